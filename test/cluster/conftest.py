@@ -1,0 +1,54 @@
+"""Fixtures for tests that need servers of their own. Run them with `scripts/test cluster`.
+
+Most tests need only `db`, and `cluster` to restart or crash the server under it. A test fails at
+teardown if a server's log shows a crash that it did not ask for, or a leak.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from cluster import Cluster, Database
+
+SHARED_DATA = Path(__file__).resolve().parents[2].parent / "shared" / "data"
+
+
+@pytest.fixture
+def make_cluster() -> Iterator[Callable[..., Cluster]]:
+    """Start clusters that last until the end of the test. The arguments are those of `Cluster`."""
+    with ExitStack() as stack:
+
+        def make(*arguments: Any, **options: Any) -> Cluster:
+            cluster = stack.enter_context(Cluster(*arguments, **options))
+            # pytest shows what a teardown printed only for a test that failed.
+            stack.callback(lambda: print(f"Log of {cluster.directory}:\n{cluster.log()}"))
+            return cluster
+
+        yield make
+
+
+@pytest.fixture
+def cluster(make_cluster: Callable[..., Cluster]) -> Cluster:
+    """A cluster that preloads late_arrival, and so runs the background worker."""
+    return make_cluster()
+
+
+@pytest.fixture
+def db(cluster: Cluster) -> Database:
+    """A database of `cluster` with the extension created."""
+    return cluster.create_database("test")
+
+
+@pytest.fixture
+def data_set() -> Callable[[str], Path]:
+    """Find a public data set's directory by name, or skip the test where it is absent."""
+
+    def find(name: str) -> Path:
+        if not (SHARED_DATA / name).is_dir():
+            pytest.skip(f"the data set {name} is not in ../shared/data")
+        return SHARED_DATA / name
+
+    return find
