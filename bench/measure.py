@@ -1,0 +1,62 @@
+"""What a workload is, and how its contenders are timed."""
+
+import statistics
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from cluster import Connection, Database
+
+# Does one round of work, and returns the seconds that the part under test took.
+Contender = Callable[[], float]
+
+
+@dataclass(frozen=True)
+class Ratio:
+    """The time of the first contender over that of another, and the most that it should be."""
+
+    label: str
+    value: float
+    target: float | None = None
+
+
+@dataclass(frozen=True)
+class Result:
+    description: str
+    seconds: Mapping[str, float]
+    ratios: list[Ratio]
+
+
+@dataclass(frozen=True)
+class Bench:
+    db: Database
+    scale: float
+    rounds: int
+
+    def scaled(self, count: int) -> int:
+        return max(1, round(count * self.scale))
+
+    def race(self, contenders: Mapping[str, Contender]) -> dict[str, float]:
+        """The median time of each contender, after one round of warming up.
+
+        They take turns, and a different one starts each round, so that a machine whose speed
+        drifts affects them alike.
+        """
+        names = list(contenders)
+        samples: dict[str, list[float]] = {name: [] for name in names}
+        for round_number in range(self.rounds + 1):
+            first = round_number % len(names)
+            for name in names[first:] + names[:first]:
+                samples[name].append(contenders[name]())
+        return {name: statistics.median(times[1:]) for name, times in samples.items()}
+
+
+Workload = Callable[[Bench], Result]
+
+
+def timed(connection: Connection, *statements: str) -> float:
+    """The seconds taken to run the statements, each in its own transaction."""
+    start = time.perf_counter()
+    for statement in statements:
+        connection.execute(statement)
+    return time.perf_counter() - start
