@@ -1,0 +1,217 @@
+#include "core/date_map.hpp"
+
+#include <gtest/gtest.h>
+
+#include <random>
+#include <set>
+#include <vector>
+
+#include "days.hpp"
+
+namespace late_arrival {
+namespace {
+
+// The model: what each step's definition says that one date may become.  It follows an unbounded
+// window only so far, so it holds some of the true dates, and all of them when nothing is open.
+using Dates = std::set<BusinessDate>;
+constexpr std::int64_t kReach = 20;
+
+Dates span(Day first, Day last) {
+  Dates dates;
+  for (Day day = first; day <= last; day = day + 1) dates.insert(day);
+  return dates;
+}
+
+Dates any_date() {
+  Dates dates = span(ymd(2024, 2, 27), ymd(2024, 3, 2));
+  dates.insert({std::nullopt, ymd(1990, 1, 1), ymd(2050, 12, 31)});
+  return dates;
+}
+
+Dates targets(step::AddDays add, BusinessDate date) {
+  return date ? span(*date + add.least, *date + add.most) : Dates{date};
+}
+
+Dates targets(step::AddMonths add, BusinessDate date) {
+  return {date ? add_months(*date, add.months) : date};
+}
+
+Dates targets(step::Truncate truncate, BusinessDate date) {
+  return {date ? first_of(truncate.bucket, *date) : date};
+}
+
+Dates targets(step::Spread spread, BusinessDate date) {
+  const bool unbounded = !spread.earlier || !spread.later;
+  if (!date) return unbounded ? any_date() : Dates{date};
+  Dates dates =
+      span(*date - spread.earlier.value_or(kReach), *date + spread.later.value_or(kReach));
+  if (unbounded) dates.insert(std::nullopt);
+  return dates;
+}
+
+Dates targets(step::SpreadInBucket spread, BusinessDate date) {
+  if (!date) return {date};
+  return span(spread.earlier ? first_of(spread.bucket, *date) : *date,
+              spread.later ? last_of(spread.bucket, *date) : *date);
+}
+
+Dates targets(step::ParseKey /*parse*/, BusinessDate date) {
+  return date ? Dates{date} : any_date();
+}
+
+Dates targets(const std::vector<Step>& steps, BusinessDate source) {
+  Dates dates{source};
+  for (const Step& step : steps) {
+    Dates next;
+    for (const BusinessDate date : dates) {
+      next.merge(std::visit([&](auto kind) { return targets(kind, date); }, step));
+    }
+    dates = std::move(next);
+  }
+  return dates;
+}
+
+DateMap map_of(const std::vector<Step>& steps) {
+  DateMap map;
+  for (const Step& step : steps) map = map.then({step});
+  return map;
+}
+
+const std::vector<Step> kBoundedSteps{
+    step::AddDays{3, 3},
+    step::AddDays{-1, 1},
+    step::AddDays{-9, -8},
+    step::AddMonths{1},
+    step::AddMonths{-1},
+    step::AddMonths{12},
+    step::Truncate{Bucket::day},
+    step::Truncate{Bucket::week},
+    step::Truncate{Bucket::month},
+    step::Truncate{Bucket::quarter},
+    step::Truncate{Bucket::year},
+    step::Spread{0, 6},
+    step::Spread{2, 1},
+    step::SpreadInBucket{Bucket::month, false, true},
+    step::SpreadInBucket{Bucket::week, true, false},
+    step::SpreadInBucket{Bucket::week, true, true},
+};
+
+const std::vector<Step> kOpenSteps{step::Spread{0, std::nullopt}, step::Spread{std::nullopt, 1},
+                                   step::Spread{}, step::ParseKey{}};
+
+// A leap day, short and long months, and the turn of a year.
+const Dates kSources = span(ymd(2023, 12, 20), ymd(2024, 4, 5));
+
+TEST(DateMap, WithoutStepsIsTheIdentity) {
+  const DateSet dates = with_undated(set_of({{Day{1}, Day{3}}, {Day{9}, kOpenEnd}}));
+  EXPECT_EQ(DateMap{}.image(dates), dates);
+  EXPECT_EQ(DateMap{}.preimage(dates), dates);
+}
+
+TEST(DateMap, AMonthlyMartReadsWholeMonths) {
+  const DateMap monthly{step::Truncate{Bucket::month}};
+  const DateSet months = monthly.image(set_of({{ymd(2024, 1, 31), ymd(2024, 2, 1)}}));
+  EXPECT_EQ(months.listed_dates(), (std::vector<BusinessDate>{ymd(2024, 1, 1), ymd(2024, 2, 1)}));
+  EXPECT_EQ(monthly.preimage(months), set_of({{ymd(2024, 1, 1), ymd(2024, 2, 29)}}));
+  EXPECT_TRUE(monthly.preimage(DateSet{ymd(2024, 1, 2)}).empty());
+}
+
+TEST(DateMap, TheEndOfAShortMonthReceivesSeveralDays) {
+  EXPECT_EQ(DateMap{step::AddMonths{1}}.preimage(DateSet{ymd(2023, 2, 28)}),
+            set_of({{ymd(2023, 1, 28), ymd(2023, 1, 31)}}));
+}
+
+TEST(DateMap, ARunningTotalAffectsLaterDaysAndReadsEarlierOnes) {
+  const DateMap running{step::Spread{0, std::nullopt}};
+  EXPECT_EQ(running.image(DateSet{Day{3}}), with_undated(set_of({{Day{3}, kOpenEnd}})));
+  EXPECT_EQ(running.preimage(DateSet{Day{3}}), with_undated(set_of({{kOpenStart, Day{3}}})));
+  EXPECT_TRUE(running.image(DateSet{std::nullopt}).is_everything());
+}
+
+TEST(DateMap, StepsApplyInOrder) {
+  const DateMap shift{step::AddDays{1, 1}};
+  const DateMap monthly{step::Truncate{Bucket::month}};
+  const DateSet last_of_january{ymd(2024, 1, 31)};
+  EXPECT_EQ(shift.then(monthly).image(last_of_january), DateSet{ymd(2024, 2, 1)});
+  EXPECT_EQ(monthly.then(shift).image(last_of_january), DateSet{ymd(2024, 1, 2)});
+}
+
+TEST(DateMap, APeriodLeavesWindowsAside) {
+  const DateMap map{step::Truncate{Bucket::month}, step::Truncate{Bucket::quarter},
+                    step::Spread{0, std::nullopt}};
+  EXPECT_EQ(map.period_of(ymd(2024, 4, 1)), (DayRange{ymd(2024, 4, 1), ymd(2024, 6, 30)}));
+  EXPECT_EQ(map.coarsest_bucket(), Bucket::quarter);
+  EXPECT_TRUE(map.spreads());
+
+  EXPECT_EQ(DateMap{}.period_of(Day{7}), (DayRange{Day{7}, Day{7}}));
+  EXPECT_EQ(DateMap{}.coarsest_bucket(), Bucket::day);
+  EXPECT_FALSE(DateMap{step::Truncate{Bucket::year}}.spreads());
+}
+
+TEST(DateMap, NothingMapsToNothingAndEverythingToEverything) {
+  for (const auto* steps : {&kBoundedSteps, &kOpenSteps}) {
+    for (const Step& step : *steps) {
+      EXPECT_TRUE(DateMap{step}.image({}).empty());
+      EXPECT_TRUE(DateMap{step}.preimage({}).empty());
+      EXPECT_TRUE(DateMap{step}.image(DateSet::everything()).is_everything());
+      EXPECT_TRUE(DateMap{step}.preimage(DateSet::everything()).is_everything());
+    }
+  }
+}
+
+TEST(DateMap, OneBoundedStepHasAnExactImage) {
+  for (const Step& step : kBoundedSteps) {
+    for (const BusinessDate source : kSources) {
+      DateSet expected;
+      for (const BusinessDate date : targets({step}, source)) expected.add(date);
+      ASSERT_EQ(DateMap{step}.image(DateSet{source}), expected) << "step kind " << step.index();
+    }
+  }
+}
+
+TEST(DateMap, ImageAndPreimageOfOneBoundedStepAgree) {
+  for (const Step& step : kBoundedSteps) {
+    // The preimage of a day that a shorter month lacks holds that month's last day.
+    if (std::holds_alternative<step::AddMonths>(step)) continue;
+    const DateMap map{step};
+    for (const BusinessDate mart_date : kSources) {
+      const DateSet preimage = map.preimage(DateSet{mart_date});
+      for (const BusinessDate source : kSources) {
+        ASSERT_EQ(preimage.contains(source), targets({step}, source).contains(mart_date))
+            << "step kind " << step.index() << ": " << DateSet{source} << DateSet{mart_date};
+      }
+    }
+  }
+}
+
+// Each check also widens its argument, since a range is mapped by its ends and not day by day.
+TEST(DateMap, ChainsNeverLoseADate) {
+  std::vector<Step> all_steps = kBoundedSteps;
+  all_steps.insert(all_steps.end(), kOpenSteps.begin(), kOpenSteps.end());
+  std::vector<BusinessDate> sources{kSources.begin(), kSources.end()};
+  sources.insert(sources.end(), 10, std::nullopt);
+
+  std::mt19937 random{3};
+  const auto pick = [&](const auto& items) { return items[random() % items.size()]; };
+  const auto around = [&](BusinessDate date) {
+    if (!date) return DateSet{date};
+    const std::vector<std::int64_t> widths{0, 0, 1, 3, 40, 50'000, 5'000'000'000};
+    return DateSet{DayRange{*date - pick(widths), *date + pick(widths)}};
+  };
+
+  for (int round = 0; round < 3000; ++round) {
+    std::vector<Step> steps(1 + random() % 3);
+    for (Step& step : steps) step = pick(all_steps);
+    const DateMap map = map_of(steps);
+    const BusinessDate source = pick(sources);
+    const DateSet image = map.image(around(source));
+    for (const BusinessDate mart_date : targets(steps, source)) {
+      ASSERT_TRUE(image.contains(mart_date)) << "round " << round << ": " << DateSet{mart_date};
+      ASSERT_TRUE(map.preimage(around(mart_date)).contains(source))
+          << "round " << round << ": " << DateSet{source} << DateSet{mart_date};
+    }
+  }
+}
+
+}  // namespace
+}  // namespace late_arrival
