@@ -1,0 +1,93 @@
+
+-- Catalog ---------------------------------------------------------------------------------------
+
+CREATE SEQUENCE late_arrival_internal.table_id_seq AS integer;
+
+-- Sources, marts and their partitions.  Event triggers keep the names current.
+CREATE TABLE late_arrival_internal.known_table (
+  table_id integer PRIMARY KEY DEFAULT nextval('late_arrival_internal.table_id_seq'),
+  schema_name text COLLATE "C" NOT NULL,
+  table_name text COLLATE "C" NOT NULL,
+  dropped boolean NOT NULL DEFAULT false,
+  -- The name at the last set-up call, which a replacement inherits by.  NULL for a partition.
+  declared_schema text COLLATE "C",
+  declared_name text COLLATE "C",
+  -- Who may read and inherit the history once the table is gone.
+  owner_name text COLLATE "C" NOT NULL
+);
+CREATE INDEX ON late_arrival_internal.known_table (table_name);
+CREATE INDEX ON late_arrival_internal.known_table (declared_name);
+
+-- A table whose writes are captured.  Without a business date, it is only joined by some mart.
+CREATE TABLE late_arrival_internal.source (
+  source_id integer PRIMARY KEY,
+  business_date text,
+  arrived_at text,
+  modified_at text,
+  late_after integer NOT NULL,
+  time_zone text NOT NULL,
+  class_column text,
+  lag_column text
+);
+
+-- The partitions of a source or mart when last seen, with the business dates that each can hold.
+CREATE TABLE late_arrival_internal.partition (
+  root_id integer,
+  partition_id integer,
+  first_day date NOT NULL,
+  last_day date NOT NULL,
+  has_undated boolean NOT NULL,
+  PRIMARY KEY (root_id, partition_id)
+);
+
+CREATE TABLE late_arrival_internal.mart (
+  mart_id integer PRIMARY KEY,
+  -- The view definition_<mart_id> is what runs.  This is its text, for when a table is replaced.
+  query text NOT NULL,
+  date_column text,
+  grain text[] NOT NULL,
+  every interval,
+  refreshed_column text,
+  time_zone text NOT NULL
+);
+
+-- The tables that a consumer reads.
+CREATE TABLE late_arrival_internal.subscription (
+  consumer_id integer,
+  source_id integer,
+  PRIMARY KEY (consumer_id, source_id)
+);
+CREATE INDEX ON late_arrival_internal.subscription (source_id);
+
+-- How far a mart has got.  Only the holder of the mart's lock writes its row.
+CREATE TABLE late_arrival_internal.consumer (
+  consumer_id integer PRIMARY KEY,
+  acknowledged int8multirange NOT NULL DEFAULT '{}',
+  last_run_at timestamptz,
+  failures integer NOT NULL DEFAULT 0,
+  retry_at timestamptz,
+  last_error text
+);
+
+-- Has a row once the extension is in use.  pg_dump leaves the row behind, which is how a restored
+-- database knows that it is paused.
+CREATE TABLE late_arrival_internal.activation (activated_at timestamptz NOT NULL);
+
+CREATE VIEW late_arrival_internal.located_table AS
+SELECT k.*, c.oid AS table_oid, c.relnamespace AS schema_oid, c.relowner AS owner_oid
+FROM late_arrival_internal.known_table k
+LEFT JOIN (pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace)
+  ON c.relname = k.table_name::name AND n.nspname = k.schema_name::name AND NOT k.dropped;
+
+-- The tables of which the current role may see every row.  Each view of the interface is a
+-- security barrier over a join with this one.
+CREATE VIEW late_arrival_internal.readable_table AS
+SELECT t.table_id, t.table_oid::regclass AS relation, t.schema_name, t.table_name, t.owner_oid
+FROM late_arrival_internal.located_table t
+WHERE CASE
+  WHEN t.table_oid IS NOT NULL THEN
+    has_schema_privilege(t.schema_oid, 'USAGE') AND has_table_privilege(t.table_oid, 'SELECT')
+    AND NOT row_security_active(t.table_oid)
+  ELSE pg_has_role('pg_read_all_data', 'USAGE')
+    OR pg_has_role(to_regrole(quote_ident(t.owner_name)), 'USAGE')
+  END;

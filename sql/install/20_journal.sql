@@ -1,0 +1,64 @@
+
+-- Journal ---------------------------------------------------------------------------------------
+
+CREATE SEQUENCE late_arrival_internal.mark_id_seq;
+
+-- A mark says that some dates of a table changed.  Writers only append; only tidying deletes.
+-- The library writes this table and late_row by position.
+CREATE TABLE late_arrival_internal.journal (
+  mark_id bigint NOT NULL,
+  source_id integer NOT NULL,
+  -- The only consumer that the mark is for, or NULL for all.  A mart's own id on both sides
+  -- makes the dates the mart's.
+  consumer_id integer,
+  -- Both NULL for undated rows.  Either may be infinite; if both are, undated rows are meant too.
+  first_day date,
+  last_day date,
+  row_count bigint NOT NULL,
+  first_written_at timestamptz NOT NULL,
+  last_written_at timestamptz NOT NULL,
+  -- Set when the rows count in the arrival statistics.
+  arrival_date date,
+  kind text NOT NULL,
+  written_by text NOT NULL
+);
+CREATE INDEX ON late_arrival_internal.journal (source_id);
+
+-- The counts of the marks that have left the journal.
+CREATE TABLE late_arrival_internal.arrival (
+  source_id integer NOT NULL,
+  business_date date,
+  arrival_date date NOT NULL,
+  class text NOT NULL,
+  row_count bigint NOT NULL,
+  UNIQUE NULLS NOT DISTINCT (source_id, business_date, arrival_date, class)
+);
+
+CREATE TABLE late_arrival_internal.late_row (
+  late_row_id bigint NOT NULL,
+  source_id integer NOT NULL,
+  business_date date NOT NULL,
+  arrived_at timestamptz NOT NULL,
+  processed_at timestamptz NOT NULL,
+  lag_days integer NOT NULL,
+  class text NOT NULL,
+  written_by text NOT NULL,
+  old_row jsonb,
+  new_row jsonb
+);
+CREATE INDEX ON late_arrival_internal.late_row (source_id, late_row_id);
+
+CREATE FUNCTION late_arrival_internal.is_own_transaction(xid) RETURNS boolean
+AS 'MODULE_PATHNAME', 'late_arrival_is_own_transaction' LANGUAGE c STABLE STRICT;
+
+CREATE FUNCTION late_arrival_internal.touched_set()
+RETURNS TABLE (source_id integer, business_date date, first_touched_at timestamptz,
+               row_count bigint)
+AS 'MODULE_PATHNAME', 'late_arrival_touched_set' LANGUAGE c;
+
+CREATE VIEW late_arrival.touched WITH (security_barrier) AS
+SELECT t.relation AS source, s.business_date, s.first_touched_at, s.row_count
+FROM late_arrival_internal.touched_set() s
+JOIN late_arrival_internal.readable_table t ON t.table_id = s.source_id;
+COMMENT ON VIEW late_arrival.touched IS
+  'dates written since the background worker last looked, from shared memory';

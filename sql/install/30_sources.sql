@@ -1,0 +1,79 @@
+
+-- Sources ---------------------------------------------------------------------------------------
+
+-- The WHEN clauses of the capture triggers.  They are not STRICT, so that they see undated rows.
+CREATE FUNCTION late_arrival_internal.count_insert(VARIADIC "any") RETURNS boolean
+AS 'MODULE_PATHNAME', 'late_arrival_count_insert' LANGUAGE c;
+CREATE FUNCTION late_arrival_internal.count_update(VARIADIC "any") RETURNS boolean
+AS 'MODULE_PATHNAME', 'late_arrival_count_update' LANGUAGE c;
+CREATE FUNCTION late_arrival_internal.count_delete(VARIADIC "any") RETURNS boolean
+AS 'MODULE_PATHNAME', 'late_arrival_count_delete' LANGUAGE c;
+
+CREATE FUNCTION late_arrival_internal.capture_row() RETURNS trigger
+AS 'MODULE_PATHNAME', 'late_arrival_capture_row' LANGUAGE c;
+CREATE FUNCTION late_arrival_internal.capture_truncate() RETURNS trigger
+AS 'MODULE_PATHNAME', 'late_arrival_capture_truncate' LANGUAGE c;
+CREATE FUNCTION late_arrival_internal.stamp_row() RETURNS trigger
+AS 'MODULE_PATHNAME', 'late_arrival_stamp_row' LANGUAGE c;
+
+CREATE FUNCTION late_arrival.track(
+  source regclass, business_date text, arrived_at text = NULL, modified_at text = NULL,
+  late_after integer = 2, time_zone text = 'UTC', class_column text = NULL, lag_column text = NULL)
+RETURNS void AS 'MODULE_PATHNAME', 'late_arrival_track' LANGUAGE c;
+COMMENT ON FUNCTION late_arrival.track IS
+  'classifies every write to a table and records the business dates that it touches';
+
+CREATE FUNCTION late_arrival.untrack(source regclass)
+RETURNS void AS 'MODULE_PATHNAME', 'late_arrival_untrack' LANGUAGE c;
+COMMENT ON FUNCTION late_arrival.untrack IS 'stops tracking a table that no mart reads';
+
+CREATE FUNCTION late_arrival.touch(source regclass, from_date date = NULL, to_date date = NULL)
+RETURNS void AS 'MODULE_PATHNAME', 'late_arrival_touch' LANGUAGE c;
+COMMENT ON FUNCTION late_arrival.touch IS
+  'marks dates as changed, so that marts recompute them; a NULL end is open';
+
+CREATE FUNCTION late_arrival.classify(
+  business_date date, arrival_date date, was_modified boolean = false, late_after integer = 2)
+RETURNS text AS 'MODULE_PATHNAME', 'late_arrival_classify' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION late_arrival.classify IS 'the class of a row with these dates';
+
+CREATE FUNCTION late_arrival.classified(source anyelement, arrived_since timestamptz = NULL)
+RETURNS TABLE (fact anyelement, business_date date, lag_days integer, class text, sequence bigint,
+               is_out_of_order boolean)
+AS 'MODULE_PATHNAME', 'late_arrival_classified' LANGUAGE c STABLE;
+COMMENT ON FUNCTION late_arrival.classified IS
+  'the rows of a source with their class, in order of business date and arrival';
+
+CREATE VIEW late_arrival.sources WITH (security_barrier) AS
+SELECT t.relation AS source, s.business_date, s.arrived_at, s.modified_at, s.late_after,
+       s.time_zone, s.class_column, s.lag_column
+FROM late_arrival_internal.source s
+JOIN late_arrival_internal.readable_table t ON t.table_id = s.source_id
+WHERE s.business_date IS NOT NULL;
+COMMENT ON VIEW late_arrival.sources IS 'tracked tables and their configuration';
+
+CREATE VIEW late_arrival_internal.all_arrivals AS
+SELECT source_id, business_date, arrival_date, class, row_count
+FROM late_arrival_internal.arrival
+UNION ALL
+SELECT source_id, first_day, arrival_date, kind, row_count
+FROM late_arrival_internal.journal
+WHERE arrival_date IS NOT NULL;
+
+CREATE VIEW late_arrival.arrival_stats WITH (security_barrier) AS
+SELECT t.relation AS source, a.business_date, a.arrival_date,
+       a.arrival_date - a.business_date AS lag_days, a.class, sum(a.row_count)::bigint AS row_count
+FROM late_arrival_internal.all_arrivals a
+JOIN late_arrival_internal.source s USING (source_id)
+JOIN late_arrival_internal.readable_table t ON t.table_id = a.source_id
+GROUP BY a.source_id, t.relation, a.business_date, a.arrival_date, a.class;
+COMMENT ON VIEW late_arrival.arrival_stats IS
+  'exact counts of written rows by business date, arrival date and class';
+
+CREATE VIEW late_arrival.late_rows WITH (security_barrier) AS
+SELECT t.relation AS source, r.business_date, r.arrived_at, r.processed_at, r.written_by,
+       r.lag_days, r.class, r.old_row, r.new_row
+FROM late_arrival_internal.late_row r
+JOIN late_arrival_internal.source s USING (source_id)
+JOIN late_arrival_internal.readable_table t ON t.table_id = r.source_id;
+COMMENT ON VIEW late_arrival.late_rows IS 'recent inserts, updates and deletes that came late';

@@ -1,0 +1,145 @@
+#include "analysis/determinism.hpp"
+
+#include <algorithm>
+#include <array>
+#include <string_view>
+
+#include "pg/nodes.hpp"
+
+extern "C" {
+#include "access/transam.h"
+#include "catalog/pg_proc.h"
+#include "utils/fmgroids.h"
+}
+
+namespace late_arrival::analysis {
+namespace {
+
+using namespace std::string_view_literals;
+
+constexpr std::array kClockFunctions{"now"sv, "transaction_timestamp"sv, "statement_timestamp"sv,
+                                     "clock_timestamp"sv, "timeofday"sv};
+
+// Built-in functions that are STABLE only for the settings that a run pins, or for the locale.
+constexpr std::array kFormatters{
+    "anytextcat"sv, "array_to_json"sv, "array_to_string"sv, "concat"sv,         "concat_ws"sv,
+    "convert"sv,    "convert_from"sv,  "convert_to"sv,      "format"sv,         "length"sv,
+    "money"sv,      "numeric"sv,       "quote_literal"sv,   "quote_nullable"sv, "row_to_json"sv,
+    "textanycat"sv, "to_char"sv,       "to_date"sv,         "to_json"sv,        "to_jsonb"sv,
+    "to_number"sv,  "to_timestamp"sv,  "make_timestamptz"sv};
+
+[[noreturn]] void refuse(const std::string& mart, const char* dependency, const std::string& detail,
+                         const std::string& hint) {
+  throw pg::Error{ERRCODE_FEATURE_NOT_SUPPORTED,
+                  fmt("mart \"{}\" cannot depend on {}", mart, dependency)}
+      .detail(detail)
+      .hint(hint);
+}
+
+[[noreturn]] void refuse_clock(const std::string& mart, const std::string& what) {
+  refuse(mart, "the clock", fmt("Its query uses {}, so its result changes when no row does.", what),
+         "Remove the condition and apply it in a view over the mart.");
+}
+
+bool is_date_or_time(Oid type) {
+  return type == DATEOID || type == TIMESTAMPOID || type == TIMESTAMPTZOID;
+}
+
+bool reads_clock(Oid function, std::string_view name) {
+  // With one argument, age() counts from today.  A time of day takes today's offset.
+  return std::ranges::count(kClockFunctions, name) > 0 || function == F_AGE_TIMESTAMP ||
+         function == F_AGE_TIMESTAMPTZ || function == F_TIMEZONE_TEXT_TIMETZ ||
+         function == F_TIMETZ_TIME;
+}
+
+bool reads_only_pinned_settings(Oid function, std::string_view name) {
+  if (std::ranges::count(kFormatters, name) > 0 || name.starts_with("json")) return true;
+  Oid* types = nullptr;
+  int count = 0;
+  pg::call(get_func_signature, function, &types, &count);
+  return !name.starts_with("pg_") && std::any_of(types, types + count, is_date_or_time);
+}
+
+void check_function(Oid function, const std::string& mart) {
+  const char volatility = pg::call(func_volatile, function);
+  if (volatility == PROVOLATILE_IMMUTABLE) return;
+
+  const std::string name = pg::call(get_func_name, function);
+  if (function >= FirstUnpinnedObjectId) {
+    refuse(mart, "a function that is not IMMUTABLE",
+           fmt("Its query calls {}(), whose result may change when no row does.", name),
+           "Declare the function IMMUTABLE if it is, or join the tables that it reads.");
+  }
+  if (reads_clock(function, name)) refuse_clock(mart, name + "()");
+  if (volatility == PROVOLATILE_STABLE && reads_only_pinned_settings(function, name)) return;
+  refuse(mart, "a function whose result varies",
+         fmt("Its query calls {}(), whose result may change when no row does.", name),
+         "Call it in a view over the mart, or store its result in the source.");
+}
+
+List* functions_called_by(Node* node) {
+  List* functions = NIL;
+  const auto collect = [](Oid function, void* found) {
+    *static_cast<List**>(found) = lappend_oid(*static_cast<List**>(found), function);
+    return false;
+  };
+  // Conversions through text are left out: they depend on the pinned formats.
+  if (!IsA(node, CoerceViaIO)) {
+    pg::call(check_functions_in_node, node, +collect, static_cast<void*>(&functions));
+  }
+  return functions;
+}
+
+void check_keyword(const SQLValueFunction& keyword, const std::string& mart) {
+  switch (keyword.op) {
+    case SVFOP_CURRENT_DATE:
+      refuse_clock(mart, "CURRENT_DATE");
+    case SVFOP_CURRENT_TIMESTAMP:
+    case SVFOP_CURRENT_TIMESTAMP_N:
+      refuse_clock(mart, "CURRENT_TIMESTAMP");
+    default:
+      if (keyword.type != NAMEOID) refuse_clock(mart, "the current time");
+      refuse(mart, "the connection", "Its query asks for the current role, database or schema.",
+             "Ask for it in a view over the mart.");
+  }
+}
+
+}  // namespace
+
+void require_deterministic(Query* query, const std::string& mart) {
+  for (Node* node : pg::all_nodes(query)) {
+    for (const Oid function : pg::oids_of(functions_called_by(node)))
+      check_function(function, mart);
+    if (const auto* keyword = NODE_AS(SQLValueFunction, node)) check_keyword(*keyword, mart);
+    if (IsA(node, TableSampleClause)) {
+      refuse(mart, "a sample", "TABLESAMPLE picks other rows when they move on disk.",
+             "Pick rows by a hash of their key.");
+    }
+    if (const Var* column = NODE_AS(Var, node); column != nullptr && column->varattno < 0) {
+      refuse(mart, "system columns", "They change when a row is moved, frozen or restored.",
+             "Use the table's own columns.");
+    }
+    if (const Query* level = NODE_AS(Query, node); level != nullptr && level->rowMarks != NIL) {
+      refuse(mart, "row locks", "FOR UPDATE and FOR SHARE would make writers wait for a run.",
+             "Remove the locking clause.");
+    }
+  }
+}
+
+void require_no_clock_literals(Query* query, const std::string& text, const std::string& mart) {
+  for (Node* node : pg::all_nodes(query)) {
+    const Const* literal = NODE_AS(Const, node);
+    if (literal == nullptr || literal->location < 0 || !is_date_or_time(literal->consttype))
+      continue;
+    const std::size_t open = text.find('\'', literal->location);
+    if (open == std::string::npos || open > static_cast<std::size_t>(literal->location) + 1)
+      continue;
+    std::string words = text.substr(open + 1, text.find('\'', open + 1) - open - 1);
+    std::ranges::transform(words, words.begin(), pg_ascii_tolower);
+    for (const char* word : {"now", "today", "tomorrow", "yesterday"}) {
+      if (words.find(word) != std::string::npos) refuse_clock(mart, fmt("'{}'", word));
+    }
+  }
+}
+
+}  // namespace late_arrival::analysis

@@ -1,0 +1,223 @@
+#include "analysis/lineage.hpp"
+
+#include <algorithm>
+
+#include "analysis/date_expression.hpp"
+#include "analysis/joins.hpp"
+#include "analysis/windows.hpp"
+#include "pg/nodes.hpp"
+
+extern "C" {
+#include "parser/parse_agg.h"
+#include "rewrite/rewriteManip.h"
+}
+
+namespace late_arrival::analysis {
+namespace {
+
+// The way from some expression's day to the result's.
+struct Path {
+  DateMap map;
+  std::string obstacle;
+
+  [[nodiscard]] Path from(const DateMap& inner) const { return {inner.then(map), obstacle}; }
+  void block(const char* reason) {
+    if (obstacle.empty()) obstacle = reason;
+  }
+};
+
+// The outermost link that is one of the keys.
+const SortGroupClause* key_in_chain(Query* query, const List* keys,
+                                    const std::vector<Link>& chain) {
+  for (const Link& link : chain) {
+    for (auto* key : pg::items_of<SortGroupClause>(keys)) {
+      if (pg::same_node(pg::key_expression(query, key), link.expression)) return key;
+    }
+  }
+  return nullptr;
+}
+
+bool is_in_every_grouping_set(Query* query, const std::vector<Link>& chain) {
+  const SortGroupClause* key = key_in_chain(query, query->groupClause, chain);
+  if (key == nullptr) return false;
+  const List* sets = pg::call(expand_grouping_sets, query->groupingSets, false, -1);
+  return std::ranges::all_of(pg::items_of<List>(sets), [&](const List* set) {
+    return list_member_int(set, static_cast<int>(key->tleSortGroupRef));
+  });
+}
+
+bool has_limit(const Query& query) {
+  const Const* count = NODE_AS(Const, query.limitCount);
+  const bool unlimited = query.limitCount == nullptr || (count != nullptr && count->constisnull);
+  return !unlimited || query.limitOffset != nullptr;
+}
+
+class Tracer {
+ public:
+  explicit Tracer(const pg::TimeZone& zone) : zone_{zone} {}
+
+  void trace_output(Query* query, AttrNumber output, Path path) {
+    pg::call(check_stack_depth);
+    const TargetEntry* target = pg::call(get_tle_by_resno, query->targetList, output);
+    if (target == nullptr) return;
+    if (has_limit(*query)) path.block("LIMIT or OFFSET chooses among the rows of all dates");
+    if (query->setOperations != nullptr) {
+      trace_branches(query, query->setOperations, output, pg::type_of(target->expr), path);
+      return;
+    }
+
+    std::vector<Link> chain = chain_of(pg::in_base_terms(query, target->expr), zone_);
+    if (query->groupingSets != NIL && !is_in_every_grouping_set(query, chain)) {
+      path.block("a grouping set adds up all dates");
+    }
+    if (query->hasDistinctOn && key_in_chain(query, query->distinctClause, chain) == nullptr) {
+      path.block("DISTINCT ON chooses among the rows of all dates");
+    }
+    const std::optional<std::size_t> below_windows = add_window_reach(query, chain, zone_);
+    if (!below_windows) path.block("a window function reads across all dates");
+
+    // What lies outside a window's link is not a function of one joined row.
+    const auto first = chain.begin() + static_cast<std::ptrdiff_t>(below_windows.value_or(0));
+    for (auto link = chain.begin(); link != first; ++link) path = path.from(link->outward);
+    trace_in_scope(query, pg::as_node(query->jointree), {first, chain.end()}, path);
+  }
+
+  std::vector<Origin> take() { return std::move(origins_); }
+
+ private:
+  void trace_branches(Query* query, Node* operation, AttrNumber output, Oid type,
+                      const Path& path) {
+    pg::call(check_stack_depth);
+    if (const auto* both = NODE_AS(SetOperationStmt, operation)) {
+      // Each level converts its branches to a type of its own.
+      const Oid own_type = list_nth_oid(both->colTypes, output - 1);
+      if (const std::optional<DateMap> map = conversion(own_type, type, zone_)) {
+        trace_branches(query, both->larg, output, own_type, path.from(*map));
+        trace_branches(query, both->rarg, output, own_type, path.from(*map));
+      }
+      return;
+    }
+    Query* branch = rt_fetch(castNode(RangeTblRef, operation)->rtindex, query->rtable)->subquery;
+    const TargetEntry* target = pg::call(get_tle_by_resno, branch->targetList, output);
+    if (const std::optional<DateMap> map = conversion(pg::type_of(target->expr), type, zone_)) {
+      trace_output(branch, output, path.from(*map));
+    }
+  }
+
+  // Follows a chain to its base, and each of its links through the scope's equalities.
+  void trace_in_scope(Query* query, Node* scope, const std::vector<Link>& chain, Path path) {
+    const Var* base = NODE_AS(Var, chain.back().expression);
+    const auto sides = sides_of_full_join(query, scope, chain.back().expression);
+    if (base == nullptr && sides.empty()) return;
+    if (base != nullptr && is_nullable(scope, base->varno)) {
+      path.block("the date comes from the optional side of an outer join");
+    }
+
+    std::vector<std::pair<Node*, Path>> known;
+    const auto learn = [&](const std::vector<Link>& links, Path way) {
+      for (const Link& link : links)
+        known.emplace_back(link.expression, way = way.from(link.outward));
+      trace_column(query, links.back().expression, way);
+    };
+    learn(chain, path);
+    for (const auto& [operand, side] : sides) {
+      trace_in_scope(query, side, chain_of(operand, zone_), known.back().second);
+    }
+
+    const std::vector<Equality> equalities = date_equalities(query, scope);
+    const auto is_known = [&](const Node* expression) {
+      return std::ranges::any_of(
+          known, [&](const auto& entry) { return pg::same_node(entry.first, expression); });
+    };
+    for (std::size_t i = 0; i < known.size(); ++i) {
+      for (const auto [from, other] : equalities) {
+        if (!pg::same_node(known[i].first, from) || is_known(other)) continue;
+        if (const auto map = equal_days(other, from)) {
+          learn(chain_of(other, zone_), known[i].second.from(*map));
+        }
+      }
+    }
+  }
+
+  // A comparison converts the operand that has no zone, whichever side that is.
+  [[nodiscard]] std::optional<DateMap> equal_days(const Node* from, const Node* to) const {
+    const std::optional<DateMap> forth = conversion(pg::type_of(from), pg::type_of(to), zone_);
+    const std::optional<DateMap> back = conversion(pg::type_of(to), pg::type_of(from), zone_);
+    if (!forth || !back) return std::nullopt;
+    return back->as_bucket() ? *forth : DateMap{step::AddDays{-1, 1}};
+  }
+
+  void trace_column(Query* query, const Node* expression, const Path& path) {
+    const Var* column = NODE_AS(Var, expression);
+    if (column == nullptr || column->varlevelsup != 0 || column->varattno <= 0) return;
+    const RangeTblEntry* entry = rt_fetch(column->varno, query->rtable);
+    if (entry->rtekind == RTE_SUBQUERY) trace_output(entry->subquery, column->varattno, path);
+    if (entry->rtekind == RTE_RELATION) {
+      origins_.push_back(
+          {{query, column->varno, entry->relid}, column->varattno, path.map, path.obstacle});
+    }
+  }
+
+  const pg::TimeZone& zone_;
+  std::vector<Origin> origins_;
+};
+
+void replace_with_subquery(RangeTblEntry& entry, const CommonTableExpr& cte, int depth) {
+  entry.subquery = castNode(Query, pg::copy_of(cte.ctequery));
+  if (depth > 0) pg::call(IncrementVarSublevelsUp, pg::as_node(entry.subquery), depth, 1);
+  entry.rtekind = RTE_SUBQUERY;
+  entry.ctename = nullptr;
+  entry.ctelevelsup = 0;
+  entry.coltypes = entry.coltypmods = entry.colcollations = NIL;
+}
+
+Query* next_with_ctes(Query* tree) {
+  for (Node* node : pg::all_nodes(tree)) {
+    Query* query = NODE_AS(Query, node);
+    if (query != nullptr && query->cteList != NIL && !query->hasRecursive) return query;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+void inline_ctes(Query* query) {
+  // Copies multiply when each WITH query uses the one before it twice.  The rest stay shared.
+  constexpr std::size_t kMaxEntries = 2000;
+  while (Query* owner = next_with_ctes(query)) {
+    if (pg::all_entries(query).size() > kMaxEntries) return;
+    const auto* cte = linitial_node(CommonTableExpr, owner->cteList);
+    owner->cteList = pg::call(list_delete_first, owner->cteList);
+    for (const auto& [entry, depth] : pg::all_entries(owner)) {
+      if (entry->rtekind == RTE_CTE && static_cast<int>(entry->ctelevelsup) == depth &&
+          std::string_view{entry->ctename} == cte->ctename) {
+        replace_with_subquery(*entry, *cte, depth);
+      }
+    }
+  }
+}
+
+std::vector<Scan> scans_of(Query* query) {
+  std::vector<Scan> scans;
+  for (Node* node : pg::all_nodes(query)) {
+    Query* level = NODE_AS(Query, node);
+    if (level == nullptr) continue;
+    int index = 0;
+    for (const auto* entry : pg::items_of<RangeTblEntry>(level->rtable)) {
+      ++index;
+      // An expanded view leaves an entry behind, for its privileges.
+      if (entry->rtekind == RTE_RELATION && entry->relkind != RELKIND_VIEW) {
+        scans.push_back({level, index, entry->relid});
+      }
+    }
+  }
+  return scans;
+}
+
+std::vector<Origin> origins_of(Query* query, AttrNumber output, const pg::TimeZone& zone) {
+  Tracer tracer{zone};
+  tracer.trace_output(query, output, {});
+  return tracer.take();
+}
+
+}  // namespace late_arrival::analysis

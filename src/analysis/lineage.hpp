@@ -1,0 +1,43 @@
+// Proves which dates of its tables a date of a query's result depends on.
+//
+// A filter on an output column commutes with joins, grouping, DISTINCT and set operations.  So the
+// proof follows the column down through them to a table's column, and sideways through the join
+// conditions that equate it with another.  A scan that it does not reach has no proof: a change
+// there touches the whole result, and a rebuild reads all of it.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/date_map.hpp"
+#include "pg/time_zone.hpp"
+
+namespace late_arrival::analysis {
+
+// One appearance of a table in a query.
+struct Scan {
+  Query* query;
+  int entry;
+  Oid table;
+
+  bool operator==(const Scan&) const = default;
+};
+
+// A column of a scan that an output column comes from, or is joined to.
+struct Origin {
+  Scan scan;
+  AttrNumber column;
+  // From the column's day to the output's.
+  DateMap map;
+  // What keeps the map from being a proof, if anything does.
+  std::string obstacle;
+};
+
+// Gives each use of a WITH query its own copy, so that each can be restricted on its own terms.
+void inline_ctes(Query* query);
+
+// Both need a rewritten query whose WITH queries are inlined.
+std::vector<Scan> scans_of(Query* query);
+std::vector<Origin> origins_of(Query* query, AttrNumber output, const pg::TimeZone& zone);
+
+}  // namespace late_arrival::analysis

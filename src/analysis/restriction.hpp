@@ -1,0 +1,20 @@
+// Conditions that limit a scan to some business dates, in a form that indexes and partition
+// pruning can use.  They may let other rows through as well.
+#pragma once
+
+#include "analysis/lineage.hpp"
+#include "core/date_set.hpp"
+
+namespace late_arrival::analysis {
+
+struct DatedScan {
+  Scan scan;
+  AttrNumber column;
+  pg::TimeZone zone;
+  // The column is an integer that the query reads as a date, more leniently than capture does.
+  bool parsed_as_date = false;
+};
+
+void restrict_to_dates(DatedScan target, const DateSet& dates);
+
+}  // namespace late_arrival::analysis

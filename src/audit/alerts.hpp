@@ -1,0 +1,27 @@
+// Alerts: what needs a person's attention.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "core/calendar.hpp"
+#include "core/ids.hpp"
+
+namespace late_arrival::audit {
+
+struct Alert {
+  std::string_view kind;
+  TableId table{};
+  // Whoever can read the table can read this, so it must quote no other table's values.
+  std::string message;
+  BusinessDate date = {};
+  std::optional<std::int64_t> rows = {};
+};
+
+void raise(const Alert& alert);
+// Raises it unless the mart has had one of its kind since its last run.
+void raise_once(const Alert& alert);
+
+}  // namespace late_arrival::audit

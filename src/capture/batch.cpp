@@ -1,0 +1,67 @@
+#include "capture/batch.hpp"
+
+#include <algorithm>
+#include <boost/container/flat_map.hpp>
+#include <memory>
+
+namespace late_arrival::capture {
+namespace {
+
+// Later subtransactions sort last, so an abort cuts the tail.
+using Key = std::pair<SubTransactionId, TableId>;
+boost::container::flat_map<Key, std::unique_ptr<Batch>> batches;
+
+void write(Batch& batch) {
+  batch.tally.write();
+  batch.late_rows.write();
+}
+
+void discard_from(SubTransactionId first) {
+  const auto tail = batches.lower_bound(Key{first, TableId{}});
+  if (tail == batches.end()) return;
+  batches.erase(tail, batches.end());
+  ++Tally::generation;
+}
+
+// Logical replication leaves its batches open until now, since it has a statement for each row.
+void write_remaining() {
+  if (batches.empty()) return;
+  pg::call([] { PushActiveSnapshot(GetTransactionSnapshot()); });
+  for (const auto& [key, batch] : batches) write(*batch);
+  pg::call(PopActiveSnapshot);
+}
+
+void at_transaction(XactEvent event, void* /*argument*/) {
+  if (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE) pg::enter(write_remaining);
+  discard_from(InvalidSubTransactionId);
+}
+
+void at_subtransaction(SubXactEvent event, SubTransactionId id, SubTransactionId /*parent*/,
+                       void* /*argument*/) {
+  if (event == SUBXACT_EVENT_ABORT_SUB) discard_from(id);
+}
+
+}  // namespace
+
+Batch& open_batch(TableId source) {
+  const Key key{GetCurrentSubTransactionId(), source};
+  if (const auto open = batches.find(key); open != batches.end()) return *open->second;
+  return *batches.emplace(key, std::make_unique<Batch>(source)).first->second;
+}
+
+void close_batch(TableId source) {
+  write(open_batch(source));
+  batches.erase(Key{GetCurrentSubTransactionId(), source});
+}
+
+bool is_being_written(TableId source) {
+  return std::ranges::any_of(batches,
+                             [&](const auto& open) { return open.first.second == source; });
+}
+
+void watch_transactions() {
+  RegisterXactCallback(at_transaction, nullptr);
+  RegisterSubXactCallback(at_subtransaction, nullptr);
+}
+
+}  // namespace late_arrival::capture

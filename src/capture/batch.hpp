@@ -1,0 +1,32 @@
+// What the statements under way have written to a source, until it reaches the journal.
+//
+// A batch belongs to one subtransaction, and is only written by that one or at commit, so a
+// rollback takes exactly its own counts with it.  It is written when the last trigger that it
+// queued has fired, which is the end of the statement.
+#pragma once
+
+#include "capture/late_rows.hpp"
+#include "capture/tally.hpp"
+
+namespace late_arrival::capture {
+
+struct Batch {
+  explicit Batch(TableId source) : tally{source} {}
+
+  pg::Instant began_at = pg::clock_now();
+  Tally tally;
+  LateRows late_rows;
+  int queued_triggers = 0;
+  int queued_late_rows = 0;
+};
+
+// The current subtransaction's batch.  It stays where it is until Tally::generation changes.
+Batch& open_batch(TableId source);
+void close_batch(TableId source);
+
+// Whether a statement has written rows whose marks are not in the journal yet.
+bool is_being_written(TableId source);
+
+void watch_transactions();
+
+}  // namespace late_arrival::capture

@@ -1,0 +1,104 @@
+#include "capture/layout.hpp"
+
+#include <unordered_map>
+
+#include "catalog/store.hpp"
+
+extern "C" {
+#include "utils/inval.h"
+}
+
+namespace late_arrival::capture {
+namespace {
+
+// Every change of configuration replaces the triggers, and so invalidates the table's relcache.
+std::unordered_map<Oid, std::shared_ptr<const Layout>> layouts;
+
+void forget(Datum /*argument*/, Oid table) {
+  if (OidIsValid(table)) {
+    layouts.erase(table);
+  } else {
+    layouts.clear();
+  }
+}
+
+std::optional<pg::TableColumn> column_named(const pg::OpenTable& table,
+                                            const std::optional<std::string>& name) {
+  return name ? table.column(*name) : std::nullopt;
+}
+
+DateColumn date_column(const pg::OpenTable& table, const std::optional<std::string>& name) {
+  const std::optional<pg::TableColumn> column = column_named(table, name);
+  if (!column) return {};
+  const std::optional<pg::DateType> type = pg::date_type_of(column->type);
+  return type ? DateColumn{column->number, *type} : DateColumn{};
+}
+
+std::shared_ptr<const Layout> load(Oid oid) {
+  const std::optional<Source> source = sources::covering(oid);
+  if (!source) return nullptr;
+
+  const pg::OpenTable table{oid, AccessShareLock};
+  Layout layout{Classifier{*source, table}, {}, {}, {}};
+  for (const pg::TableColumn& column : table.columns()) {
+    layout.columns.push_back({column, pg::JsonEncoder{column.type}});
+    if (column.name == source->config.class_column && can_hold_class(column)) {
+      layout.class_column = column;
+    }
+    if (column.name == source->config.lag_column && can_hold_lag(column))
+      layout.lag_column = column;
+  }
+  return std::make_shared<const Layout>(std::move(layout));
+}
+
+}  // namespace
+
+Classifier::Classifier(const Source& from, const pg::OpenTable& table)
+    : source{from.id},
+      late_after{from.config.late_after},
+      zone{pg::TimeZone::named(from.config.time_zone)},
+      business{date_column(table, from.config.business_date)},
+      arrived{date_column(table, from.config.arrived_at)},
+      modified{date_column(table, from.config.modified_at)} {}
+
+pg::Instant Classifier::arrival_of(const RowDates& row, pg::Instant now) {
+  if (!pg::day_of(arrived.type, row.arrived, zone)) return now;
+  return pg::instant_of(arrived.type, row.arrived, zone).value_or(now);
+}
+
+bool Classifier::modified_after_arrival(const RowDates& row, pg::Instant now) {
+  return pg::instant_of(modified.type, row.modified, zone) > arrival_of(row, now);
+}
+
+RowDates Classifier::dates_in(TupleTableSlot* slot) const {
+  return pg::call([&] {
+    const auto read = [&](DateColumn column) {
+      NullableDatum value{0, true};
+      if (column.exists()) value.value = slot_getattr(slot, column.number, &value.isnull);
+      return value;
+    };
+    return RowDates{read(business), read(arrived), read(modified)};
+  });
+}
+
+std::shared_ptr<const Layout> layout_of(Oid table) {
+  if (store::is_restoring()) return nullptr;
+  if (const auto known = layouts.find(table); known != layouts.end()) return known->second;
+  std::shared_ptr<const Layout> layout = load(table);
+  if (layout) layouts.emplace(table, layout);
+  return layout;
+}
+
+bool can_hold_class(const pg::TableColumn& column) {
+  constexpr int kLongestClass = name_of(ChangeKind::backfill).size();
+  const bool fits = column.typmod < 0 || column.typmod - VARHDRSZ >= kLongestClass;
+  return !column.generated && (column.type == TEXTOID || (column.type == VARCHAROID && fits));
+}
+
+bool can_hold_lag(const pg::TableColumn& column) {
+  return !column.generated && (column.type == INT4OID || column.type == INT8OID);
+}
+
+void watch_for_layout_changes() { CacheRegisterRelcacheCallback(forget, 0); }
+
+}  // namespace late_arrival::capture

@@ -1,0 +1,91 @@
+// What capture needs to know about a table that is written to, and how it reads a row's dates.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "catalog/sources.hpp"
+#include "core/change_kind.hpp"
+#include "pg/json.hpp"
+#include "pg/table.hpp"
+#include "pg/time_zone.hpp"
+
+namespace late_arrival::capture {
+
+struct DateColumn {
+  AttrNumber number = InvalidAttrNumber;
+  pg::DateType type = pg::DateType::date;
+
+  [[nodiscard]] bool exists() const { return number != InvalidAttrNumber; }
+};
+
+// The values of the date columns.  A column that the source lacks is NULL.
+struct RowDates {
+  NullableDatum business{0, true};
+  NullableDatum arrived{0, true};
+  NullableDatum modified{0, true};
+};
+
+struct Classification {
+  BusinessDate date;
+  Day arrival;
+  ChangeKind kind;
+};
+
+// Trivially copyable, so that each statement can have its own, with its own zone cache.
+struct Classifier {
+  Classifier(const Source& from, const pg::OpenTable& table);
+
+  BusinessDate date_of(NullableDatum value) { return pg::day_of(business.type, value, zone); }
+
+  Classification classify(const RowDates& row, pg::Instant now) {
+    const BusinessDate date = date_of(row.business);
+    const BusinessDate stated = pg::day_of(arrived.type, row.arrived, zone);
+    const Day arrival = stated ? *stated : zone.day_of(now);
+    const bool was_modified = !row.modified.isnull && modified_after_arrival(row, now);
+    return {date, arrival, late_arrival::classify(date, arrival, was_modified, late_after)};
+  }
+
+  [[nodiscard]] bool is_late(BusinessDate date, Day arrival) const {
+    return late_arrival::is_late(date, arrival, late_after);
+  }
+
+  pg::Instant arrival_of(const RowDates& row, pg::Instant now);
+  [[nodiscard]] RowDates dates_in(TupleTableSlot* slot) const;
+
+  TableId source;
+  std::int32_t late_after;
+  pg::TimeZone zone;
+  DateColumn business;
+  DateColumn arrived;
+  DateColumn modified;
+
+ private:
+  bool modified_after_arrival(const RowDates& row, pg::Instant now);
+};
+
+struct EncodedColumn {
+  pg::TableColumn column;
+  pg::JsonEncoder encoder;
+};
+
+// A source's configuration in terms of one table, since partitions number their columns apart.
+struct Layout {
+  Classifier classifier;
+  std::vector<EncodedColumn> columns;
+  std::optional<pg::TableColumn> class_column;
+  std::optional<pg::TableColumn> lag_column;
+};
+
+// Null if writes to the table are not to be captured.  The answer comes from the catalog, never
+// from the trigger, so a trigger that someone puts on a table of their own counts for nothing.
+std::shared_ptr<const Layout> layout_of(Oid table);
+
+bool can_hold_class(const pg::TableColumn& column);
+bool can_hold_lag(const pg::TableColumn& column);
+
+void watch_for_layout_changes();
+
+}  // namespace late_arrival::capture

@@ -1,0 +1,97 @@
+#include "capture/partitions.hpp"
+
+#include "catalog/store.hpp"
+#include "catalog/tables.hpp"
+#include "pg/nodes.hpp"
+
+extern "C" {
+#include "access/stratnum.h"
+#include "utils/partcache.h"
+#include "utils/typcache.h"
+}
+
+namespace late_arrival::capture {
+namespace {
+
+Node* without_relabelling(void* node) {
+  const RelabelType* relabel = NODE_AS(RelabelType, node);
+  return pg::as_node(relabel != nullptr ? relabel->arg : node);
+}
+
+// Narrows the range if the condition compares the business date with a constant.
+void narrow(DayRange& range, const OpExpr& condition, Classifier& classifier) {
+  if (list_length(condition.args) != 2) return;
+  const Var* column = NODE_AS(Var, without_relabelling(linitial(condition.args)));
+  const Const* bound = NODE_AS(Const, without_relabelling(lsecond(condition.args)));
+  if (column == nullptr || bound == nullptr || column->varattno != classifier.business.number ||
+      pg::date_type_of(bound->consttype) != classifier.business.type) {
+    return;
+  }
+  const BusinessDate day = classifier.date_of({bound->constvalue, bound->constisnull});
+  if (!day) return;
+
+  const Oid family =
+      pg::call(lookup_type_cache, bound->consttype, TYPECACHE_BTREE_OPFAMILY)->btree_opf;
+  const int strategy = pg::call(get_op_opfamily_strategy, condition.opno, family);
+  if (strategy >= BTEqualStrategyNumber) range.first = std::max(range.first, *day);
+  if (strategy == BTLessStrategyNumber) {
+    // The value just below the bound may be on the same day.  The key just below is often no date.
+    const BusinessDate below = classifier.date_of({bound->constvalue - 1, false});
+    range.last = std::min(range.last, below.value_or(*day - 1));
+  } else if (strategy == BTLessEqualStrategyNumber || strategy == BTEqualStrategyNumber) {
+    range.last = std::min(range.last, *day);
+  }
+}
+
+}  // namespace
+
+DateSet dates_within_bounds(const pg::OpenTable& table, Classifier classifier) {
+  DayRange range = kAllDays;
+  for (Node* condition : pg::items_of<Node>(pg::call(RelationGetPartitionQual, table.get()))) {
+    if (const OpExpr* comparison = NODE_AS(OpExpr, condition))
+      narrow(range, *comparison, classifier);
+  }
+  if (classifier.business.type == pg::DateType::timestamptz &&
+      classifier.zone.traits().changes_across_midnight) {
+    range = {range.first - 1, range.last + 1};
+  }
+
+  DateSet dates{range};
+  if (!is_finite(range.first) || !is_finite(range.last) || pg::is_key(classifier.business.type)) {
+    dates.add(std::nullopt);
+  }
+  return dates;
+}
+
+std::vector<StoredPartition> stored_partitions(TableId root) {
+  std::vector<StoredPartition> partitions;
+  for (const pg::Row& row : store::run(R"(
+      SELECT p.partition_id, t.table_oid, p.first_day, p.last_day, p.has_undated
+      FROM partition p JOIN located_table t ON t.table_id = p.partition_id
+      WHERE p.root_id = $1)",
+                                       root)) {
+    DateSet dates{DayRange{row.get<Day>(2), row.get<Day>(3)}};
+    if (row.get<bool>(4)) dates.add(std::nullopt);
+    partitions.push_back({row.get<TableId>(0), row.optional<Oid>(1).value_or(InvalidOid), dates});
+  }
+  return partitions;
+}
+
+void store_partition(TableId root, Oid table, const DateSet& dates) {
+  const std::vector<DayRange> ranges = dates.covering_ranges(1);
+  const DayRange days = ranges.empty() ? DayRange{kOpenEnd, kOpenStart} : ranges.front();
+  store::run("INSERT INTO partition VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING", root,
+             tables::enrol_partition(table), days.first, days.last, dates.has_undated());
+}
+
+void forget_partition(TableId root, TableId partition) {
+  store::run("DELETE FROM partition WHERE root_id = $1 AND partition_id = $2", root, partition);
+  tables::forget_partition(partition);
+}
+
+std::vector<TableId> roots_of(TableId partition) {
+  return store::run("SELECT root_id FROM partition WHERE partition_id = $1", partition)
+      .column<TableId>();
+}
+
+}  // namespace late_arrival::capture

@@ -1,0 +1,107 @@
+// The trigger functions on a source.
+
+#include <new>
+
+#include "capture/batch.hpp"
+#include "capture/partitions.hpp"
+#include "catalog/settings.hpp"
+#include "pg/trigger.hpp"
+#include "touched/journal.hpp"
+
+extern "C" {
+#include "replication/logicalworker.h"
+}
+
+namespace late_arrival::capture {
+namespace {
+
+RowChange change_in(const TriggerData& trigger) {
+  if (TRIGGER_FIRED_BY_INSERT(trigger.tg_event)) return {nullptr, trigger.tg_trigslot};
+  return {trigger.tg_trigslot,
+          TRIGGER_FIRED_BY_UPDATE(trigger.tg_event) ? trigger.tg_newslot : nullptr};
+}
+
+// What stamping keeps for the length of a statement.
+struct Stamper {
+  Classifier classifier;
+  pg::Instant now;
+  AttrNumber class_column;
+  AttrNumber lag_column;
+};
+static_assert(std::is_trivially_destructible_v<Stamper>);
+
+Stamper* open_stamper(Oid table, MemoryContext statement) {
+  const std::shared_ptr<const Layout> layout = layout_of(table);
+  if (!layout) return nullptr;
+  const auto number = [](const std::optional<pg::TableColumn>& column) {
+    return column ? column->number : AttrNumber{InvalidAttrNumber};
+  };
+  return new (pg::call(MemoryContextAlloc, statement, sizeof(Stamper)))
+      Stamper{layout->classifier, pg::clock_now(), number(layout->class_column),
+              number(layout->lag_column)};
+}
+
+HeapTuple stamp(Stamper& stamper, const TriggerData& trigger) {
+  const Classification row =
+      stamper.classifier.classify(stamper.classifier.dates_in(trigger.tg_trigslot), stamper.now);
+
+  std::array<int, 2> columns{};
+  std::array<Datum, 2> values{};
+  std::array<bool, 2> nulls{};
+  int count = 0;
+  if (stamper.class_column != InvalidAttrNumber) {
+    columns[count] = stamper.class_column;
+    values[count++] =
+        pg::to_value(name_of(settings::backfill ? ChangeKind::backfill : row.kind)).datum;
+  }
+  if (stamper.lag_column != InvalidAttrNumber) {
+    columns[count] = stamper.lag_column;
+    nulls[count] = !row.date;
+    values[count++] = Int64GetDatum(row.date ? row.arrival - *row.date : 0);
+  }
+  return pg::call(heap_modify_tuple_by_cols, trigger.tg_trigtuple,
+                  RelationGetDescr(trigger.tg_relation), count, columns.data(), values.data(),
+                  nulls.data());
+}
+
+}  // namespace
+
+SQL_FUNCTION(capture_row) {
+  const TriggerData& trigger = pg::trigger_data(call, TRIGGER_EVENT_AFTER | TRIGGER_EVENT_ROW);
+  const std::shared_ptr<const Layout> layout = layout_of(RelationGetRelid(trigger.tg_relation));
+  if (!layout) return pg::kVoid;
+
+  const TableId source = layout->classifier.source;
+  Batch& batch = open_batch(source);
+  batch.late_rows.consider(*layout, change_in(trigger), batch.began_at);
+  if (--batch.queued_triggers <= 0 && !IsLogicalWorker()) close_batch(source);
+  return pg::kVoid;
+}
+
+SQL_FUNCTION(capture_truncate) {
+  const TriggerData& trigger = pg::trigger_data(call, TRIGGER_EVENT_BEFORE);
+  // TRUNCATE fires on each partition as well, and those know their own dates.
+  if (trigger.tg_relation->rd_rel->relkind == RELKIND_PARTITIONED_TABLE) return pg::kVoid;
+
+  const pg::OpenTable table{RelationGetRelid(trigger.tg_relation), NoLock};
+  if (const std::shared_ptr<const Layout> layout = layout_of(table.oid())) {
+    journal::touch(layout->classifier.source, dates_within_bounds(table, layout->classifier),
+                   ChangeKind::touch);
+  }
+  return pg::kVoid;
+}
+
+SQL_FUNCTION(stamp_row) {
+  const TriggerData& trigger = pg::trigger_data(call, TRIGGER_EVENT_BEFORE | TRIGGER_EVENT_ROW);
+  if (!TRIGGER_FIRED_BY_INSERT(trigger.tg_event)) {
+    throw pg::Error{ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED, "only inserted rows can be stamped"};
+  }
+  FmgrInfo& function = *call.info()->flinfo;
+  if (function.fn_extra == nullptr) {
+    function.fn_extra = open_stamper(RelationGetRelid(trigger.tg_relation), function.fn_mcxt);
+  }
+  auto* stamper = static_cast<Stamper*>(function.fn_extra);
+  return PointerGetDatum(stamper != nullptr ? stamp(*stamper, trigger) : trigger.tg_trigtuple);
+}
+
+}  // namespace late_arrival::capture

@@ -1,0 +1,244 @@
+#include "capture/watch.hpp"
+
+#include <algorithm>
+#include <boost/container/flat_set.hpp>
+#include <span>
+
+#include "catalog/store.hpp"
+#include "touched/journal.hpp"
+
+extern "C" {
+#include "catalog/catalog.h"
+#include "catalog/pg_inherits.h"
+#include "commands/trigger.h"
+}
+
+namespace late_arrival::capture {
+namespace {
+
+// BEFORE triggers fire in the order of their names, and stamping must see the others' changes.
+constexpr const char* kStampTrigger = "zz_late_arrival_stamp";
+
+std::span<const ::Trigger> triggers_on(const pg::OpenTable& table) {
+  const TriggerDesc* all = table.get()->trigdesc;
+  if (all == nullptr) return {};
+  return {all->triggers, static_cast<std::size_t>(all->numtriggers)};
+}
+
+bool runs_our_function(const ::Trigger& trigger) {
+  return pg::call(get_func_namespace, trigger.tgfoid) == store::schema();
+}
+
+void drop_triggers(Oid oid) {
+  std::vector<std::string> names;
+  {
+    const pg::OpenTable table{oid, ShareRowExclusiveLock};
+    for (const ::Trigger& trigger : triggers_on(table)) {
+      if (!trigger.tgisclone && runs_our_function(trigger)) names.emplace_back(trigger.tgname);
+    }
+  }
+  for (const std::string& name : names) {
+    store::run_ddl(fmt("DROP TRIGGER {} ON {}", pg::quoted(name), pg::name_of(oid).sql()));
+  }
+}
+
+void enable_always(Oid table, const char* trigger) {
+  store::run_ddl(fmt("ALTER TABLE {} ENABLE ALWAYS TRIGGER {}", pg::name_of(table).sql(), trigger));
+}
+
+std::string columns_of(const char* row, std::initializer_list<std::optional<std::string>> names) {
+  std::string list;
+  for (const std::optional<std::string>& name : names) {
+    if (name) list += fmt(", {}.{}", row, pg::quoted(*name));
+  }
+  return list;
+}
+
+struct Obstacle {
+  std::string detail;
+  const char* hint;
+};
+
+std::optional<Obstacle> obstacle_in(const pg::OpenTable& table) {
+  const auto it = [&](const char* what) { return fmt("\"{}\" {}.", table.name(), what); };
+  const FormData_pg_class& form = table.form();
+  if (form.relkind != RELKIND_RELATION && form.relkind != RELKIND_PARTITIONED_TABLE) {
+    return Obstacle{it("is not an ordinary table, so no trigger sees its changes"),
+                    "Use the tables behind it, or load its rows into a table."};
+  }
+  if (IsSystemRelation(table.get()) || form.relnamespace == store::schema()) {
+    return Obstacle{it("is a system table"), "Load its rows into a table of your own."};
+  }
+  if (form.relpersistence != RELPERSISTENCE_PERMANENT) {
+    return Obstacle{it("is temporary or unlogged, so it can be emptied without a trace"),
+                    "Use a logged table."};
+  }
+  if (form.relkind == RELKIND_RELATION &&
+      pg::call(find_inheritance_children, table.oid(), NoLock) != NIL) {
+    return Obstacle{it("has inheritance children, which do not fire its triggers"),
+                    "Use declarative partitioning."};
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Watch::Watch(const Source& source) : id_{source.id}, table_{source.table}, source_{source} {
+  const SourceConfig& config = source.config;
+  const std::string old_date = columns_of("OLD", {config.business_date});
+  const std::string new_date = columns_of("NEW", {config.business_date});
+  const std::string arrival = columns_of("NEW", {config.arrived_at, config.modified_at});
+  triggers_ = {
+      {"late_arrival_insert", "capture_row", "AFTER INSERT", true,
+       fmt("WHEN (count_insert(NEW.tableoid{}{}))", new_date, arrival)},
+      {"late_arrival_update", "capture_row", "AFTER UPDATE", true,
+       fmt("WHEN (count_update(NEW.tableoid{}{}))", old_date, new_date)},
+      {"late_arrival_delete", "capture_row", "AFTER DELETE", true,
+       fmt("WHEN (count_delete(OLD.tableoid{}))", old_date)},
+      {"late_arrival_truncate", "capture_truncate", "BEFORE TRUNCATE", false},
+  };
+  if (config.class_column || config.lag_column) {
+    triggers_.push_back({kStampTrigger, "stamp_row", "BEFORE INSERT", true});
+  }
+}
+
+Watch::Watch(const Mart& mart)
+    : id_{mart.id},
+      table_{mart.table},
+      triggers_{{"late_arrival_guard", "guard_mart",
+                 "BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE", false}} {}
+
+bool Watch::is_our_trigger(std::string_view name) {
+  return name.starts_with("late_arrival_") || name == kStampTrigger;
+}
+
+void Watch::create_triggers(Oid table) const {
+  for (const Trigger& trigger : triggers_) {
+    if (trigger.per_row && table != table_) continue;
+    store::run_ddl(fmt("CREATE OR REPLACE TRIGGER {} {} ON {} FOR EACH {} {} EXECUTE FUNCTION {}()",
+                       trigger.name, trigger.events, pg::name_of(table).sql(),
+                       trigger.per_row ? "ROW" : "STATEMENT", trigger.condition, trigger.function));
+    enable_always(table, trigger.name);
+  }
+}
+
+DateSet Watch::dates_of(const pg::OpenTable& partition) const {
+  if (!source_) return DateSet::everything();
+  // The rows of a partitioned table are in its own partitions, which are on the list too.
+  if (partition.form().relkind == RELKIND_PARTITIONED_TABLE) return {};
+  return dates_within_bounds(partition, Classifier{*source_, partition});
+}
+
+void Watch::install() const {
+  remove(id_, table_);
+  for (const Oid member : pg::with_descendants(table_)) {
+    create_triggers(member);
+    if (member != table_) store_partition(id_, member, dates_of(pg::OpenTable{member, NoLock}));
+  }
+}
+
+void Watch::remove(TableId id, Oid table) {
+  if (OidIsValid(table)) {
+    pg::lock_table(table, ShareRowExclusiveLock);
+    for (const Oid member : pg::with_descendants(table)) drop_triggers(member);
+  }
+  for (const StoredPartition& partition : stored_partitions(id)) forget_partition(id, partition.id);
+}
+
+void Watch::inspect_triggers(const pg::OpenTable& table, bool is_new, Drift& drift) const {
+  const std::span<const ::Trigger> present = triggers_on(table);
+  for (const Trigger& wanted : triggers_) {
+    if (is_new && !wanted.per_row) continue;
+    const auto found =
+        std::ranges::find(present, std::string_view{wanted.name}, &::Trigger::tgname);
+    const char* state = nullptr;
+    if (found == present.end() || !runs_our_function(*found)) {
+      state = "missing";
+    } else if (found->tgenabled == TRIGGER_FIRES_ON_ORIGIN) {
+      drift.origin_only.emplace_back(table.oid(), wanted.name);
+    } else if (found->tgenabled != TRIGGER_FIRES_ALWAYS) {
+      state = "disabled";
+    }
+    if (state != nullptr && !drift.fault) {
+      drift.fault = fmt(R"(Trigger "{}" on table "{}" is {}.)", wanted.name, table.name(), state);
+    }
+  }
+}
+
+Watch::Drift Watch::inspect() const {
+  Drift drift;
+  const std::vector<Oid> members = pg::with_descendants(table_);
+  const boost::container::flat_set<Oid> current{members.begin(), members.end()};
+  boost::container::flat_set<Oid> listed{table_};
+  if (pg::call(get_rel_relkind, table_) == RELKIND_PARTITIONED_TABLE) {
+    for (const StoredPartition& partition : stored_partitions(id_)) {
+      listed.insert(partition.table);
+      if (!current.contains(partition.table)) drift.removed.push_back(partition);
+    }
+  }
+  for (const Oid member : members) {
+    const pg::OpenTable table{member, NoLock};
+    if (const std::optional<Obstacle> obstacle = obstacle_in(table)) {
+      return {{}, {}, {}, obstacle->detail};
+    }
+    if (!listed.contains(member)) drift.added.push_back(member);
+    inspect_triggers(table, !listed.contains(member), drift);
+  }
+  return drift;
+}
+
+std::optional<std::string> Watch::fault() const { return inspect().fault; }
+
+bool Watch::has_drifted() const {
+  const Drift drift = inspect();
+  return !drift.added.empty() || !drift.removed.empty() || !drift.origin_only.empty();
+}
+
+std::optional<std::string> Watch::mend() const {
+  const Drift drift = inspect();
+  for (const StoredPartition& partition : drift.removed) {
+    if (OidIsValid(partition.table)) drop_triggers(partition.table);
+    forget_partition(id_, partition.id);
+    touch(partition.dates, ChangeKind::partition_removed);
+  }
+  for (const Oid added : drift.added) {
+    create_triggers(added);
+    const pg::OpenTable partition{added, NoLock};
+    const DateSet dates = dates_of(partition);
+    store_partition(id_, added, dates);
+    if (!pg::is_empty(partition)) touch(dates, ChangeKind::touch);
+  }
+  for (const auto& [table, trigger] : drift.origin_only) enable_always(table, trigger);
+  if (!drift.origin_only.empty()) touch(DateSet::everything(), ChangeKind::touch);
+  return drift.fault;
+}
+
+void Watch::touch(const DateSet& dates, ChangeKind kind) const {
+  if (source_) {
+    journal::touch(id_, dates, kind);
+  } else {
+    journal::touch_mart(id_, ChangeKind::touch, dates);
+  }
+}
+
+void require_watchable(Oid table) {
+  for (const Oid member : pg::with_descendants(table)) {
+    if (const std::optional<Obstacle> obstacle = obstacle_in(pg::OpenTable{member, NoLock})) {
+      throw pg::Error{ERRCODE_WRONG_OBJECT_TYPE,
+                      fmt("late_arrival cannot watch \"{}\"", pg::name_of(table).name)}
+          .detail(obstacle->detail)
+          .hint(obstacle->hint);
+    }
+  }
+}
+
+void require_guardable(Oid table) {
+  require_watchable(table);
+  if (pg::with_ancestors(table).size() == 1) return;
+  throw pg::Error{ERRCODE_WRONG_OBJECT_TYPE,
+                  fmt("mart \"{}\" cannot have a parent table", pg::name_of(table).name)}
+      .detail("Writes through the parent could not be refused.")
+      .hint("Make the parent the mart, or combine the marts in a view.");
+}
+
+}  // namespace late_arrival::capture

@@ -1,0 +1,26 @@
+// Locks on the extension's own ids.  They show in pg_locks as advisory locks, with the table's id
+// as classid and the purpose as objsubid, which no user's advisory lock can have.
+#pragma once
+
+#include <cstdint>
+
+#include "core/ids.hpp"
+#include "pg/postgres.hpp"
+
+namespace late_arrival::locks {
+
+enum class Purpose : std::uint16_t {
+  // Held by whoever runs or reconfigures a mart.
+  mart = 19'501,
+  // Held by whoever deletes a source's marks.  Nobody waits for it.
+  tidy,
+  // Shared by the set-up calls that add a consumer to a source.  It keeps tidying away.
+  subscribe,
+};
+
+// Locks last until the transaction ends.
+void acquire(Purpose purpose, TableId id, LOCKMODE mode = ExclusiveLock);
+bool try_acquire(Purpose purpose, TableId id);
+void release(Purpose purpose, TableId id);
+
+}  // namespace late_arrival::locks

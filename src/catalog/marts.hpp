@@ -1,0 +1,52 @@
+// The configuration of marts, and which tables each one reads.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/ids.hpp"
+#include "pg/postgres.hpp"
+
+namespace late_arrival {
+
+struct MartConfig {
+  std::string query;
+  std::optional<std::string> date_column;
+  // The date column is among them.
+  std::vector<std::string> grain;
+  std::optional<Interval> every;
+  std::optional<std::string> refreshed_column;
+  // That of its first source.
+  std::string time_zone;
+};
+
+struct Mart {
+  TableId id{};
+  Oid table = InvalidOid;
+  std::string name;
+  MartConfig config;
+};
+
+namespace marts {
+
+std::optional<Mart> find(TableId id);
+std::optional<Mart> of_table(Oid table);
+Mart require(TableId id);
+Mart require(Oid table);
+// For functions that show the current role the mart's figures.
+Mart require_readable(Oid table);
+std::vector<TableId> all();
+
+// Gives whether anything changed.  If nothing did, it waits for nobody.
+bool save(TableId id, const MartConfig& config);
+void remove(TableId id);
+
+// In order of id.
+std::vector<TableId> inputs_of(TableId mart);
+std::vector<TableId> marts_read_by(TableId mart);
+std::vector<TableId> readers_of(TableId input);
+void set_inputs(TableId mart, const std::vector<TableId>& inputs);
+
+}  // namespace marts
+}  // namespace late_arrival

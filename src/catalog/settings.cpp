@@ -1,0 +1,41 @@
+#include "catalog/settings.hpp"
+
+#include <climits>
+
+#include "pg/postgres.hpp"
+
+extern "C" {
+#include "utils/guc.h"
+}
+
+namespace late_arrival::settings {
+namespace {
+
+void define_integer(const char* name, const char* description, int& value, int least, int most,
+                    GucContext context, int flags = 0) {
+  DefineCustomIntVariable(name, description, nullptr, &value, value, least, most, context, flags,
+                          nullptr, nullptr, nullptr);
+}
+
+}  // namespace
+
+void define() {
+  DefineCustomBoolVariable("late_arrival.backfill", "Classes inserted rows as backfill.", nullptr,
+                           &backfill, backfill, PGC_USERSET, 0, nullptr, nullptr, nullptr);
+  define_integer("late_arrival.max_late_rows", "Sets how many late rows are kept for each source.",
+                 max_late_rows, 0, INT_MAX, PGC_SUSET);
+  define_integer("late_arrival.late_rows_retention", "Sets how long late rows are kept.",
+                 late_rows_retention_minutes, 0, INT_MAX, PGC_SUSET, GUC_UNIT_MIN);
+  define_integer("late_arrival.sweep_interval",
+                 "Sets how often the worker reads the journal although no commit woke it.",
+                 sweep_interval_seconds, 1, SECS_PER_DAY, PGC_SIGHUP, GUC_UNIT_S);
+
+  // The server accepts a start-up setting only from a preloaded library.
+  if (process_shared_preload_libraries_in_progress) {
+    define_integer("late_arrival.max_touched", "Sets how many touched dates shared memory holds.",
+                   max_touched, 1, 1'000'000, PGC_POSTMASTER);
+    MarkGUCPrefixReserved("late_arrival");
+  }
+}
+
+}  // namespace late_arrival::settings

@@ -1,0 +1,14 @@
+// The extension's settings.
+#pragma once
+
+namespace late_arrival::settings {
+
+inline bool backfill = false;
+inline int max_touched = 8192;
+inline int sweep_interval_seconds = 60;
+inline int max_late_rows = 100'000;
+inline int late_rows_retention_minutes = 30 * 24 * 60;
+
+void define();
+
+}  // namespace late_arrival::settings

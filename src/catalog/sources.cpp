@@ -1,0 +1,81 @@
+#include "catalog/sources.hpp"
+
+#include "catalog/store.hpp"
+#include "catalog/tables.hpp"
+
+namespace late_arrival::sources {
+namespace {
+
+std::optional<SourceConfig> config_of(TableId id) {
+  const pg::Result rows = store::run(
+      "SELECT business_date, arrived_at, modified_at, late_after, time_zone, class_column, "
+      "lag_column FROM source WHERE source_id = $1",
+      id);
+  if (rows.empty()) return std::nullopt;
+  const pg::Row row = rows.front();
+  return SourceConfig{row.optional<std::string>(0), row.optional<std::string>(1),
+                      row.optional<std::string>(2), row.get<std::int32_t>(3),
+                      row.get<std::string>(4),      row.optional<std::string>(5),
+                      row.optional<std::string>(6)};
+}
+
+}  // namespace
+
+std::optional<Source> find(TableId id) {
+  const std::optional<SourceConfig> config = config_of(id);
+  if (!config) return std::nullopt;
+  return Source{id, tables::oid_of(id), *config};
+}
+
+std::optional<Source> of_table(Oid table) {
+  const std::optional<TableId> id = tables::id_of(table);
+  if (!id) return std::nullopt;
+  const std::optional<SourceConfig> config = config_of(*id);
+  if (!config) return std::nullopt;
+  return Source{*id, table, *config};
+}
+
+std::optional<Source> covering(Oid table) {
+  if (!pg::call(get_rel_relispartition, table)) return of_table(table);
+  for (const Oid member : pg::with_ancestors(table)) {
+    if (std::optional<Source> source = of_table(member)) return source;
+  }
+  return std::nullopt;
+}
+
+Source require_tracked(Oid table) {
+  std::optional<Source> source = of_table(table);
+  if (source && source->config.is_tracked()) return *std::move(source);
+  throw pg::Error{ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+                  fmt("table \"{}\" is not tracked", pg::name_of(table).name)}
+      .hint("The view late_arrival.sources lists the tracked tables; late_arrival.track adds one.");
+}
+
+std::vector<TableId> all() {
+  return store::run("SELECT source_id FROM source ORDER BY source_id").column<TableId>();
+}
+
+void save(TableId id, const SourceConfig& config) {
+  remove(id);
+  store::run("INSERT INTO source VALUES ($1, $2, $3, $4, $5, $6, $7, $8)", id, config.business_date,
+             config.arrived_at, config.modified_at, config.late_after, config.time_zone,
+             config.class_column, config.lag_column);
+}
+
+void remove(TableId id) { store::run("DELETE FROM source WHERE source_id = $1", id); }
+
+void follow_column(TableId id, const std::string& from, const std::optional<std::string>& to) {
+  const std::optional<SourceConfig> before = config_of(id);
+  if (!before) return;
+  SourceConfig config = *before;
+  for (auto* column : {&config.class_column, &config.lag_column}) {
+    if (*column == from) *column = to;
+  }
+  // A dropped date column takes the triggers with it.  Its name stays, to explain the fault.
+  for (auto* column : {&config.business_date, &config.arrived_at, &config.modified_at}) {
+    if (*column == from && to) *column = to;
+  }
+  if (config != *before) save(id, config);
+}
+
+}  // namespace late_arrival::sources

@@ -1,0 +1,50 @@
+// The configuration of the tables whose writes are captured.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/ids.hpp"
+#include "pg/postgres.hpp"
+
+namespace late_arrival {
+
+struct SourceConfig {
+  // Without one, the table is not tracked: it is watched because a mart joins it.
+  std::optional<std::string> business_date;
+  std::optional<std::string> arrived_at;
+  std::optional<std::string> modified_at;
+  std::int32_t late_after = 0;
+  std::string time_zone = "UTC";
+  std::optional<std::string> class_column;
+  std::optional<std::string> lag_column;
+
+  [[nodiscard]] bool is_tracked() const { return business_date.has_value(); }
+  bool operator==(const SourceConfig&) const = default;
+};
+
+struct Source {
+  TableId id{};
+  Oid table = InvalidOid;
+  SourceConfig config;
+};
+
+namespace sources {
+
+std::optional<Source> find(TableId id);
+std::optional<Source> of_table(Oid table);
+// The source that is this table, or that has it as a partition.
+std::optional<Source> covering(Oid table);
+// Fails unless the table itself is tracked.
+Source require_tracked(Oid table);
+std::vector<TableId> all();
+
+void save(TableId id, const SourceConfig& config);
+void remove(TableId id);
+// A new name of nothing means that the column was dropped.
+void follow_column(TableId id, const std::string& from, const std::optional<std::string>& to);
+
+}  // namespace sources
+}  // namespace late_arrival

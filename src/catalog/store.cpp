@@ -1,0 +1,71 @@
+#include "catalog/store.hpp"
+
+#include <utility>
+
+extern "C" {
+#include "catalog/namespace.h"
+#include "catalog/pg_namespace.h"
+#include "commands/extension.h"
+#include "utils/guc.h"
+#include "utils/syscache.h"
+}
+
+namespace late_arrival::store {
+namespace {
+
+bool own_ddl = false;
+
+class OwnDdl {
+ public:
+  OwnDdl() = default;
+  ~OwnDdl() { own_ddl = previous_; }
+  OwnDdl(const OwnDdl&) = delete;
+  OwnDdl& operator=(const OwnDdl&) = delete;
+
+ private:
+  bool previous_ = std::exchange(own_ddl, true);
+};
+
+}  // namespace
+
+pg::Result execute(const pg::Statement& statement, std::span<const pg::Value> parameters) {
+  const pg::AsRole as_owner{owner()};
+  return pg::execute(statement, parameters);
+}
+
+void run_ddl(const std::string& sql) {
+  const OwnDdl unfollowed;
+  store::execute({sql.c_str()}, {});
+}
+
+void run_user_ddl(const std::string& sql) {
+  const OwnDdl unfollowed;
+  pg::execute(sql);
+}
+
+bool in_own_ddl() { return own_ddl; }
+
+bool is_installed() { return OidIsValid(pg::call(get_extension_oid, "late_arrival", true)); }
+
+Oid schema() { return pg::call(get_namespace_oid, pg::kInternalSchema, false); }
+
+Oid owner() {
+  return pg::call([] {
+    HeapTuple tuple = SearchSysCache1(NAMESPACENAME, CStringGetDatum(pg::kInternalSchema));
+    if (tuple == nullptr) elog(ERROR, "schema %s is missing", pg::kInternalSchema);
+    const Oid role = reinterpret_cast<Form_pg_namespace>(GETSTRUCT(tuple))->nspowner;
+    ReleaseSysCache(tuple);
+    return role;
+  });
+}
+
+Oid relation(const char* name) { return pg::call(get_relname_relid, name, schema()); }
+
+bool is_active() { return !run("SELECT FROM activation LIMIT 1").empty(); }
+
+void activate() { run("INSERT INTO activation VALUES (now())"); }
+
+// Every script that pg_dump writes begins by turning check_function_bodies off.
+bool is_restoring() { return !check_function_bodies && !is_active(); }
+
+}  // namespace late_arrival::store

@@ -1,0 +1,60 @@
+// Statements on the extension's own tables.
+//
+// They run as the extension's owner with the internal schema on the search path, so they must
+// never evaluate a value of a user's type.
+#pragma once
+
+#include <array>
+#include <string>
+
+#include "pg/session.hpp"
+#include "pg/sql.hpp"
+
+namespace late_arrival::store {
+
+// Statement text that is known to be a literal, so that its plan can be kept.
+struct Literal {
+  consteval Literal(const char* literal) : text{literal} {}  // NOLINT(*-explicit-*)
+  const char* text;
+};
+
+pg::Result execute(const pg::Statement& statement, std::span<const pg::Value> parameters);
+
+template <typename... Values>
+pg::Result run_at(const pg::HeldSnapshot& snapshot, Literal sql, const Values&... values) {
+  const std::array<pg::Value, sizeof...(Values)> parameters{pg::to_value(values)...};
+  return store::execute({sql.text, snapshot.get(), true}, parameters);
+}
+
+// Sees everything committed, as a system catalog would, whatever the isolation level.
+template <typename... Values>
+pg::Result run(Literal sql, const Values&... values) {
+  return run_at(pg::HeldSnapshot::latest(), sql, values...);
+}
+
+// Like run(), for a statement that reads `rows` by their name.
+template <typename... Values>
+pg::Result run_over(const pg::NamedRows& rows, Literal sql, const Values&... values) {
+  const std::array<pg::Value, sizeof...(Values)> parameters{pg::to_value(values)...};
+  return store::execute({sql.text, pg::HeldSnapshot::latest().get(), true, &rows}, parameters);
+}
+
+// Runs DDL that our event triggers need not follow.
+void run_ddl(const std::string& sql);
+// The same, as the current role.
+void run_user_ddl(const std::string& sql);
+bool in_own_ddl();
+
+bool is_installed();
+Oid schema();
+Oid owner();
+// A table, view or sequence of the internal schema.
+Oid relation(const char* name);
+
+// Whether the database has been used since the extension was created or restored.
+bool is_active();
+void activate();
+// Whether this connection is loading a dump, whose rows were counted before they were dumped.
+bool is_restoring();
+
+}  // namespace late_arrival::store

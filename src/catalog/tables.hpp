@@ -1,0 +1,47 @@
+// The link between the extension's ids and the server's tables, which is by name.
+#pragma once
+
+#include <optional>
+
+#include "core/ids.hpp"
+#include "pg/table.hpp"
+
+namespace late_arrival::tables {
+
+std::optional<TableId> id_of(Oid table);
+// InvalidOid once the table has been dropped.
+Oid oid_of(TableId id);
+// The current name, or the last one of a dropped table.
+pg::TableName name_of(TableId id);
+
+// The table whose place a new one has taken.
+struct Predecessor {
+  pg::TableName name;
+  Oid oid;  // InvalidOid if it was dropped, not renamed
+};
+
+struct Enrolment {
+  TableId id{};
+  std::optional<Predecessor> replaced;
+};
+
+// Whose history a table that is set up for the first time may take over by having its name.
+enum class Inherit { from_dropped, from_dropped_or_renamed };
+
+// Gives a table its id at a set-up call.  The caller's lock must keep other such calls out.
+Enrolment enrol(Oid table, Inherit inherit);
+// The id that enrol() would give, unless that is a new one.
+std::optional<TableId> foresee_id(Oid table, Inherit inherit);
+// Gives the history of a renamed table its new name, so that the old name inherits nothing.
+void confirm_name(TableId id);
+
+TableId enrol_partition(Oid table);
+void forget_partition(TableId id);
+
+void follow_rename(const pg::TableName& from, const pg::TableName& to);
+void follow_schema_rename(const std::string& from, const std::string& to);
+void follow_owner(TableId id);
+// Gives the id that the table had, if any.
+std::optional<TableId> follow_drop(const pg::TableName& name);
+
+}  // namespace late_arrival::tables

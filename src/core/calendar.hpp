@@ -1,0 +1,68 @@
+// Days of the proleptic Gregorian calendar, and the buckets that they fall in.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <limits>
+#include <optional>
+
+namespace late_arrival {
+
+// Days since 2000-01-01, which is how PostgreSQL stores a date.
+enum class Day : std::int32_t {};
+
+// The ends of an open range.  Arithmetic leaves them where they are.
+inline constexpr Day kOpenStart{std::numeric_limits<std::int32_t>::min()};
+inline constexpr Day kOpenEnd{std::numeric_limits<std::int32_t>::max()};
+
+// The day that a row belongs to, or nothing for an undated row.
+using BusinessDate = std::optional<Day>;
+
+enum class Bucket : std::uint8_t { day, week, month, quarter, year };
+
+constexpr std::int32_t number_of(Day day) { return static_cast<std::int32_t>(day); }
+constexpr bool is_finite(Day day) { return day != kOpenStart && day != kOpenEnd; }
+
+constexpr Day clamp_day(std::int64_t number) {
+  return static_cast<Day>(
+      std::clamp<std::int64_t>(number, number_of(kOpenStart), number_of(kOpenEnd)));
+}
+
+constexpr Day operator+(Day day, std::int64_t days) {
+  return is_finite(day) ? clamp_day(number_of(day) + days) : day;
+}
+constexpr Day operator-(Day day, std::int64_t days) { return day + -days; }
+constexpr std::int64_t operator-(Day later, Day earlier) {
+  return std::int64_t{number_of(later)} - number_of(earlier);
+}
+
+// Both need a positive divisor.
+constexpr std::int64_t floor_div(std::int64_t value, std::int64_t divisor) {
+  return value / divisor - (value % divisor < 0 ? 1 : 0);
+}
+constexpr std::int64_t ceil_div(std::int64_t value, std::int64_t divisor) {
+  return value / divisor + (value % divisor > 0 ? 1 : 0);
+}
+
+struct CivilDate {
+  std::int64_t year;  // 0 is 1 BC
+  unsigned month;
+  unsigned day;
+};
+
+CivilDate to_civil(Day day);
+// A day past the end of its month becomes the month's last.
+Day from_civil(CivilDate date);
+Day add_months(Day day, std::int64_t months);
+
+// Weeks begin on Monday.
+Day first_of(Bucket bucket, Day day);
+Day last_of(Bucket bucket, Day day);
+
+// Integer date keys have eight digits: 20240312.
+inline constexpr std::int64_t kFirstDateKey = 1000'01'01;
+inline constexpr std::int64_t kLastDateKey = 9999'12'31;
+BusinessDate from_date_key(std::int64_t key);
+std::int64_t to_date_key(Day day);
+
+}  // namespace late_arrival

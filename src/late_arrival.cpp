@@ -1,0 +1,52 @@
+// Loading the library.
+
+#include "capture/batch.hpp"
+#include "catalog/settings.hpp"
+#include "touched/board.hpp"
+#include "touched/shared_set.hpp"
+#include "touched/tidy.hpp"
+#include "worker/worker.hpp"
+
+extern "C" {
+#include "storage/ipc.h"
+
+PG_MODULE_MAGIC;
+}
+
+namespace late_arrival {
+namespace {
+
+shmem_request_hook_type next_request_hook = nullptr;
+shmem_startup_hook_type next_startup_hook = nullptr;
+
+void request_shared_memory() {
+  if (next_request_hook != nullptr) next_request_hook();
+  touched::request_set();
+  touched::request_board();
+}
+
+void attach_shared_memory() {
+  if (next_startup_hook != nullptr) next_startup_hook();
+  LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
+  touched::attach_set();
+  touched::attach_board();
+  LWLockRelease(AddinShmemInitLock);
+}
+
+}  // namespace
+
+extern "C" PGDLLEXPORT void _PG_init() {  // NOLINT(*-reserved-identifier): the server's name
+  settings::define();
+  capture::watch_transactions();
+  capture::watch_for_layout_changes();
+  journal::watch_for_tidying_requests();
+  if (!process_shared_preload_libraries_in_progress || IsBinaryUpgrade) return;
+
+  next_request_hook = std::exchange(shmem_request_hook, request_shared_memory);
+  next_startup_hook = std::exchange(shmem_startup_hook, attach_shared_memory);
+  touched::watch_transactions();
+  worker::register_launcher();
+  worker::watch_utility_commands();
+}
+
+}  // namespace late_arrival

@@ -1,0 +1,81 @@
+#include "mart/comparison.hpp"
+
+#include "pg/memory.hpp"
+#include "pg/query.hpp"
+
+extern "C" {
+#include "catalog/pg_collation.h"
+}
+
+namespace late_arrival::mart {
+namespace {
+
+// Only equality matters, so the quickest collation that has the same equality will do.
+std::vector<pg::Column> sort_columns(const Shape& shape, bool with_address) {
+  std::vector<pg::Column> columns{shape.columns().begin(), shape.columns().end()};
+  for (pg::Column& column : columns) {
+    if (OidIsValid(column.collation) && pg::call(get_collation_isdeterministic, column.collation)) {
+      column.collation = C_COLLATION_OID;
+    }
+  }
+  if (with_address) columns.insert(columns.end(), {{"tableoid", OIDOID}, {"ctid", TIDOID}});
+  return columns;
+}
+
+}  // namespace
+
+Comparison::Comparison(const Plan& plan, const DateSet& dates, const pg::HeldSnapshot& snapshot,
+                       Progress& progress)
+    : plan_{plan},
+      progress_{progress},
+      actual_{sort_columns(plan.shape(), false), plan.shape().keys()},
+      published_{sort_columns(plan.shape(), true), plan.shape().keys()} {
+  progress.begin(Progress::Phase::computing);
+  plan.compute(dates, snapshot,
+               [&](TupleTableSlot& row) { add(actual_, row, &RowCounts::actual); });
+  progress.begin(Progress::Phase::reading);
+  plan.read_table(dates, snapshot,
+                  [&](TupleTableSlot& row) { add(published_, row, &RowCounts::published); });
+}
+
+void Comparison::add(pg::Sorter& side, const TupleTableSlot& row, std::int64_t RowCounts::*count) {
+  side.add(pg::values_of(row));
+  ++(rows_by_date_[plan_.shape().date_of(row)].*count);
+  progress_.count_row();
+}
+
+const TupleTableSlot* Comparison::next_actual() {
+  const TupleTableSlot* row = actual_.next();
+  if (row == nullptr || !actual_.repeats_key()) return row;
+  throw pg::Error{ERRCODE_UNIQUE_VIOLATION,
+                  fmt("grain of mart \"{}\" is not unique", plan_.mart().name)}
+      .detail(fmt("Its query gives more than one row for {}.",
+                  pg::json_text(plan_.shape().grain_of(*row))))
+      .hint("Pass the columns that identify a row as \"grain\".");
+}
+
+void Comparison::for_each_change(const std::function<void(const Change&)>& on_change) {
+  progress_.begin(Progress::Phase::comparing);
+  const pg::AsRole role = plan_.as_owner();
+  const Shape& shape = plan_.shape();
+  const pg::ScratchContext scratch;
+
+  const TupleTableSlot* actual = next_actual();
+  const TupleTableSlot* published = published_.next();
+  while (actual != nullptr || published != nullptr) {
+    const pg::ContextSwitch per_row = scratch.fresh();
+    int order = actual == nullptr ? 1 : -1;
+    if (actual != nullptr && published != nullptr) order = actual_.compare(*actual, *published);
+
+    Change change{{}, order >= 0 ? published : nullptr, order <= 0 ? actual : nullptr};
+    if (order != 0 || !shape.same_measures(*published, *actual)) {
+      change.date = shape.date_of(change.either());
+      on_change(change);
+    }
+    if (order <= 0) actual = next_actual();
+    if (order >= 0) published = published_.next();
+    progress_.count_row();
+  }
+}
+
+}  // namespace late_arrival::mart

@@ -1,0 +1,58 @@
+// Compares a mart's table with its query on some dates, by sorting both on the grain.
+#pragma once
+
+#include <boost/container/flat_map.hpp>
+#include <functional>
+#include <string_view>
+
+#include "mart/plan.hpp"
+#include "mart/progress.hpp"
+#include "pg/sorter.hpp"
+
+namespace late_arrival::mart {
+
+// One row that differs.  The published row ends in its tableoid and ctid.
+struct Change {
+  BusinessDate date;
+  const TupleTableSlot* published;
+  const TupleTableSlot* actual;
+
+  [[nodiscard]] const TupleTableSlot& either() const {
+    return actual != nullptr ? *actual : *published;
+  }
+  [[nodiscard]] std::string_view verb() const {
+    if (published == nullptr) return "insert";
+    return actual == nullptr ? "delete" : "update";
+  }
+};
+
+struct RowCounts {
+  std::int64_t published = 0;
+  std::int64_t actual = 0;
+};
+
+class Comparison {
+ public:
+  Comparison(const Plan& plan, const DateSet& dates, const pg::HeldSnapshot& snapshot,
+             Progress& progress);
+
+  // The dates that have rows on either side.
+  [[nodiscard]] const boost::container::flat_map<BusinessDate, RowCounts>& rows_by_date() const {
+    return rows_by_date_;
+  }
+
+  // Calls `on_change` as the mart's owner, in order of grain.  Can be called once.
+  void for_each_change(const std::function<void(const Change&)>& on_change);
+
+ private:
+  void add(pg::Sorter& side, const TupleTableSlot& row, std::int64_t RowCounts::*count);
+  const TupleTableSlot* next_actual();
+
+  const Plan& plan_;
+  Progress& progress_;
+  pg::Sorter actual_;
+  pg::Sorter published_;
+  boost::container::flat_map<BusinessDate, RowCounts> rows_by_date_;
+};
+
+}  // namespace late_arrival::mart

@@ -1,0 +1,78 @@
+#include "mart/health.hpp"
+
+#include <algorithm>
+
+#include "audit/alerts.hpp"
+#include "capture/watch.hpp"
+#include "catalog/store.hpp"
+#include "touched/journal.hpp"
+#include "touched/shared_set.hpp"
+
+namespace late_arrival::mart {
+namespace {
+
+std::vector<capture::Watch> watches_of(const Plan& plan) {
+  std::vector<capture::Watch> watches{capture::Watch{plan.mart()}};
+  for (const Input& input : plan.inputs()) {
+    if (input.source) watches.emplace_back(*input.source);
+  }
+  return watches;
+}
+
+void require_no_fault(const Mart& mart, const std::optional<std::string>& fault) {
+  if (!fault) return;
+  throw broken(mart, *fault,
+               "Enable the trigger, or repeat the call to late_arrival.track or "
+               "late_arrival.create_mart.");
+}
+
+}  // namespace
+
+void require_watched(const Plan& plan) {
+  for (const Leaf& leaf : plan.leaves()) {
+    if (!leaf.input) capture::require_watchable(leaf.scan.table);
+  }
+  for (const capture::Watch& watch : watches_of(plan)) require_no_fault(plan.mart(), watch.fault());
+}
+
+bool has_drifted(const Plan& plan) {
+  return !plan.is_subscribed() ||
+         std::ranges::any_of(watches_of(plan), &capture::Watch::has_drifted);
+}
+
+Plan mended_plan(const Mart& mart) {
+  Plan plan{mart};
+  // A view that it reads was replaced with one over other tables.
+  if (!plan.is_subscribed()) {
+    subscribe(mart, tables_of(plan.leaves()));
+    journal::touch_mart(mart.id, ChangeKind::definition);
+    touched::note_schedule_change();
+    plan = Plan{mart};
+  }
+  for (const capture::Watch& watch : watches_of(plan)) require_no_fault(mart, watch.mend());
+  return plan;
+}
+
+std::optional<std::string> problem_of(const Mart& mart) {
+  const std::optional<pg::Error> error = pg::attempt([&] { require_watched(Plan{mart}); });
+  if (!error) return std::nullopt;
+  if (error->is_lock_conflict()) throw pg::Error{error->data()};
+  return error->summary();
+}
+
+void alert_if_broken(TableId mart) {
+  const std::optional<Mart> found = marts::find(mart);
+  if (!found) return;
+  if (const std::optional<std::string> problem = problem_of(*found)) {
+    audit::raise_once({"broken", mart, *problem});
+  }
+}
+
+void resume() {
+  if (store::is_active()) return;
+  store::activate();
+  for (const TableId mart : marts::all()) journal::touch_mart(mart, ChangeKind::recheck);
+  touched::note_schedule_change();
+}
+
+}  // namespace late_arrival::mart

@@ -1,0 +1,136 @@
+#include "mart/inputs.hpp"
+
+#include <algorithm>
+#include <boost/container/flat_set.hpp>
+
+#include "capture/watch.hpp"
+#include "catalog/locks.hpp"
+#include "catalog/tables.hpp"
+
+extern "C" {
+#include "utils/acl.h"
+}
+
+namespace late_arrival::mart {
+namespace {
+
+void require_trigger_privilege(const Mart& mart, Oid table) {
+  const Oid owner = pg::owner_of(mart.table);
+  if (pg::call(pg_class_aclcheck, table, owner, ACL_TRIGGER) == ACLCHECK_OK) return;
+  throw pg::Error{ERRCODE_INSUFFICIENT_PRIVILEGE,
+                  fmt("permission denied to watch table \"{}\"", pg::name_of(table).name)}
+      .detail(fmt("Mart \"{}\" reads it, so triggers must record its changes.", mart.name))
+      .hint(fmt("Have its owner track it, or grant TRIGGER on it to \"{}\".",
+                pg::call(GetUserNameFromId, owner, false)));
+}
+
+tables::Enrolment start_watching(const Mart& mart, Oid table) {
+  capture::require_watchable(table);
+  require_trigger_privilege(mart, table);
+  pg::lock_table(table, ShareRowExclusiveLock);
+  if (const std::optional<Input> meanwhile = input_for(table)) return {meanwhile->id, {}};
+
+  require_no_watched_relative(table);
+  const tables::Enrolment enrolment = tables::enrol(table, tables::Inherit::from_dropped);
+  sources::save(enrolment.id, {});
+  capture::Watch{Source{enrolment.id, table, {}}}.install();
+  return enrolment;
+}
+
+// A trigger that someone dropped from a joined table comes back with the next set-up call.
+void repair(const Mart& mart, const Source& source) {
+  const capture::Watch watch{source};
+  if (source.config.is_tracked() || !watch.fault()) return;
+  capture::require_watchable(source.table);
+  require_trigger_privilege(mart, source.table);
+  watch.install();
+  watch.touch(DateSet::everything(), ChangeKind::touch);
+}
+
+void visit(TableId id, boost::container::flat_set<TableId>& seen, std::vector<TableId>& order) {
+  if (!seen.insert(id).second) return;
+  pg::call(check_stack_depth);
+  for (const TableId below : marts::marts_read_by(id)) visit(below, seen, order);
+  order.push_back(id);
+}
+
+}  // namespace
+
+std::optional<Input> input_for(Oid table) {
+  if (const std::optional<Source> source = sources::covering(table)) {
+    return Input{source->id, source, source->config.business_date, source->config.time_zone};
+  }
+  if (const std::optional<Mart> mart = marts::of_table(pg::with_ancestors(table).back())) {
+    return Input{mart->id, std::nullopt, mart->config.date_column, mart->config.time_zone};
+  }
+  return std::nullopt;
+}
+
+std::vector<TableId> subscribe(const Mart& mart, const std::vector<Oid>& tables) {
+  boost::container::flat_set<TableId> inputs;
+  std::vector<TableId> replacements;
+  for (const Oid table : tables) {
+    if (const std::optional<Input> input = input_for(table)) {
+      inputs.insert(input->id);
+      if (input->source) repair(mart, *input->source);
+      // A run that is open now would not know that it must leave marks for us.
+      if (!input->source) locks::acquire(locks::Purpose::mart, input->id);
+    } else {
+      const tables::Enrolment enrolment = start_watching(mart, table);
+      inputs.insert(enrolment.id);
+      if (enrolment.replaced) replacements.push_back(enrolment.id);
+    }
+  }
+
+  const std::vector<TableId> wanted{inputs.begin(), inputs.end()};
+  if (std::ranges::count(with_upstream(wanted), mart.id) > 0) {
+    throw pg::Error{ERRCODE_INVALID_RECURSION, fmt("mart \"{}\" cannot read itself", mart.name)}
+        .detail("Its query reads its own table, directly or through other marts.")
+        .hint("Read the tables that it is computed from.");
+  }
+  const std::vector<TableId> before = marts::inputs_of(mart.id);
+  marts::set_inputs(mart.id, wanted);
+  release_unread(before);
+  return replacements;
+}
+
+void release_unread(const std::vector<TableId>& inputs) {
+  for (const TableId id : inputs) {
+    const std::optional<Source> source = sources::find(id);
+    if (!source || source->config.is_tracked() || !marts::readers_of(id).empty()) continue;
+    // Leave it to a mart that is subscribing right now.
+    if (!locks::try_acquire(locks::Purpose::subscribe, id)) continue;
+    if (!marts::readers_of(id).empty()) continue;
+    capture::Watch::remove(id, source->table);
+    sources::remove(id);
+  }
+}
+
+void require_no_watched_relative(Oid table) {
+  std::vector<Oid> relatives = pg::with_descendants(table);
+  if (pg::call(get_rel_relispartition, table)) {
+    std::ranges::copy(pg::with_ancestors(table), std::back_inserter(relatives));
+  }
+  for (const Oid relative : relatives) {
+    if (relative == table || (!sources::of_table(relative) && !marts::of_table(relative))) continue;
+    throw pg::Error{ERRCODE_OBJECT_IN_USE,
+                    fmt("late_arrival cannot watch \"{}\"", pg::name_of(table).name)}
+        .detail(fmt("It already watches \"{}\", and one is a partition of the other.",
+                    pg::name_of(relative).name))
+        .hint("Track the partitioned table alone; that covers its partitions.");
+  }
+}
+
+std::vector<TableId> with_upstream(const std::vector<TableId>& marts) {
+  boost::container::flat_set<TableId> seen;
+  std::vector<TableId> order;
+  for (const TableId id : marts) visit(id, seen, order);
+  return order;
+}
+
+void lock_marts(std::vector<TableId> marts) {
+  std::ranges::sort(marts);
+  for (const TableId id : marts) locks::acquire(locks::Purpose::mart, id);
+}
+
+}  // namespace late_arrival::mart

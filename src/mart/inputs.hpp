@@ -1,0 +1,37 @@
+// The tables that a mart reads, and how their changes reach it.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "catalog/marts.hpp"
+#include "catalog/sources.hpp"
+
+namespace late_arrival::mart {
+
+// Either a source, whose triggers leave marks, or another mart, whose runs do.
+struct Input {
+  TableId id{};
+  std::optional<Source> source;
+  std::optional<std::string> date_column;
+  std::string time_zone;
+};
+
+// The input that the table is, or is a partition of.
+std::optional<Input> input_for(Oid table);
+
+// Subscribes the mart to the tables, first watching those that nobody watches yet.  Gives the
+// inputs that took over the history of a dropped table.
+std::vector<TableId> subscribe(const Mart& mart, const std::vector<Oid>& tables);
+// Stops watching the joined tables that no mart reads any more.
+void release_unread(const std::vector<TableId>& inputs);
+// Fails if the table is part of a watched one, or has a watched part.
+void require_no_watched_relative(Oid table);
+
+// The marts and all those under them, each after the ones that it reads.
+std::vector<TableId> with_upstream(const std::vector<TableId>& marts);
+// In order of id, so that two callers cannot deadlock.
+void lock_marts(std::vector<TableId> marts);
+
+}  // namespace late_arrival::mart

@@ -1,0 +1,115 @@
+#include "mart/merge.hpp"
+
+#include <utility>
+
+#include "catalog/store.hpp"
+#include "pg/query.hpp"
+#include "pg/trigger.hpp"
+
+namespace late_arrival::mart {
+namespace {
+
+// The table that a run is writing, and how deep in triggers the run itself is.
+struct Pass {
+  Oid table = InvalidOid;
+  int32 trigger_depth = 0;
+};
+
+Pass pass;
+
+int32 trigger_depth() {
+  return pg::call([] { return DatumGetInt32(DirectFunctionCall1(pg_trigger_depth, 0)); });
+}
+
+class GuardPass {
+ public:
+  explicit GuardPass(Oid table) : previous_{std::exchange(pass, {table, trigger_depth()})} {}
+  ~GuardPass() { pass = previous_; }
+  GuardPass(const GuardPass&) = delete;
+  GuardPass& operator=(const GuardPass&) = delete;
+
+ private:
+  Pass previous_;
+};
+
+// The mart's columns go by position, so that no name of the user's can clash with ours.
+std::vector<pg::Column> change_columns(const Shape& shape) {
+  std::vector<pg::Column> columns;
+  for (pg::Column column : shape.columns()) {  // NOLINT(*-slicing, *-for-range-copy)
+    column.name = fmt("c{}", columns.size());
+    columns.push_back(column);
+  }
+  columns.insert(columns.end(), {{"in_table", OIDOID}, {"at_tuple", TIDOID}, {"is_gone", BOOLOID}});
+  return columns;
+}
+
+}  // namespace
+
+Merge::Merge(const Plan& plan) : plan_{plan}, rows_{"difference", change_columns(plan.shape())} {}
+
+void Merge::add(const Change& change) const {
+  const int width = static_cast<int>(plan_.shape().columns().size());
+  pg::RowValues values = pg::values_of(change.either());
+  values.resize(width);
+  for (const int at : {width, width + 1}) {
+    values.push_back(change.published != nullptr ? pg::value_of(*change.published, at)
+                                                 : pg::Value{});
+  }
+  values.push_back(pg::to_value(change.actual == nullptr));
+  rows_.add_row(values);
+}
+
+// Rows are matched by address: it is exact for any grain, and the mart's lock keeps it valid.
+std::string Merge::statement() const {
+  const Shape& shape = plan_.shape();
+  std::vector<std::string> names = pg::names_of(shape.columns());
+  std::vector<std::string> values;
+  for (std::size_t i = 0; i < names.size(); ++i) values.push_back(fmt("d.c{}", i));
+  std::vector<int> updated = shape.measures();
+  if (const std::optional<std::string>& refreshed = plan_.mart().config.refreshed_column) {
+    updated.push_back(static_cast<int>(names.size()));
+    names.push_back(*refreshed);
+    values.emplace_back("$1");
+  }
+
+  const std::string assignments = join(
+      updated, ", ", [&](int at) { return fmt("{} = {}", pg::quoted(names[at]), values[at]); });
+  return fmt(
+      "MERGE INTO {} AS m USING difference AS d ON m.ctid = d.at_tuple AND m.tableoid = d.in_table "
+      "WHEN MATCHED AND d.is_gone THEN DELETE "
+      "WHEN MATCHED THEN {} "
+      "WHEN NOT MATCHED AND d.at_tuple IS NULL THEN INSERT ({}) VALUES ({})",
+      pg::name_of(plan_.mart().table).sql(),
+      updated.empty() ? "DO NOTHING" : "UPDATE SET " + assignments, pg::quoted_list(names),
+      join(values, ", "));
+}
+
+void Merge::execute(pg::Instant refreshed_at) const {
+  if (rows_.size() == 0) return;
+  const pg::AsRole role = plan_.as_owner();
+  const GuardPass allowed{plan_.mart().table};
+  const std::string text = statement();
+  const std::int64_t written =
+      pg::execute({text.c_str(), nullptr, false, &rows_}, std::array{pg::to_value(refreshed_at)})
+          .processed();
+  if (written != rows_.size()) {
+    throw pg::Error{ERRCODE_TRIGGERED_ACTION_EXCEPTION,
+                    fmt("could not write every change to mart \"{}\"", plan_.mart().name)}
+        .detail(fmt("Of {} rows, {} were written.", rows_.size(), written))
+        .hint("Look for a trigger on the table that skips rows.");
+  }
+}
+
+SQL_FUNCTION(guard_mart) {
+  const Oid table = RelationGetRelid(pg::trigger_data(call, TRIGGER_EVENT_BEFORE).tg_relation);
+  if (table == pass.table && trigger_depth() == pass.trigger_depth + 1) return pg::kVoid;
+  if (store::is_restoring()) return pg::kVoid;
+  const std::optional<Mart> mart = marts::of_table(pg::with_ancestors(table).back());
+  if (!mart) return pg::kVoid;
+  throw pg::Error{ERRCODE_WRONG_OBJECT_TYPE, fmt("cannot change mart \"{}\" directly", mart->name)}
+      .detail("Only its runs write to it, so that its audit explains every figure.")
+      .hint(
+          "Change its source, or free the table with late_arrival.drop_mart(keep_table => true).");
+}
+
+}  // namespace late_arrival::mart

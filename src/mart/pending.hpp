@@ -1,0 +1,27 @@
+// The work that a mart's pending marks amount to.
+#pragma once
+
+#include <vector>
+
+#include "mart/plan.hpp"
+#include "touched/journal.hpp"
+
+namespace late_arrival::mart {
+
+// A mark, and the mart dates that it may affect.
+struct Cause {
+  journal::Mark mark;
+  DateSet dates;
+};
+
+struct PendingWork {
+  journal::Backlog backlog;
+  std::vector<Cause> causes;
+  DateSet dates;
+
+  [[nodiscard]] bool empty() const { return causes.empty(); }
+};
+
+PendingWork pending_work(const Plan& plan, const pg::HeldSnapshot& snapshot);
+
+}  // namespace late_arrival::mart

@@ -1,0 +1,232 @@
+#include "mart/plan.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "analysis/date_expression.hpp"
+#include "analysis/determinism.hpp"
+#include "analysis/restriction.hpp"
+#include "mart/definition.hpp"
+#include "pg/nodes.hpp"
+#include "pg/query.hpp"
+
+extern "C" {
+#include "parser/parse_coerce.h"
+#include "parser/parse_relation.h"
+}
+
+namespace late_arrival::mart {
+namespace {
+
+Mart require_table(Mart mart) {
+  if (!OidIsValid(mart.table)) throw broken(mart, "Its table cannot be found.");
+  if (pg::call(pg_tzset, mart.config.time_zone.c_str()) == nullptr) {
+    throw broken(mart, fmt("The server no longer knows time zone \"{}\".", mart.config.time_zone),
+                 "Track its source again with the zone's current name.");
+  }
+  return mart;
+}
+
+Node* converted(Node* value, const pg::Column& column) {
+  return pg::call([&] {
+    return coerce_to_target_type(nullptr, value, exprType(value), column.type, column.typmod,
+                                 COERCION_ASSIGNMENT, COERCE_IMPLICIT_CAST, -1);
+  });
+}
+
+// SELECT <the table's columns, in its types> FROM (<inner>)
+Query* in_table_form(Query* inner, const Mart& mart, const Shape& shape) {
+  const std::vector<TargetEntry*> outputs = pg::outputs_of(inner);
+  for (const TargetEntry* output : outputs) {
+    if (std::ranges::count(shape.columns(), std::string{output->resname}, &pg::Column::name) == 0) {
+      throw broken(mart, fmt("Its table has no column \"{}\".", output->resname));
+    }
+  }
+
+  Query* outer = pg::call([&] {
+    ParseState* parser = make_parsestate(nullptr);
+    ParseNamespaceItem* item =
+        addRangeTableEntryForSubquery(parser, inner, makeAlias("mart", NIL), false, true);
+    addNSItemToQuery(parser, item, true, false, false);
+    Query* query = makeNode(Query);
+    query->commandType = CMD_SELECT;
+    query->canSetTag = true;
+    query->rtable = parser->p_rtable;
+    query->jointree = makeFromExpr(parser->p_joinlist, nullptr);
+    return query;
+  });
+  for (const pg::Column& column : shape.columns()) {
+    const auto output = std::ranges::find(outputs, column.name, &TargetEntry::resname);
+    if (output == outputs.end()) {
+      throw broken(mart, fmt("Its query has no column \"{}\".", column.name),
+                   "Drop the column, or call late_arrival.create_mart with a query that has it.");
+    }
+    Node* value = converted(pg::as_node(pg::call(makeVarFromTargetEntry, 1, *output)), column);
+    if (value == nullptr) {
+      throw broken(mart, fmt("Its column \"{}\" cannot hold what its query gives.", column.name));
+    }
+    pg::call([&] {
+      const auto number = static_cast<AttrNumber>(list_length(outer->targetList) + 1);
+      outer->targetList = lappend(
+          outer->targetList,
+          makeTargetEntry(reinterpret_cast<Expr*>(value), number, (*output)->resname, false));
+    });
+  }
+  return outer;
+}
+
+// Capture takes the day of a timestamptz in its source's zone, and the query in the mart's.
+DateMap into_zone(const Leaf& leaf, const Input& input, const pg::TimeZone& zone) {
+  const Oid type = pg::call(get_atttype, leaf.scan.table, leaf.date_column);
+  if (pg::date_type_of(type) != pg::DateType::timestamptz) return {};
+  return analysis::between_zones(pg::TimeZone::named(input.time_zone), zone);
+}
+
+}  // namespace
+
+std::string Leaf::cost() const {
+  std::string what = spreads() ? "its dates and those that its windows reach" : "its dates";
+  if (!is_proved()) what = "the whole mart, because " + obstacle;
+  return fmt("A change to \"{}\" recomputes {}.", pg::name_of(scan.table).name, what);
+}
+
+Query* expand(Query* definition, const std::string& mart) {
+  Query* query = pg::rewrite(pg::copy_of(definition));
+  analysis::require_deterministic(query, mart);
+  analysis::inline_ctes(query);
+  return query;
+}
+
+std::vector<Leaf> leaves_of(Query* expanded) {
+  std::map<Oid, std::optional<Input>> inputs;
+  std::vector<Leaf> leaves;
+  for (const analysis::Scan& scan : analysis::scans_of(expanded)) {
+    if (!inputs.contains(scan.table)) inputs.emplace(scan.table, input_for(scan.table));
+    Leaf leaf{scan, inputs.at(scan.table)};
+    leaf.obstacle = "it has no business date";
+    if (leaf.input && leaf.input->date_column) {
+      leaf.date_column = pg::call(get_attnum, scan.table, leaf.input->date_column->c_str());
+      leaf.obstacle = "the mart has no date that follows from its business date";
+    }
+    leaves.push_back(leaf);
+  }
+  return leaves;
+}
+
+void trace(std::vector<Leaf>& leaves, Query* expanded, AttrNumber output,
+           const pg::TimeZone& zone) {
+  for (const analysis::Origin& origin : analysis::origins_of(expanded, output, zone)) {
+    for (Leaf& leaf : leaves) {
+      if (leaf.scan != origin.scan || leaf.date_column != origin.column) continue;
+      if (leaf.is_proved() || !leaf.input) continue;
+      leaf.map = into_zone(leaf, *leaf.input, zone).then(origin.map);
+      leaf.obstacle = origin.obstacle;
+    }
+  }
+}
+
+std::vector<Oid> tables_of(const std::vector<Leaf>& leaves) {
+  std::vector<Oid> tables;
+  for (const Leaf& leaf : leaves) tables.push_back(leaf.scan.table);
+  std::ranges::sort(tables);
+  tables.erase(std::unique(tables.begin(), tables.end()), tables.end());
+  return tables;
+}
+
+Plan::Plan(Mart mart)
+    : mart_{require_table(std::move(mart))}, shape_{mart_}, owner_{pg::owner_of(mart_.table)} {
+  Query* stored = definition::load(mart_.id);
+  if (stored == nullptr) {
+    throw broken(
+        mart_, "Something that its query uses was dropped.",
+        "Create it again, then call late_arrival.track on it or late_arrival.create_mart.");
+  }
+  const pg::AsRole role = as_owner();
+  query_ = in_table_form(expand(stored, mart_.name), mart_, shape_);
+  leaves_ = leaves_of(query_);
+  if (const std::optional<int> date = shape_.date()) {
+    trace(leaves_, query_, static_cast<AttrNumber>(*date + 1), shape_.zone());
+  }
+}
+
+std::vector<Input> Plan::inputs() const {
+  std::map<TableId, Input> distinct;
+  for (const Leaf& leaf : leaves_) {
+    if (leaf.input) distinct.emplace(leaf.input->id, *leaf.input);
+  }
+  std::vector<Input> inputs;
+  inputs.reserve(distinct.size());
+  for (const auto& [id, input] : distinct) inputs.push_back(input);
+  return inputs;
+}
+
+bool Plan::is_subscribed() const {
+  return std::ranges::all_of(leaves_, [](const Leaf& leaf) { return leaf.input.has_value(); }) &&
+         std::ranges::equal(inputs(), marts::inputs_of(mart_.id), {}, &Input::id);
+}
+
+std::vector<std::string> Plan::whole_mart_reasons() const {
+  std::vector<std::string> reasons;
+  for (const Leaf& leaf : leaves_) {
+    if (leaf.is_proved() || leaf.date_column == InvalidAttrNumber) continue;
+    if (std::ranges::count(reasons, leaf.cost()) == 0) reasons.push_back(leaf.cost());
+  }
+  return reasons;
+}
+
+bool Plan::reads_whole_rows() const {
+  return std::ranges::any_of(pg::all_nodes(query_), [](const Node* node) {
+    const Var* column = NODE_AS(Var, node);
+    return column != nullptr && column->varattno == InvalidAttrNumber;
+  });
+}
+
+DateSet Plan::dates_affected(TableId input, const DateSet& dates) const {
+  if (input == mart_.id) return shape_.date() ? dates : DateSet::everything();
+  DateSet affected;
+  for (const Leaf& leaf : leaves_) {
+    if (!leaf.input || leaf.input->id != input) continue;
+    if (!leaf.is_proved() || !leaf.map) return DateSet::everything();
+    affected.add(leaf.map->image(dates));
+  }
+  return affected;
+}
+
+void Plan::compute(const DateSet& dates, const pg::HeldSnapshot& snapshot,
+                   const RowHandler& on_row) const {
+  Query* query = pg::copy_of(query_);
+  const std::vector<analysis::Scan> scans = analysis::scans_of(query);
+  for (std::size_t i = 0; i < leaves_.size(); ++i) {
+    const Leaf& leaf = leaves_[i];
+    if (!leaf.is_proved() || !leaf.map || !leaf.input) continue;
+    analysis::restrict_to_dates(
+        {scans[i], leaf.date_column, pg::TimeZone::named(leaf.input->time_zone),
+         leaf.map->parses_keys()},
+        leaf.map->preimage(dates));
+  }
+  select(query, dates, snapshot, on_row);
+}
+
+void Plan::read_table(const DateSet& dates, const pg::HeldSnapshot& snapshot,
+                      const RowHandler& on_row) const {
+  const pg::AsRole role = as_owner();
+  Query* query = pg::prepare_select(fmt("SELECT {}, tableoid, ctid FROM {}",
+                                        pg::quoted_list(pg::names_of(shape_.columns())),
+                                        pg::name_of(mart_.table).sql()));
+  if (const std::optional<int> date = shape_.date()) {
+    analysis::restrict_to_dates(
+        {{query, 1, mart_.table}, shape_.columns()[*date].number, shape_.zone()}, dates);
+  }
+  select(query, dates, snapshot, on_row);
+}
+
+// A restricted scan can yield rows of other dates, computed from only part of what they need.
+void Plan::select(Query* query, const DateSet& dates, const pg::HeldSnapshot& snapshot,
+                  const RowHandler& on_row) const {
+  const pg::AsRole role = as_owner();
+  pg::run_select(query, snapshot.get(), [&](TupleTableSlot& row) {
+    if (dates.contains(shape_.date_of(row))) on_row(row);
+  });
+}
+
+}  // namespace late_arrival::mart

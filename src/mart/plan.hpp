@@ -1,0 +1,83 @@
+// A mart's query, analysed against the tables as they are now.  Each run makes its own.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/lineage.hpp"
+#include "core/date_map.hpp"
+#include "mart/inputs.hpp"
+#include "mart/shape.hpp"
+#include "pg/session.hpp"
+
+namespace late_arrival::mart {
+
+// One appearance of a table in the query.
+struct Leaf {
+  analysis::Scan scan;
+  // Nothing if the table is not watched.
+  std::optional<Input> input;
+  AttrNumber date_column = InvalidAttrNumber;
+  // From the table's business date to the mart's date, if the one comes from the other.
+  std::optional<DateMap> map = {};
+  // Why a change to the table touches the whole mart, if it does.
+  std::string obstacle = {};
+
+  [[nodiscard]] bool is_proved() const { return obstacle.empty(); }
+  [[nodiscard]] bool spreads() const { return is_proved() && map && map->spreads(); }
+  // What a change to the table costs, as a sentence.
+  [[nodiscard]] std::string cost() const;
+};
+
+// Expands views and WITH queries as the current role, and refuses what is not deterministic.
+Query* expand(Query* definition, const std::string& mart);
+std::vector<Leaf> leaves_of(Query* expanded);
+// Works out each leaf's map to an output column.
+void trace(std::vector<Leaf>& leaves, Query* expanded, AttrNumber output, const pg::TimeZone& zone);
+std::vector<Oid> tables_of(const std::vector<Leaf>& leaves);
+
+using RowHandler = std::function<void(TupleTableSlot&)>;
+
+class Plan {
+ public:
+  // Locks the tables.  Fails if the mart is broken.
+  explicit Plan(Mart mart);
+
+  [[nodiscard]] const Mart& mart() const { return mart_; }
+  [[nodiscard]] const Shape& shape() const { return shape_; }
+  [[nodiscard]] const std::vector<Leaf>& leaves() const { return leaves_; }
+  // Once each, in order of id.
+  [[nodiscard]] std::vector<Input> inputs() const;
+  // Whether the mart subscribes to exactly the tables that it reads.
+  [[nodiscard]] bool is_subscribed() const;
+  // Why a change to some table with business dates recomputes the whole mart: a sentence for each.
+  [[nodiscard]] std::vector<std::string> whole_mart_reasons() const;
+  [[nodiscard]] bool reads_whole_rows() const;
+
+  // The mart dates that a change to an input's dates may affect.
+  [[nodiscard]] DateSet dates_affected(TableId input, const DateSet& dates) const;
+
+  [[nodiscard]] pg::AsRole as_owner() const { return {owner_, mart_.config.time_zone}; }
+
+  // The query's rows on those dates.
+  void compute(const DateSet& dates, const pg::HeldSnapshot& snapshot,
+               const RowHandler& on_row) const;
+  // The table's rows on those dates, each followed by its tableoid and ctid.
+  void read_table(const DateSet& dates, const pg::HeldSnapshot& snapshot,
+                  const RowHandler& on_row) const;
+
+ private:
+  void select(Query* query, const DateSet& dates, const pg::HeldSnapshot& snapshot,
+              const RowHandler& on_row) const;
+
+  Mart mart_;
+  Shape shape_;
+  Oid owner_;
+  // Its columns are those of the shape.
+  Query* query_ = nullptr;
+  std::vector<Leaf> leaves_;
+};
+
+}  // namespace late_arrival::mart

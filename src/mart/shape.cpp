@@ -1,0 +1,112 @@
+#include "mart/shape.hpp"
+
+#include <algorithm>
+
+#include "core/tolerance.hpp"
+#include "pg/query.hpp"
+#include "pg/sorter.hpp"
+
+extern "C" {
+#include "utils/datum.h"
+}
+
+namespace late_arrival::mart {
+
+pg::Error broken(const Mart& mart, const std::string& why, const std::string& remedy) {
+  return pg::Error{ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+                   fmt("mart \"{}\" is broken", mart.name)}
+      .detail(why)
+      .hint(remedy);
+}
+
+Shape::Shape(const Mart& mart) : zone_{pg::TimeZone::named(mart.config.time_zone)} {
+  const MartConfig& config = mart.config;
+  const pg::OpenTable table{mart.table, AccessShareLock};
+  columns_ = table.columns();
+  std::erase_if(columns_,
+                [&](const pg::Column& column) { return column.name == config.refreshed_column; });
+  if (config.refreshed_column && !table.column(*config.refreshed_column)) {
+    throw broken(mart, fmt("Its table has no column \"{}\".", *config.refreshed_column));
+  }
+
+  for (const std::string& name : config.grain) {
+    const auto column = std::ranges::find(columns_, name, &pg::Column::name);
+    if (column == columns_.end() || !pg::is_sortable(column->type)) {
+      throw broken(mart, fmt("Its table has no column \"{}\" that can serve as a key.", name));
+    }
+    keys_.push_back(static_cast<int>(column - columns_.begin()));
+    if (name != config.date_column) continue;
+    const std::optional<pg::DateType> type = pg::date_type_of(column->type);
+    if (!type) throw broken(mart, fmt("Its column \"{}\" does not hold dates.", name));
+    date_ = keys_.back();
+    date_type_ = *type;
+  }
+  for (int position = 0; position < std::ssize(columns_); ++position) {
+    base_types_.push_back(pg::call(getBaseType, columns_[position].type));
+    encoders_.emplace_back(base_types_.back());
+    if (std::ranges::count(keys_, position) == 0) measures_.push_back(position);
+  }
+}
+
+BusinessDate Shape::date_of(const TupleTableSlot& row) const {
+  if (!date_) return std::nullopt;
+  return pg::day_of(date_type_, {row.tts_values[*date_], row.tts_isnull[*date_]}, zone_);
+}
+
+// 1.5 and 1.50 are one figure.  Other values are the same only if they are stored the same, since
+// a type's own equality may hide a difference that a reader sees, or may not exist.
+bool Shape::same_value(int position, Datum left, Datum right) const {
+  switch (base_types_[position]) {
+    case FLOAT8OID:
+      return nearly_equal(DatumGetFloat8(left), DatumGetFloat8(right), kDoubleTolerance);
+    case FLOAT4OID:
+      return nearly_equal(DatumGetFloat4(left), DatumGetFloat4(right), kRealTolerance);
+    case NUMERICOID:
+      return pg::call([&] { return DatumGetBool(DirectFunctionCall2(numeric_eq, left, right)); });
+    default:
+      return pg::call([&] {
+        int16 length = 0;
+        bool by_value = false;
+        get_typlenbyval(base_types_[position], &length, &by_value);
+        return datum_image_eq(left, right, by_value, length);
+      });
+  }
+}
+
+bool Shape::same_measures(const TupleTableSlot& left, const TupleTableSlot& right) const {
+  return std::ranges::all_of(measures_, [&](int at) {
+    if (left.tts_isnull[at] || right.tts_isnull[at])
+      return left.tts_isnull[at] == right.tts_isnull[at];
+    return left.tts_values[at] == right.tts_values[at] ||
+           same_value(at, left.tts_values[at], right.tts_values[at]);
+  });
+}
+
+pg::Value Shape::object_of(const TupleTableSlot& row, const std::vector<int>& positions) const {
+  pg::JsonObject object;
+  for (const int at : positions) {
+    object.add(columns_[at].name, encoders_[at].encode(pg::value_of(row, at), zone_));
+  }
+  return object.finish();
+}
+
+pg::Value Shape::grain_of(const TupleTableSlot& row) const { return object_of(row, keys_); }
+
+pg::Value Shape::measures_of(const TupleTableSlot* row) const {
+  return row != nullptr ? object_of(*row, measures_) : pg::kNullJson;
+}
+
+pg::Value Shape::impact_of(const TupleTableSlot* before, const TupleTableSlot* after) const {
+  pg::JsonObject object;
+  for (const int at : measures_) {
+    if (!encoders_[at].is_number()) continue;
+    const auto figure = [&](const TupleTableSlot* row) {
+      return encoders_[at].to_numeric(row != nullptr ? pg::value_of(*row, at) : pg::Value{});
+    };
+    object.add(columns_[at].name, pg::json_number(pg::call(numeric_sub_opt_error, figure(after),
+                                                           figure(before), nullptr)));
+  }
+  return object.finish();
+}
+
+}  // namespace late_arrival::mart

@@ -1,0 +1,54 @@
+// The columns of a mart's table, by the part that they play.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "catalog/marts.hpp"
+#include "pg/json.hpp"
+#include "pg/table.hpp"
+
+namespace late_arrival::mart {
+
+// A row is a slot that begins with these columns, in this order.
+class Shape {
+ public:
+  explicit Shape(const Mart& mart);
+
+  // All but the refreshed column.
+  [[nodiscard]] const std::vector<pg::TableColumn>& columns() const { return columns_; }
+  // Positions in columns().
+  [[nodiscard]] const std::vector<int>& keys() const { return keys_; }
+  [[nodiscard]] const std::vector<int>& measures() const { return measures_; }
+  [[nodiscard]] std::optional<int> date() const { return date_; }
+  [[nodiscard]] pg::TimeZone& zone() const { return zone_; }
+
+  [[nodiscard]] BusinessDate date_of(const TupleTableSlot& row) const;
+  [[nodiscard]] bool same_measures(const TupleTableSlot& left, const TupleTableSlot& right) const;
+
+  // As jsonb.  A missing row gives NULL, and counts as 0 in an impact.
+  [[nodiscard]] pg::Value grain_of(const TupleTableSlot& row) const;
+  [[nodiscard]] pg::Value measures_of(const TupleTableSlot* row) const;
+  [[nodiscard]] pg::Value impact_of(const TupleTableSlot* before,
+                                    const TupleTableSlot* after) const;
+
+ private:
+  [[nodiscard]] pg::Value object_of(const TupleTableSlot& row,
+                                    const std::vector<int>& positions) const;
+  [[nodiscard]] bool same_value(int position, Datum left, Datum right) const;
+
+  std::vector<pg::TableColumn> columns_;
+  std::vector<Oid> base_types_;
+  std::vector<pg::JsonEncoder> encoders_;
+  std::vector<int> keys_;
+  std::vector<int> measures_;
+  std::optional<int> date_;
+  pg::DateType date_type_ = pg::DateType::date;
+  mutable pg::TimeZone zone_;
+};
+
+// The error of a mart that cannot run until someone mends it.
+pg::Error broken(const Mart& mart, const std::string& why,
+                 const std::string& remedy = "Call late_arrival.create_mart again.");
+
+}  // namespace late_arrival::mart

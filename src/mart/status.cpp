@@ -1,0 +1,155 @@
+// What the views "marts" and "pending" show.
+
+#include <algorithm>
+#include <map>
+
+#include "catalog/store.hpp"
+#include "mart/health.hpp"
+#include "mart/pending.hpp"
+
+namespace late_arrival::mart {
+namespace {
+
+using FirstTouches = std::map<BusinessDate, pg::Instant>;
+
+// The planner may call a view's function before it has applied the view's filter.
+std::optional<Mart> readable_mart(const pg::Call& call) {
+  std::optional<Mart> mart = marts::find(call.required<TableId>(0));
+  if (mart && OidIsValid(mart->table) && !pg::can_read_all(GetUserId(), mart->table)) mart.reset();
+  return mart;
+}
+
+// The mart's own pending marks, and those that have yet to come up from the marts under it.
+std::vector<Cause> all_causes(const Plan& plan, const pg::HeldSnapshot& snapshot) {
+  pg::call(check_stack_depth);
+  std::vector<Cause> causes = pending_work(plan, snapshot).causes;
+  if (causes.empty() && has_drifted(plan)) {
+    causes.push_back({{}, DateSet::everything()});
+    causes.back().mark.first_written_at = pg::clock_now();
+  }
+  for (const Input& input : plan.inputs()) {
+    if (input.source) continue;
+    for (Cause& cause : all_causes(Plan{marts::require(input.id)}, snapshot)) {
+      cause.dates = plan.dates_affected(input.id, cause.dates);
+      causes.push_back(std::move(cause));
+    }
+  }
+  return causes;
+}
+
+// An open range stands for the dates in it that the table has, or for one NULL if it has none.
+FirstTouches list_pending(const Plan& plan) {
+  const auto snapshot = pg::HeldSnapshot::of_transaction();
+  const std::vector<Cause> causes = all_causes(plan, snapshot);
+  DateSet open;
+  for (const Cause& cause : causes) {
+    if (!cause.dates.can_be_listed()) open.add(cause.dates);
+  }
+  DateSet present;
+  if (!open.empty()) {
+    plan.read_table(open, snapshot,
+                    [&](TupleTableSlot& row) { present.add(plan.shape().date_of(row)); });
+  }
+
+  FirstTouches touches;
+  for (const Cause& cause : causes) {
+    pg::check_for_interrupts();
+    DateSet dates = cause.dates.can_be_listed() ? cause.dates : cause.dates.intersection(present);
+    for (const DayRange range : cause.dates.ranges()) {
+      if (is_finite(range.first)) dates.add(range.first);
+    }
+    if (dates.empty() && !cause.dates.empty()) dates.add(std::nullopt);
+    for (const BusinessDate date : dates.listed_dates()) {
+      pg::Instant& first = touches.try_emplace(date, cause.mark.first_written_at).first->second;
+      first = std::min(first, cause.mark.first_written_at);
+    }
+  }
+  return touches;
+}
+
+// A mart that cannot be analysed shows the dates of its marks as they are.
+FirstTouches list_marks(TableId mart) {
+  FirstTouches touches;
+  for (const journal::Mark& mark :
+       journal::read(mart, pg::HeldSnapshot::of_transaction()).pending) {
+    for (const BusinessDate date : mark.dates().listed_dates()) {
+      touches.try_emplace(date, mark.first_written_at);
+    }
+  }
+  return touches;
+}
+
+struct Strategy {
+  std::string_view name;
+  std::string reason;
+};
+
+Strategy strategy_of(const Plan& plan) {
+  std::vector<std::string> costs;
+  for (const Leaf& leaf : plan.leaves()) {
+    if (std::ranges::count(costs, leaf.cost()) == 0) costs.push_back(leaf.cost());
+  }
+  Strategy strategy{"dates", join(costs, " ")};
+  if (std::ranges::any_of(plan.leaves(), &Leaf::spreads)) strategy.name = "window";
+  if (std::ranges::none_of(plan.leaves(), &Leaf::is_proved) || !plan.whole_mart_reasons().empty()) {
+    strategy.name = "whole";
+  }
+  return strategy;
+}
+
+struct Status {
+  std::optional<Strategy> strategy;
+  FirstTouches pending;
+  std::optional<std::string> problem;
+};
+
+Status status_of(const Mart& mart) {
+  Status status;
+  const std::optional<pg::Error> error = pg::attempt([&] {
+    const Plan plan{mart};
+    status.strategy = strategy_of(plan);
+    status.pending = list_pending(plan);
+    for (const TableId id : with_upstream({mart.id})) {
+      if (id != mart.id) require_watched(Plan{marts::require(id)});
+    }
+    require_watched(plan);
+  });
+  if (!error) return status;
+  if (error->is_lock_conflict()) throw pg::Error{error->data()};
+  status.problem = error->summary();
+  if (status.pending.empty()) status.pending = list_marks(mart.id);
+  return status;
+}
+
+std::string_view state_of(const Mart& mart, const Status& status) {
+  if (!store::is_active()) return "paused";
+  if (status.problem) return "broken";
+  const bool failing =
+      !store::run("SELECT FROM consumer WHERE consumer_id = $1 AND failures > 0", mart.id).empty();
+  return failing ? "failing" : "ok";
+}
+
+}  // namespace
+
+SQL_FUNCTION(mart_status) {
+  const pg::RowWriter rows = call.rows();
+  if (const std::optional<Mart> mart = readable_mart(call)) {
+    const Status status = status_of(*mart);
+    const std::optional<Strategy>& strategy = status.strategy;
+    rows.add(state_of(*mart, status), strategy ? std::optional{strategy->name} : std::nullopt,
+             strategy ? std::optional{strategy->reason} : std::nullopt,
+             static_cast<std::int32_t>(status.pending.size()), status.problem);
+  }
+  return pg::kVoid;
+}
+
+SQL_FUNCTION(pending_dates) {
+  const pg::RowWriter rows = call.rows();
+  if (const std::optional<Mart> mart = readable_mart(call)) {
+    for (const auto& [date, first_touched_at] : status_of(*mart).pending)
+      rows.add(date, first_touched_at);
+  }
+  return pg::kVoid;
+}
+
+}  // namespace late_arrival::mart

@@ -1,0 +1,41 @@
+// Reading a mart's query without writing: verify() and live().
+
+#include "mart/comparison.hpp"
+#include "mart/health.hpp"
+#include "mart/pending.hpp"
+#include "pg/query.hpp"
+
+namespace late_arrival::mart {
+
+SQL_FUNCTION(verify) {
+  const Plan plan{marts::require_readable(call.required<Oid>(0))};
+  require_watched(plan);
+  const auto snapshot = pg::HeldSnapshot::of_transaction();
+  const DateSet pending = pending_work(plan, snapshot).dates;
+
+  const pg::RowWriter rows = call.rows();
+  const Shape& shape = plan.shape();
+  Progress progress{plan.mart().id};
+  Comparison{plan, DateSet::everything(), snapshot, progress}.for_each_change(
+      [&](const Change& change) {
+        if (pending.contains(change.date)) return;
+        rows.add(change.date, shape.grain_of(change.either()), shape.measures_of(change.published),
+                 shape.measures_of(change.actual));
+      });
+  return pg::kVoid;
+}
+
+SQL_FUNCTION(live) {
+  const Plan plan{marts::require_readable(call.table_of_row_type(0))};
+  const pg::RowWriter rows = call.rows();
+  const std::vector<pg::TableColumn>& columns = plan.shape().columns();
+  plan.compute(DateSet::everything(), pg::HeldSnapshot::of_transaction(), [&](TupleTableSlot& row) {
+    pg::RowValues values(rows.columns()->natts);
+    for (int i = 0; i < std::ssize(columns); ++i)
+      values[columns[i].number - 1] = pg::value_of(row, i);
+    rows.add_row(values);
+  });
+  return pg::kVoid;
+}
+
+}  // namespace late_arrival::mart

@@ -1,0 +1,82 @@
+#include "pg/datum.hpp"
+
+#include <array>
+
+extern "C" {
+#include "utils/array.h"
+#include "utils/datetime.h"
+#include "utils/json.h"
+}
+
+namespace late_arrival::pg {
+namespace {
+
+struct Layout {
+  int16 length;
+  bool by_value;
+  char alignment;
+};
+
+Layout layout_of(Oid type) {
+  Layout layout{};
+  call(get_typlenbyvalalign, type, &layout.length, &layout.by_value, &layout.alignment);
+  return layout;
+}
+
+}  // namespace
+
+Datum Codec<std::string>::encode(std::string_view text) {
+  return PointerGetDatum(
+      call(cstring_to_text_with_len, text.data(), static_cast<int>(text.size())));
+}
+
+std::string Codec<std::string>::decode(Datum datum) {
+  const text* value = call([&] { return DatumGetTextPP(datum); });
+  return {VARDATA_ANY(value), VARSIZE_ANY_EXHDR(value)};
+}
+
+Datum Codec<Interval>::encode(const Interval& interval) {
+  auto* copy = static_cast<Interval*>(call(palloc, sizeof(Interval)));
+  *copy = interval;
+  return IntervalPGetDatum(copy);
+}
+
+Value make_array(Oid element_type, const std::vector<Value>& elements) {
+  const Layout layout = layout_of(element_type);
+  return call([&] {
+    auto* datums = static_cast<Datum*>(palloc(sizeof(Datum) * elements.size()));
+    auto* nulls = static_cast<bool*>(palloc(sizeof(bool) * elements.size()));
+    int count = 0;
+    for (const Value element : elements) {
+      datums[count] = element.datum;
+      nulls[count++] = element.is_null;
+    }
+    int lower_bound = 1;
+    ArrayType* array = construct_md_array(datums, nulls, 1, &count, &lower_bound, element_type,
+                                          layout.length, layout.by_value, layout.alignment);
+    return Value{get_array_type(element_type), PointerGetDatum(array), false};
+  });
+}
+
+std::vector<Value> elements_of(Datum array) {
+  ArrayType* flat = call([&] { return DatumGetArrayTypeP(array); });
+  const Oid type = ARR_ELEMTYPE(flat);
+  const Layout layout = layout_of(type);
+  Datum* datums = nullptr;
+  bool* nulls = nullptr;
+  int count = 0;
+  call(deconstruct_array, flat, type, layout.length, layout.by_value, layout.alignment, &datums,
+       &nulls, &count);
+
+  std::vector<Value> elements;
+  elements.reserve(count);
+  for (int i = 0; i < count; ++i) elements.push_back({type, datums[i], nulls[i]});
+  return elements;
+}
+
+std::string to_text(Day day) {
+  std::array<char, MAXDATELEN + 1> buffer{};
+  return call(JsonEncodeDateTime, buffer.data(), to_value(day).datum, DATEOID, nullptr);
+}
+
+}  // namespace late_arrival::pg

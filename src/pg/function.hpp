@@ -1,0 +1,98 @@
+// Functions that SQL calls: their arguments and their results.
+#pragma once
+
+#include <array>
+#include <span>
+#include <string_view>
+
+#include "pg/datum.hpp"
+
+extern "C" {
+#include "funcapi.h"
+}
+
+// Defines the C symbol late_arrival_<name>.  The body that follows takes `pg::Call& call`, returns
+// a Datum, and runs inside the inward gate.
+#define SQL_FUNCTION(name)                                  \
+  static Datum name##_body(::late_arrival::pg::Call& call); \
+  extern "C" {                                              \
+  PG_FUNCTION_INFO_V1(late_arrival_##name);                 \
+  Datum late_arrival_##name(PG_FUNCTION_ARGS) {             \
+    return ::late_arrival::pg::enter([&] {                  \
+      ::late_arrival::pg::Call call{fcinfo};                \
+      return name##_body(call);                             \
+    });                                                     \
+  }                                                         \
+  }                                                         \
+  static Datum name##_body([[maybe_unused]] ::late_arrival::pg::Call& call)
+
+namespace late_arrival::pg {
+
+inline constexpr Datum kVoid = 0;
+
+// Appends rows to a tuplestore.
+class RowWriter {
+ public:
+  RowWriter(Tuplestorestate* store, TupleDesc columns) : store_{store}, columns_{columns} {}
+
+  void add_row(std::span<const Value> values) const;
+
+  template <typename... Values>
+  void add(const Values&... values) const {
+    add_row(std::array{to_value(values)...});
+  }
+
+  [[nodiscard]] Tuplestorestate* store() const { return store_; }
+  [[nodiscard]] TupleDesc columns() const { return columns_; }
+
+ private:
+  Tuplestorestate* store_;
+  TupleDesc columns_;
+};
+
+class Call {
+ public:
+  explicit Call(FunctionCallInfo info) : info_{info} {}
+
+  template <typename T>
+  [[nodiscard]] std::optional<T> optional(int position) const {
+    return from_value<std::optional<T>>(argument(position));
+  }
+
+  template <typename T>
+  [[nodiscard]] T required(int position) const {
+    if (argument(position).is_null) refuse_null(position);
+    return from_value<T>(argument(position));
+  }
+
+  // An array of names, none of which may be NULL.
+  [[nodiscard]] std::optional<std::vector<std::string>> names(int position) const;
+  // The table that an argument such as NULL::sales stands for.
+  [[nodiscard]] Oid table_of_row_type(int position) const;
+
+  template <typename T>
+  Datum result(const T& value) {
+    const Value result = to_value(value);
+    info_->isnull = result.is_null;
+    return result.datum;
+  }
+
+  // Begins the result of a set-returning function, which then returns kVoid.
+  RowWriter rows();
+
+  [[nodiscard]] FunctionCallInfo info() const { return info_; }
+
+ private:
+  [[nodiscard]] Value argument(int position) const {
+    return {InvalidOid, info_->args[position].value, info_->args[position].isnull};
+  }
+  [[nodiscard]] std::string argument_name(int position) const;
+  [[noreturn]] void refuse_null(int position) const;
+
+  FunctionCallInfo info_;
+};
+
+// Refuses a function that writes on a standby or in a read-only transaction.
+void require_writable(const char* function);
+
+}  // namespace late_arrival::pg

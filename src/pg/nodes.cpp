@@ -1,0 +1,125 @@
+#include "pg/nodes.hpp"
+
+extern "C" {
+#include "optimizer/optimizer.h"
+}
+
+namespace late_arrival::pg {
+namespace {
+
+using Walker = bool (*)(Node*, void*);
+
+// PostgreSQL 15 declares walkers without their parameters.
+#if PG_VERSION_NUM >= 160000
+Walker as_callback(Walker walker) { return walker; }
+#else
+auto as_callback(Walker walker) {
+  return reinterpret_cast<bool (*)()>(reinterpret_cast<void (*)()>(walker));
+}
+#endif
+
+void collect(Node* node, void* found) {
+  auto* list = static_cast<List**>(found);
+  *list = lappend(*list, node);
+}
+
+bool collect_analysed(Node* node, void* found) {
+  if (node == nullptr) return false;
+  collect(node, found);
+  if (IsA(node, RangeTblEntry)) return false;
+  if (IsA(node, Query)) {
+    return query_tree_walker(castNode(Query, node), as_callback(collect_analysed), found,
+                             QTW_EXAMINE_RTES_BEFORE);
+  }
+  return expression_tree_walker(node, as_callback(collect_analysed), found);
+}
+
+bool collect_raw(Node* node, void* found) {
+  if (node == nullptr) return false;
+  collect(node, found);
+  return raw_expression_tree_walker(node, as_callback(collect_raw), found);
+}
+
+struct EntrySearch {
+  List* entries;
+  List* depths;
+  int depth;
+};
+
+bool collect_entries(Node* node, void* context) {
+  if (node == nullptr) return false;
+  auto* search = static_cast<EntrySearch*>(context);
+  if (IsA(node, RangeTblEntry)) {
+    search->entries = lappend(search->entries, node);
+    search->depths = lappend_int(search->depths, search->depth);
+    return false;
+  }
+  if (!IsA(node, Query)) return expression_tree_walker(node, as_callback(collect_entries), context);
+  ++search->depth;
+  query_tree_walker(castNode(Query, node), as_callback(collect_entries), context,
+                    QTW_EXAMINE_RTES_BEFORE);
+  --search->depth;
+  return false;
+}
+
+std::vector<Node*> walk(Walker walker, void* tree) {
+  List* found = NIL;
+  call(walker, as_node(tree), static_cast<void*>(&found));
+  return items_of<Node>(found);
+}
+
+}  // namespace
+
+std::vector<Oid> oids_of(const List* list) {
+  std::vector<Oid> oids;
+  oids.reserve(list_length(list));
+  for (int i = 0; i < list_length(list); ++i) oids.push_back(list_nth_oid(list, i));
+  return oids;
+}
+
+std::vector<Node*> all_nodes(void* tree) { return walk(collect_analysed, tree); }
+
+std::vector<std::pair<RangeTblEntry*, int>> all_entries(Query* query) {
+  EntrySearch search{NIL, NIL, -1};
+  call(collect_entries, as_node(query), static_cast<void*>(&search));
+  std::vector<std::pair<RangeTblEntry*, int>> entries;
+  for (RangeTblEntry* entry : items_of<RangeTblEntry>(search.entries)) {
+    entries.emplace_back(entry, list_nth_int(search.depths, static_cast<int>(entries.size())));
+  }
+  return entries;
+}
+
+std::vector<TargetEntry*> outputs_of(const Query* query) {
+  std::vector<TargetEntry*> outputs = items_of<TargetEntry>(query->targetList);
+  std::erase_if(outputs, [](const TargetEntry* target) { return target->resjunk; });
+  return outputs;
+}
+
+Node* in_base_terms(Query* query, void* expression) {
+  Node* flat = call([&] {
+    Node* node = as_node(copyObjectImpl(expression));
+#if PG_VERSION_NUM >= 180000
+    if (query->hasGroupRTE) node = flatten_group_exprs(nullptr, query, node);
+#endif
+#if PG_VERSION_NUM >= 160000
+    return flatten_join_alias_vars(nullptr, query, node);
+#else
+    return flatten_join_alias_vars(query, node);
+#endif
+  });
+#if PG_VERSION_NUM >= 160000
+  // A column is the same column before and after an outer join.
+  for (Node* node : all_nodes(flat)) {
+    if (Var* column = NODE_AS(Var, node)) column->varnullingrels = nullptr;
+  }
+#endif
+  return flat;
+}
+
+Node* key_expression(Query* query, SortGroupClause* key) {
+  return in_base_terms(query, call(get_sortgroupclause_expr, key, query->targetList));
+}
+
+std::vector<Node*> all_raw_nodes(void* tree) { return walk(collect_raw, tree); }
+
+}  // namespace late_arrival::pg

@@ -1,0 +1,61 @@
+// Reading the server's lists and node trees from C++.
+#pragma once
+
+#include <vector>
+
+#include "pg/error.hpp"
+
+extern "C" {
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "parser/parsetree.h"
+}
+
+// The node as a `type`, or null if it is anything else.
+#define NODE_AS(type, node) ::late_arrival::pg::node_as<type>(node, T_##type)
+
+namespace late_arrival::pg {
+
+template <typename T>
+T* node_as(const void* node, NodeTag tag) {
+  if (node == nullptr || nodeTag(node) != tag) return nullptr;
+  return static_cast<T*>(const_cast<void*>(node));
+}
+
+inline Node* as_node(void* node) { return static_cast<Node*>(node); }
+
+template <typename T>
+std::vector<T*> items_of(const List* list) {
+  std::vector<T*> items;
+  items.reserve(list_length(list));
+  for (int i = 0; i < list_length(list); ++i) items.push_back(static_cast<T*>(list_nth(list, i)));
+  return items;
+}
+
+std::vector<Oid> oids_of(const List* list);
+
+template <typename T>
+T* copy_of(const T* node) {
+  return static_cast<T*>(call(copyObjectImpl, node));
+}
+
+inline Oid type_of(const void* expression) {
+  return call(exprType, static_cast<const Node*>(expression));
+}
+
+inline bool same_node(const void* left, const void* right) { return call(equal, left, right); }
+
+// Every node of an analysed tree, parents first, with subqueries and range table entries.
+std::vector<Node*> all_nodes(void* tree);
+// The range table entries of a query and its subqueries, each with how many levels down it is.
+std::vector<std::pair<RangeTblEntry*, int>> all_entries(Query* query);
+// The columns of a query's result.
+std::vector<TargetEntry*> outputs_of(const Query* query);
+// An expression of the query, with the columns of joins and groups replaced by what they stand for.
+Node* in_base_terms(Query* query, void* expression);
+// What a key of GROUP BY, DISTINCT or a window stands for, in base terms.
+Node* key_expression(Query* query, SortGroupClause* key);
+// Every node of a statement that has not been analysed.
+std::vector<Node*> all_raw_nodes(void* tree);
+
+}  // namespace late_arrival::pg

@@ -1,0 +1,72 @@
+#include "pg/session.hpp"
+
+extern "C" {
+#include "catalog/namespace.h"
+#include "utils/guc.h"
+}
+
+namespace late_arrival::pg {
+
+SettingScope::SettingScope() : level_{NewGUCNestLevel()} {}
+
+SettingScope::~SettingScope() noexcept(false) { cleanup_(AtEOXact_GUC, false, level_); }
+
+void SettingScope::set(const char* name, const char* value) {
+  call(set_config_option, name, value, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
+}
+
+void SettingScope::pin_search_path() {
+  static const std::string kPath = fmt("pg_catalog, {}, pg_temp", kInternalSchema);
+  if (kPath != namespace_search_path) set("search_path", kPath.c_str());
+}
+
+void SettingScope::pin_formats(const std::string& time_zone) {
+  set("timezone", time_zone.c_str());
+  set("datestyle", "ISO, MDY");
+  set("intervalstyle", "postgres");
+  set("extra_float_digits", "1");
+  set("bytea_output", "hex");
+}
+
+AsRole::AsRole(Oid role) {
+  SettingScope::pin_search_path();
+  GetUserIdAndSecContext(&previous_role_, &previous_flags_);
+  SetUserIdAndSecContext(
+      role, previous_flags_ | SECURITY_LOCAL_USERID_CHANGE | SECURITY_RESTRICTED_OPERATION);
+}
+
+AsRole::AsRole(Oid role, const std::string& time_zone) : AsRole{role} {
+  SettingScope::pin_formats(time_zone);
+  SettingScope::set("row_security", "off");
+  SettingScope::set("standard_conforming_strings", "on");
+}
+
+AsRole::~AsRole() { SetUserIdAndSecContext(previous_role_, previous_flags_); }
+
+HeldSnapshot::HeldSnapshot(Snapshot registered) : snapshot_{registered} {}
+
+HeldSnapshot HeldSnapshot::of_transaction() {
+  call(CommandCounterIncrement);
+  // Above READ COMMITTED the transaction's snapshot is shared, and its command id moves on.
+  return HeldSnapshot{call([] {
+    PushCopiedSnapshot(GetTransactionSnapshot());
+    UpdateActiveSnapshotCommandId();
+    Snapshot copy = RegisterSnapshot(GetActiveSnapshot());
+    PopActiveSnapshot();
+    return copy;
+  })};
+}
+
+HeldSnapshot HeldSnapshot::latest() {
+  call(CommandCounterIncrement);
+  return HeldSnapshot{call([] { return RegisterSnapshot(GetLatestSnapshot()); })};
+}
+
+HeldSnapshot::~HeldSnapshot() noexcept(false) { cleanup_(UnregisterSnapshot, snapshot_); }
+
+std::string acting_role_name() {
+  const char* name = call(GetUserNameFromId, GetOuterUserId(), true);
+  return name != nullptr ? name : "";
+}
+
+}  // namespace late_arrival::pg

@@ -1,0 +1,64 @@
+// Running as another role, with settings that do not depend on the connection.
+#pragma once
+
+#include <string>
+
+#include "pg/error.hpp"
+
+namespace late_arrival::pg {
+
+inline constexpr const char* kInternalSchema = "late_arrival_internal";
+
+// Settings that last until the scope ends.
+class SettingScope {
+ public:
+  SettingScope();
+  ~SettingScope() noexcept(false);
+
+  static void set(const char* name, const char* value);
+  // Only schemas that superusers write to.
+  static void pin_search_path();
+  // Everything that decides how a value is read from text or written as text.
+  static void pin_formats(const std::string& time_zone);
+
+ private:
+  int level_;
+  Cleanup cleanup_;
+};
+
+// Acts as a role, restricted as in REFRESH MATERIALIZED VIEW and with a pinned search_path.
+class AsRole {
+ public:
+  explicit AsRole(Oid role);
+  // For a user's SQL: also pins the formats, and makes row security an error instead of a filter.
+  AsRole(Oid role, const std::string& time_zone);
+  ~AsRole();
+
+ private:
+  Oid previous_role_ = InvalidOid;
+  int previous_flags_ = 0;
+  SettingScope settings_;
+};
+
+// A snapshot that stays valid until the scope ends.
+class HeldSnapshot {
+ public:
+  // What the transaction's next statement would see.
+  static HeldSnapshot of_transaction();
+  // Everything committed so far, whatever the isolation level.
+  static HeldSnapshot latest();
+  ~HeldSnapshot() noexcept(false);
+
+  [[nodiscard]] Snapshot get() const { return snapshot_; }
+
+ private:
+  explicit HeldSnapshot(Snapshot registered);
+
+  Snapshot snapshot_;
+  Cleanup cleanup_;
+};
+
+// The role that the connection acts as, outside any SECURITY DEFINER function.
+std::string acting_role_name();
+
+}  // namespace late_arrival::pg

@@ -1,0 +1,134 @@
+#include "pg/sql.hpp"
+
+#include <unordered_map>
+
+#include "pg/memory.hpp"
+
+extern "C" {
+#include "executor/spi.h"
+#include "utils/queryenvironment.h"
+#include "utils/ruleutils.h"
+}
+
+namespace late_arrival::pg {
+namespace {
+
+void check_spi(int status) {
+  if (status < 0) throw Error{ERRCODE_INTERNAL_ERROR, SPI_result_code_string(status)};
+}
+
+class Connection {
+ public:
+  Connection() { check_spi(call(SPI_connect)); }
+  ~Connection() noexcept(false) { cleanup_(SPI_finish); }
+
+ private:
+  Cleanup cleanup_;
+};
+
+void register_rows(const NamedRows& rows) {
+  auto* relation =
+      static_cast<EphemeralNamedRelation>(call(palloc0, sizeof(EphemeralNamedRelationData)));
+  relation->md.name = call(pstrdup, rows.name());
+  relation->md.tupdesc = rows.columns();
+  relation->md.enrtype = ENR_NAMED_TUPLESTORE;
+  relation->md.enrtuples = static_cast<double>(rows.size());
+  relation->reldata = rows.store();
+  check_spi(call(SPI_register_relation, relation));
+}
+
+SPIPlanPtr plan_of(const Statement& statement, std::span<const Value> parameters) {
+  static std::unordered_map<const char*, SPIPlanPtr> kept;
+  if (statement.keep_plan) {
+    if (const auto found = kept.find(statement.text); found != kept.end()) return found->second;
+  }
+  std::vector<Oid> types;
+  for (const Value parameter : parameters) types.push_back(parameter.type);
+  SPIPlanPtr plan = call(SPI_prepare, statement.text, static_cast<int>(types.size()), types.data());
+  if (plan == nullptr) check_spi(SPI_result);
+  if (statement.keep_plan) {
+    check_spi(call(SPI_keepplan, plan));
+    kept.emplace(statement.text, plan);
+  }
+  return plan;
+}
+
+std::vector<Row> copy_rows(const SPITupleTable& table) {
+  std::vector<Row> rows;
+  rows.reserve(table.numvals);
+  for (HeapTuple original : std::span{table.vals, table.numvals}) {
+    HeapTuple tuple = call(heap_copytuple, original);
+    std::vector<Value> values(table.tupdesc->natts);
+    for (int i = 0; i < table.tupdesc->natts; ++i) {
+      values[i].type = TupleDescAttr(table.tupdesc, i)->atttypid;
+      values[i].datum = heap_getattr(tuple, i + 1, table.tupdesc, &values[i].is_null);
+    }
+    rows.emplace_back(std::move(values));
+  }
+  return rows;
+}
+
+}  // namespace
+
+TupleDesc describe(const std::vector<Column>& columns) {
+  return call([&] {
+    TupleDesc description = CreateTemplateTupleDesc(static_cast<int>(columns.size()));
+    AttrNumber number = 0;
+    for (const Column& column : columns) {
+      TupleDescInitEntry(description, ++number, column.name.c_str(), column.type, column.typmod, 0);
+      if (OidIsValid(column.collation)) {
+        TupleDescInitEntryCollation(description, number, column.collation);
+      }
+    }
+    return description;
+  });
+}
+
+NamedRows::NamedRows(const char* name, const std::vector<Column>& columns)
+    : RowWriter{call(tuplestore_begin_heap, false, false, work_mem), describe(columns)},
+      name_{name} {}
+
+NamedRows::~NamedRows() noexcept(false) { cleanup_(tuplestore_end, store()); }
+
+Result execute(const Statement& statement, std::span<const Value> parameters) {
+  std::vector<Datum> datums;
+  std::string nulls;
+  for (const Value parameter : parameters) {
+    datums.push_back(parameter.datum);
+    nulls.push_back(parameter.is_null ? 'n' : ' ');
+  }
+
+  MemoryContext caller = CurrentMemoryContext;
+  const Connection connection;
+  if (statement.named_rows != nullptr) register_rows(*statement.named_rows);
+  check_spi(call(SPI_execute_snapshot, plan_of(statement, parameters), datums.data(), nulls.c_str(),
+                 statement.snapshot, InvalidSnapshot, false, true, 0L));
+
+  const ContextSwitch in_caller{caller};
+  return {SPI_tuptable != nullptr ? copy_rows(*SPI_tuptable) : std::vector<Row>{},
+          static_cast<std::int64_t>(SPI_processed)};
+}
+
+std::string quoted(const std::string& identifier) {
+  return call(quote_identifier, identifier.c_str());
+}
+
+std::string quoted(const std::string& schema, const std::string& name) {
+  return fmt("{}.{}", pg::quoted(schema), pg::quoted(name));
+}
+
+std::string quoted_list(const std::vector<std::string>& identifiers) {
+  return join(identifiers, ", ", [](const std::string& name) { return pg::quoted(name); });
+}
+
+std::string column_definition(const Column& column) {
+  std::string text = fmt("{} {}", pg::quoted(column.name),
+                         call(format_type_extended, column.type, column.typmod,
+                              FORMAT_TYPE_TYPEMOD_GIVEN | FORMAT_TYPE_FORCE_QUALIFY));
+  if (OidIsValid(column.collation) && column.collation != call(get_typcollation, column.type)) {
+    text += fmt(" COLLATE {}", call(generate_collation_name, column.collation));
+  }
+  return text;
+}
+
+}  // namespace late_arrival::pg

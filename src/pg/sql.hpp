@@ -1,0 +1,105 @@
+// Running SQL text through SPI.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "pg/function.hpp"
+
+namespace late_arrival::pg {
+
+// A row of a result.  Its values live in the memory context that was current for the statement.
+class Row {
+ public:
+  explicit Row(std::vector<Value> values) : values_{std::move(values)} {}
+
+  template <typename T>
+  [[nodiscard]] T get(std::size_t column) const {
+    return from_value<T>(values_.at(column));
+  }
+  template <typename T>
+  [[nodiscard]] std::optional<T> optional(std::size_t column) const {
+    return get<std::optional<T>>(column);
+  }
+
+ private:
+  std::vector<Value> values_;
+};
+
+class Result {
+ public:
+  Result(std::vector<Row> rows, std::int64_t processed)
+      : rows_{std::move(rows)}, processed_{processed} {}
+
+  [[nodiscard]] auto begin() const { return rows_.begin(); }
+  [[nodiscard]] auto end() const { return rows_.end(); }
+  [[nodiscard]] bool empty() const { return rows_.empty(); }
+  [[nodiscard]] Row front() const { return rows_.at(0); }
+  [[nodiscard]] std::int64_t processed() const { return processed_; }
+
+  // The first column of the first row.
+  template <typename T>
+  [[nodiscard]] T scalar() const {
+    return rows_.at(0).get<T>(0);
+  }
+  // The first column of every row.
+  template <typename T>
+  [[nodiscard]] std::vector<T> column() const {
+    std::vector<T> items;
+    items.reserve(rows_.size());
+    for (const Row& row : rows_) items.push_back(row.get<T>(0));
+    return items;
+  }
+
+ private:
+  std::vector<Row> rows_;
+  std::int64_t processed_;
+};
+
+struct Column {
+  std::string name;
+  Oid type;
+  int32 typmod = -1;
+  Oid collation = InvalidOid;
+};
+
+TupleDesc describe(const std::vector<Column>& columns);
+
+// Rows that a statement can read by name.  They spill to disk past work_mem.
+class NamedRows : public RowWriter {
+ public:
+  NamedRows(const char* name, const std::vector<Column>& columns);
+  ~NamedRows() noexcept(false);
+
+  [[nodiscard]] const char* name() const { return name_; }
+  [[nodiscard]] std::int64_t size() const { return tuplestore_tuple_count(store()); }
+
+ private:
+  const char* name_;
+  Cleanup cleanup_;
+};
+
+struct Statement {
+  const char* text;
+  // Null stands for the transaction's own.
+  Snapshot snapshot = nullptr;
+  // The plan is kept under the address of the text, which must then be a literal.
+  bool keep_plan = false;
+  const NamedRows* named_rows = nullptr;
+};
+
+// Runs a statement as the current role.
+Result execute(const Statement& statement, std::span<const Value> parameters = {});
+
+inline Result execute(const std::string& text) { return execute(Statement{text.c_str()}); }
+
+std::string quoted(const std::string& identifier);
+std::string quoted(const std::string& schema, const std::string& name);
+std::string quoted_list(const std::vector<std::string>& identifiers);
+// A column as CREATE TABLE takes it.
+std::string column_definition(const Column& column);
+
+}  // namespace late_arrival::pg

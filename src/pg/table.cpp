@@ -1,0 +1,165 @@
+#include "pg/table.hpp"
+
+#include <algorithm>
+
+#include "pg/nodes.hpp"
+
+extern "C" {
+#include "access/genam.h"
+#include "access/relation.h"
+#include "catalog/namespace.h"
+#include "catalog/pg_collation.h"
+#include "catalog/pg_inherits.h"
+#include "storage/bufmgr.h"
+#include "storage/lmgr.h"
+#include "utils/acl.h"
+#include "utils/fmgroids.h"
+#include "utils/formatting.h"
+#include "utils/rls.h"
+#include "utils/syscache.h"
+}
+
+namespace late_arrival::pg {
+namespace {
+
+[[noreturn]] void refuse_missing(Oid table) {
+  throw Error{ERRCODE_UNDEFINED_TABLE, fmt("relation with OID {} does not exist", table)}.hint(
+      "It may have been dropped a moment ago.");
+}
+
+std::string_view lower_case(const std::string& text) {
+  return call(str_tolower, text.data(), text.size(), DEFAULT_COLLATION_OID);
+}
+
+List* parents_of(Oid table) {
+  const OpenTable inherits{InheritsRelationId, AccessShareLock};
+  return call([&] {
+    ScanKeyData key;
+    ScanKeyInit(&key, Anum_pg_inherits_inhrelid, BTEqualStrategyNumber, F_OIDEQ,
+                ObjectIdGetDatum(table));
+    SysScanDesc scan =
+        systable_beginscan(inherits.get(), InheritsRelidSeqnoIndexId, true, nullptr, 1, &key);
+    List* parents = NIL;
+    while (HeapTuple tuple = systable_getnext(scan)) {
+      parents =
+          lappend_oid(parents, reinterpret_cast<Form_pg_inherits>(GETSTRUCT(tuple))->inhparent);
+    }
+    systable_endscan(scan);
+    return parents;
+  });
+}
+
+}  // namespace
+
+TableName name_of(Oid table) {
+  const char* name = call(get_rel_name, table);
+  const char* schema = call([&] { return get_namespace_name(get_rel_namespace(table)); });
+  if (name == nullptr || schema == nullptr) refuse_missing(table);
+  return {schema, name};
+}
+
+Oid find_table(const TableName& name) {
+  return call([&] {
+    return get_relname_relid(name.name.c_str(), get_namespace_oid(name.schema.c_str(), true));
+  });
+}
+
+OpenTable::OpenTable(Oid table, LOCKMODE lock) : relation_{call(try_relation_open, table, lock)} {
+  if (relation_ == nullptr) refuse_missing(table);
+}
+
+OpenTable::~OpenTable() noexcept(false) { cleanup_(relation_close, relation_, NoLock); }
+
+std::vector<TableColumn> OpenTable::columns() const {
+  std::vector<TableColumn> columns;
+  TupleDesc description = RelationGetDescr(relation_);
+  for (int i = 0; i < description->natts; ++i) {
+    const auto* column = TupleDescAttr(description, i);
+    if (column->attisdropped) continue;
+    columns.push_back(
+        {{NameStr(column->attname), column->atttypid, column->atttypmod, column->attcollation},
+         column->attnum,
+         column->attgenerated != '\0'});
+  }
+  return columns;
+}
+
+std::optional<TableColumn> OpenTable::column(std::string_view name) const {
+  for (const TableColumn& column : columns()) {
+    if (column.name == name) return column;
+  }
+  return std::nullopt;
+}
+
+TableColumn OpenTable::match_column(const std::string& argument) const {
+  const std::vector<TableColumn> all = columns();
+  return all[match_name(argument, names_of(all), fmt("table \"{}\"", name()))];
+}
+
+std::size_t match_name(const std::string& argument, const std::vector<std::string>& names,
+                       const std::string& whose) {
+  std::vector<std::size_t> alike;
+  const std::string_view wanted = lower_case(argument);
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (names[i] == argument) return i;
+    if (lower_case(names[i]) == wanted) alike.push_back(i);
+  }
+  if (alike.size() == 1) return alike.front();
+  if (alike.empty()) {
+    throw Error{ERRCODE_UNDEFINED_COLUMN,
+                fmt("column \"{}\" of {} does not exist", argument, whose)}
+        .hint(fmt("Its columns are {}.", quoted_list(names)));
+  }
+  throw Error{ERRCODE_AMBIGUOUS_COLUMN, fmt("column \"{}\" of {} is ambiguous", argument, whose)}
+      .detail(fmt(R"(It could mean "{}" or "{}".)", names[alike[0]], names[alike[1]]))
+      .hint("Write the name in its exact case.");
+}
+
+void lock_table(Oid table, LOCKMODE lock) { const OpenTable locked{table, lock}; }
+
+void unlock_table(Oid table, LOCKMODE lock) { call(UnlockRelationOid, table, lock); }
+
+bool is_empty(const OpenTable& table) {
+  return table.form().relkind != RELKIND_RELATION ||
+         call(RelationGetNumberOfBlocksInFork, table.get(), MAIN_FORKNUM) == 0;
+}
+
+Oid owner_of(Oid table) {
+  HeapTuple tuple = call(SearchSysCache1, RELOID, ObjectIdGetDatum(table));
+  if (tuple == nullptr) refuse_missing(table);
+  const Oid owner = reinterpret_cast<Form_pg_class>(GETSTRUCT(tuple))->relowner;
+  call(ReleaseSysCache, tuple);
+  return owner;
+}
+
+bool owns(Oid role, Oid table) { return call(has_privs_of_role, role, owner_of(table)); }
+
+void require_ownership(Oid table) {
+  if (owns(GetUserId(), table)) return;
+  throw Error{ERRCODE_INSUFFICIENT_PRIVILEGE, fmt("must be owner of table {}", name_of(table).name)}
+      .hint(fmt("Act as role \"{}\", or as a member of it.",
+                call(GetUserNameFromId, owner_of(table), false)));
+}
+
+bool can_read_all(Oid role, Oid table) {
+  return call([&] {
+    bool missing = false;
+    return pg_class_aclcheck_ext(table, role, ACL_SELECT, &missing) == ACLCHECK_OK &&
+           check_enable_rls(table, role, true) != RLS_ENABLED;
+  });
+}
+
+std::vector<Oid> with_ancestors(Oid table) {
+  std::vector<Oid> family{table};
+  for (std::size_t i = 0; i < family.size(); ++i) {
+    std::ranges::copy(oids_of(parents_of(family[i])), std::back_inserter(family));
+  }
+  return family;
+}
+
+std::vector<Oid> with_descendants(Oid table) {
+  lock_table(table, AccessShareLock);
+  return oids_of(call(find_all_inheritors, table, AccessShareLock, nullptr));
+}
+
+}  // namespace late_arrival::pg

@@ -1,0 +1,80 @@
+// Tables as the server's catalogs describe them: names, columns, privileges and partitions.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "pg/sql.hpp"
+
+namespace late_arrival::pg {
+
+struct TableName {
+  std::string schema;
+  std::string name;
+
+  [[nodiscard]] std::string sql() const { return pg::quoted(schema, name); }
+  bool operator==(const TableName&) const = default;
+};
+
+// Fails if there is no such table.
+TableName name_of(Oid table);
+// Ignores privileges.  Gives InvalidOid if there is no such table.
+Oid find_table(const TableName& name);
+
+struct TableColumn : Column {
+  AttrNumber number;
+  bool generated;
+};
+
+// A table that stays open until the scope ends, and locked until the transaction does.
+class OpenTable {
+ public:
+  OpenTable(Oid table, LOCKMODE lock);
+  ~OpenTable() noexcept(false);
+
+  [[nodiscard]] Relation get() const { return relation_; }
+  [[nodiscard]] Oid oid() const { return RelationGetRelid(relation_); }
+  [[nodiscard]] const char* name() const { return RelationGetRelationName(relation_); }
+  [[nodiscard]] const FormData_pg_class& form() const { return *relation_->rd_rel; }
+
+  [[nodiscard]] std::vector<TableColumn> columns() const;
+  [[nodiscard]] std::optional<TableColumn> column(std::string_view name) const;
+  // The column that a user's argument means.
+  [[nodiscard]] TableColumn match_column(const std::string& argument) const;
+
+ private:
+  Relation relation_;
+  Cleanup cleanup_;
+};
+
+// The position of the name that a user's argument means: the exact one, else the only one that
+// differs in case alone.  `whose` completes the words "column ... of".
+std::size_t match_name(const std::string& argument, const std::vector<std::string>& names,
+                       const std::string& whose);
+
+template <typename Columns>
+std::vector<std::string> names_of(const Columns& columns) {
+  std::vector<std::string> names;
+  names.reserve(columns.size());
+  for (const Column& column : columns) names.push_back(column.name);
+  return names;
+}
+
+void lock_table(Oid table, LOCKMODE lock);
+void unlock_table(Oid table, LOCKMODE lock);
+// Whether the table has no pages of its own.
+bool is_empty(const OpenTable& table);
+Oid owner_of(Oid table);
+bool owns(Oid role, Oid table);
+void require_ownership(Oid table);
+// Whether the role may see every row and column.
+bool can_read_all(Oid role, Oid table);
+
+// The table, then its parents, then theirs, by partitioning or inheritance.
+std::vector<Oid> with_ancestors(Oid table);
+// The table, then everything below it, all share-locked.
+std::vector<Oid> with_descendants(Oid table);
+
+}  // namespace late_arrival::pg

@@ -1,0 +1,114 @@
+#include "setup/define_mart.hpp"
+
+#include <algorithm>
+
+#include "audit/alerts.hpp"
+#include "capture/watch.hpp"
+#include "catalog/locks.hpp"
+#include "mart/definition.hpp"
+#include "mart/health.hpp"
+#include "setup/inference.hpp"
+#include "touched/journal.hpp"
+#include "touched/shared_set.hpp"
+
+namespace late_arrival::setup {
+namespace {
+
+void rebind(Mart mart, const std::optional<definition::Substitution>& substitution) {
+  const std::string old_zone = mart.config.time_zone;
+  Query* query = nullptr;
+  std::vector<mart::Leaf> leaves;
+  {
+    const pg::AsRole as_owner{pg::owner_of(mart.table), old_zone};
+    query = definition::parse(mart.config.query, mart.name, substitution);
+    leaves = mart::leaves_of(mart::expand(query, mart.name));
+  }
+  mart.config.time_zone = time_zone_of(leaves, mart.name);
+  mart.config.query = definition::text_of(query, mart.config.time_zone);
+  setup::bind(mart, query, mart::tables_of(leaves));
+  mart::require_watched(mart::Plan{mart});
+  if (mart.config.time_zone != old_zone) rebind_readers(mart.id, std::nullopt);
+}
+
+// A view in between follows the old table, which is about to go.
+void require_reads(TableId reader, TableId input) {
+  if (std::ranges::count(marts::inputs_of(reader), input) > 0) return;
+  throw mart::broken(marts::require(reader), "It reads the replaced table through a view.");
+}
+
+}  // namespace
+
+void bind(const Mart& mart, Query* query, const std::vector<Oid>& tables) {
+  marts::save(mart.id, mart.config);
+  journal::add_consumer(mart.id);
+  definition::store(mart.id, query);
+  const std::vector<TableId> replacements = mart::subscribe(mart, tables);
+  journal::touch_mart(mart.id, ChangeKind::definition);
+  touched::note_schedule_change();
+
+  for (const TableId input : replacements) {
+    journal::touch(input, DateSet::everything(), ChangeKind::touch);
+    rebind_readers(input, std::nullopt);
+  }
+}
+
+void unbind(TableId mart) {
+  const std::vector<TableId> inputs = marts::inputs_of(mart);
+  definition::drop(mart);
+  marts::remove(mart);
+  mart::release_unread(inputs);
+  touched::note_schedule_change();
+}
+
+void lock_readers(TableId input) {
+  std::vector<TableId> readers = marts::readers_of(input);
+  for (std::size_t i = 0; i < readers.size(); ++i) {
+    for (const TableId above : marts::readers_of(readers[i])) {
+      if (std::ranges::count(readers, above) == 0) readers.push_back(above);
+    }
+  }
+  mart::lock_marts(readers);
+}
+
+void rebind_readers(TableId input, const std::optional<tables::Predecessor>& replaced) {
+  std::optional<definition::Substitution> substitution;
+  if (replaced) substitution = {replaced->name, tables::name_of(input)};
+
+  for (const TableId id : marts::readers_of(input)) {
+    locks::acquire(locks::Purpose::mart, id);
+    const std::optional<Mart> reader = marts::find(id);
+    if (!reader) continue;
+    const std::optional<pg::Error> error = pg::attempt([&] {
+      rebind(*reader, substitution);
+      require_reads(id, input);
+    });
+    if (!error) continue;
+    if (error->is_lock_conflict()) throw pg::Error{error->data()};
+    // It must not go on reading the table that was replaced.
+    definition::drop(id);
+    audit::raise_once({"broken", id, error->summary()});
+    pg::report(WARNING, fmt("could not bind mart \"{}\" again", reader->name), error->summary(),
+               "Call late_arrival.create_mart once everything that it reads is in place.");
+  }
+}
+
+void retire_predecessor(TableId id, const tables::Predecessor& predecessor) {
+  capture::Watch::remove(id, predecessor.oid);
+  sources::remove(id);
+  if (marts::find(id)) unbind(id);
+  if (!OidIsValid(predecessor.oid)) return;
+  pg::report(NOTICE, fmt(R"(table "{}" takes over the history of "{}", which had its name)",
+                         tables::name_of(id).name, predecessor.name.name));
+}
+
+void require_unread(TableId input, const std::string& message) {
+  const std::vector<TableId> readers = marts::readers_of(input);
+  if (readers.empty()) return;
+  const auto name = [](TableId id) { return fmt("\"{}\"", tables::name_of(id).name); };
+  throw pg::Error{ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST, message}
+      .detail(fmt("It is read by {} {}.", readers.size() == 1 ? "mart" : "marts",
+                  join(readers, ", ", name)))
+      .hint("Call late_arrival.drop_mart on those first; keep_table => true keeps their figures.");
+}
+
+}  // namespace late_arrival::setup

@@ -1,0 +1,123 @@
+#include "setup/inference.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+#include "analysis/grain.hpp"
+#include "mart/definition.hpp"
+#include "pg/sorter.hpp"
+
+namespace late_arrival::setup {
+namespace {
+
+using Positions = std::vector<std::size_t>;
+
+std::optional<analysis::Key> key_of_table(Oid table) {
+  const std::optional<Mart> mart = marts::of_table(table);
+  if (!mart) return analysis::primary_key_of(table);
+  analysis::Key key;
+  for (const std::string& name : mart->config.grain)
+    key.insert(pg::call(get_attnum, table, name.c_str()));
+  return key;
+}
+
+Positions infer_grain(Query* expanded, const std::string& mart) {
+  const std::optional<analysis::Key> key = analysis::infer_key(expanded, key_of_table);
+  if (!key) {
+    throw pg::Error{ERRCODE_INVALID_OBJECT_DEFINITION, fmt("mart \"{}\" has no unique grain", mart)}
+        .detail(
+            "Its query does not select all the columns of a GROUP BY, a DISTINCT or a primary key.")
+        .hint("Pass the columns that identify a row as \"grain\".");
+  }
+  Positions grain;
+  for (const AttrNumber output : *key) grain.push_back(output - 1);
+  return grain;
+}
+
+// Prefers the column that the most tables are proved to lead to, then the finest.  Failing that, a
+// date among the keys.
+std::optional<std::size_t> infer_date(Query* expanded, const std::vector<mart::Leaf>& leaves,
+                                      const std::vector<pg::Column>& columns,
+                                      const Positions& grain, const pg::TimeZone& zone) {
+  std::optional<std::size_t> best;
+  std::tuple<int, bool, int, bool> best_merit;
+  for (std::size_t position = 0; position < columns.size(); ++position) {
+    const std::optional<pg::DateType> type = pg::date_type_of(columns[position].type);
+    if (!type) continue;
+    std::vector<mart::Leaf> traced = leaves;
+    mart::trace(traced, expanded, static_cast<AttrNumber>(position + 1), zone);
+    const auto origin =
+        std::ranges::find_if(traced, [](const mart::Leaf& leaf) { return leaf.map.has_value(); });
+    const bool is_traced = origin != traced.end();
+    const bool is_key = std::ranges::count(grain, position) > 0;
+    const auto proved = static_cast<int>(std::ranges::count_if(traced, &mart::Leaf::is_proved));
+    if (proved == 0 && (!is_key || (!is_traced && pg::is_key(*type)))) continue;
+
+    const Bucket bucket =
+        is_traced ? origin->map.value_or(DateMap{}).coarsest_bucket() : Bucket::day;
+    const std::tuple merit{proved, is_traced, -static_cast<int>(bucket), is_key};
+    if (!best || merit > best_merit) std::tie(best, best_merit) = std::pair{position, merit};
+  }
+  return best;
+}
+
+pg::Error unfit(const pg::Column& column, const std::string& mart, const char* role,
+                const char* hint) {
+  return pg::Error{ERRCODE_DATATYPE_MISMATCH,
+                   fmt(R"(column "{}" of mart "{}" cannot be {})", column.name, mart, role)}
+      .detail(fmt("It has type {}.", pg::call(format_type_be, column.type)))
+      .hint(hint);
+}
+
+}  // namespace
+
+std::string time_zone_of(const std::vector<mart::Leaf>& leaves, const std::string& mart) {
+  const mart::Input* undated_mart = nullptr;
+  for (const mart::Leaf& leaf : leaves) {
+    if (leaf.input && leaf.input->date_column) return leaf.input->time_zone;
+    if (leaf.input && !leaf.input->source) undated_mart = &*leaf.input;
+  }
+  if (undated_mart != nullptr) return undated_mart->time_zone;
+  throw pg::Error{ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+                  fmt("mart \"{}\" reads no tracked table", mart)}
+      .hint("Call late_arrival.track on its fact table first.");
+}
+
+void infer_keys(MartConfig& config, const Keys& given, Query* expanded,
+                const std::vector<mart::Leaf>& leaves, const std::string& mart) {
+  const std::vector<pg::Column> columns = definition::columns_of(expanded);
+  const auto position_of = [&](const std::string& name) {
+    return pg::match_name(name, pg::names_of(columns), fmt("mart \"{}\"", mart));
+  };
+
+  Positions grain;
+  if (given.grain) {
+    std::ranges::transform(*given.grain, std::back_inserter(grain), position_of);
+  } else {
+    grain = infer_grain(expanded, mart);
+  }
+  const std::optional<std::size_t> date =
+      given.date_column
+          ? position_of(*given.date_column)
+          : infer_date(expanded, leaves, columns, grain, pg::TimeZone::named(config.time_zone));
+  config.date_column.reset();
+  if (date) {
+    if (!pg::date_type_of(columns[*date].type)) {
+      throw unfit(columns[*date], mart, "its date column",
+                  "Name a date, timestamp or timestamptz column, or an integer one like 20240312.");
+    }
+    config.date_column = columns[*date].name;
+    grain.insert(grain.begin(), *date);
+  }
+
+  config.grain.clear();
+  for (const std::size_t position : grain) {
+    const pg::Column& column = columns[position];
+    if (!pg::is_sortable(column.type)) {
+      throw unfit(column, mart, "part of its grain", "Cast it to a type that can be sorted.");
+    }
+    if (std::ranges::count(config.grain, column.name) == 0) config.grain.push_back(column.name);
+  }
+}
+
+}  // namespace late_arrival::setup

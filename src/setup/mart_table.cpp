@@ -1,0 +1,101 @@
+#include "setup/mart_table.hpp"
+
+#include <algorithm>
+
+#include "catalog/store.hpp"
+#include "pg/time_zone.hpp"
+
+extern "C" {
+#include "parser/parse_coerce.h"
+}
+
+namespace late_arrival::setup {
+namespace {
+
+std::vector<pg::Column> with_refreshed_column(std::vector<pg::Column> columns,
+                                              const MartConfig& config) {
+  if (config.refreshed_column) columns.push_back({*config.refreshed_column, TIMESTAMPTZOID});
+  return columns;
+}
+
+bool is_integer(Oid type) { return type == INT2OID || type == INT4OID || type == INT8OID; }
+
+// A narrower integer raises an error on overflow, and a declared scale is the user's choice.  But
+// an integer column must not round fractions, nor a date column cut off times.
+bool can_hold(const pg::Column& column, const pg::Column& value) {
+  Oid target = pg::call(getBaseType, column.type);
+  Oid source = pg::call(getBaseType, value.type);
+  if (is_integer(target) && is_integer(source)) return true;
+  if (target == NUMERICOID && (source == FLOAT4OID || source == FLOAT8OID)) return true;
+  return pg::call(can_coerce_type, 1, &source, &target, COERCION_IMPLICIT);
+}
+
+void require_fit(const pg::OpenTable& table, const pg::TableColumn& column,
+                 const std::vector<pg::Column>& wanted, const MartConfig& config) {
+  const auto value = std::ranges::find(wanted, column.name, &pg::Column::name);
+  if (value == wanted.end()) {
+    throw pg::Error{ERRCODE_INVALID_TABLE_DEFINITION,
+                    fmt(R"(query of mart "{}" lacks its column "{}")", table.name(), column.name)}
+        .detail("A column that no run writes would go stale.")
+        .hint("Select the column too, or drop it with ALTER TABLE first.");
+  }
+  const bool fits = column.name == config.refreshed_column
+                        ? column.type == TIMESTAMPTZOID || column.type == TIMESTAMPOID
+                        : can_hold(column, *value);
+  if (fits && !column.generated) return;
+  throw pg::Error{
+      ERRCODE_DATATYPE_MISMATCH,
+      fmt(R"(column "{}" of table "{}" cannot hold the mart's values)", column.name, table.name())}
+      .detail(column.generated ? "It is generated."
+                               : fmt("It has type {}, and the values have type {}.",
+                                     pg::call(format_type_be, column.type),
+                                     pg::call(format_type_be, value->type)))
+      .hint("Cast the value in the query, or change the column with ALTER TABLE first.");
+}
+
+}  // namespace
+
+Oid create_table(const pg::TableName& name, const std::vector<pg::Column>& columns,
+                 const MartConfig& config) {
+  store::run_user_ddl(
+      fmt("CREATE TABLE {} ({})", name.sql(),
+          join(with_refreshed_column(columns, config), ", ", pg::column_definition)));
+  // Keys may be NULL, so no index can identify a row to a publication.
+  store::run_user_ddl(fmt("ALTER TABLE {} REPLICA IDENTITY FULL", name.sql()));
+  return pg::find_table(name);
+}
+
+void fit_table(Oid table, const std::vector<pg::Column>& columns, const MartConfig& config) {
+  std::vector<pg::Column> missing = with_refreshed_column(columns, config);
+  {
+    const pg::OpenTable open{table, AccessShareLock};
+    for (const pg::TableColumn& column : open.columns()) require_fit(open, column, missing, config);
+    std::erase_if(missing,
+                  [&](const pg::Column& column) { return open.column(column.name).has_value(); });
+  }
+  for (const pg::Column& column : missing) {
+    store::run_user_ddl(fmt("ALTER TABLE {} ADD COLUMN {}", pg::name_of(table).sql(),
+                            pg::column_definition(column)));
+  }
+}
+
+void index_table(Oid table, const MartConfig& config) {
+  if (!config.date_column) return;
+  const pg::Result indexes = store::run(R"(
+      SELECT FROM pg_index i JOIN pg_attribute a ON a.attrelid = i.indrelid AND a.attnum = i.indkey[0]
+      WHERE i.indrelid = $1 AND a.attname = $2 AND i.indisvalid AND i.indpred IS NULL)",
+                                        table, *config.date_column);
+  if (!indexes.empty()) return;
+
+  // A long text in an index would make every run fail, so only keys of fixed width go in.
+  std::vector<std::string> keys = config.grain;
+  std::erase_if(keys, [&](const std::string& name) {
+    return pg::call(
+               [&] { return get_typlen(get_atttype(table, get_attnum(table, name.c_str()))); }) < 0;
+  });
+  keys.resize(std::min<std::size_t>(keys.size(), INDEX_MAX_KEYS));
+  store::run_user_ddl(
+      fmt("CREATE INDEX ON {} ({})", pg::name_of(table).sql(), pg::quoted_list(keys)));
+}
+
+}  // namespace late_arrival::setup

@@ -1,0 +1,20 @@
+// Creating a mart's table, or fitting an existing one to its query.  All as the current role.
+#pragma once
+
+#include <vector>
+
+#include "catalog/marts.hpp"
+#include "pg/table.hpp"
+
+namespace late_arrival::setup {
+
+Oid create_table(const pg::TableName& name, const std::vector<pg::Column>& columns,
+                 const MartConfig& config);
+
+// Adds the columns that the table lacks.  Fails if it has others, or one that would lose figures.
+void fit_table(Oid table, const std::vector<pg::Column>& columns, const MartConfig& config);
+
+// Makes sure that a run can find a date's rows by index.
+void index_table(Oid table, const MartConfig& config);
+
+}  // namespace late_arrival::setup

@@ -1,0 +1,180 @@
+// Setting up sources: track(), untrack() and touch().
+
+#include "capture/classified.hpp"
+#include "capture/watch.hpp"
+#include "catalog/locks.hpp"
+#include "catalog/store.hpp"
+#include "catalog/tables.hpp"
+#include "mart/health.hpp"
+#include "setup/define_mart.hpp"
+#include "touched/journal.hpp"
+
+namespace late_arrival::setup {
+namespace {
+
+pg::Error wrong_type(const pg::OpenTable& table, const pg::Column& column, const char* argument,
+                     const char* needs) {
+  return pg::Error{ERRCODE_DATATYPE_MISMATCH, fmt(R"(column "{}" of table "{}" cannot serve as {})",
+                                                  column.name, table.name(), argument)}
+      .detail(
+          fmt("It has type {}.", pg::call(format_type_with_typemod, column.type, column.typmod)))
+      .hint(fmt("Name {}.", needs));
+}
+
+bool holds_business_dates(const pg::TableColumn& column) {
+  return pg::date_type_of(column.type).has_value();
+}
+
+bool holds_times(const pg::TableColumn& column) {
+  const std::optional<pg::DateType> type = pg::date_type_of(column.type);
+  return type && !pg::is_key(*type);
+}
+
+std::string time_zone_named(const std::string& name) {
+  if (const std::optional<pg::TimeZone> zone = pg::TimeZone::find(name)) return zone->name();
+  throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE, fmt("time zone \"{}\" not recognized", name)}
+      .hint("Use a name from pg_timezone_names, such as 'UTC' or 'America/New_York'.");
+}
+
+void require_separate_roles(const pg::OpenTable& table, const SourceConfig& config) {
+  const auto refuse = [&](const std::string& column, const char* argument, const char* why) {
+    throw pg::Error{
+        ERRCODE_INVALID_PARAMETER_VALUE,
+        fmt(R"(column "{}" of table "{}" cannot serve as {})", column, table.name(), argument)}
+        .detail(why)
+        .hint("Name another column, or leave the argument out.");
+  };
+  if (config.modified_at && config.modified_at == config.business_date) {
+    refuse(*config.modified_at, "modified_at",
+           "It is the business date, which a late change keeps.");
+  }
+  if (config.lag_column && config.lag_column == config.business_date) {
+    refuse(*config.lag_column, "lag_column", "It is the business date.");
+  }
+  const std::optional<std::string>& stamped =
+      config.class_column ? config.class_column : config.lag_column;
+  for (const pg::TableColumn& column : table.columns()) {
+    const bool is_read = column.name == config.business_date || column.name == config.arrived_at ||
+                         column.name == config.modified_at;
+    if (stamped && is_read && column.generated) {
+      refuse(*stamped, "a stamp", "A date column is generated, which happens after stamping.");
+    }
+  }
+}
+
+SourceConfig config_from(const pg::Call& call, const pg::OpenTable& table) {
+  const auto column = [&](const std::optional<std::string>& name, const char* argument,
+                          bool (*fits)(const pg::TableColumn&), const char* needs) {
+    if (!name) return name;
+    const pg::TableColumn found = table.match_column(*name);
+    if (!fits(found)) throw wrong_type(table, found, argument, needs);
+    return std::optional{found.name};
+  };
+  const char* a_time = "a date, timestamp or timestamptz column";
+  SourceConfig config{
+      column(
+          call.required<std::string>(1), "business_date", holds_business_dates,
+          "a date, timestamp or timestamptz column, or an integer one with values like 20240312"),
+      column(call.optional<std::string>(2), "arrived_at", holds_times, a_time),
+      column(call.optional<std::string>(3), "modified_at", holds_times, a_time),
+      call.required<std::int32_t>(4),
+      time_zone_named(call.required<std::string>(5)),
+      column(call.optional<std::string>(6), "class_column", capture::can_hold_class,
+             "a text column that is not generated"),
+      column(call.optional<std::string>(7), "lag_column", capture::can_hold_lag,
+             "an integer or bigint column that is not generated")};
+  if (config.late_after < 0) {
+    throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE,
+                    fmt("late_after of table \"{}\" must not be negative", table.name())}
+        .hint("Give the number of days that a row may take and still be on time.");
+  }
+  require_separate_roles(table, config);
+  return config;
+}
+
+bool is_in_place(Oid table, const SourceConfig& config) {
+  const std::optional<Source> source = sources::of_table(table);
+  if (!source || source->config != config) return false;
+  const capture::Watch watch{*source};
+  if (watch.fault() || watch.has_drifted()) return false;
+  tables::confirm_name(source->id);
+  return true;
+}
+
+bool has_arrivals(TableId source) {
+  return !store::run("SELECT FROM all_arrivals WHERE source_id = $1 LIMIT 1", source).empty();
+}
+
+void track(Oid table, const SourceConfig& config) {
+  // Runs lock their mart and then its tables, and so must we.
+  const tables::Inherit inherit = tables::Inherit::from_dropped_or_renamed;
+  if (const std::optional<TableId> id = tables::foresee_id(table, inherit)) lock_readers(*id);
+  pg::lock_table(table, ShareRowExclusiveLock);
+  mart::require_no_watched_relative(table);
+
+  const auto [id, replaced] = tables::enrol(table, inherit);
+  if (replaced) retire_predecessor(id, *replaced);
+  const std::optional<Source> before = sources::find(id);
+  const Source source{id, table, config};
+  const bool dates_changed = !before || replaced ||
+                             before->config.business_date != config.business_date ||
+                             before->config.time_zone != config.time_zone;
+  const bool missed_changes = dates_changed || capture::Watch{*before}.mend().has_value();
+
+  sources::save(id, config);
+  capture::Watch{source}.install();
+  if (config.arrived_at && !has_arrivals(id)) capture::count_existing_rows(source);
+  if (missed_changes && !marts::readers_of(id).empty()) {
+    journal::touch(id, DateSet::everything(), ChangeKind::touch);
+  }
+  if (dates_changed) rebind_readers(id, replaced);
+}
+
+}  // namespace
+
+SQL_FUNCTION(track) {
+  pg::require_writable("late_arrival.track()");
+  const auto table = call.required<Oid>(0);
+  pg::require_ownership(table);
+  capture::require_watchable(table);
+  if (const std::optional<Mart> mart = marts::of_table(table)) {
+    throw pg::Error{ERRCODE_WRONG_OBJECT_TYPE, fmt("cannot track mart \"{}\"", mart->name)}.hint(
+        "Another mart can read it without tracking.");
+  }
+  const SourceConfig config = config_from(call, pg::OpenTable{table, AccessShareLock});
+  mart::resume();
+  if (!is_in_place(table, config)) track(table, config);
+  return pg::kVoid;
+}
+
+SQL_FUNCTION(untrack) {
+  pg::require_writable("late_arrival.untrack()");
+  const auto table = call.required<Oid>(0);
+  pg::require_ownership(table);
+  const Source source = sources::require_tracked(table);
+  locks::acquire(locks::Purpose::subscribe, source.id);
+  require_unread(source.id, fmt("cannot untrack table \"{}\"", pg::name_of(table).name));
+  capture::Watch::remove(source.id, table);
+  sources::remove(source.id);
+  return pg::kVoid;
+}
+
+SQL_FUNCTION(touch) {
+  pg::require_writable("late_arrival.touch()");
+  const auto table = call.required<Oid>(0);
+  pg::require_ownership(table);
+  const std::optional<Source> joined = sources::of_table(table);
+  const Source source = joined ? *joined : sources::require_tracked(table);
+  const DayRange days{call.optional<Day>(1).value_or(kOpenStart),
+                      call.optional<Day>(2).value_or(kOpenEnd)};
+  if (days.empty()) {
+    throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE,
+                    fmt("cannot touch table \"{}\" from {} to {}", pg::name_of(table).name,
+                        pg::to_text(days.first), pg::to_text(days.last))}
+        .hint("from_date must not be after to_date.");
+  }
+  journal::touch(source.id, DateSet{days}, ChangeKind::touch);
+  return pg::kVoid;
+}
+
+}  // namespace late_arrival::setup

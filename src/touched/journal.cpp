@@ -1,0 +1,125 @@
+#include "touched/journal.hpp"
+
+#include "catalog/store.hpp"
+#include "touched/shared_set.hpp"
+#include "touched/tidy.hpp"
+
+extern "C" {
+#include "commands/sequence.h"
+}
+
+namespace late_arrival::journal {
+namespace {
+
+constexpr std::int64_t kIdsBetweenTidying = 8192;
+
+Mark mark_from(const pg::Row& row) {
+  Mark mark;
+  mark.source = row.get<TableId>(0);
+  mark.consumer = row.optional<TableId>(1);
+  mark.kind = change_kind_named(row.get<std::string>(2)).value_or(ChangeKind::touch);
+  if (const auto first = row.optional<Day>(3)) mark.days = DayRange{*first, row.get<Day>(4)};
+  mark.rows = row.get<std::int64_t>(5);
+  mark.first_written_at = row.get<pg::Instant>(6);
+  mark.last_written_at = row.get<pg::Instant>(7);
+  mark.written_by = row.get<std::string>(8);
+  return mark;
+}
+
+}  // namespace
+
+Writer::Writer() : table_{store::relation("journal")} {}
+
+void Writer::append(const Mark& mark) {
+  const BusinessDate first = mark.days ? BusinessDate{mark.days->first} : std::nullopt;
+  const BusinessDate last = mark.days ? BusinessDate{mark.days->last} : std::nullopt;
+  table_.add(next_id(), mark.source, mark.consumer, first, last, mark.rows, mark.first_written_at,
+             mark.last_written_at, mark.arrival, name_of(mark.kind), mark.written_by);
+  if (mark.consumer != kNobody) {
+    touched::note(mark.source, first == last ? first : std::nullopt, mark.rows);
+  }
+}
+
+void Writer::append(Mark mark, const DateSet& dates) {
+  for (const DayRange range : dates.ranges()) {
+    mark.days = range;
+    append(mark);
+    mark.rows = 0;
+  }
+  mark.days.reset();
+  if (dates.has_undated() && !dates.has_all_days()) append(mark);
+}
+
+void touch(TableId source, const DateSet& dates, ChangeKind kind, std::optional<TableId> consumer) {
+  const pg::Instant now = pg::clock_now();
+  Writer{}.append({source, consumer, kind, {}, {}, 0, now, now, pg::acting_role_name()}, dates);
+}
+
+MarkId next_id() {
+  const std::int64_t id = pg::call(nextval_internal, store::relation("mark_id_seq"), false);
+  if (id % kIdsBetweenTidying == 0) request_tidying();
+  return MarkId{id};
+}
+
+Backlog read(TableId consumer, const pg::HeldSnapshot& snapshot) {
+  // Above READ COMMITTED the snapshot is older than this transaction's own DDL and touches, so it
+  // may miss the rows that they stand for.  Those marks are worked on, and stay pending.
+  const pg::Result rows = store::run_at(snapshot, R"(
+      WITH progress AS MATERIALIZED (
+        SELECT acknowledged + '{}' AS acknowledged FROM consumer WHERE consumer_id = $1
+      ), visible AS MATERIALIZED (
+        SELECT j.*, j.mark_id <@ (SELECT acknowledged FROM progress) AS done,
+               $2 AND j.row_count = 0 AND is_own_transaction(j.xmin) AS outruns_snapshot
+        FROM journal j
+        WHERE j.source_id = ANY (ARRAY(SELECT source_id FROM subscription WHERE consumer_id = $1) || $1)
+          AND coalesce(j.consumer_id = $1, j.source_id <> $1)
+      )
+      SELECT source_id, consumer_id, kind, first_day, last_day, sum(row_count)::bigint,
+             min(first_written_at), max(last_written_at), written_by, NULL::bigint[]
+      FROM visible WHERE done IS NOT TRUE
+      GROUP BY source_id, consumer_id, kind, first_day, last_day, written_by
+      UNION ALL
+      SELECT NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, array_agg(mark_id)
+      FROM visible WHERE NOT outruns_snapshot)",
+                                        consumer, IsolationUsesXactSnapshot());
+  Backlog backlog;
+  for (const pg::Row& row : rows) {
+    if (row.optional<TableId>(0)) {
+      backlog.pending.push_back(mark_from(row));
+    } else {
+      backlog.seen = row.get<std::vector<MarkId>>(9);
+    }
+  }
+  return backlog;
+}
+
+pg::Instant acknowledge(TableId consumer, const Backlog& backlog,
+                        const pg::HeldSnapshot& snapshot) {
+  const pg::Result stamped = store::run_at(snapshot, R"(
+      UPDATE consumer
+      SET acknowledged = (SELECT coalesce(range_agg(int8range(id, id + 1)), '{}') FROM unnest($2) id),
+          last_run_at = greatest(clock_timestamp(), last_run_at + interval '1 microsecond'),
+          failures = 0, retry_at = NULL, last_error = NULL
+      WHERE consumer_id = $1
+      RETURNING last_run_at)",
+                                           consumer, backlog.seen);
+  if (stamped.empty()) {
+    throw pg::Error{ERRCODE_T_R_SERIALIZATION_FAILURE,
+                    "could not serialize access due to a concurrent set-up call"}
+        .hint("Retry the transaction.");
+  }
+  return stamped.scalar<pg::Instant>();
+}
+
+void add_consumer(TableId consumer) {
+  store::run(
+      "INSERT INTO consumer (consumer_id) SELECT $1 "
+      "WHERE NOT EXISTS (SELECT FROM consumer WHERE consumer_id = $1)",
+      consumer);
+}
+
+SQL_FUNCTION(is_own_transaction) {
+  return call.result(TransactionIdIsCurrentTransactionId(call.required<Oid>(0)));
+}
+
+}  // namespace late_arrival::journal

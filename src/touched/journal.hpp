@@ -1,0 +1,82 @@
+// The journal of marks: which dates of which tables changed, and who has dealt with that.
+//
+// A mark commits with the change that it stands for.  A consumer acknowledges exactly the marks
+// that its snapshot saw, by keeping their ids in its own row.  So nothing depends on clocks or on
+// the order of commits, and neither writers nor consumers ever wait for each other.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/change_kind.hpp"
+#include "core/date_set.hpp"
+#include "core/ids.hpp"
+#include "pg/appender.hpp"
+#include "pg/session.hpp"
+
+namespace late_arrival::journal {
+
+// The addressee of marks that are only there to be counted.
+inline constexpr TableId kNobody{0};
+
+struct Mark {
+  TableId source{};
+  // The only consumer that it is for.  If that is the source too, the dates are that mart's own.
+  std::optional<TableId> consumer;
+  ChangeKind kind = ChangeKind::touch;
+  // Nothing stands for the undated rows.  All days includes them.
+  std::optional<DayRange> days;
+  // Set when the rows count in the arrival statistics.
+  std::optional<Day> arrival;
+  std::int64_t rows = 0;
+  pg::Instant first_written_at{};
+  pg::Instant last_written_at{};
+  std::string written_by;
+
+  [[nodiscard]] DateSet dates() const {
+    if (!days) return DateSet{std::nullopt};
+    return *days == kAllDays ? DateSet::everything() : DateSet{*days};
+  }
+};
+
+class Writer {
+ public:
+  Writer();
+  void append(const Mark& mark);
+  // A copy of the mark for each range of the dates.  The first one carries the rows.
+  void append(Mark mark, const DateSet& dates);
+
+ private:
+  pg::Appender table_;
+};
+
+// Marks dates whose changed rows are unknown, now and by the acting role.
+void touch(TableId source, const DateSet& dates, ChangeKind kind,
+           std::optional<TableId> consumer = std::nullopt);
+
+inline void touch_mart(TableId mart, ChangeKind kind,
+                       const DateSet& dates = DateSet::everything()) {
+  touch(mart, dates, kind, mart);
+}
+
+// A new id for a mark or a late row.  Every so many ids, it asks for tidying.
+MarkId next_id();
+
+// What a snapshot shows a consumer.
+struct Backlog {
+  std::vector<Mark> pending;
+  // The ids to acknowledge, those acknowledged before included.
+  std::vector<MarkId> seen;
+};
+
+Backlog read(TableId consumer, const pg::HeldSnapshot& snapshot);
+
+// Needs the consumer's lock.  Above READ COMMITTED it fails if another run has committed since the
+// snapshot.  Gives the run's time stamp, which is later than the previous run's.
+pg::Instant acknowledge(TableId consumer, const Backlog& backlog, const pg::HeldSnapshot& snapshot);
+
+void add_consumer(TableId consumer);
+
+}  // namespace late_arrival::journal

@@ -1,0 +1,177 @@
+#include "touched/shared_set.hpp"
+
+#include <boost/container/flat_map.hpp>
+#include <limits>
+#include <new>
+#include <tuple>
+
+#include "catalog/settings.hpp"
+#include "pg/function.hpp"
+#include "touched/board.hpp"
+
+extern "C" {
+#include "storage/shmem.h"
+}
+
+namespace late_arrival::touched {
+namespace {
+
+constexpr const char* kName = "late_arrival touched set";
+constexpr TableId kFirstId{0};
+constexpr TableId kLastId{std::numeric_limits<std::int32_t>::max()};
+
+// Undated rows and ranges go under kOpenStart.
+using Key = std::tuple<Oid, TableId, Day>;
+
+struct Touch {
+  TimestampTz first_at;
+  std::int64_t rows;
+};
+
+using Entry = std::pair<Key, Touch>;
+
+// Hands a container the one block that it will ever have.
+template <typename T>
+struct FixedBlock {
+  using value_type = T;
+
+  explicit FixedBlock(void* memory) : block{memory} {}
+  template <typename U>
+  FixedBlock(const FixedBlock<U>& other) : block{other.block} {}  // NOLINT(*-explicit-*)
+  T* allocate(std::size_t /*count*/) { return static_cast<T*>(block); }
+  void deallocate(T* /*memory*/, std::size_t /*count*/) {}
+  bool operator==(const FixedBlock&) const = default;
+
+  void* block;
+};
+
+using Set = boost::container::flat_map<Key, Touch, std::less<>, FixedBlock<Entry>>;
+
+Set* set = nullptr;
+LWLock* set_lock = nullptr;
+
+class SetLock {
+ public:
+  explicit SetLock(LWLockMode mode) { LWLockAcquire(set_lock, mode); }
+  ~SetLock() { LWLockRelease(set_lock); }
+  SetLock(const SetLock&) = delete;
+  SetLock& operator=(const SetLock&) = delete;
+};
+
+// What this transaction will publish.  Later subtransactions sort last, so an abort cuts the tail.
+boost::container::flat_map<std::tuple<SubTransactionId, TableId, Day>, std::int64_t> notes;
+News noted;
+
+std::size_t capacity() { return settings::max_touched; }
+
+Size shared_size() { return MAXALIGN(sizeof(Set)) + capacity() * sizeof(Entry); }
+
+auto entries_of(Oid database, std::optional<TableId> source) {
+  return std::pair{set->lower_bound(Key{database, source.value_or(kFirstId), kOpenStart}),
+                   set->upper_bound(Key{database, source.value_or(kLastId), kOpenEnd})};
+}
+
+std::vector<Entry> copy_entries() {
+  const SetLock lock{LW_SHARED};
+  const auto [first, last] = entries_of(MyDatabaseId, std::nullopt);
+  return {first, last};
+}
+
+// Runs after the commit, so it must not fail.
+void publish() {
+  if (!notes.empty()) {
+    const TimestampTz now = GetCurrentTransactionStopTimestamp();
+    const SetLock lock{LW_EXCLUSIVE};
+    for (const auto& [what, rows] : notes) {
+      const Key key{MyDatabaseId, std::get<TableId>(what), std::get<Day>(what)};
+      const auto place = set->lower_bound(key);
+      if (place != set->end() && place->first == key) {
+        place->second.rows += rows;
+      } else if (set->size() < capacity()) {
+        set->emplace_hint(place, key, Touch{now, rows});
+        noted.dates = true;
+      } else {
+        noted.overflow = true;
+      }
+    }
+  }
+  if (noted.any()) post(noted);
+}
+
+void at_transaction(XactEvent event, void* /*argument*/) {
+  if (event != XACT_EVENT_COMMIT && event != XACT_EVENT_ABORT && event != XACT_EVENT_PREPARE)
+    return;
+  if (event == XACT_EVENT_COMMIT) publish();
+  notes.clear();
+  noted = {};
+}
+
+void at_subtransaction(SubXactEvent event, SubTransactionId id, SubTransactionId /*parent*/,
+                       void* /*argument*/) {
+  if (event != SUBXACT_EVENT_ABORT_SUB) return;
+  notes.erase(notes.lower_bound(std::tuple{id, kFirstId, kOpenStart}), notes.end());
+}
+
+}  // namespace
+
+void request_set() {
+  RequestAddinShmemSpace(shared_size());
+  RequestNamedLWLockTranche(kName, 1);
+}
+
+void attach_set() {
+  bool found = false;
+  auto* memory = static_cast<char*>(ShmemInitStruct(kName, shared_size(), &found));
+  set = reinterpret_cast<Set*>(memory);
+  set_lock = &GetNamedLWLockTranche(kName)->lock;
+  if (found) return;
+  new (memory) Set{FixedBlock<Entry>{memory + MAXALIGN(sizeof(Set))}};
+  set->reserve(capacity());
+}
+
+void watch_transactions() {
+  RegisterXactCallback(at_transaction, nullptr);
+  RegisterSubXactCallback(at_subtransaction, nullptr);
+}
+
+void note(TableId source, BusinessDate date, std::int64_t rows) {
+  if (!is_shared()) return;
+  const std::tuple key{GetCurrentSubTransactionId(), source, date.value_or(kOpenStart)};
+  if (notes.size() < capacity() || notes.contains(key)) {
+    notes[key] += rows;
+  } else {
+    noted.overflow = true;
+  }
+}
+
+void note_schedule_change() { noted.schedule = is_shared(); }
+
+std::vector<TableId> touched_sources() {
+  std::vector<TableId> sources;
+  for (const auto& [key, touch] : copy_entries()) {
+    const auto source = std::get<TableId>(key);
+    if (sources.empty() || sources.back() != source) sources.push_back(source);
+  }
+  return sources;
+}
+
+bool clear(Oid database, std::optional<TableId> source) {
+  const SetLock lock{LW_EXCLUSIVE};
+  const auto [first, last] = entries_of(database, source);
+  const bool any = first != last;
+  set->erase(first, last);
+  return any;
+}
+
+SQL_FUNCTION(touched_set) {
+  const pg::RowWriter rows = call.rows();
+  if (!is_shared()) return pg::kVoid;
+  for (const auto& [key, touch] : copy_entries()) {
+    const auto day = std::get<Day>(key);
+    rows.add(std::get<TableId>(key), is_finite(day) ? BusinessDate{day} : std::nullopt,
+             pg::Instant{touch.first_at}, touch.rows);
+  }
+  return pg::kVoid;
+}
+
+}  // namespace late_arrival::touched

@@ -1,0 +1,32 @@
+// The touched set: the dates written since a worker last looked, for all databases.
+//
+// It only tells workers which sources to look at; the journal says what to do.  A commit adds its
+// dates after it has become visible, and a worker clears entries before it takes its snapshot, so
+// a commit is either seen by the run or leaves an entry behind.  A commit that finds the set full
+// says so on the board instead.  One LWLock guards the set.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "core/calendar.hpp"
+#include "core/ids.hpp"
+#include "pg/postgres.hpp"
+
+namespace late_arrival::touched {
+
+void request_set();
+void attach_set();
+void watch_transactions();
+
+// Both take effect if the transaction commits.
+void note(TableId source, BusinessDate date, std::int64_t rows);
+void note_schedule_change();
+
+// The current database's sources that have entries, in order.
+std::vector<TableId> touched_sources();
+// Gives whether there was anything to clear.
+bool clear(Oid database, std::optional<TableId> source = std::nullopt);
+
+}  // namespace late_arrival::touched

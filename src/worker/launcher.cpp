@@ -1,0 +1,172 @@
+#include <algorithm>
+#include <boost/container/flat_set.hpp>
+#include <map>
+
+#include "catalog/settings.hpp"
+#include "pg/background.hpp"
+#include "pg/nodes.hpp"
+#include "touched/board.hpp"
+#include "touched/shared_set.hpp"
+#include "worker/worker.hpp"
+
+extern "C" {
+#include "access/heapam.h"
+#include "access/tableam.h"
+#include "catalog/pg_database.h"
+#include "storage/ipc.h"
+}
+
+namespace late_arrival::worker {
+namespace {
+
+using Databases = boost::container::flat_set<Oid>;
+
+// A worker that dies before it can report back is not started again at once.
+constexpr TimestampTz kRetryAfter = 5 * USECS_PER_SEC;
+constexpr TimestampTz kRetryWhenCrowded = USECS_PER_SEC;
+
+// Templates are left alone: a connection would make CREATE DATABASE fail.
+List* connectable_databases() {
+  List* databases = NIL;
+  Relation catalog = table_open(DatabaseRelationId, AccessShareLock);
+  TableScanDesc scan = table_beginscan_catalog(catalog, 0, nullptr);
+  while (HeapTuple tuple = heap_getnext(scan, ForwardScanDirection)) {
+    auto* database = reinterpret_cast<Form_pg_database>(GETSTRUCT(tuple));
+    if (database->datallowconn && !database->datistemplate && !database_is_invalid_form(database)) {
+      databases = lappend_oid(databases, database->oid);
+    }
+  }
+  table_endscan(scan);
+  table_close(catalog, AccessShareLock);
+  return databases;
+}
+
+class Launcher {
+ public:
+  [[noreturn]] void run() {
+    for (;;) {
+      forget_stopped_workers();
+      if (GetCurrentTimestamp() >= next_survey_ || has_unsurveyed_news()) survey_databases();
+      pg::sleep_until(std::min(start_due_workers(), next_survey_));
+    }
+  }
+
+ private:
+  void forget_stopped_workers() {
+    std::erase_if(workers_, [](const auto& worker) {
+      pid_t pid = 0;
+      if (GetBackgroundWorkerPid(worker.second, &pid) != BGWH_STOPPED) return false;
+      pfree(worker.second);
+      return true;
+    });
+  }
+
+  bool has_unsurveyed_news() {
+    const touched::LockedBoard board;
+    return std::exchange(board->databases_changed, false) ||
+           std::ranges::any_of(board->databases, [&](const auto& entry) {
+             return entry.second.news.any() && !known_.contains(entry.first);
+           });
+  }
+
+  // A database that is new to us gets one visit.  If it has no extension, its worker takes it off
+  // the board, and it stays off until a commit posts news for it.
+  void survey_databases() {
+    next_survey_ = GetCurrentTimestamp() + settings::sweep_interval_seconds * USECS_PER_SEC;
+    std::vector<Oid> listed_before;
+    {
+      const touched::LockedBoard board;
+      for (const auto& [database, slot] : board->databases) listed_before.push_back(database);
+    }
+    Databases existing;
+    if (pg::in_transaction("list databases", [&] {
+          for (const Oid database : pg::oids_of(pg::call(connectable_databases)))
+            existing.insert(database);
+        })) {
+      return;
+    }
+
+    for (const Oid database : listed_before) {
+      if (existing.contains(database)) continue;
+      touched::clear(database);
+      touched::LockedBoard { } -> databases.erase(database); }
+    Databases visited;
+    for (const Oid database : existing) {
+      if (known_.contains(database) || touched::LockedBoard {}
+                                           -> find_or_add(database) != nullptr) {
+        visited.insert(database);
+      }
+    }
+    if (visited.size() < existing.size()) {
+      pg::report(WARNING, fmt("late_arrival cannot serve more than {} databases at once",
+                              touched::Board::kMaxDatabases));
+    }
+    known_ = std::move(visited);
+  }
+
+  // Gives the time when the next database is due.
+  TimestampTz start_due_workers() {
+    const TimestampTz now = GetCurrentTimestamp();
+    std::vector<std::pair<TimestampTz, Oid>> waiting;
+    {
+      const touched::LockedBoard board;
+      board->crowded = false;
+      for (const auto& [database, slot] : board->databases) {
+        if (workers_.contains(database) || slot.worker_pid != 0) continue;
+        const TimestampTz due = slot.news.any() ? std::min(now, slot.next_due) : slot.next_due;
+        waiting.emplace_back(std::max(due, slot.not_before), database);
+      }
+    }
+    std::ranges::sort(waiting);
+    for (const auto& [due, database] : waiting) {
+      if (due > now) return due;
+      if (!start_worker(database, now)) return now + kRetryWhenCrowded;
+    }
+    return DT_NOEND;
+  }
+
+  bool start_worker(Oid database, TimestampTz now) {
+    BackgroundWorkerHandle* handle = nullptr;
+    const bool started = pg::call(pg::start_background, "late_arrival worker",
+                                  "late_arrival_worker_main", database, &handle);
+    if (started) workers_.emplace(database, handle);
+
+    const touched::LockedBoard board;
+    board->crowded = !started;
+    for (auto& [listed, slot] : board->databases) {
+      if (started && listed == database && slot.worker_pid == 0)
+        slot.not_before = now + kRetryAfter;
+      if (!started && slot.worker_latch != nullptr) SetLatch(slot.worker_latch);
+    }
+    return started;
+  }
+
+  std::map<Oid, BackgroundWorkerHandle*> workers_;
+  Databases known_;
+  TimestampTz next_survey_ = DT_NOBEGIN;
+};
+
+void leave_board(int /*code*/, Datum /*argument*/) {
+  touched::LockedBoard { } -> launcher_latch = nullptr; }
+
+}  // namespace
+
+void register_launcher() {
+  BackgroundWorker launcher =
+      pg::describe_background("late_arrival launcher", "late_arrival_launcher_main");
+  launcher.bgw_restart_time = 1;
+  RegisterBackgroundWorker(&launcher);
+}
+
+extern "C" PGDLLEXPORT void late_arrival_launcher_main(Datum /*argument*/) {
+  pg::handle_standard_signals();
+  on_shmem_exit(leave_board, 0);
+  pg::enter([] {
+    pg::connect_background(InvalidOid);
+    touched::LockedBoard {
+      } -> launcher_latch = MyLatch;
+    Launcher{}.run();
+  });
+}
+
+}  // namespace late_arrival::worker

@@ -1,0 +1,109 @@
+#include "worker/schedule.hpp"
+
+#include <algorithm>
+
+#include "audit/alerts.hpp"
+#include "catalog/store.hpp"
+#include "catalog/tables.hpp"
+#include "mart/health.hpp"
+#include "touched/journal.hpp"
+
+namespace late_arrival::worker {
+namespace {
+
+std::optional<TimestampTz> earliest_run_of(TableId mart) {
+  const pg::Result rows = store::run(R"(
+      SELECT coalesce(retry_at, last_run_at + every, '-infinity')
+      FROM mart, consumer WHERE mart_id = $1 AND consumer_id = $1 AND every IS NOT NULL)",
+                                     mart);
+  if (rows.empty()) return std::nullopt;
+  return rows.scalar<std::int64_t>();
+}
+
+}  // namespace
+
+void Schedule::load() {
+  marts_.clear();
+  order_.clear();
+  const auto snapshot = pg::HeldSnapshot::latest();
+  for (const TableId mart : mart::with_upstream(marts::all())) {
+    const std::optional<TimestampTz> earliest = earliest_run_of(mart);
+    if (!earliest) continue;
+    Entry entry{marts::inputs_of(mart), *earliest, !journal::read(mart, snapshot).pending.empty()};
+    entry.inputs.push_back(mart);
+    marts_.emplace(mart, entry);
+    order_.push_back(mart);
+  }
+}
+
+void Schedule::want_all() {
+  for (auto& [mart, entry] : marts_) entry.wanted = true;
+}
+
+void Schedule::want_readers_of(TableId source) {
+  for (auto& [mart, entry] : marts_) {
+    if (std::ranges::count(entry.inputs, source) > 0) entry.wanted = true;
+  }
+}
+
+std::vector<TableId> Schedule::due(TimestampTz now) const {
+  std::vector<TableId> due;
+  std::ranges::copy_if(order_, std::back_inserter(due), [&](TableId mart) {
+    return marts_.at(mart).wanted && marts_.at(mart).not_before <= now;
+  });
+  return due;
+}
+
+TimestampTz Schedule::next_due() const {
+  TimestampTz next = DT_NOEND;
+  for (const auto& [mart, entry] : marts_) {
+    if (entry.wanted) next = std::min(next, entry.not_before);
+  }
+  return next;
+}
+
+const std::vector<TableId>& Schedule::inputs_of(TableId mart) const {
+  return marts_.at(mart).inputs;
+}
+
+bool Schedule::refresh(TableId mart, TimestampTz now) {
+  marts_.at(mart).not_before = earliest_run_of(mart).value_or(DT_NOEND);
+  return marts_.at(mart).not_before <= now;
+}
+
+void Schedule::done(TableId mart) { marts_.at(mart).wanted = false; }
+
+void Schedule::postpone(TableId mart, TimestampTz until) {
+  marts_.at(mart).wanted = true;
+  marts_.at(mart).not_before = until;
+}
+
+// The wait doubles from a second to about an hour, and is never shorter than "every".
+TimestampTz record_failure(TableId mart, const std::string& error) {
+  const pg::Result retry = store::run(R"(
+      UPDATE consumer
+      SET failures = failures + 1, last_error = $2,
+          retry_at = clock_timestamp() + greatest(every, interval '1 second' * 2 ^ least(failures, 12))
+      FROM mart WHERE consumer_id = $1 AND mart_id = $1
+      RETURNING retry_at, failures)",
+                                      mart, error);
+  if (retry.empty()) return DT_NOEND;
+
+  if (const std::optional<std::string> problem = mart::problem_of(marts::require(mart))) {
+    audit::raise_once({"broken", mart, *problem});
+  } else if (retry.front().get<std::int32_t>(1) == 1) {
+    audit::raise({"failing", mart,
+                  fmt("mart \"{}\" is failing: its owner can read why in late_arrival.marts",
+                      tables::name_of(mart).name)});
+  }
+  return retry.scalar<std::int64_t>();
+}
+
+void clear_failures(TableId mart) {
+  store::run(
+      "UPDATE consumer SET failures = 0, retry_at = NULL, last_error = NULL "
+      "WHERE consumer_id = $1 AND failures > 0",
+      mart);
+}
+
+}  // namespace late_arrival::worker

@@ -1,0 +1,115 @@
+#include <csignal>
+#include <string_view>
+
+#include "pg/nodes.hpp"
+#include "touched/board.hpp"
+#include "worker/worker.hpp"
+
+extern "C" {
+#include "catalog/pg_database.h"
+#include "commands/dbcommands.h"
+#include "commands/defrem.h"
+#include "tcop/utility.h"
+#include "utils/acl.h"
+}
+
+// Nothing here has a destructor while a command runs, so errors pass straight through.
+
+namespace late_arrival::worker {
+namespace {
+
+// Long enough for the command to take its own lock on the database, should it never come back.
+constexpr TimestampTz kKeepClearFor = 10 * USECS_PER_SEC;
+
+ProcessUtility_hook_type next_hook = nullptr;
+
+DefElem* option_named(const List* options, std::string_view name) {
+  for (int i = 0; i < list_length(options); ++i) {
+    auto* option = list_nth_node(DefElem, options, i);
+    if (name == option->defname && option->arg != nullptr) return option;
+  }
+  return nullptr;
+}
+
+const char* database_wanted_clear_by(const Node* statement) {
+  if (const auto* drop = NODE_AS(DropdbStmt, statement)) return drop->dbname;
+  if (const auto* rename = NODE_AS(RenameStmt, statement)) {
+    return rename->renameType == OBJECT_DATABASE ? rename->subname : nullptr;
+  }
+  if (const auto* alter = NODE_AS(AlterDatabaseStmt, statement)) {
+    return option_named(alter->options, "tablespace") != nullptr ? alter->dbname : nullptr;
+  }
+  const auto* create = NODE_AS(CreatedbStmt, statement);
+  DefElem* model = create != nullptr ? option_named(create->options, "template") : nullptr;
+  return model != nullptr ? defGetString(model) : nullptr;
+}
+
+// Only someone whom the command will obey may stop a worker.
+Oid owned_database(const char* name) {
+  const Oid database = name != nullptr ? get_database_oid(name, true) : InvalidOid;
+  if (!OidIsValid(database)) return InvalidOid;
+#if PG_VERSION_NUM >= 160000
+  return object_ownercheck(DatabaseRelationId, database, GetUserId()) ? database : InvalidOid;
+#else
+  return pg_database_ownercheck(database, GetUserId()) ? database : InvalidOid;
+#endif
+}
+
+void keep_clear(Oid database, TimestampTz until) {
+  const touched::LockedBoard board;
+  touched::DatabaseSlot* slot = board->find_or_add(database);
+  if (slot == nullptr) return;
+  slot->kept_clear_until = slot->not_before = until;
+  if (until != DT_NOBEGIN && slot->worker_pid != 0) kill(slot->worker_pid, SIGTERM);
+}
+
+void announce_databases_changed() {
+  const touched::LockedBoard board;
+  board->databases_changed = true;
+  if (board->launcher_latch != nullptr) SetLatch(board->launcher_latch);
+}
+
+// What to do once the transaction of a database command has ended, for better or worse.
+bool database_command_ran = false;
+Oid kept_clear = InvalidOid;
+
+void at_transaction(XactEvent event, void* /*argument*/) {
+  if (!database_command_ran || (event != XACT_EVENT_COMMIT && event != XACT_EVENT_ABORT)) return;
+  database_command_ran = false;
+  if (OidIsValid(kept_clear)) keep_clear(kept_clear, DT_NOBEGIN);
+  announce_databases_changed();
+}
+
+void process_utility(PlannedStmt* plan, const char* text, bool read_only_tree,
+                     ProcessUtilityContext context, ParamListInfo parameters,
+                     QueryEnvironment* environment, DestReceiver* destination,
+                     QueryCompletion* completion) {
+  const Node* statement = plan->utilityStmt;
+  const char* wanted_clear = database_wanted_clear_by(statement);
+  if (wanted_clear != nullptr || IsA(statement, CreatedbStmt) ||
+      IsA(statement, AlterDatabaseStmt)) {
+    kept_clear = owned_database(wanted_clear);
+    database_command_ran = true;
+    if (OidIsValid(kept_clear)) keep_clear(kept_clear, GetCurrentTimestamp() + kKeepClearFor);
+  }
+  const auto* transaction = NODE_AS(TransactionStmt, statement);
+  const bool commits_prepared =
+      transaction != nullptr && transaction->kind == TRANS_STMT_COMMIT_PREPARED;
+
+  (next_hook != nullptr ? next_hook : standard_ProcessUtility)(
+      plan, text, read_only_tree, context, parameters, environment, destination, completion);
+
+  if (commits_prepared && touched::LockedBoard {} -> databases.contains(MyDatabaseId)) {
+    touched::post({.overflow = true});
+  }
+}
+
+}  // namespace
+
+void watch_utility_commands() {
+  next_hook = ProcessUtility_hook;
+  ProcessUtility_hook = process_utility;
+  RegisterXactCallback(at_transaction, nullptr);
+}
+
+}  // namespace late_arrival::worker

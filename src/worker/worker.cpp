@@ -1,0 +1,205 @@
+#include "worker/worker.hpp"
+
+#include <algorithm>
+
+#include "catalog/locks.hpp"
+#include "catalog/settings.hpp"
+#include "catalog/store.hpp"
+#include "mart/run.hpp"
+#include "pg/background.hpp"
+#include "pg/table.hpp"
+#include "touched/board.hpp"
+#include "touched/shared_set.hpp"
+#include "touched/tidy.hpp"
+#include "worker/schedule.hpp"
+
+extern "C" {
+#include "pgstat.h"
+#include "storage/ipc.h"
+#include "utils/guc.h"
+}
+
+namespace late_arrival::worker {
+namespace {
+
+// How long a worker waits for more work before it exits.
+constexpr TimestampTz kLinger = 10 * USECS_PER_SEC;
+// How soon it comes back to a mart that someone else is running, or whose table is locked.
+constexpr TimestampTz kRetryWhenBusy = USECS_PER_SEC / 2;
+// While the touched set is full every commit posts news, and that must not keep a worker spinning.
+constexpr long kPauseAfterOverflowMicroseconds = 50'000;
+
+void connect(Oid database) {
+  pg::connect_background(database);
+  // One locked table must not hold up the other marts.  And if a user's transaction and a run wait
+  // for each other, the run gives way before the deadlock check can pick the user.
+  pg::call(SetConfigOption, "lock_timeout", "200ms", PGC_SUSET, PGC_S_OVERRIDE);
+}
+
+// Each source has a transaction of its own, to keep its locks short.
+void tidy_database() {
+  std::vector<TableId> sources;
+  pg::in_transaction("look for marks to tidy", [&] {
+    if (store::is_installed() && store::is_active()) sources = journal::untidy_sources();
+  });
+  for (const TableId source : sources)
+    pg::in_transaction("tidy the journal", [&] { journal::tidy(source); });
+}
+
+class Worker {
+ public:
+  void run() {
+    TimestampTz idle_since = GetCurrentTimestamp();
+    for (bool first = true;; first = false) {
+      const touched::News news = take_news();
+      const bool sweeping = GetCurrentTimestamp() >= next_sweep_;
+      if (sweeping || news.overflow) touched::clear(MyDatabaseId);
+      if ((first || sweeping || news.schedule) && !load_schedule()) return;
+      if (sweeping || news.overflow) schedule_.want_all();
+      for (const TableId source : touched::touched_sources()) schedule_.want_readers_of(source);
+
+      if (run_due_marts() && !sweeping) idle_since = GetCurrentTimestamp();
+      if (sweeping) finish_sweep();
+      if (news.overflow) pg_usleep(kPauseAfterOverflowMicroseconds);
+
+      const TimestampTz next = std::min(schedule_.next_due(), next_sweep_);
+      const TimestampTz leave_at = idle_since + kLinger;
+      if (leave(next, GetCurrentTimestamp() >= leave_at)) return;
+      pg::sleep_until(std::min(next, leave_at));
+    }
+  }
+
+ private:
+  touched::News take_news() {
+    const touched::LockedBoard board;
+    touched::DatabaseSlot* slot = board->find_or_add(MyDatabaseId);
+    if (slot == nullptr) return {};
+    next_sweep_ = slot->next_sweep;
+    // If we die from here on, the next worker starts soon and finds the work in the journal.
+    slot->next_due = DT_NOBEGIN;
+    return std::exchange(slot->news, {});
+  }
+
+  // Gives false if there is nothing here to serve.
+  bool load_schedule() {
+    bool in_use = false;
+    const auto failure = pg::in_transaction("read the schedule", [&] {
+      in_use = store::is_installed() && store::is_active();
+      if (in_use) schedule_.load();
+    });
+    if (failure || in_use) return !failure;
+
+    touched::clear(MyDatabaseId);
+    const touched::LockedBoard board;
+    const auto slot = board->databases.find(MyDatabaseId);
+    if (slot == board->databases.end()) return false;
+    slot->second.not_before = DT_NOBEGIN;
+    if (!slot->second.news.any()) board->databases.erase(slot);
+    return false;
+  }
+
+  void finish_sweep() {
+    tidy_database();
+    next_sweep_ = GetCurrentTimestamp() + settings::sweep_interval_seconds * USECS_PER_SEC;
+    const touched::LockedBoard board;
+    if (touched::DatabaseSlot* slot = board->find_or_add(MyDatabaseId))
+      slot->next_sweep = next_sweep_;
+  }
+
+  // Tells the launcher when to start the next worker, if this one should go.
+  static bool leave(TimestampTz next_due, bool is_idle) {
+    const touched::LockedBoard board;
+    touched::DatabaseSlot* slot = board->find_or_add(MyDatabaseId);
+    if (slot == nullptr) return true;
+    if (!board->crowded && (!is_idle || slot->news.any())) return false;
+    // A database that always has work must queue behind those that are waiting.
+    slot->next_due = std::max(next_due, GetCurrentTimestamp());
+    slot->not_before = DT_NOBEGIN;
+    return true;
+  }
+
+  bool run_due_marts() {
+    const std::vector<TableId> due = schedule_.due(GetCurrentTimestamp());
+    for (const TableId mart : due) {
+      for (const TableId source : schedule_.inputs_of(mart)) {
+        if (touched::clear(MyDatabaseId, source)) schedule_.want_readers_of(source);
+      }
+      run_mart(mart);
+    }
+    return !due.empty();
+  }
+
+  void run_mart(TableId id) {
+    bool is_busy = false;
+    const std::string activity = fmt("reconcile mart {}", static_cast<std::int32_t>(id));
+    const auto failure = pg::in_transaction(activity, [&] {
+      is_busy = !locks::try_acquire(locks::Purpose::mart, id);
+      if (is_busy || !schedule_.refresh(id, GetCurrentTimestamp())) return;
+      const Mart mart = marts::require(id);
+      pg::call(pgstat_report_activity, STATE_RUNNING,
+               fmt("reconcile mart {}", pg::quoted(mart.name)).c_str());
+      std::optional<std::string> owner;
+      if (OidIsValid(mart.table))
+        owner = pg::call(GetUserNameFromId, pg::owner_of(mart.table), false);
+      if (!mart::reconcile(mart, {"background worker", owner}).id) clear_failures(id);
+      schedule_.refresh(id, GetCurrentTimestamp());
+      schedule_.done(id);
+    });
+    if (!failure && !is_busy) return;
+
+    TimestampTz retry = GetCurrentTimestamp() + kRetryWhenBusy;
+    if (failure && !failure->is_lock_conflict) {
+      pg::in_transaction("record a failure", [&] {
+        if (locks::try_acquire(locks::Purpose::mart, id))
+          retry = record_failure(id, failure->summary);
+      });
+    }
+    schedule_.postpone(id, retry);
+  }
+
+  Schedule schedule_;
+  TimestampTz next_sweep_ = DT_NOBEGIN;
+};
+
+// Gives false if a command wants the database clear.
+bool join_board(Oid database) {
+  const touched::LockedBoard board;
+  touched::DatabaseSlot* slot = board->find_or_add(database);
+  if (slot == nullptr || slot->worker_pid != 0 || slot->kept_clear_until > GetCurrentTimestamp())
+    return false;
+  slot->worker_pid = MyProcPid;
+  slot->worker_latch = MyLatch;
+  return true;
+}
+
+void leave_board(int /*code*/, Datum database) {
+  const touched::LockedBoard board;
+  const auto slot = board->databases.find(DatumGetObjectId(database));
+  if (slot != board->databases.end() && slot->second.worker_pid == MyProcPid) {
+    slot->second.worker_pid = 0;
+    slot->second.worker_latch = nullptr;
+  }
+  if (board->launcher_latch != nullptr) SetLatch(board->launcher_latch);
+}
+
+}  // namespace
+
+extern "C" PGDLLEXPORT void late_arrival_worker_main(Datum database) {
+  pg::handle_standard_signals();
+  on_shmem_exit(leave_board, database);
+  if (!join_board(DatumGetObjectId(database))) return;
+  pg::enter([&] {
+    connect(DatumGetObjectId(database));
+    Worker{}.run();
+  });
+}
+
+extern "C" PGDLLEXPORT void late_arrival_tidy_main(Datum database) {
+  pg::handle_standard_signals();
+  pg::enter([&] {
+    connect(DatumGetObjectId(database));
+    tidy_database();
+  });
+}
+
+}  // namespace late_arrival::worker
