@@ -78,8 +78,9 @@ SQL_FUNCTION(capture_row) {
   return pg::kVoid;
 }
 
+// It fires afterwards, or a run in another trigger could acknowledge the mark before the rows go.
 SQL_FUNCTION(capture_truncate) {
-  const TriggerData& trigger = pg::trigger_data(call, TRIGGER_EVENT_BEFORE);
+  const TriggerData& trigger = pg::trigger_data(call, TRIGGER_EVENT_AFTER);
   // TRUNCATE fires on each partition as well, and those know their own dates.
   if (trigger.tg_relation->rd_rel->relkind == RELKIND_PARTITIONED_TABLE) return pg::kVoid;
 

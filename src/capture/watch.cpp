@@ -5,6 +5,7 @@
 #include <span>
 
 #include "catalog/store.hpp"
+#include "pg/nodes.hpp"
 #include "touched/journal.hpp"
 
 extern "C" {
@@ -95,7 +96,7 @@ Watch::Watch(const Source& source) : id_{source.id}, table_{source.table}, sourc
        fmt("WHEN (count_update(NEW.tableoid{}{}))", old_date, new_date)},
       {"late_arrival_delete", "capture_row", "AFTER DELETE", true,
        fmt("WHEN (count_delete(OLD.tableoid{}))", old_date)},
-      {"late_arrival_truncate", "capture_truncate", "BEFORE TRUNCATE", false},
+      {"late_arrival_truncate", "capture_truncate", "AFTER TRUNCATE", false},
   };
   if (config.class_column || config.lag_column) {
     triggers_.push_back({kStampTrigger, "stamp_row", "BEFORE INSERT", true});
@@ -165,24 +166,36 @@ void Watch::inspect_triggers(const pg::OpenTable& table, bool is_new, Drift& dri
   }
 }
 
-Watch::Drift Watch::inspect() const {
+// ATTACH and DETACH CONCURRENTLY can commit at any moment.  Reading the stored list first means
+// that a partition which has just come is never taken for one that has gone.
+Watch::Drift Watch::compare_partitions() const {
   Drift drift;
-  const std::vector<Oid> members = pg::with_descendants(table_);
+  if (pg::OpenTable{table_, AccessShareLock}.form().relkind != RELKIND_PARTITIONED_TABLE) {
+    return drift;
+  }
+  const std::vector<StoredPartition> stored = stored_partitions(id_);
+  const std::vector<Oid> members =
+      pg::oids_of(pg::call(find_all_inheritors, table_, NoLock, nullptr));
   const boost::container::flat_set<Oid> current{members.begin(), members.end()};
   boost::container::flat_set<Oid> listed{table_};
-  if (pg::call(get_rel_relkind, table_) == RELKIND_PARTITIONED_TABLE) {
-    for (const StoredPartition& partition : stored_partitions(id_)) {
-      listed.insert(partition.table);
-      if (!current.contains(partition.table)) drift.removed.push_back(partition);
-    }
+  for (const StoredPartition& partition : stored) {
+    listed.insert(partition.table);
+    if (!current.contains(partition.table)) drift.removed.push_back(partition);
   }
+  std::ranges::copy_if(members, std::back_inserter(drift.added),
+                       [&](Oid member) { return !listed.contains(member); });
+  return drift;
+}
+
+Watch::Drift Watch::inspect() const {
+  const std::vector<Oid> members = pg::with_descendants(table_);
+  Drift drift = compare_partitions();
   for (const Oid member : members) {
     const pg::OpenTable table{member, NoLock};
     if (const std::optional<Obstacle> obstacle = obstacle_in(table)) {
       return {{}, {}, {}, obstacle->detail};
     }
-    if (!listed.contains(member)) drift.added.push_back(member);
-    inspect_triggers(table, !listed.contains(member), drift);
+    inspect_triggers(table, std::ranges::count(drift.added, member) > 0, drift);
   }
   return drift;
 }
@@ -194,20 +207,27 @@ bool Watch::has_drifted() const {
   return !drift.added.empty() || !drift.removed.empty() || !drift.origin_only.empty();
 }
 
-std::optional<std::string> Watch::mend() const {
-  const Drift drift = inspect();
+void Watch::follow_partitions() const { follow_partitions(compare_partitions()); }
+
+void Watch::follow_partitions(const Drift& drift) const {
   for (const StoredPartition& partition : drift.removed) {
     if (OidIsValid(partition.table)) drop_triggers(partition.table);
     forget_partition(id_, partition.id);
     touch(partition.dates, ChangeKind::partition_removed);
   }
   for (const Oid added : drift.added) {
+    if (obstacle_in(pg::OpenTable{added, AccessShareLock})) continue;
     create_triggers(added);
     const pg::OpenTable partition{added, NoLock};
     const DateSet dates = dates_of(partition);
     store_partition(id_, added, dates);
     if (!pg::is_empty(partition)) touch(dates, ChangeKind::touch);
   }
+}
+
+std::optional<std::string> Watch::mend() const {
+  const Drift drift = inspect();
+  follow_partitions(drift);
   for (const auto& [table, trigger] : drift.origin_only) enable_always(table, trigger);
   if (!drift.origin_only.empty()) touch(DateSet::everything(), ChangeKind::touch);
   return drift.fault;
@@ -216,9 +236,11 @@ std::optional<std::string> Watch::mend() const {
 void Watch::touch(const DateSet& dates, ChangeKind kind) const {
   if (source_) {
     journal::touch(id_, dates, kind);
-  } else {
-    journal::touch_mart(id_, ChangeKind::touch, dates);
+    return;
   }
+  journal::touch_mart(id_, ChangeKind::touch, dates);
+  // Its run tells its readers only of the rows that the run itself has to change.
+  if (!marts::readers_of(id_).empty()) journal::touch(id_, dates, ChangeKind::touch);
 }
 
 void require_watchable(Oid table) {

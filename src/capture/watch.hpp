@@ -29,6 +29,8 @@ class Watch {
   // Follows partitions that came or went, and triggers that were enabled for the origin role
   // alone.  Marks the dates that may have changed meanwhile.  Gives the fault that remains.
   std::optional<std::string> mend() const;  // NOLINT(*-use-nodiscard)
+  // The first part of mend().  It locks no partition but those that came or went.
+  void follow_partitions() const;
 
   void touch(const DateSet& dates, ChangeKind kind) const;
 
@@ -51,7 +53,9 @@ class Watch {
     std::optional<std::string> fault;
   };
 
+  [[nodiscard]] Drift compare_partitions() const;
   [[nodiscard]] Drift inspect() const;
+  void follow_partitions(const Drift& drift) const;
   void inspect_triggers(const pg::OpenTable& table, bool is_new, Drift& drift) const;
   void create_triggers(Oid table) const;
   [[nodiscard]] DateSet dates_of(const pg::OpenTable& partition) const;

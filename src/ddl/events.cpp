@@ -28,13 +28,11 @@ SQL_FUNCTION(follow_ddl) {
 
   const auto& trigger = *reinterpret_cast<EventTriggerData*>(call.info()->context);
   const std::string_view event = trigger.event;
-  if (event == "ddl_command_start") {
-    before_rename(trigger.parsetree);
-  } else if (event == "sql_drop") {
+  if (event == "sql_drop") {
     after_drop();
   } else if (event == "table_rewrite") {
     before_rewrite();
-  } else {
+  } else if (event == "ddl_command_end") {
     after_rename(trigger.parsetree);
     after_command(trigger.parsetree);
   }

@@ -5,14 +5,12 @@
 
 namespace late_arrival::ddl {
 
-// Renames need the old name, which is gone by the end of the command.
-void before_rename(Node* statement);
+// Each of these two runs no query for a statement that cannot concern it.
 void after_rename(Node* statement);
-
 // Partitions, triggers, columns, and replaced views and functions.
 void after_command(Node* statement);
-void before_rewrite();
 
+void before_rewrite();
 void after_drop();
 
 }  // namespace late_arrival::ddl

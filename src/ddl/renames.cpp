@@ -1,7 +1,5 @@
 // Keeps the stored names of tables and columns current.
 
-#include <algorithm>
-
 #include "catalog/marts.hpp"
 #include "catalog/sources.hpp"
 #include "catalog/store.hpp"
@@ -11,40 +9,24 @@
 #include "pg/nodes.hpp"
 
 extern "C" {
-#include "catalog/namespace.h"
-#include "catalog/pg_namespace.h"
+#include "tcop/deparse_utility.h"
 }
 
 namespace late_arrival::ddl {
 namespace {
 
-// The name that a table has before a command that may change it.  Commands nest when another event
-// trigger runs DDL, so there is one for each statement under way.
-struct Before {
-  const Node* statement;
-  Oid table;
-  pg::TableName name;
-};
-
-std::vector<Before> under_way;
-// A failed command leaves its entry behind.
-TimestampTz transaction_of_entries = 0;
-
-RangeVar* table_named_by(Node* statement) {
-  if (const auto* rename = NODE_AS(RenameStmt, statement)) return rename->relation;
-  if (const auto* move = NODE_AS(AlterObjectSchemaStmt, statement)) return move->relation;
-  return nullptr;
-}
-
-void follow_table(const Node* statement) {
-  const auto before = std::ranges::find(under_way, statement, &Before::statement);
-  if (before == under_way.end()) return;
-  const Before old = *before;
-  under_way.erase(before);
-  if (pg::call(get_rel_name, old.table) == nullptr) return;
-  if (const pg::TableName now = pg::name_of(old.table); now != old.name) {
-    tables::follow_rename(old.name, now);
+// The old name comes from the command itself.  One that was looked up before the command took its
+// lock could be another table's.
+void follow_table(Oid table, const CollectedCommand& command) {
+  const pg::TableName now = pg::name_of(table);
+  pg::TableName before = now;
+  if (const auto* rename = NODE_AS(RenameStmt, command.parsetree)) {
+    if (rename->relation == nullptr) return;
+    before.name = rename->relation->relname;
+  } else {
+    before.schema = pg::call(get_namespace_name, command.d.simple.secondaryObject.objectId);
   }
+  if (before != now) tables::follow_rename(before, now);
 }
 
 void follow_column(Oid table, const RenameStmt& rename) {
@@ -65,35 +47,21 @@ void follow_column(Oid table, const RenameStmt& rename) {
 
 }  // namespace
 
-void before_rename(Node* statement) {
-  if (std::exchange(transaction_of_entries, GetCurrentTransactionStartTimestamp()) !=
-      GetCurrentTransactionStartTimestamp()) {
-    under_way.clear();
-  }
-  std::erase_if(under_way, [&](const Before& before) { return before.statement == statement; });
-
-  RangeVar* name = table_named_by(statement);
-  if (name == nullptr) return;
-  // Waiting here for a concurrent rename makes sure that the name we note is the one that the
-  // command will change.  The lock is given back, since the command's own would be an upgrade.
-  const Oid table = pg::call([&] { return RangeVarGetRelid(name, AccessShareLock, true); });
-  if (!OidIsValid(table)) return;
-  under_way.push_back({statement, table, pg::name_of(table)});
-  pg::unlock_table(table, AccessShareLock);
-}
-
 void after_rename(Node* statement) {
   const auto* rename = NODE_AS(RenameStmt, statement);
   if (rename == nullptr && !IsA(statement, AlterObjectSchemaStmt)) return;
-  follow_table(statement);
-  const bool is_schema = rename != nullptr && rename->renameType == OBJECT_SCHEMA;
-  if (is_schema) tables::follow_schema_rename(rename->subname, rename->newname);
+  if (rename != nullptr && rename->renameType == OBJECT_SCHEMA) {
+    tables::follow_schema_rename(rename->subname, rename->newname);
+  }
 
-  for (const pg::Row& row : store::run("SELECT classid, objid, objsubid FROM "
+  for (const pg::Row& row : store::run("SELECT classid, objid, objsubid, command FROM "
                                        "pg_event_trigger_ddl_commands() WHERE objid <> 0")) {
     const auto catalog = row.get<Oid>(0);
     const auto object = row.get<Oid>(1);
-    if (rename != nullptr && catalog == RelationRelationId && row.get<std::int32_t>(2) > 0) {
+    if (catalog == RelationRelationId && row.get<std::int32_t>(2) == 0) {
+      const Pointer command = DatumGetPointer(row.get<pg::Value>(3).datum);
+      follow_table(object, *reinterpret_cast<const CollectedCommand*>(command));
+    } else if (catalog == RelationRelationId && rename != nullptr) {
       follow_column(object, *rename);
     }
     for (const TableId mart : definition::marts_using(catalog, object))

@@ -10,6 +10,7 @@
 
 extern "C" {
 #include "access/relation.h"
+#include "access/transam.h"
 #include "catalog/dependency.h"
 #include "commands/tablecmds.h"
 #include "commands/view.h"
@@ -160,10 +161,21 @@ void refresh_text(TableId mart) {
   marts::save(mart, stored->config);
 }
 
+// The server does not record what a function with a quoted body calls, so any that mentions the
+// name is taken to.  A wrong guess costs one run that changes nothing.
 std::vector<TableId> marts_using(Oid catalog, Oid object) {
   return store::run(R"(
-      WITH RECURSIVE used(classid, objid) AS (
+      WITH RECURSIVE callers(oid, proname) AS (
+        SELECT oid, proname FROM pg_proc WHERE $1 = 'pg_proc'::regclass AND oid = $2
+        UNION
+        SELECT p.oid, p.proname
+        FROM callers c
+        JOIN pg_proc p ON p.oid >= $5 AND p.provolatile = 'i'
+          AND lower(p.prosrc) ~ ('(^|\W)' || regexp_replace(lower(c.proname), '\W', '.', 'g') || '(\W|$)')
+      ), used(classid, objid) AS (
         VALUES ($1, $2)
+        UNION
+        SELECT $1, oid FROM callers
         UNION
         SELECT CASE WHEN r.oid IS NULL THEN d.classid ELSE 'pg_class'::regclass END,
                coalesce(r.ev_class, d.objid)
@@ -176,7 +188,7 @@ std::vector<TableId> marts_using(Oid catalog, Oid object) {
       JOIN pg_class c ON u.classid = 'pg_class'::regclass AND c.oid = u.objid
       JOIN mart m ON c.relname = $3 || m.mart_id AND c.relnamespace = $4
       ORDER BY 1)",
-                    catalog, object, kViewPrefix, store::schema())
+                    catalog, object, kViewPrefix, store::schema(), Oid{FirstNormalObjectId})
       .column<TableId>();
 }
 

@@ -66,9 +66,9 @@ std::optional<Input> input_for(Oid table) {
   return std::nullopt;
 }
 
-std::vector<TableId> subscribe(const Mart& mart, const std::vector<Oid>& tables) {
+std::vector<tables::Enrolment> subscribe(const Mart& mart, const std::vector<Oid>& tables) {
   boost::container::flat_set<TableId> inputs;
-  std::vector<TableId> replacements;
+  std::vector<tables::Enrolment> replacements;
   for (const Oid table : tables) {
     if (const std::optional<Input> input = input_for(table)) {
       inputs.insert(input->id);
@@ -78,7 +78,7 @@ std::vector<TableId> subscribe(const Mart& mart, const std::vector<Oid>& tables)
     } else {
       const tables::Enrolment enrolment = start_watching(mart, table);
       inputs.insert(enrolment.id);
-      if (enrolment.replaced) replacements.push_back(enrolment.id);
+      if (enrolment.replaced) replacements.push_back(enrolment);
     }
   }
 

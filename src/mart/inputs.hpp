@@ -7,6 +7,7 @@
 
 #include "catalog/marts.hpp"
 #include "catalog/sources.hpp"
+#include "catalog/tables.hpp"
 
 namespace late_arrival::mart {
 
@@ -23,7 +24,7 @@ std::optional<Input> input_for(Oid table);
 
 // Subscribes the mart to the tables, first watching those that nobody watches yet.  Gives the
 // inputs that took over the history of a dropped table.
-std::vector<TableId> subscribe(const Mart& mart, const std::vector<Oid>& tables);
+std::vector<tables::Enrolment> subscribe(const Mart& mart, const std::vector<Oid>& tables);
 // Stops watching the joined tables that no mart reads any more.
 void release_unread(const std::vector<TableId>& inputs);
 // Fails if the table is part of a watched one, or has a watched part.

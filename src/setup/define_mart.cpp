@@ -36,19 +36,37 @@ void require_reads(TableId reader, TableId input) {
   throw mart::broken(marts::require(reader), "It reads the replaced table through a view.");
 }
 
+void rebind_reader(TableId id, TableId input,
+                   const std::optional<definition::Substitution>& substitution) {
+  locks::acquire(locks::Purpose::mart, id);
+  const std::optional<Mart> reader = marts::find(id);
+  if (!reader) return;
+  const std::optional<pg::Error> error = pg::attempt([&] {
+    rebind(*reader, substitution);
+    require_reads(id, input);
+  });
+  if (!error) return;
+  if (error->is_lock_conflict()) throw pg::Error{error->data()};
+  // It must not go on reading the table that was replaced.
+  definition::drop(id);
+  audit::raise_once({"broken", id, error->summary()});
+  pg::report(WARNING, fmt("could not bind mart \"{}\" again", reader->name), error->summary(),
+             "Call late_arrival.create_mart once everything that it reads is in place.");
+}
+
 }  // namespace
 
 void bind(const Mart& mart, Query* query, const std::vector<Oid>& tables) {
   marts::save(mart.id, mart.config);
   journal::add_consumer(mart.id);
   definition::store(mart.id, query);
-  const std::vector<TableId> replacements = mart::subscribe(mart, tables);
+  const std::vector<tables::Enrolment> replacements = mart::subscribe(mart, tables);
   journal::touch_mart(mart.id, ChangeKind::definition);
   touched::note_schedule_change();
 
-  for (const TableId input : replacements) {
+  for (const auto& [input, replaced] : replacements) {
     journal::touch(input, DateSet::everything(), ChangeKind::touch);
-    rebind_readers(input, std::nullopt);
+    rebind_readers(input, replaced);
   }
 }
 
@@ -74,21 +92,12 @@ void rebind_readers(TableId input, const std::optional<tables::Predecessor>& rep
   std::optional<definition::Substitution> substitution;
   if (replaced) substitution = {replaced->name, tables::name_of(input)};
 
+  for (const TableId id : marts::readers_of(input)) rebind_reader(id, input, substitution);
+}
+
+void rebind_undefined_readers(TableId input) {
   for (const TableId id : marts::readers_of(input)) {
-    locks::acquire(locks::Purpose::mart, id);
-    const std::optional<Mart> reader = marts::find(id);
-    if (!reader) continue;
-    const std::optional<pg::Error> error = pg::attempt([&] {
-      rebind(*reader, substitution);
-      require_reads(id, input);
-    });
-    if (!error) continue;
-    if (error->is_lock_conflict()) throw pg::Error{error->data()};
-    // It must not go on reading the table that was replaced.
-    definition::drop(id);
-    audit::raise_once({"broken", id, error->summary()});
-    pg::report(WARNING, fmt("could not bind mart \"{}\" again", reader->name), error->summary(),
-               "Call late_arrival.create_mart once everything that it reads is in place.");
+    if (definition::load(id) == nullptr) rebind_reader(id, input, std::nullopt);
   }
 }
 

@@ -21,6 +21,8 @@ void lock_readers(TableId input);
 // Binds those marts again, after the input was replaced or its dates took on another meaning.  One
 // that cannot be bound is left broken, with a warning.
 void rebind_readers(TableId input, const std::optional<tables::Predecessor>& replaced);
+// The same for those alone whose definition went with a column or another object that was dropped.
+void rebind_undefined_readers(TableId input);
 // Takes our triggers off a table whose history has passed to another.
 void retire_predecessor(TableId id, const tables::Predecessor& predecessor);
 

@@ -127,7 +127,11 @@ void track(Oid table, const SourceConfig& config) {
   if (missed_changes && !marts::readers_of(id).empty()) {
     journal::touch(id, DateSet::everything(), ChangeKind::touch);
   }
-  if (dates_changed) rebind_readers(id, replaced);
+  if (dates_changed) {
+    rebind_readers(id, replaced);
+  } else {
+    rebind_undefined_readers(id);
+  }
 }
 
 }  // namespace
@@ -143,7 +147,11 @@ SQL_FUNCTION(track) {
   }
   const SourceConfig config = config_from(call, pg::OpenTable{table, AccessShareLock});
   mart::resume();
-  if (!is_in_place(table, config)) track(table, config);
+  if (is_in_place(table, config)) {
+    rebind_undefined_readers(sources::require_tracked(table).id);
+  } else {
+    track(table, config);
+  }
   return pg::kVoid;
 }
 

@@ -1,0 +1,90 @@
+// Dropped tables, partitions, columns, triggers and mart definitions.
+
+#include <boost/container/flat_set.hpp>
+
+#include "catalog/store.hpp"
+#include "catalog/tables.hpp"
+#include "ddl/events.hpp"
+#include "ddl/watched.hpp"
+#include "mart/definition.hpp"
+#include "mart/health.hpp"
+#include "setup/define_mart.hpp"
+
+namespace late_arrival::ddl {
+namespace {
+
+using Ids = boost::container::flat_set<TableId>;
+
+// What one command took away.  Nothing is judged until all of it is on record.
+struct Losses {
+  Ids tables;
+  Ids lost_partitions;
+  Ids lost_columns;
+  Ids lost_triggers;
+  Ids lost_definitions;
+};
+
+void note_table(const pg::TableName& name, Losses& losses) {
+  const std::optional<TableId> id = tables::follow_drop(name);
+  if (!id) return;
+  for (const TableId root : capture::roots_of(*id)) losses.lost_partitions.insert(root);
+  capture::Watch::remove(*id, InvalidOid);
+  losses.tables.insert(*id);
+}
+
+void note_view(const pg::TableName& name, Losses& losses) {
+  if (name.schema != pg::kInternalSchema) return;
+  if (const std::optional<TableId> mart = definition::mart_of_view(name.name))
+    losses.lost_definitions.insert(*mart);
+}
+
+std::vector<TableId> families_of(const pg::TableName& name) {
+  const Oid table = pg::find_table(name);
+  return OidIsValid(table) ? watched_families(table) : std::vector<TableId>{};
+}
+
+void note_column(const pg::TableName& table, const std::string& column, Losses& losses) {
+  for (const TableId id : families_of(table)) {
+    sources::follow_column(id, column, std::nullopt);
+    losses.lost_columns.insert(id);
+  }
+}
+
+void note_trigger(const pg::TableName& table, const std::string& trigger, Losses& losses) {
+  if (!capture::Watch::is_our_trigger(trigger)) return;
+  for (const TableId id : families_of(table)) losses.lost_triggers.insert(id);
+}
+
+Losses note_losses() {
+  Losses losses;
+  for (const pg::Row& row : store::run(R"(
+      SELECT object_type, address_names[1], address_names[2], address_names[3]
+      FROM pg_event_trigger_dropped_objects()
+      WHERE object_type IN ('table', 'table column', 'trigger', 'view') AND NOT is_temporary)")) {
+    const auto type = row.get<std::string>(0);
+    const pg::TableName name{row.get<std::string>(1), row.get<std::string>(2)};
+    if (type == "table") note_table(name, losses);
+    if (type == "view") note_view(name, losses);
+    if (type == "table column") note_column(name, row.get<std::string>(3), losses);
+    if (type == "trigger") note_trigger(name, row.get<std::string>(3), losses);
+  }
+  return losses;
+}
+
+}  // namespace
+
+void after_drop() {
+  const Losses losses = note_losses();
+  for (const TableId id : losses.tables) {
+    if (marts::find(id)) setup::unbind(id);
+  }
+  if (!store::is_active()) return;
+  for (const TableId id : losses.lost_partitions) {
+    if (const std::optional<capture::Watch> watch = watch_of(id)) watch->follow_partitions();
+  }
+  for (const TableId id : losses.lost_columns) follow_columns(id);
+  for (const TableId id : losses.lost_triggers) distrust(id);
+  for (const TableId id : losses.lost_definitions) mart::alert_if_broken(id);
+}
+
+}  // namespace late_arrival::ddl

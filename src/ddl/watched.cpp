@@ -1,0 +1,50 @@
+#include "ddl/watched.hpp"
+
+#include "catalog/tables.hpp"
+#include "mart/health.hpp"
+#include "touched/journal.hpp"
+
+namespace late_arrival::ddl {
+
+std::optional<capture::Watch> watch_of(TableId id) {
+  if (const auto source = sources::find(id); source && OidIsValid(source->table))
+    return capture::Watch{*source};
+  if (const auto mart = marts::find(id); mart && OidIsValid(mart->table))
+    return capture::Watch{*mart};
+  return std::nullopt;
+}
+
+std::vector<TableId> watched_families(Oid table) {
+  std::vector<TableId> ids;
+  for (const Oid member : pg::with_ancestors(table)) {
+    if (const std::optional<TableId> id = tables::id_of(member); id && watch_of(*id))
+      ids.push_back(*id);
+  }
+  return ids;
+}
+
+void check_marts_around(TableId id) {
+  mart::alert_if_broken(id);
+  for (const TableId reader : marts::readers_of(id)) mart::alert_if_broken(reader);
+}
+
+void distrust(TableId id) {
+  if (const std::optional<capture::Watch> watch = watch_of(id)) {
+    watch->touch(DateSet::everything(), ChangeKind::touch);
+  }
+  check_marts_around(id);
+}
+
+void follow_columns(TableId id) {
+  // A mart's column may have come back empty, or now keep digits that it rounded off.
+  if (marts::find(id)) journal::touch_mart(id, ChangeKind::definition);
+  for (const TableId reader : marts::readers_of(id)) {
+    // A query that cannot be analysed now may be one that reads whole rows.
+    bool affected = true;
+    pg::attempt([&] { affected = mart::Plan{marts::require(reader)}.reads_whole_rows(); });
+    if (affected) journal::touch_mart(reader, ChangeKind::definition);
+  }
+  check_marts_around(id);
+}
+
+}  // namespace late_arrival::ddl
