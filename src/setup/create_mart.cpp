@@ -32,13 +32,24 @@ struct Request {
   std::vector<mart::Leaf> leaves;
 };
 
+RangeVar* parse_name(const std::string& name) {
+  std::string scratch = name;
+  List* parts = NIL;
+  if (!pg::call(SplitIdentifierString, scratch.data(), '.', &parts) || parts == NIL ||
+      list_length(parts) > 3) {
+    throw pg::Error{ERRCODE_INVALID_NAME, fmt("invalid mart name \"{}\"", name)}.hint(
+        "Write it as in SQL, such as 'reports.daily' or '\"Daily Sales\"'.");
+  }
+  const pg::Value given = pg::to_value(name);
+  return pg::call([&] {
+    return makeRangeVarFromNameList(textToQualifiedNameList(DatumGetTextPP(given.datum)));
+  });
+}
+
 // As in SQL: an unqualified name means the table on the search path, else a new one in the first
 // schema of the path.
 void locate(Request& request, const std::string& name) {
-  const pg::Value given = pg::to_value(name);
-  RangeVar* target = pg::call([&] {
-    return makeRangeVarFromNameList(textToQualifiedNameList(DatumGetTextPP(given.datum)));
-  });
+  RangeVar* target = parse_name(name);
   request.table = pg::call([&] { return RangeVarGetRelid(target, NoLock, true); });
   if (OidIsValid(request.table)) {
     request.name = pg::name_of(request.table);
