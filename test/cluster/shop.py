@@ -1,0 +1,56 @@
+"""A small source and its marts, for tests that are about the server and not about the query."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from cluster import Database, wait_until
+
+DAILY = "SELECT sold_on, sum(amount) AS revenue FROM sales GROUP BY 1"
+
+
+def track_sales(db: Database, table: str = "sales") -> None:
+    db.sql(f"CREATE TABLE {table} (sold_on date, amount integer)")
+    db.sql("SELECT late_arrival.track(%s, 'sold_on')", [table])
+
+
+def create_mart(
+    db: Database, name: str = "daily", query: str = DAILY, *, every: str | None = "0"
+) -> None:
+    db.sql("SELECT late_arrival.create_mart(%s, %s, every => %s)", [name, query, every])
+
+
+def sell(db: Database, amount: int, sold_on: str = "2024-03-01") -> None:
+    db.sql("INSERT INTO sales VALUES (%s, %s)", [sold_on, amount])
+
+
+def wait_for_revenue(db: Database, revenue: int, mart: str = "daily") -> None:
+    db.wait_for(f"SELECT sum(revenue) FROM {mart}", revenue)
+
+
+def pending(db: Database, mart: str = "daily") -> list[str]:
+    query = "SELECT business_date::text FROM late_arrival.pending WHERE mart = %s::regclass"
+    return sorted(day for (day,) in db.sql(query, [mart]))
+
+
+@contextmanager
+def runs_paused(db: Database, mart: str = "daily") -> Iterator[None]:
+    """Within the block, a run that has written to `mart` waits before it can commit."""
+    db.sql(f"""
+        CREATE OR REPLACE FUNCTION pause() RETURNS trigger LANGUAGE plpgsql AS $$
+        BEGIN
+          PERFORM pg_advisory_xact_lock(1);
+          RETURN NULL;
+        END $$;
+        CREATE OR REPLACE TRIGGER pause AFTER INSERT OR UPDATE OR DELETE ON {mart}
+        FOR EACH ROW EXECUTE FUNCTION pause()""")
+    with db.connect() as holder:
+        holder.execute("SELECT pg_advisory_lock(1)")
+        yield
+
+
+def paused_run(db: Database) -> int:
+    """Wait until a run has paused, and return its process id."""
+    query = """SELECT pid FROM pg_locks JOIN pg_database d ON d.oid = database
+               WHERE locktype = 'advisory' AND NOT granted AND datname = current_database()"""
+    [(pid,)] = wait_until(lambda: db.sql(query), "a run to pause")
+    return pid
