@@ -41,12 +41,23 @@ List* connectable_databases() {
   return databases;
 }
 
+bool put_on_board(Oid database) {
+  const touched::LockedBoard board;
+  return board->find_or_add(database) != nullptr;
+}
+
+void announce_launcher(Latch* latch) {
+  const touched::LockedBoard board;
+  board->launcher_latch = latch;
+}
+
 class Launcher {
  public:
   [[noreturn]] void run() {
     for (;;) {
-      forget_stopped_workers();
       if (GetCurrentTimestamp() >= next_survey_ || has_unsurveyed_news()) survey_databases();
+      // After the survey, since a wait in it may have reset the latch that a worker's exit set.
+      forget_stopped_workers();
       pg::sleep_until(std::min(start_due_workers(), next_survey_));
     }
   }
@@ -89,13 +100,12 @@ class Launcher {
     for (const Oid database : listed_before) {
       if (existing.contains(database)) continue;
       touched::clear(database);
-      touched::LockedBoard { } -> databases.erase(database); }
+      const touched::LockedBoard board;
+      board->databases.erase(database);
+    }
     Databases visited;
     for (const Oid database : existing) {
-      if (known_.contains(database) || touched::LockedBoard {}
-                                           -> find_or_add(database) != nullptr) {
-        visited.insert(database);
-      }
+      if (known_.contains(database) || put_on_board(database)) visited.insert(database);
     }
     if (visited.size() < existing.size()) {
       pg::report(WARNING, fmt("late_arrival cannot serve more than {} databases at once",
@@ -146,8 +156,7 @@ class Launcher {
   TimestampTz next_survey_ = DT_NOBEGIN;
 };
 
-void leave_board(int /*code*/, Datum /*argument*/) {
-  touched::LockedBoard { } -> launcher_latch = nullptr; }
+void leave_board(int /*code*/, Datum /*argument*/) { announce_launcher(nullptr); }
 
 }  // namespace
 
@@ -163,8 +172,7 @@ extern "C" PGDLLEXPORT void late_arrival_launcher_main(Datum /*argument*/) {
   on_shmem_exit(leave_board, 0);
   pg::enter([] {
     pg::connect_background(InvalidOid);
-    touched::LockedBoard {
-      } -> launcher_latch = MyLatch;
+    announce_launcher(MyLatch);
     Launcher{}.run();
   });
 }

@@ -63,6 +63,11 @@ void keep_clear(Oid database, TimestampTz until) {
   if (until != DT_NOBEGIN && slot->worker_pid != 0) kill(slot->worker_pid, SIGTERM);
 }
 
+bool is_on_board(Oid database) {
+  const touched::LockedBoard board;
+  return board->databases.contains(database);
+}
+
 void announce_databases_changed() {
   const touched::LockedBoard board;
   board->databases_changed = true;
@@ -99,9 +104,7 @@ void process_utility(PlannedStmt* plan, const char* text, bool read_only_tree,
   (next_hook != nullptr ? next_hook : standard_ProcessUtility)(
       plan, text, read_only_tree, context, parameters, environment, destination, completion);
 
-  if (commits_prepared && touched::LockedBoard {} -> databases.contains(MyDatabaseId)) {
-    touched::post({.overflow = true});
-  }
+  if (commits_prepared && is_on_board(MyDatabaseId)) touched::post({.overflow = true});
 }
 
 }  // namespace

@@ -26,6 +26,8 @@ namespace {
 constexpr TimestampTz kLinger = 10 * USECS_PER_SEC;
 // How soon it comes back to a mart that someone else is running, or whose table is locked.
 constexpr TimestampTz kRetryWhenBusy = USECS_PER_SEC / 2;
+// Commits to a paused database post news too, and must not start a process each.
+constexpr TimestampTz kRetryWhenPaused = USECS_PER_SEC / 2;
 // While the touched set is full every commit posts news, and that must not keep a worker spinning.
 constexpr long kPauseAfterOverflowMicroseconds = 50'000;
 
@@ -36,11 +38,12 @@ void connect(Oid database) {
   pg::call(SetConfigOption, "lock_timeout", "200ms", PGC_SUSET, PGC_S_OVERRIDE);
 }
 
-// Each source has a transaction of its own, to keep its locks short.
+// Each source has a transaction of its own, to keep its locks short.  A paused database is tidied
+// only at its writers' request, which a restore never makes.
 void tidy_database() {
   std::vector<TableId> sources;
   pg::in_transaction("look for marks to tidy", [&] {
-    if (store::is_installed() && store::is_active()) sources = journal::untidy_sources();
+    if (store::is_installed()) sources = journal::untidy_sources();
   });
   for (const TableId source : sources)
     pg::in_transaction("tidy the journal", [&] { journal::tidy(source); });
@@ -50,11 +53,12 @@ class Worker {
  public:
   void run() {
     TimestampTz idle_since = GetCurrentTimestamp();
-    for (bool first = true;; first = false) {
+    for (;;) {
       const touched::News news = take_news();
       const bool sweeping = GetCurrentTimestamp() >= next_sweep_;
       if (sweeping || news.overflow) touched::clear(MyDatabaseId);
-      if ((first || sweeping || news.schedule) && !load_schedule()) return;
+      const bool reload = std::exchange(doubts_schedule_, false) || sweeping || news.schedule;
+      if (reload && !load_schedule()) return;
       if (sweeping || news.overflow) schedule_.want_all();
       for (const TableId source : touched::touched_sources()) schedule_.want_readers_of(source);
 
@@ -82,9 +86,11 @@ class Worker {
 
   // Gives false if there is nothing here to serve.
   bool load_schedule() {
+    bool installed = false;
     bool in_use = false;
     const auto failure = pg::in_transaction("read the schedule", [&] {
-      in_use = store::is_installed() && store::is_active();
+      installed = store::is_installed();
+      in_use = installed && store::is_active();
       if (in_use) schedule_.load();
     });
     if (failure || in_use) return !failure;
@@ -93,8 +99,9 @@ class Worker {
     const touched::LockedBoard board;
     const auto slot = board->databases.find(MyDatabaseId);
     if (slot == board->databases.end()) return false;
-    slot->second.not_before = DT_NOBEGIN;
-    if (!slot->second.news.any()) board->databases.erase(slot);
+    slot->second.next_due = DT_NOEND;
+    slot->second.not_before = installed ? GetCurrentTimestamp() + kRetryWhenPaused : DT_NOBEGIN;
+    if (!installed && !slot->second.news.any()) board->databases.erase(slot);
     return false;
   }
 
@@ -111,6 +118,8 @@ class Worker {
     const touched::LockedBoard board;
     touched::DatabaseSlot* slot = board->find_or_add(MyDatabaseId);
     if (slot == nullptr) return true;
+    // Only the first news sets the latch, and any wait during a run may have reset it since.
+    if (slot->news.any()) SetLatch(MyLatch);
     if (!board->crowded && (!is_idle || slot->news.any())) return false;
     // A database that always has work must queue behind those that are waiting.
     slot->next_due = std::max(next_due, GetCurrentTimestamp());
@@ -149,15 +158,18 @@ class Worker {
 
     TimestampTz retry = GetCurrentTimestamp() + kRetryWhenBusy;
     if (failure && !failure->is_lock_conflict) {
-      pg::in_transaction("record a failure", [&] {
+      const auto unrecorded = pg::in_transaction("record a failure", [&] {
         if (locks::try_acquire(locks::Purpose::mart, id))
           retry = record_failure(id, failure->summary);
       });
+      // DROP EXTENSION posts no news.
+      doubts_schedule_ |= unrecorded && !unrecorded->is_lock_conflict;
     }
     schedule_.postpone(id, retry);
   }
 
   Schedule schedule_;
+  bool doubts_schedule_ = true;
   TimestampTz next_sweep_ = DT_NOBEGIN;
 };
 
