@@ -102,6 +102,49 @@ def test_dump_and_restore_keep_pending_dates_audit_and_tracking(
         restored.sql("DELETE FROM daily")
 
 
+@pytest.mark.parametrize("table", [PLAIN, PARTITIONED], ids=["table", "partitioned"])
+def test_a_dump_restores_over_its_own_database(db: Database, table: str) -> None:
+    set_up(db, table, every=None)
+    sell(db, 1)
+    before = history(db)
+    dump = db.run("pg_dump", "--clean", "--if-exists")
+    sell(db, 2)
+    db.sql("SELECT late_arrival.reconcile()")
+
+    db.psql(dump)
+    assert history(db) == before
+    db.sql("SELECT late_arrival.reconcile()")
+    assert db.value("SELECT sum(revenue) FROM daily") == 31
+
+
+@pytest.mark.parametrize("table", [PLAIN, PARTITIONED], ids=["table", "partitioned"])
+def test_a_copy_of_the_schema_alone_can_be_loaded_and_set_up(
+    cluster: Cluster, db: Database, table: str
+) -> None:
+    set_up(db, table)
+    copy = cluster.create_database("copy", extension=False)
+    copy.psql(db.run("pg_dump", "--schema-only"))
+    copy.sql("INSERT INTO stores VALUES (1, 'north')")
+    sell(copy, 1)
+
+    copy.sql("SELECT late_arrival.track('sales', 'sold_on')")
+    for name, query in (("by_region", BY_REGION), ("daily", DAILY)):
+        copy.sql("SELECT late_arrival.create_mart(%s, %s, every => NULL)", [name, query])
+    sell(copy, 2)
+    copy.sql("SELECT late_arrival.reconcile()")
+    assert copy.value("SELECT revenue FROM by_region") == 3
+    assert_exact(copy)
+
+
+def test_a_dump_that_leaves_out_some_rows_is_noticed(cluster: Cluster, db: Database) -> None:
+    set_up(db, PARTITIONED, every=None)
+    restored = cluster.create_database("restored", extension=False)
+    restored.psql(db.run("pg_dump", "--exclude-table-data=sales_other"))
+    restored.sql("SELECT late_arrival.reconcile()")
+    assert restored.value("SELECT sum(revenue) FROM daily") == 10
+    assert_exact(restored)
+
+
 def test_the_worker_leaves_a_restored_database_alone_until_it_is_resumed(
     cluster: Cluster, db: Database, tmp_path: Path
 ) -> None:
