@@ -34,6 +34,13 @@ ALTER TABLE by_day RENAME TO daily;
 DROP SCHEMA change_moved;
 ALTER TABLE daily RENAME total TO revenue;
 
+CREATE TYPE visit AS (day date, amount int);
+CREATE TABLE visits OF visit;
+CALL set_up('visits', 'visited');
+ALTER TYPE visit RENAME ATTRIBUTE day TO seen_on CASCADE;
+INSERT INTO visits VALUES ('2024-01-01', 1);
+SELECT outcome('visited'), counts('visits');
+
 -- Columns that the query does not use come and go.
 ALTER TABLE sales DROP spare, DROP kind, ADD note text DEFAULT 'none';
 SELECT outcome('daily');

@@ -123,6 +123,10 @@ SELECT outcome('parted'), outcome('above');
 CREATE TABLE parent (day date, total bigint) PARTITION BY RANGE (day);
 ALTER TABLE parent ATTACH PARTITION daily DEFAULT;
 
+CREATE TABLE tracked (day date, total bigint);
+SELECT late_arrival.track('tracked', 'day');
+ALTER TABLE parted ATTACH PARTITION tracked DEFAULT;
+
 -- A table's owner needs no other privilege to maintain its partitions.
 CREATE ROLE regress_change_owner;
 GRANT ALL ON SCHEMA change_partitions TO regress_change_owner;

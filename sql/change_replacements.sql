@@ -63,7 +63,7 @@ CALL set_up('sales', 'daily');
 SELECT late_arrival.create_mart('above', 'SELECT day, sum(total) AS total FROM daily GROUP BY 1');
 DROP TABLE sales;
 DROP TABLE sales CASCADE;
-SELECT outcome('daily');
+SELECT outcome('daily'), outcome('above');
 CREATE TABLE sales AS SELECT 5 AS amount, date '2024-01-01' AS day;
 SELECT outcome('daily');
 SELECT late_arrival.track('sales', 'day');

@@ -122,12 +122,17 @@ void require_still_watchable(Oid table) {
   }
 }
 
+void require_attachable(const RangeVar* name) {
+  const Oid table = pg::call([&] { return RangeVarGetRelid(name, NoLock, false); });
+  require_still_watchable(table);
+  for (const Oid member : pg::with_descendants(table)) {
+    if (sources::of_table(member)) mart::require_no_watched_relative(member);
+  }
+}
+
 void after_table_command(Oid table, const Effects& effects) {
   if (effects.on_watchability) require_still_watchable(table);
-  if (effects.attached != nullptr) {
-    require_still_watchable(
-        pg::call([&] { return RangeVarGetRelid(effects.attached, NoLock, false); }));
-  }
+  if (effects.attached != nullptr) require_attachable(effects.attached);
   for (const TableId id : watched_families(table)) {
     const std::optional<capture::Watch> watch = watch_of(id);
     if (!watch) continue;

@@ -45,6 +45,15 @@ void follow_column(Oid table, const RenameStmt& rename) {
   }
 }
 
+// ALTER TYPE ... CASCADE renames a column in each table of the type, and reports none of them.
+void follow_attribute(Oid composite, const RenameStmt& rename) {
+  for (const Oid table : store::run("SELECT oid FROM pg_class WHERE reloftype = $1",
+                                    pg::call(get_rel_type_id, composite))
+                             .column<Oid>()) {
+    follow_column(table, rename);
+  }
+}
+
 }  // namespace
 
 void after_rename(Node* statement) {
@@ -63,6 +72,7 @@ void after_rename(Node* statement) {
       follow_table(object, *reinterpret_cast<const CollectedCommand*>(command));
     } else if (catalog == RelationRelationId && rename != nullptr) {
       follow_column(object, *rename);
+      if (rename->renameType == OBJECT_ATTRIBUTE) follow_attribute(object, *rename);
     }
     for (const TableId mart : definition::marts_using(catalog, object))
       definition::refresh_text(mart);

@@ -60,12 +60,22 @@ std::optional<std::string> problem_of(const Mart& mart) {
   return error->summary();
 }
 
+void alert_broken(const Mart& mart, const std::string& problem) {
+  pg::call(check_stack_depth);
+  audit::raise_once({"broken", mart.id, problem});
+  for (const TableId id : marts::readers_of(mart.id)) {
+    if (const std::optional<Mart> above = marts::find(id)) {
+      alert_broken(
+          *above,
+          broken(*above, fmt("It reads mart \"{}\", which is broken.", mart.name)).summary());
+    }
+  }
+}
+
 void alert_if_broken(TableId mart) {
   const std::optional<Mart> found = marts::find(mart);
   if (!found) return;
-  if (const std::optional<std::string> problem = problem_of(*found)) {
-    audit::raise_once({"broken", mart, *problem});
-  }
+  if (const std::optional<std::string> problem = problem_of(*found)) alert_broken(*found, *problem);
 }
 
 void resume() {

@@ -18,6 +18,8 @@ Plan mended_plan(const Mart& mart);
 
 // Why the mart is broken, if it is.
 std::optional<std::string> problem_of(const Mart& mart);
+// The marts above it get an alert too, since their figures stand still with it.
+void alert_broken(const Mart& mart, const std::string& problem);
 void alert_if_broken(TableId mart);
 
 // Ends the pause of a restored database.  A dump need not hold every table, nor all of one moment,

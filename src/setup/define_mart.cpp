@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "audit/alerts.hpp"
 #include "capture/watch.hpp"
 #include "catalog/locks.hpp"
 #include "mart/definition.hpp"
@@ -49,7 +48,7 @@ void rebind_reader(TableId id, TableId input,
   if (error->is_lock_conflict()) throw pg::Error{error->data()};
   // It must not go on reading the table that was replaced.
   definition::drop(id);
-  audit::raise_once({"broken", id, error->summary()});
+  mart::alert_broken(*reader, error->summary());
   pg::report(WARNING, fmt("could not bind mart \"{}\" again", reader->name), error->summary(),
              "Call late_arrival.create_mart once everything that it reads is in place.");
 }
