@@ -63,19 +63,32 @@ DateMap from_local_midnight(const TimeZone& zone) {
 }
 
 // AT TIME ZONE reads an abbreviation before a zone's name, so only unambiguous names are resolved.
+// One with a digit is a rule such as UTC+5, whose offset can be days long.
 std::optional<TimeZone> zone_in(Node* argument) {
   const std::optional<std::string> name = constant<std::string>(argument);
-  if (!name || (name->find('/') == std::string::npos && pg_strcasecmp(name->c_str(), "UTC") != 0)) {
+  if (!name || (name->find_first_of("/0123456789") == std::string::npos &&
+                pg_strcasecmp(name->c_str(), "UTC") != 0)) {
     return std::nullopt;
   }
   return TimeZone::named(*name);
 }
 
-// No two zones are more than two days apart.
+std::optional<DateMap> at_offset(Node* argument, bool to_local, const TimeZone& zone) {
+  const std::optional<Interval> offset = constant<Interval>(argument);
+  // The server keeps the offset's seconds in 32 bits.
+  constexpr std::int64_t kLongest = std::numeric_limits<std::int32_t>::max() * USECS_PER_SEC;
+  if (!offset || offset->time < -kLongest || offset->time > kLongest) return std::nullopt;
+  const std::int64_t seconds = offset->time / USECS_PER_SEC;
+  const std::int64_t least = (seconds - zone.traits().most_offset) * USECS_PER_SEC;
+  const std::int64_t most = (seconds - zone.traits().least_offset) * USECS_PER_SEC;
+  return to_local ? add_microseconds(least, most) : add_microseconds(-most, -least);
+}
+
 std::optional<DateMap> at_time_zone(Node* argument, bool to_local, const TimeZone& zone) {
   if (constant_of(argument) == nullptr) return std::nullopt;
-  const std::optional<TimeZone> other =
-      pg::type_of(argument) == TEXTOID ? zone_in(argument) : std::nullopt;
+  if (pg::type_of(argument) == INTERVALOID) return at_offset(argument, to_local, zone);
+  const std::optional<TimeZone> other = zone_in(argument);
+  // No two zones that have names are more than two days apart.
   if (!other) return add_days(-2, 2);
   if (to_local) return between_zones(zone, *other);
   return from_local_time(*other).then(between_zones(*other, zone));

@@ -8,8 +8,10 @@
 
 extern "C" {
 #include "access/transam.h"
+#include "catalog/pg_aggregate.h"
 #include "catalog/pg_proc.h"
 #include "utils/fmgroids.h"
+#include "utils/syscache.h"
 }
 
 namespace late_arrival::analysis {
@@ -77,6 +79,40 @@ void check_function(Oid function, const std::string& mart) {
          "Call it in a view over the mart, or store its result in the source.");
 }
 
+// CREATE AGGREGATE marks every aggregate IMMUTABLE, whatever it is made of.
+void check_parts_of_aggregate(Oid function, const std::string& mart) {
+  if (function < FirstUnpinnedObjectId) return;
+  const auto parts = pg::call([&]() -> std::array<Oid, 6> {
+    HeapTuple entry = SearchSysCache1(AGGFNOID, ObjectIdGetDatum(function));
+    if (entry == nullptr) return {};
+    const auto* form = reinterpret_cast<Form_pg_aggregate>(GETSTRUCT(entry));
+    const std::array found{form->aggtransfn,  form->aggfinalfn,     form->aggcombinefn,
+                           form->aggmtransfn, form->aggminvtransfn, form->aggmfinalfn};
+    ReleaseSysCache(entry);
+    return found;
+  });
+  for (const Oid part : parts) {
+    if (OidIsValid(part)) check_function(part, mart);
+  }
+}
+
+void check_date_literal(std::string words, const std::string& mart) {
+  std::ranges::transform(words, words.begin(), pg_ascii_tolower);
+  for (const char* word : {"now", "today", "tomorrow", "yesterday"}) {
+    if (words.find(word) != std::string::npos) refuse_clock(mart, fmt("'{}'", word));
+  }
+}
+
+// Unlike a literal, 'now'::text::date is read each time that the query runs.
+void check_conversion(const CoerceViaIO& conversion, const std::string& mart) {
+  const Oid type = conversion.resulttype;
+  if (!is_date_or_time(type) && type != TIMEOID && type != TIMETZOID) return;
+  const Const* input = NODE_AS(Const, conversion.arg);
+  if (input == nullptr || input->constisnull) return;
+  if (input->consttype != TEXTOID && input->consttype != VARCHAROID) return;
+  check_date_literal(pg::call([&] { return TextDatumGetCString(input->constvalue); }), mart);
+}
+
 List* functions_called_by(Node* node) {
   List* functions = NIL;
   const auto collect = [](Oid function, void* found) {
@@ -108,8 +144,11 @@ void check_keyword(const SQLValueFunction& keyword, const std::string& mart) {
 
 void require_deterministic(Query* query, const std::string& mart) {
   for (Node* node : pg::all_nodes(query)) {
-    for (const Oid function : pg::oids_of(functions_called_by(node)))
+    for (const Oid function : pg::oids_of(functions_called_by(node))) {
       check_function(function, mart);
+      check_parts_of_aggregate(function, mart);
+    }
+    if (const auto* conversion = NODE_AS(CoerceViaIO, node)) check_conversion(*conversion, mart);
     if (const auto* keyword = NODE_AS(SQLValueFunction, node)) check_keyword(*keyword, mart);
     if (IsA(node, TableSampleClause)) {
       refuse(mart, "a sample", "TABLESAMPLE picks other rows when they move on disk.",
@@ -134,11 +173,7 @@ void require_no_clock_literals(Query* query, const std::string& text, const std:
     const std::size_t open = text.find('\'', literal->location);
     if (open == std::string::npos || open > static_cast<std::size_t>(literal->location) + 1)
       continue;
-    std::string words = text.substr(open + 1, text.find('\'', open + 1) - open - 1);
-    std::ranges::transform(words, words.begin(), pg_ascii_tolower);
-    for (const char* word : {"now", "today", "tomorrow", "yesterday"}) {
-      if (words.find(word) != std::string::npos) refuse_clock(mart, fmt("'{}'", word));
-    }
+    check_date_literal(text.substr(open + 1, text.find('\'', open + 1) - open - 1), mart);
   }
 }
 

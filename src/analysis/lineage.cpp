@@ -3,12 +3,12 @@
 #include <algorithm>
 
 #include "analysis/date_expression.hpp"
+#include "analysis/grouping.hpp"
 #include "analysis/joins.hpp"
 #include "analysis/windows.hpp"
 #include "pg/nodes.hpp"
 
 extern "C" {
-#include "parser/parse_agg.h"
 #include "rewrite/rewriteManip.h"
 }
 
@@ -25,26 +25,6 @@ struct Path {
     if (obstacle.empty()) obstacle = reason;
   }
 };
-
-// The outermost link that is one of the keys.
-const SortGroupClause* key_in_chain(Query* query, const List* keys,
-                                    const std::vector<Link>& chain) {
-  for (const Link& link : chain) {
-    for (auto* key : pg::items_of<SortGroupClause>(keys)) {
-      if (pg::same_node(pg::key_expression(query, key), link.expression)) return key;
-    }
-  }
-  return nullptr;
-}
-
-bool is_in_every_grouping_set(Query* query, const std::vector<Link>& chain) {
-  const SortGroupClause* key = key_in_chain(query, query->groupClause, chain);
-  if (key == nullptr) return false;
-  const List* sets = pg::call(expand_grouping_sets, query->groupingSets, false, -1);
-  return std::ranges::all_of(pg::items_of<List>(sets), [&](const List* set) {
-    return list_member_int(set, static_cast<int>(key->tleSortGroupRef));
-  });
-}
 
 bool has_limit(const Query& query) {
   const Const* count = NODE_AS(Const, query.limitCount);
@@ -67,10 +47,10 @@ class Tracer {
     }
 
     std::vector<Link> chain = chain_of(pg::in_base_terms(query, target->expr), zone_);
-    if (query->groupingSets != NIL && !is_in_every_grouping_set(query, chain)) {
+    if (is_null_in_subtotals(query, chain.front().expression, zone_)) {
       path.block("a grouping set adds up all dates");
     }
-    if (query->hasDistinctOn && key_in_chain(query, query->distinctClause, chain) == nullptr) {
+    if (query->hasDistinctOn && !is_distinct_on(query, chain, zone_)) {
       path.block("DISTINCT ON chooses among the rows of all dates");
     }
     const std::optional<std::size_t> below_windows = add_window_reach(query, chain, zone_);
@@ -131,12 +111,23 @@ class Tracer {
     };
     for (std::size_t i = 0; i < known.size(); ++i) {
       for (const auto [from, other] : equalities) {
-        if (!pg::same_node(known[i].first, from) || is_known(other)) continue;
-        if (const auto map = equal_days(other, from)) {
-          learn(chain_of(other, zone_), known[i].second.from(*map));
-        }
+        if (is_known(other)) continue;
+        const std::optional<DateMap> back = way_back(from, known[i].first);
+        const std::optional<DateMap> across = back ? equal_days(other, from) : std::nullopt;
+        if (back && across)
+          learn(chain_of(other, zone_), known[i].second.from(across->then(*back)));
       }
     }
+  }
+
+  // From an expression's day to that of one that it converts or shifts, as from "day - 7" to "day".
+  [[nodiscard]] std::optional<DateMap> way_back(Node* outer, const Node* inner) const {
+    DateMap outward;
+    for (const Link& link : chain_of(outer, zone_)) {
+      outward = link.outward.then(outward);
+      if (pg::same_node(link.expression, inner)) return outward.shifted_back();
+    }
+    return std::nullopt;
   }
 
   // A comparison converts the operand that has no zone, whichever side that is.
@@ -166,6 +157,8 @@ void replace_with_subquery(RangeTblEntry& entry, const CommonTableExpr& cte, int
   entry.subquery = castNode(Query, pg::copy_of(cte.ctequery));
   if (depth > 0) pg::call(IncrementVarSublevelsUp, pg::as_node(entry.subquery), depth, 1);
   entry.rtekind = RTE_SUBQUERY;
+  // MATERIALIZED may be there to keep a condition from rows on which it would fail.
+  entry.security_barrier = cte.ctematerialized == CTEMaterializeAlways;
   entry.ctename = nullptr;
   entry.ctelevelsup = 0;
   entry.coltypes = entry.coltypmods = entry.colcollations = NIL;

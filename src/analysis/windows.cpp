@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/grouping.hpp"
 #include "pg/nodes.hpp"
 
 extern "C" {
@@ -28,11 +29,17 @@ std::optional<std::int64_t> days_in(Node* offset) {
          ceil_div(interval->time, USECS_PER_DAY);
 }
 
+// An offset such as '1 month -30 days' points one way on some dates, and the other way on others.
+bool may_point_backwards(Node* offset) {
+  return offset != nullptr && pg::type_of(offset) == INTERVALOID && !days_in(offset);
+}
+
 Reach reach_of_frame(const WindowClause& window) {
   const auto has = [&](int option) { return (window.frameOptions & option) != 0; };
   const auto bounded_by = [&](Node* offset) {
     return has(FRAMEOPTION_RANGE) ? days_in(offset) : std::nullopt;
   };
+  if (may_point_backwards(window.startOffset) || may_point_backwards(window.endOffset)) return {};
   Reach reach{0, 0};
   if (has(FRAMEOPTION_START_UNBOUNDED_PRECEDING)) reach.back.reset();
   if (has(FRAMEOPTION_START_OFFSET_PRECEDING)) reach.back = bounded_by(window.startOffset);
@@ -83,6 +90,7 @@ std::optional<Placed> reach_in_order(Query* query, const WindowFunc& function,
   if (window.orderClause == NIL) return std::nullopt;
   auto* key = linitial_node(SortGroupClause, window.orderClause);
   Node* ordered_by = pg::key_expression(query, key);
+  if (is_null_in_subtotals(query, ordered_by, zone)) return std::nullopt;
   const std::optional<std::size_t> position = position_in(chain, ordered_by);
   const std::optional<pg::DateType> type = pg::date_type_of(pg::type_of(ordered_by));
   const std::string_view order = pg::call(get_opname, key->sortop);
@@ -110,8 +118,10 @@ std::optional<std::pair<std::size_t, Bucket>> bucket_partition(Query* query,
                                                                const pg::TimeZone& zone) {
   std::optional<std::pair<std::size_t, Bucket>> finest;
   for (auto* key : pg::items_of<SortGroupClause>(window.partitionClause)) {
+    Node* partitioned_by = pg::key_expression(query, key);
+    if (is_null_in_subtotals(query, partitioned_by, zone)) continue;
     DateMap to_key;
-    for (const Link& link : chain_of(pg::key_expression(query, key), zone)) {
+    for (const Link& link : chain_of(partitioned_by, zone)) {
       to_key = link.outward.then(to_key);
       const std::optional<std::size_t> position = position_in(chain, link.expression);
       const std::optional<Bucket> bucket = to_key.as_bucket();

@@ -121,6 +121,21 @@ DateSet DateMap::preimage(DateSet mart_dates) const {
   return mart_dates;
 }
 
+std::optional<DateMap> DateMap::shifted_back() const {
+  DateMap back;
+  for (const Step& step : steps_) {
+    if (const auto* days = std::get_if<step::AddDays>(&step)) {
+      back = DateMap{step::AddDays{-days->most, -days->least}}.then(back);
+    } else if (const auto* months = std::get_if<step::AddMonths>(&step)) {
+      // The last day of a short month stands for up to three more of a longer one.
+      back = DateMap{step::AddMonths{-months->months}, step::AddDays{0, 3}}.then(back);
+    } else {
+      return std::nullopt;
+    }
+  }
+  return back;
+}
+
 DayRange DateMap::period_of(Day mart_date) const {
   DateMap nominal;
   std::ranges::remove_copy_if(steps_, std::back_inserter(nominal.steps_), is_spread);

@@ -65,6 +65,9 @@ class DateMap {
   [[nodiscard]] DateSet image(DateSet source_dates) const;
   [[nodiscard]] DateSet preimage(DateSet mart_dates) const;
 
+  // The map from mart dates back to source dates, if this one only shifts them.
+  [[nodiscard]] std::optional<DateMap> shifted_back() const;
+
   // The source days that a mart date stands for, leaving aside what windows bring in.
   [[nodiscard]] DayRange period_of(Day mart_date) const;
   [[nodiscard]] Bucket coarsest_bucket() const;

@@ -39,7 +39,12 @@ TimeZone::Traits survey(const pg_tz* zone) {
     const std::int64_t skipped = change.offset_after - change.offset_before;
     const pg_time_t first = change.at + std::min(change.offset_before, change.offset_after);
     const pg_time_t last = first + (skipped > 0 ? 2 * skipped : -skipped) - 1;
-    if (skipped != 0 && floor_div(first, SECS_PER_DAY) != floor_div(last, SECS_PER_DAY)) {
+    // After a skip to a quarter past, the start of that hour is a quarter before the change.
+    const pg_time_t resumed = first + skipped;
+    const pg_time_t into_hour =
+        skipped > 0 ? resumed - floor_div(resumed, SECS_PER_HOUR) * SECS_PER_HOUR : 0;
+    if (skipped != 0 &&
+        floor_div(first - into_hour, SECS_PER_DAY) != floor_div(last, SECS_PER_DAY)) {
       traits.changes_across_midnight = true;
     }
     if (skipped >= SECS_PER_DAY) traits.skips_a_day = true;

@@ -213,5 +213,17 @@ TEST(DateMap, ChainsNeverLoseADate) {
   }
 }
 
+TEST(DateMap, ShiftingBackReachesEveryDayThatWasShifted) {
+  const DateMap shift{step::AddMonths{1}, step::AddDays{-2, 1}, step::AddMonths{-14}};
+  const DateMap back = shift.shifted_back().value_or(DateMap{});
+  for (Day day = ymd(2023, 1, 1); day <= ymd(2024, 12, 31); day = day + 1) {
+    for (const BusinessDate shifted : shift.image(DateSet{day}).listed_dates()) {
+      EXPECT_TRUE(back.image(DateSet{shifted}).contains(day)) << day;
+      EXPECT_TRUE(back.preimage(DateSet{day}).contains(shifted)) << day;
+    }
+  }
+  EXPECT_FALSE(DateMap{step::Truncate{Bucket::week}}.shifted_back());
+}
+
 }  // namespace
 }  // namespace late_arrival

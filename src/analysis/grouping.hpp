@@ -1,0 +1,16 @@
+// How the keys of GROUP BY and DISTINCT ON bear on a date expression.
+#pragma once
+
+#include <vector>
+
+#include "analysis/date_expression.hpp"
+
+namespace late_arrival::analysis {
+
+// Whether grouping sets make the expression NULL in a subtotal, whatever the dates under it.
+bool is_null_in_subtotals(Query* query, Node* expression, const pg::TimeZone& zone);
+
+// Whether DISTINCT ON chooses only among rows on which the chain has one value.
+bool is_distinct_on(Query* query, const std::vector<Link>& chain, const pg::TimeZone& zone);
+
+}  // namespace late_arrival::analysis
