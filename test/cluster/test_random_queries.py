@@ -1,0 +1,140 @@
+"""Generated marts under random changes, against their queries recomputed in plain SQL.
+
+LATE_ARRIVAL_SEED is the first round's seed, and each further round takes the next number.
+LATE_ARRIVAL_ROUNDS says how many there are. A failure prints the values that repeat its round.
+"""
+
+import os
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from random import Random
+
+from cluster import Cluster, Connection
+from random_queries import ZONES, Generator, quoted
+
+FIRST_SEED = int(os.environ.get("LATE_ARRIVAL_SEED", "1"))
+ROUNDS = int(os.environ.get("LATE_ARRIVAL_ROUNDS", "12"))
+MARTS_PER_ROUND = 10
+CHANGES_PER_ROUND = 15
+
+
+@dataclass(frozen=True)
+class Mart:
+    name: str
+    query: str
+    zone: str
+    strategy: str
+    first_fill: Counter[str]
+
+
+def rows_of(connection: Connection, query: str, zone: str) -> Counter[str]:
+    """The rows as text, because not every type has an equality."""
+    cursor = connection.execute(f"SET TimeZone = '{zone}'; SELECT ROW(r.*)::text FROM ({query}) r")
+    cursor.nextset()
+    return Counter(row for (row,) in cursor)
+
+
+def create_sources(connection: Connection, generator: Generator) -> None:
+    connection.execute(
+        "CREATE TABLE weights AS SELECT k, k * 2 AS weight FROM generate_series(1, 3) k"
+    )
+    for source in generator.sources:
+        columns = f"id serial, k integer, {quoted(source.column)} {source.type}, v integer"
+        connection.execute(f"CREATE TABLE {source.table} ({columns})")
+        connection.execute(generator.rows(source, 25))
+        connection.execute(f"ANALYZE {source.table}")
+        connection.execute(
+            "SELECT late_arrival.track(%s, %s, time_zone => %s)",
+            [source.table, source.column, source.zone],
+        )
+
+
+def create_mart(connection: Connection, name: str, query: str, date_column: str | None) -> Mart:
+    try:
+        connection.execute(
+            "SELECT late_arrival.create_mart(%s, %s, %s, every => NULL)", [name, query, date_column]
+        )
+    except Exception as error:
+        error.add_note(query)
+        raise
+    [(zone, strategy)] = connection.execute(
+        "SELECT time_zone, strategy FROM late_arrival.marts WHERE mart = %s::regclass", [name]
+    )
+    return Mart(name, query, zone, strategy, rows_of(connection, f"TABLE {name}", zone))
+
+
+def create_marts(connection: Connection, generator: Generator) -> list[Mart]:
+    marts = []
+    for number in range(MARTS_PER_ROUND):
+        views_before = len(generator.views)
+        query, date_column, reader = generator.mart()
+        for view in generator.views[views_before:]:
+            connection.execute(view)
+        name = f"mart_{number}"
+        marts.append(create_mart(connection, name, query, generator.pick([date_column, None])))
+        if generator.chance(0.15):
+            upper = generator.mart_over(reader).replace("{}", name)
+            marts.append(create_mart(connection, f"over_{name}", upper, None))
+    return marts
+
+
+def check_equals_query(connection: Connection, mart: Mart, when: str) -> None:
+    published = rows_of(connection, f"TABLE {mart.name}", mart.zone)
+    actual = rows_of(connection, mart.query, mart.zone)
+    stale, missing = list(published - actual), list(actual - published)
+    assert (stale, missing) == ([], []), f"{mart.query}\nin {mart.zone}, {when}"
+
+
+def check_audit_reproduces(connection: Connection, mart: Mart) -> None:
+    rows = mart.first_fill.copy()
+    published = rows_of(connection, f"TABLE {mart.name}", mart.zone)
+    for change, before, after in connection.execute(
+        f"""SELECT change, jsonb_populate_record(NULL::{mart.name}, grain || before)::text,
+                   jsonb_populate_record(NULL::{mart.name}, grain || after)::text
+            FROM late_arrival.audit WHERE mart = '{mart.name}'::regclass ORDER BY audit_id"""
+    ):
+        assert before != after, mart.query
+        if change != "insert":
+            assert rows[before] == 1, f"the audit changes an absent row {before} of {mart.query}"
+            del rows[before]
+        if change != "delete":
+            rows[after] += 1
+    assert rows == published, mart.query
+
+
+def play_round(connection: Connection, seed: int) -> list[Mart]:
+    generator = Generator(Random(seed))
+    connection.execute(f"CREATE SCHEMA round_{seed}; SET search_path = round_{seed}")
+    create_sources(connection, generator)
+    marts = create_marts(connection, generator)
+    for mart in marts:
+        check_equals_query(connection, mart, "after the first fill")
+    for _ in range(CHANGES_PER_ROUND):
+        change = generator.change()
+        connection.execute(f"SET TimeZone = '{generator.pick(ZONES)}'")
+        connection.execute(change)
+        connection.execute("SELECT FROM late_arrival.reconcile()")
+        for mart in marts:
+            check_equals_query(connection, mart, f"after {change}")
+    for mart in reversed(marts):
+        check_audit_reproduces(connection, mart)
+        connection.execute("SELECT late_arrival.drop_mart(%s)", [mart.name])
+    connection.execute(f"DROP SCHEMA round_{seed} CASCADE")
+    return marts
+
+
+def test_generated_marts_equal_their_queries(make_cluster: Callable[..., Cluster]) -> None:
+    db = make_cluster({"jit": "off"}, preload=False).create_database("test")
+    strategies: Counter[str] = Counter()
+    for seed in range(FIRST_SEED, FIRST_SEED + ROUNDS):
+        try:
+            with db.connect() as connection:
+                strategies.update(mart.strategy for mart in play_round(connection, seed))
+        except Exception as error:
+            error.add_note(f"repeat with LATE_ARRIVAL_SEED={seed} LATE_ARRIVAL_ROUNDS=1")
+            raise
+
+    # Recomputing every mart in full would pass the checks above.
+    print(f"strategies: {dict(strategies)}")
+    assert strategies["whole"] < 0.6 * strategies.total(), strategies
