@@ -125,7 +125,10 @@ def play_round(connection: Connection, seed: int) -> list[Mart]:
 
 
 def test_generated_marts_equal_their_queries(make_cluster: Callable[..., Cluster]) -> None:
-    db = make_cluster({"jit": "off"}, preload=False).create_database("test")
+    # Where clocks skip, dates do not sort like the moments that they equal. A merge join of the two
+    # types can then lose rows, in plain SQL as in a run.
+    settings = {"jit": "off", "enable_mergejoin": "off"}
+    db = make_cluster(settings, preload=False).create_database("test")
     strategies: Counter[str] = Counter()
     for seed in range(FIRST_SEED, FIRST_SEED + ROUNDS):
         try:
