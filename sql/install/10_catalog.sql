@@ -51,6 +51,27 @@ CREATE TABLE late_arrival_internal.mart (
   time_zone text NOT NULL
 );
 
+-- What makes a mart's dates final.  The row outlives the mart, as its audit does.
+CREATE TABLE late_arrival_internal.policy (
+  mart_id integer PRIMARY KEY,
+  horizon integer,
+  past_horizon text NOT NULL,
+  publish text NOT NULL,
+  expected_scopes integer NOT NULL,
+  -- As create_mart was last given it.  Repeating that call does not undo a reopening.
+  declared_close date,
+  closed_through date NOT NULL,
+  aged_through date NOT NULL,
+  reopened_from date[] NOT NULL,
+  reopened_on date[] NOT NULL
+);
+
+-- Rows before the date may be purged.
+CREATE TABLE late_arrival_internal.retention (
+  source_id integer PRIMARY KEY,
+  retired_before date NOT NULL
+);
+
 -- The tables that a consumer reads.
 CREATE TABLE late_arrival_internal.subscription (
   consumer_id integer,

@@ -46,8 +46,9 @@ COMMENT ON FUNCTION late_arrival.classified IS
 
 CREATE VIEW late_arrival.sources WITH (security_barrier) AS
 SELECT t.relation AS source, s.business_date, s.arrived_at, s.modified_at, s.late_after,
-       s.time_zone, s.class_column, s.lag_column
+       s.time_zone, s.class_column, s.lag_column, r.retired_before
 FROM late_arrival_internal.source s
+LEFT JOIN late_arrival_internal.retention r USING (source_id)
 JOIN late_arrival_internal.readable_table t ON t.table_id = s.source_id
 WHERE s.business_date IS NOT NULL;
 COMMENT ON VIEW late_arrival.sources IS 'tracked tables and their configuration';

@@ -17,8 +17,10 @@ CREATE TABLE late_arrival_internal.run (
   inserted bigint NOT NULL,
   updated bigint NOT NULL,
   deleted bigint NOT NULL,
-  -- The first fill of a new table, which has no audit rows.
-  is_first_fill boolean NOT NULL
+  -- reconcile, close, reopen, release; or fill, the first run on a new table, with no audit rows.
+  action text NOT NULL,
+  from_date date,
+  to_date date
 );
 CREATE INDEX ON late_arrival_internal.run (mart_id, started_at);
 
@@ -34,8 +36,22 @@ CREATE TABLE late_arrival_internal.restatement (
   after jsonb,
   impact jsonb NOT NULL
 );
-CREATE INDEX ON late_arrival_internal.restatement (mart_id, business_date);
+CREATE INDEX ON late_arrival_internal.restatement (mart_id, business_date, run_id);
 CREATE INDEX ON late_arrival_internal.restatement (mart_id, run_id);
+
+-- What made a run change a date.  The last two columns are the same for all the date's causes.
+CREATE TABLE late_arrival_internal.cause (
+  run_id bigint NOT NULL,
+  mart_id integer NOT NULL,
+  business_date date,
+  kind text NOT NULL,
+  source_id integer NOT NULL,
+  written_by text NOT NULL,
+  row_count bigint NOT NULL,
+  rows_changed bigint NOT NULL,
+  was_published boolean NOT NULL
+);
+CREATE INDEX ON late_arrival_internal.cause (mart_id, business_date);
 
 CREATE TABLE late_arrival_internal.alert (
   alert_id bigint PRIMARY KEY DEFAULT nextval('late_arrival_internal.alert_id_seq'),
@@ -51,7 +67,7 @@ CREATE INDEX ON late_arrival_internal.alert (table_id, raised_at);
 CREATE VIEW late_arrival.runs WITH (security_barrier) AS
 SELECT r.run_id, t.relation AS mart, r.started_at, r.finished_at, r.run_by, r.reason, r.method,
        r.dates, r.inserted, r.updated, r.deleted,
-       t.table_name AS mart_name, t.schema_name AS mart_schema
+       t.table_name AS mart_name, t.schema_name AS mart_schema, r.action, r.from_date, r.to_date
 FROM late_arrival_internal.run r
 JOIN late_arrival_internal.readable_table t ON t.table_id = r.mart_id;
 COMMENT ON VIEW late_arrival.runs IS 'every run that had work to do; append-only';
@@ -80,6 +96,10 @@ ALTER TABLE late_arrival_internal.run ENABLE ALWAYS TRIGGER append_only;
 CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON late_arrival_internal.restatement
 EXECUTE FUNCTION late_arrival_internal.refuse_change();
 ALTER TABLE late_arrival_internal.restatement ENABLE ALWAYS TRIGGER append_only;
+
+CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON late_arrival_internal.cause
+EXECUTE FUNCTION late_arrival_internal.refuse_change();
+ALTER TABLE late_arrival_internal.cause ENABLE ALWAYS TRIGGER append_only;
 
 CREATE TRIGGER append_only INSTEAD OF INSERT OR UPDATE OR DELETE ON late_arrival.runs
 FOR EACH ROW EXECUTE FUNCTION late_arrival_internal.refuse_change();

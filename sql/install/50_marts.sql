@@ -6,7 +6,9 @@ AS 'MODULE_PATHNAME', 'late_arrival_guard_mart' LANGUAGE c;
 
 CREATE FUNCTION late_arrival.create_mart(
   mart text, query text, date_column text = NULL, grain text[] = NULL,
-  every interval = '1 minute', refreshed_column text = NULL)
+  every interval = '1 minute', refreshed_column text = NULL,
+  horizon integer = NULL, past_horizon text = 'hold', closed_through date = NULL,
+  publish text = 'always', expected_scopes integer = 1)
 RETURNS regclass AS 'MODULE_PATHNAME', 'late_arrival_create_mart' LANGUAGE c;
 COMMENT ON FUNCTION late_arrival.create_mart IS
   'creates, adopts or redefines a table that is kept equal to a query';
@@ -47,12 +49,15 @@ AS 'MODULE_PATHNAME', 'late_arrival_running' LANGUAGE c ROWS 10;
 -- A run's error can quote a source's values, so only the mart's owner reads it.
 CREATE VIEW late_arrival.marts WITH (security_barrier) AS
 SELECT t.relation AS mart, m.query, m.date_column, m.grain, m.every, m.refreshed_column,
+       p.horizon, p.past_horizon, nullif(p.closed_through, '-infinity') AS closed_through,
+       p.publish, p.expected_scopes,
        m.time_zone, s.strategy, s.strategy_reason, s.state, s.pending_dates, c.last_run_at,
        coalesce(s.problem,
                 CASE WHEN pg_has_role(t.owner_oid, 'USAGE') THEN c.last_error
                      WHEN c.failures > 0 THEN 'the last run failed; the mart''s owner can see why'
                 END) AS last_error
 FROM late_arrival_internal.mart m
+JOIN late_arrival_internal.policy p USING (mart_id)
 JOIN late_arrival_internal.consumer c ON c.consumer_id = m.mart_id
 JOIN late_arrival_internal.readable_table t ON t.table_id = m.mart_id
 CROSS JOIN LATERAL late_arrival_internal.mart_status(t.table_id) s;

@@ -1,9 +1,26 @@
 #include "audit/audit.hpp"
 
 #include "catalog/store.hpp"
+#include "pg/appender.hpp"
 #include "pg/trigger.hpp"
 
 namespace late_arrival::audit {
+namespace {
+
+constexpr std::array<std::string_view, 5> kActionNames{"reconcile", "fill", "close", "reopen",
+                                                       "release"};
+
+void append_causes(RunId run, TableId mart, const std::vector<ChangedDate>& dates) {
+  pg::Appender table{store::relation("cause")};
+  for (const ChangedDate& changed : dates) {
+    for (const Cause& cause : changed.causes) {
+      table.add(run, mart, changed.date, name_of(cause.kind), cause.source, cause.written_by,
+                cause.rows, changed.rows_changed, changed.was_published);
+    }
+  }
+}
+
+}  // namespace
 
 Restatements::Restatements()
     : rows_{"restated",
@@ -18,19 +35,23 @@ void Restatements::add(const Restatement& row) const {
   rows_.add(row.date, row.change, row.grain, row.before, row.after, row.impact);
 }
 
-RunId append(const Run& run, const Restatements& restatements) {
+RunId append(const Run& run, const Restatements& restatements,
+             const std::vector<ChangedDate>& dates) {
   const auto id = store::run("SELECT nextval('run_id_seq')").scalar<RunId>();
   if (restatements.rows().size() > 0) {
     store::run_over(restatements.rows(),
                     "INSERT INTO restatement SELECT nextval('audit_id_seq'), $1, $2, $3, * "
                     "FROM restated",
                     id, run.started_at, run.mart);
+    append_causes(id, run.mart, dates);
   }
-  store::run(
-      "INSERT INTO run "
-      "VALUES ($1, $2, $3, greatest(clock_timestamp(), $3), $4, $5, $6, $7, $8, $9, $10, $11)",
-      id, run.mart, run.started_at, run.run_by, run.reason, run.method, run.dates, run.inserted,
-      run.updated, run.deleted, run.is_first_fill);
+  store::run(R"(
+      INSERT INTO run
+      VALUES ($1, $2, $3, greatest(clock_timestamp(), $3), $4, $5, $6, $7, $8, $9, $10, $11,
+              nullif($12, '-infinity'), nullif($13, 'infinity')))",
+             id, run.mart, run.started_at, run.run_by, run.reason, run.method, run.dates,
+             run.inserted, run.updated, run.deleted,
+             kActionNames.at(static_cast<std::size_t>(run.action)), run.days.first, run.days.last);
   return id;
 }
 

@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "core/change_kind.hpp"
+#include "core/date_set.hpp"
 #include "core/ids.hpp"
 #include "pg/sql.hpp"
 
@@ -31,6 +33,9 @@ class Restatements {
   pg::NamedRows rows_;
 };
 
+// A fill is the first run on a new table, and has no audit rows.
+enum class Action : std::uint8_t { reconcile, fill, close, reopen, release };
+
 struct Run {
   TableId mart{};
   pg::Instant started_at{};
@@ -41,9 +46,27 @@ struct Run {
   std::int64_t inserted = 0;
   std::int64_t updated = 0;
   std::int64_t deleted = 0;
-  bool is_first_fill = false;
+  Action action = Action::reconcile;
+  // The dates that a close, reopening or release names.
+  DayRange days = kAllDays;
 };
 
-RunId append(const Run& run, const Restatements& restatements);
+// Writes of one kind, to one table, by one role.
+struct Cause {
+  ChangeKind kind;
+  TableId source;
+  std::string written_by;
+  std::int64_t rows;
+};
+
+struct ChangedDate {
+  BusinessDate date;
+  std::int64_t rows_changed;
+  bool was_published;
+  std::vector<Cause> causes;
+};
+
+RunId append(const Run& run, const Restatements& restatements,
+             const std::vector<ChangedDate>& dates);
 
 }  // namespace late_arrival::audit

@@ -36,6 +36,8 @@ Mart require(TableId id);
 Mart require(Oid table);
 // For functions that show the current role the mart's figures.
 Mart require_readable(Oid table);
+// For functions that act on some of its dates.
+Mart require_own_dated(Oid table);
 std::vector<TableId> all();
 
 // Gives whether anything changed.  If nothing did, it waits for nobody.

@@ -143,6 +143,15 @@ DayRange DateMap::period_of(Day mart_date) const {
   return days.empty() ? DayRange{mart_date, mart_date} : days.front();
 }
 
+DateMap DateMap::nominal() const {
+  DateMap nominal;
+  std::ranges::remove_copy_if(steps_, std::back_inserter(nominal.steps_), [](const Step& step) {
+    const auto* add = std::get_if<step::AddDays>(&step);
+    return is_spread(step) || (add != nullptr && add->least != add->most);
+  });
+  return nominal;
+}
+
 Bucket DateMap::coarsest_bucket() const {
   Bucket coarsest = Bucket::day;
   for (const Step& step : steps_) {

@@ -70,6 +70,8 @@ class DateMap {
 
   // The source days that a mart date stands for, leaving aside what windows bring in.
   [[nodiscard]] DayRange period_of(Day mart_date) const;
+  // The map as its author meant it: without windows, or the widening that doubt called for.
+  [[nodiscard]] DateMap nominal() const;
   [[nodiscard]] Bucket coarsest_bucket() const;
   // The bucket, if truncating to it is all that the map does.
   [[nodiscard]] std::optional<Bucket> as_bucket() const;

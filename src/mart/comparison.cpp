@@ -25,14 +25,17 @@ std::vector<pg::Column> sort_columns(const Shape& shape, bool with_address) {
 }  // namespace
 
 Comparison::Comparison(const Plan& plan, const DateSet& dates, const pg::HeldSnapshot& snapshot,
-                       Progress& progress)
+                       Progress& progress, const RowHandler& on_actual)
     : plan_{plan},
       progress_{progress},
       actual_{sort_columns(plan.shape(), false), plan.shape().keys()},
       published_{sort_columns(plan.shape(), true), plan.shape().keys()} {
+  if (dates.empty()) return;
   progress.begin(Progress::Phase::computing);
-  plan.compute(dates, snapshot,
-               [&](TupleTableSlot& row) { add(actual_, row, &RowCounts::actual); });
+  plan.compute(dates, snapshot, [&](TupleTableSlot& row) {
+    add(actual_, row, &RowCounts::actual);
+    if (on_actual) on_actual(row);
+  });
   progress.begin(Progress::Phase::reading);
   plan.read_table(dates, snapshot,
                   [&](TupleTableSlot& row) { add(published_, row, &RowCounts::published); });

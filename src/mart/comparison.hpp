@@ -31,15 +31,16 @@ struct RowCounts {
   std::int64_t actual = 0;
 };
 
+using RowsByDate = boost::container::flat_map<BusinessDate, RowCounts>;
+
 class Comparison {
  public:
+  // `on_actual` sees each of the query's rows.
   Comparison(const Plan& plan, const DateSet& dates, const pg::HeldSnapshot& snapshot,
-             Progress& progress);
+             Progress& progress, const RowHandler& on_actual = {});
 
   // The dates that have rows on either side.
-  [[nodiscard]] const boost::container::flat_map<BusinessDate, RowCounts>& rows_by_date() const {
-    return rows_by_date_;
-  }
+  [[nodiscard]] const RowsByDate& rows_by_date() const { return rows_by_date_; }
 
   // Calls `on_change` as the mart's owner, in order of grain.  Can be called once.
   void for_each_change(const std::function<void(const Change&)>& on_change);
@@ -52,7 +53,7 @@ class Comparison {
   Progress& progress_;
   pg::Sorter actual_;
   pg::Sorter published_;
-  boost::container::flat_map<BusinessDate, RowCounts> rows_by_date_;
+  RowsByDate rows_by_date_;
 };
 
 }  // namespace late_arrival::mart

@@ -220,6 +220,25 @@ void Plan::read_table(const DateSet& dates, const pg::HeldSnapshot& snapshot,
   select(query, dates, snapshot, on_row);
 }
 
+bool Plan::is_empty_on(TableId input, const DateSet& dates,
+                       const pg::HeldSnapshot& snapshot) const {
+  const auto leaf = std::ranges::find_if(leaves_, [&](const Leaf& candidate) {
+    return candidate.input && candidate.input->id == input &&
+           candidate.date_column != InvalidAttrNumber;
+  });
+  if (leaf == leaves_.end() || !leaf->input || !leaf->input->date_column) return false;
+
+  // The mart's owner may be able to read the table only through a view.
+  const Oid table = leaf->scan.table;
+  const pg::AsRole role{pg::owner_of(table), leaf->input->time_zone};
+  Query* query = pg::prepare_select(fmt("SELECT FROM {} LIMIT 1", pg::name_of(table).sql()));
+  analysis::restrict_to_dates(
+      {{query, 1, table}, leaf->date_column, pg::TimeZone::named(leaf->input->time_zone)}, dates);
+  bool is_empty = true;
+  pg::run_select(query, snapshot.get(), [&](TupleTableSlot& /*row*/) { is_empty = false; });
+  return is_empty;
+}
+
 // A restricted scan can yield rows of other dates, computed from only part of what they need.
 void Plan::select(Query* query, const DateSet& dates, const pg::HeldSnapshot& snapshot,
                   const RowHandler& on_row) const {

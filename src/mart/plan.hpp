@@ -64,6 +64,9 @@ class Plan {
   // The query's rows on those dates.
   void compute(const DateSet& dates, const pg::HeldSnapshot& snapshot,
                const RowHandler& on_row) const;
+  // Whether an input has no rows at all on some of its own dates.
+  [[nodiscard]] bool is_empty_on(TableId input, const DateSet& dates,
+                                 const pg::HeldSnapshot& snapshot) const;
   // The table's rows on those dates, each followed by its tableoid and ctid.
   void read_table(const DateSet& dates, const pg::HeldSnapshot& snapshot,
                   const RowHandler& on_row) const;

@@ -103,8 +103,7 @@ pg::Value Shape::impact_of(const TupleTableSlot* before, const TupleTableSlot* a
     const auto figure = [&](const TupleTableSlot* row) {
       return encoders_[at].to_numeric(row != nullptr ? pg::value_of(*row, at) : pg::Value{});
     };
-    object.add(columns_[at].name, pg::json_number(pg::call(numeric_sub_opt_error, figure(after),
-                                                           figure(before), nullptr)));
+    object.add(columns_[at].name, pg::json_number(pg::subtract(figure(after), figure(before))));
   }
   return object.finish();
 }

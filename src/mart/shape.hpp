@@ -23,6 +23,12 @@ class Shape {
   [[nodiscard]] std::optional<int> date() const { return date_; }
   [[nodiscard]] pg::TimeZone& zone() const { return zone_; }
 
+  [[nodiscard]] const pg::JsonEncoder& encoder(int position) const { return encoders_[position]; }
+  [[nodiscard]] bool is_float(int position) const {
+    return base_types_[position] == FLOAT8OID || base_types_[position] == FLOAT4OID;
+  }
+  [[nodiscard]] Day today() const { return zone_.day_of(pg::clock_now()); }
+
   [[nodiscard]] BusinessDate date_of(const TupleTableSlot& row) const;
   [[nodiscard]] bool same_measures(const TupleTableSlot& left, const TupleTableSlot& right) const;
 
@@ -32,9 +38,10 @@ class Shape {
   [[nodiscard]] pg::Value impact_of(const TupleTableSlot* before,
                                     const TupleTableSlot* after) const;
 
- private:
   [[nodiscard]] pg::Value object_of(const TupleTableSlot& row,
                                     const std::vector<int>& positions) const;
+
+ private:
   [[nodiscard]] bool same_value(int position, Datum left, Datum right) const;
 
   std::vector<pg::TableColumn> columns_;

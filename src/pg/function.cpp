@@ -33,6 +33,15 @@ std::optional<std::vector<std::string>> Call::names(int position) const {
   return required<std::vector<std::string>>(position);
 }
 
+DayRange Call::days(int from, int to) const {
+  const DayRange days{optional<Day>(from).value_or(kOpenStart),
+                      optional<Day>(to).value_or(kOpenEnd)};
+  if (!days.empty()) return days;
+  throw Error{ERRCODE_INVALID_PARAMETER_VALUE,
+              fmt("there are no dates from {} to {}", to_text(days.first), to_text(days.last))}
+      .hint(fmt("{} must not be after {}.", argument_name(from), argument_name(to)));
+}
+
 Oid Call::table_of_row_type(int position) const {
   const Oid type = get_fn_expr_argtype(info_->flinfo, position);
   const Oid table = call(get_typ_typrelid, type);

@@ -5,6 +5,7 @@
 #include <span>
 #include <string_view>
 
+#include "core/date_set.hpp"
 #include "pg/datum.hpp"
 
 extern "C" {
@@ -65,6 +66,8 @@ class Call {
     return from_value<T>(argument(position));
   }
 
+  // Both ends are included, and a NULL one is open.
+  [[nodiscard]] DayRange days(int from, int to) const;
   // An array of names, none of which may be NULL.
   [[nodiscard]] std::optional<std::vector<std::string>> names(int position) const;
   // The table that an argument such as NULL::sales stands for.

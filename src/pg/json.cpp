@@ -162,6 +162,32 @@ std::string json_text(Value json) {
   return call([&] { return DatumGetCString(DirectFunctionCall1(jsonb_out, json.datum)); });
 }
 
+std::optional<std::vector<std::pair<std::string, JsonbValue>>> json_members(Value json) {
+  Jsonb* object = call([&] { return DatumGetJsonbP(json.datum); });
+  if (!JB_ROOT_IS_OBJECT(object)) return std::nullopt;
+  std::vector<std::pair<std::string, JsonbValue>> members;
+  JsonbIterator* iterator = call(JsonbIteratorInit, &object->root);
+  JsonbValue value{};
+  while (const JsonbIteratorToken token = call(JsonbIteratorNext, &iterator, &value, true)) {
+    if (token == WJB_KEY)
+      members.emplace_back(std::string(value.val.string.val, value.val.string.len), value);
+    if (token == WJB_VALUE) members.back().second = value;
+  }
+  return members;
+}
+
+bool JsonLess::operator()(Value left, Value right) const {
+  return call([&] { return DatumGetBool(DirectFunctionCall2(jsonb_lt, left.datum, right.datum)); });
+}
+
+Numeric add(Numeric left, Numeric right) {
+  return call(numeric_add_opt_error, left, right, nullptr);
+}
+
+Numeric subtract(Numeric left, Numeric right) {
+  return call(numeric_sub_opt_error, left, right, nullptr);
+}
+
 JsonObject::JsonObject() { call(pushJsonbValue, &state_, WJB_BEGIN_OBJECT, nullptr); }
 
 void JsonObject::add(std::string_view key, JsonbValue value) {

@@ -67,6 +67,16 @@ class JsonObject {
 };
 
 std::string json_text(Value json);
+// The members of a jsonb object, or nothing if it is not one.
+std::optional<std::vector<std::pair<std::string, JsonbValue>>> json_members(Value json);
+
+// Orders jsonb values as SQL does, so that 7 and 7.0 are one key.
+struct JsonLess {
+  bool operator()(Value left, Value right) const;
+};
+
+Numeric add(Numeric left, Numeric right);
+Numeric subtract(Numeric left, Numeric right);
 
 inline constexpr Value kNullJson{JSONBOID};
 

@@ -81,11 +81,13 @@ const TupleTableSlot* Sorter::next() {
   });
 }
 
-bool Sorter::repeats_key() { return !TTS_EMPTY(previous_) && compare(*previous_, *current_) == 0; }
+bool Sorter::repeats_key(std::size_t count) {
+  return !TTS_EMPTY(previous_) && compare(*previous_, *current_, count) == 0;
+}
 
-int Sorter::compare(const TupleTableSlot& left, const TupleTableSlot& right) {
+int Sorter::compare(const TupleTableSlot& left, const TupleTableSlot& right, std::size_t count) {
   return call([&] {
-    for (SortSupportData& key : keys_) {
+    for (SortSupportData& key : std::span{keys_}.first(std::min(count, keys_.size()))) {
       const int at = key.ssup_attno - 1;
       const int order = ApplySortComparator(left.tts_values[at], left.tts_isnull[at],
                                             right.tts_values[at], right.tts_isnull[at], &key);

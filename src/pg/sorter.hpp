@@ -24,10 +24,11 @@ class Sorter {
   void add(std::span<const Value> values);
   // The next row in order, valid until the following call, or null after the last.
   const TupleTableSlot* next();
-  // Whether the row that next() last gave has the same keys as the one before it.
-  [[nodiscard]] bool repeats_key();
+  // Whether the row that next() last gave has the same first keys as the one before it.
+  [[nodiscard]] bool repeats_key(std::size_t count = SIZE_MAX);
   // Compares the keys of two rows that have them in the same positions.
-  int compare(const TupleTableSlot& left, const TupleTableSlot& right);
+  int compare(const TupleTableSlot& left, const TupleTableSlot& right,
+              std::size_t count = SIZE_MAX);
 
  private:
   std::vector<SortSupportData> keys_;

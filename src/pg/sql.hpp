@@ -24,6 +24,7 @@ class Row {
   [[nodiscard]] std::optional<T> optional(std::size_t column) const {
     return get<std::optional<T>>(column);
   }
+  [[nodiscard]] const std::vector<Value>& values() const { return values_; }
 
  private:
   std::vector<Value> values_;

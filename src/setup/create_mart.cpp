@@ -2,15 +2,17 @@
 
 #include <algorithm>
 
+#include "audit/alerts.hpp"
 #include "capture/watch.hpp"
 #include "catalog/locks.hpp"
 #include "catalog/store.hpp"
 #include "mart/definition.hpp"
 #include "mart/health.hpp"
-#include "mart/run.hpp"
+#include "run/run.hpp"
 #include "setup/define_mart.hpp"
 #include "setup/inference.hpp"
 #include "setup/mart_table.hpp"
+#include "setup/policy.hpp"
 #include "touched/board.hpp"
 #include "touched/journal.hpp"
 #include "touched/shared_set.hpp"
@@ -28,6 +30,7 @@ struct Request {
   pg::TableName name;
   Oid table = InvalidOid;  // if it exists
   MartConfig config;
+  PolicyOptions policy;
   Query* query = nullptr;
   std::vector<mart::Leaf> leaves;
 };
@@ -162,6 +165,29 @@ std::vector<TableId> marts_involved(const Request& request, tables::Inherit inhe
   return involved;
 }
 
+// Figures that were signed off must not go with the table that held them.
+void continue_history(const Mart& mart, const tables::Predecessor& replaced, bool is_new) {
+  if (OidIsValid(replaced.oid)) {
+    if (!store::run("SELECT FROM policy WHERE mart_id = $1", mart.id).empty())
+      copy_rows(replaced.oid, mart.table);
+    return;
+  }
+  if (!is_new) mart::record_decision(mart, {"create_mart", {}, audit::Action::fill});
+  const Finality finality = policies::of_mart(mart.id).finality;
+  if (finality.closed_through == kOpenStart && finality.aged_through == kOpenStart) return;
+  audit::raise({"refilled", mart.id,
+                fmt("mart \"{}\" had final figures when its table was dropped, and starts afresh",
+                    mart.name)});
+}
+
+// Changes that are waiting are judged by the policy under which they were made.
+void change_policy(const Mart& mart, const PolicyOptions& options) {
+  const std::vector<Mart> locked = mart::lock_runnable({mart.id});
+  for (const Mart& due : locked) mart::reconcile(due, {"create_mart"});
+  apply_policy(mart, options);
+  mart::reconcile(mart, {"create_mart"});
+}
+
 Mart define(Request& request) {
   const bool is_new = !OidIsValid(request.table);
   const auto inherit =
@@ -184,11 +210,20 @@ Mart define(Request& request) {
   const std::optional<Mart> before = marts::find(id);
   Mart mart{id, request.table, request.name.name, request.config};
   setup::bind(mart, request.query, mart::tables_of(request.leaves));
+  if (replaced) continue_history(mart, *replaced, is_new);
   if (const capture::Watch guard{mart}; !before || guard.fault()) guard.install();
 
+  // A new table is filled before it is closed; any other is closed before it is corrected.
+  PolicyOptions options = request.policy;
+  if (is_new) options.closed_through.reset();
+  apply_policy(mart, options);
   for (const Mart& due : mart::lock_runnable({id})) {
-    mart::reconcile(due, {"create_mart", {}, is_new && due.id == id});
+    mart::RunRequest run{"create_mart"};
+    if (due.id == id && is_new) run.action = audit::Action::fill;
+    run.is_adoption = due.id == id && !before;
+    mart::reconcile(due, run);
   }
+  if (options != request.policy) apply_policy(mart, request.policy);
   index_table(mart.table, mart.config);
 
   if (!before || before->config.date_column != mart.config.date_column ||
@@ -219,12 +254,15 @@ SQL_FUNCTION(create_mart) {
   analyse(request, call.required<std::string>(1), {call.optional<std::string>(2), call.names(3)});
   request.config.every = schedule_from(call, request.name.name);
   request.config.refreshed_column = refreshed_column_from(call, request);
+  request.policy = policy_from(call, request.name.name, request.config);
   mart::resume();
 
   const std::optional<Mart> existing =
       OidIsValid(request.table) ? marts::of_table(request.table) : std::nullopt;
   if (existing && is_in_place(*existing, request.config)) {
     tables::confirm_name(existing->id);
+    if (policies::of_mart(existing->id).options != request.policy)
+      change_policy(*existing, request.policy);
     if (marts::save(existing->id, request.config)) touched::note_schedule_change();
   } else {
     advise(define(request));

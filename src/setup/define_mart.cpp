@@ -7,6 +7,7 @@
 #include "mart/definition.hpp"
 #include "mart/health.hpp"
 #include "setup/inference.hpp"
+#include "setup/policy.hpp"
 #include "touched/journal.hpp"
 #include "touched/shared_set.hpp"
 
@@ -71,6 +72,7 @@ void bind(const Mart& mart, Query* query, const std::vector<Oid>& tables) {
 
 void unbind(TableId mart) {
   const std::vector<TableId> inputs = marts::inputs_of(mart);
+  suspend_policy(marts::require(mart));
   definition::drop(mart);
   marts::remove(mart);
   mart::release_unread(inputs);

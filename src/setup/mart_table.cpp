@@ -79,6 +79,18 @@ void fit_table(Oid table, const std::vector<pg::Column>& columns, const MartConf
   }
 }
 
+void copy_rows(Oid from, Oid to) {
+  std::vector<std::string> shared = pg::names_of(pg::OpenTable{to, AccessShareLock}.columns());
+  std::erase_if(shared, [&](const std::string& name) {
+    return !pg::OpenTable{from, AccessShareLock}.column(name);
+  });
+  const pg::AsRole as_owner{pg::owner_of(to), "UTC"};
+  pg::execute(fmt("DELETE FROM {}", pg::name_of(to).sql()));
+  if (shared.empty()) return;
+  pg::execute(fmt("INSERT INTO {} ({}) SELECT {} FROM {}", pg::name_of(to).sql(),
+                  pg::quoted_list(shared), pg::quoted_list(shared), pg::name_of(from).sql()));
+}
+
 void index_table(Oid table, const MartConfig& config) {
   if (!config.date_column) return;
   const pg::Result indexes = store::run(R"(

@@ -26,6 +26,15 @@ Mark mark_from(const pg::Row& row) {
   return mark;
 }
 
+pg::Instant stamp_in(const pg::Result& stamped) {
+  if (stamped.empty()) {
+    throw pg::Error{ERRCODE_T_R_SERIALIZATION_FAILURE,
+                    "could not serialize access due to a concurrent set-up call"}
+        .hint("Retry the transaction.");
+  }
+  return stamped.scalar<pg::Instant>();
+}
+
 }  // namespace
 
 Writer::Writer() : table_{store::relation("journal")} {}
@@ -103,12 +112,14 @@ pg::Instant acknowledge(TableId consumer, const Backlog& backlog,
       WHERE consumer_id = $1
       RETURNING last_run_at)",
                                            consumer, backlog.seen);
-  if (stamped.empty()) {
-    throw pg::Error{ERRCODE_T_R_SERIALIZATION_FAILURE,
-                    "could not serialize access due to a concurrent set-up call"}
-        .hint("Retry the transaction.");
-  }
-  return stamped.scalar<pg::Instant>();
+  return stamp_in(stamped);
+}
+
+pg::Instant stamp(TableId consumer, const pg::HeldSnapshot& snapshot) {
+  return stamp_in(store::run_at(snapshot, R"(
+      UPDATE consumer SET last_run_at = greatest(clock_timestamp(), last_run_at + interval '1 microsecond')
+      WHERE consumer_id = $1 RETURNING last_run_at)",
+                                consumer));
 }
 
 void add_consumer(TableId consumer) {

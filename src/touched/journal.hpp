@@ -77,6 +77,9 @@ Backlog read(TableId consumer, const pg::HeldSnapshot& snapshot);
 // snapshot.  Gives the run's time stamp, which is later than the previous run's.
 pg::Instant acknowledge(TableId consumer, const Backlog& backlog, const pg::HeldSnapshot& snapshot);
 
+// The same, for a run that acknowledges nothing.
+pg::Instant stamp(TableId consumer, const pg::HeldSnapshot& snapshot);
+
 void add_consumer(TableId consumer);
 
 }  // namespace late_arrival::journal

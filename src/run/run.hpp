@@ -15,21 +15,29 @@ struct RunRequest {
   std::optional<std::string> reason;
   // By default, the role that the connection acts as.
   std::optional<std::string> run_by = {};
-  bool is_first_fill = false;
+  audit::Action action = audit::Action::reconcile;
+  // The dates that a release applies to.
+  DayRange days = kAllDays;
+  bool is_adoption = false;
 };
 
 struct RunSummary {
-  // Nothing if nothing was pending.
+  // Nothing if there was nothing to do.
   std::optional<RunId> id;
   audit::Run run;
   std::int32_t held = 0;
 };
 
-// Needs the mart's lock.
+// Both need the mart's lock.
 RunSummary reconcile(const Mart& mart, const RunRequest& request);
+// Records a close or a reopening as a run that changes no row.
+void record_decision(const Mart& mart, const RunRequest& request);
 
 // Those of the marts, and of the marts under them, that the current role owns.  They come locked,
 // each after the ones that it reads.
 std::vector<Mart> lock_runnable(const std::vector<TableId>& marts);
+
+// A row of the result of reconcile() or release().
+void add_summary(const pg::RowWriter& rows, const Mart& mart, const RunSummary& summary);
 
 }  // namespace late_arrival::mart

@@ -1,7 +1,8 @@
 // What the views "marts" and "pending" show.
 
+#include "run/status.hpp"
+
 #include <algorithm>
-#include <map>
 
 #include "catalog/store.hpp"
 #include "mart/health.hpp"
@@ -9,15 +10,6 @@
 
 namespace late_arrival::mart {
 namespace {
-
-using FirstTouches = std::map<BusinessDate, pg::Instant>;
-
-// The planner may call a view's function before it has applied the view's filter.
-std::optional<Mart> readable_mart(const pg::Call& call) {
-  std::optional<Mart> mart = marts::find(call.required<TableId>(0));
-  if (mart && OidIsValid(mart->table) && !pg::can_read_all(GetUserId(), mart->table)) mart.reset();
-  return mart;
-}
 
 // The mart's own pending marks, and those that have yet to come up from the marts under it.
 std::vector<Cause> all_causes(const Plan& plan, const pg::HeldSnapshot& snapshot) {
@@ -35,36 +27,6 @@ std::vector<Cause> all_causes(const Plan& plan, const pg::HeldSnapshot& snapshot
     }
   }
   return causes;
-}
-
-// An open range stands for the dates in it that the table has, or for one NULL if it has none.
-FirstTouches list_pending(const Plan& plan) {
-  const auto snapshot = pg::HeldSnapshot::of_transaction();
-  const std::vector<Cause> causes = all_causes(plan, snapshot);
-  DateSet open;
-  for (const Cause& cause : causes) {
-    if (!cause.dates.can_be_listed()) open.add(cause.dates);
-  }
-  DateSet present;
-  if (!open.empty()) {
-    plan.read_table(open, snapshot,
-                    [&](TupleTableSlot& row) { present.add(plan.shape().date_of(row)); });
-  }
-
-  FirstTouches touches;
-  for (const Cause& cause : causes) {
-    pg::check_for_interrupts();
-    DateSet dates = cause.dates.can_be_listed() ? cause.dates : cause.dates.intersection(present);
-    for (const DayRange range : cause.dates.ranges()) {
-      if (is_finite(range.first)) dates.add(range.first);
-    }
-    if (dates.empty() && !cause.dates.empty()) dates.add(std::nullopt);
-    for (const BusinessDate date : dates.listed_dates()) {
-      pg::Instant& first = touches.try_emplace(date, cause.mark.first_written_at).first->second;
-      first = std::min(first, cause.mark.first_written_at);
-    }
-  }
-  return touches;
 }
 
 // A mart that cannot be analysed shows the dates of its marks as they are.
@@ -108,7 +70,7 @@ Status status_of(const Mart& mart) {
   const std::optional<pg::Error> error = pg::attempt([&] {
     const Plan plan{mart};
     status.strategy = strategy_of(plan);
-    status.pending = list_pending(plan);
+    status.pending = list_pending(plan, pg::HeldSnapshot::of_transaction());
     for (const TableId id : with_upstream({mart.id})) {
       if (id != mart.id) require_watched(Plan{marts::require(id)});
     }
@@ -130,6 +92,40 @@ std::string_view state_of(const Mart& mart, const Status& status) {
 }
 
 }  // namespace
+
+std::optional<Mart> readable_mart(const pg::Call& call) {
+  std::optional<Mart> mart = marts::find(call.required<TableId>(0));
+  if (mart && OidIsValid(mart->table) && !pg::can_read_all(GetUserId(), mart->table)) mart.reset();
+  return mart;
+}
+
+FirstTouches list_pending(const Plan& plan, const pg::HeldSnapshot& snapshot) {
+  const std::vector<Cause> causes = all_causes(plan, snapshot);
+  DateSet open;
+  for (const Cause& cause : causes) {
+    if (!cause.dates.can_be_listed()) open.add(cause.dates);
+  }
+  DateSet present;
+  if (!open.empty()) {
+    plan.read_table(open, snapshot,
+                    [&](TupleTableSlot& row) { present.add(plan.shape().date_of(row)); });
+  }
+
+  FirstTouches touches;
+  for (const Cause& cause : causes) {
+    pg::check_for_interrupts();
+    DateSet dates = cause.dates.can_be_listed() ? cause.dates : cause.dates.intersection(present);
+    for (const DayRange range : cause.dates.ranges()) {
+      if (is_finite(range.first)) dates.add(range.first);
+    }
+    if (dates.empty() && !cause.dates.empty()) dates.add(std::nullopt);
+    for (const BusinessDate date : dates.listed_dates()) {
+      pg::Instant& first = touches.try_emplace(date, cause.mark.first_written_at).first->second;
+      first = std::min(first, cause.mark.first_written_at);
+    }
+  }
+  return touches;
+}
 
 SQL_FUNCTION(mart_status) {
   const pg::RowWriter rows = call.rows();

@@ -1,5 +1,7 @@
 // Reading a mart's query without writing: verify() and live().
 
+#include "finality/date_states.hpp"
+#include "finality/rules.hpp"
 #include "mart/comparison.hpp"
 #include "mart/health.hpp"
 #include "mart/pending.hpp"
@@ -11,17 +13,21 @@ SQL_FUNCTION(verify) {
   const Plan plan{marts::require_readable(call.required<Oid>(0))};
   require_watched(plan);
   const auto snapshot = pg::HeldSnapshot::of_transaction();
-  const DateSet pending = pending_work(plan, snapshot).dates;
+  DateSet excused = pending_work(plan, snapshot).dates;
+  for (const auto& [date, state] :
+       finality::load_states(plan.mart().id, DateSet::everything(), snapshot)) {
+    if (state.hold || state.is_unpublished) excused.add(date);
+  }
+  const DateSet dates = finality::Rules{plan}.unretired(DateSet::everything());
 
   const pg::RowWriter rows = call.rows();
   const Shape& shape = plan.shape();
   Progress progress{plan.mart().id};
-  Comparison{plan, DateSet::everything(), snapshot, progress}.for_each_change(
-      [&](const Change& change) {
-        if (pending.contains(change.date)) return;
-        rows.add(change.date, shape.grain_of(change.either()), shape.measures_of(change.published),
-                 shape.measures_of(change.actual));
-      });
+  Comparison{plan, dates, snapshot, progress}.for_each_change([&](const Change& change) {
+    if (excused.contains(change.date)) return;
+    rows.add(change.date, shape.grain_of(change.either()), shape.measures_of(change.published),
+             shape.measures_of(change.actual));
+  });
   return pg::kVoid;
 }
 

@@ -1,4 +1,4 @@
-#include "mart/merge.hpp"
+#include "run/merge.hpp"
 
 #include <utility>
 

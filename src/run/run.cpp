@@ -1,13 +1,14 @@
-#include "mart/run.hpp"
+#include "run/run.hpp"
 
 #include <algorithm>
 
 #include "capture/batch.hpp"
+#include "finality/review.hpp"
 #include "mart/health.hpp"
-#include "mart/merge.hpp"
 #include "mart/pending.hpp"
 #include "pg/memory.hpp"
 #include "pg/query.hpp"
+#include "run/merge.hpp"
 #include "touched/tidy.hpp"
 
 extern "C" {
@@ -66,16 +67,56 @@ std::int32_t count_dates(const DateSet& pending, const Comparison& comparison) {
   return count;
 }
 
-// Marts that read this one get the original marks' authors and times, on the dates that changed.
-void pass_marks_on(const Mart& mart, const PendingWork& work, const DateSet& changed) {
+// Marts that read this one get its changes' causes, with the times of the original writes.
+void pass_marks_on(const Mart& mart, const PendingWork& work,
+                   const std::vector<audit::ChangedDate>& changed) {
   if (changed.empty() || marts::readers_of(mart.id).empty()) return;
+  DateSet dates;
+  for (const audit::ChangedDate& date : changed) dates.add(date.date);
+
   journal::Writer journal;
+  DateSet explained;
   for (const Cause& cause : work.causes) {
     journal::Mark mark = cause.mark;
+    if (mark.kind == ChangeKind::recheck) continue;
+    if (mark.kind == ChangeKind::partition_removed) mark.kind = ChangeKind::touch;
     mark.source = mart.id;
     mark.consumer.reset();
-    journal.append(mark, cause.dates.intersection(changed));
+    journal.append(mark, cause.dates.intersection(dates));
+    explained.add(cause.dates);
   }
+
+  // What was held or unpublished changes now.
+  const pg::Instant now = pg::clock_now();
+  for (const audit::ChangedDate& date : changed) {
+    if (explained.contains(date.date)) continue;
+    for (const audit::Cause& cause : date.causes) {
+      journal.append({mart.id, {}, cause.kind, {}, {}, cause.rows, now, now, cause.written_by},
+                     DateSet{date.date});
+    }
+  }
+}
+
+audit::Run describe(const Mart& mart, const RunRequest& request) {
+  audit::Run run{mart.id, {}, request.run_by.value_or(pg::acting_role_name()), request.reason};
+  run.action = request.action;
+  run.days = request.days;
+  return run;
+}
+
+finality::Licence licence_of(const Plan& plan, const RunRequest& request) {
+  finality::Licence licence{request.action == audit::Action::fill, request.is_adoption};
+  if (request.action != audit::Action::release) return licence;
+  DayRange days = request.days;
+  if (is_finite(days.first))
+    days.first = std::min(days.first, finality::Rules{plan}.date_holding(days.first));
+  licence.released = finality::held_dates(plan.mart().id, days);
+  return licence;
+}
+
+std::int64_t& count_of(const Change& change, audit::Run& run) {
+  if (change.published == nullptr) return run.inserted;
+  return change.actual == nullptr ? run.deleted : run.updated;
 }
 
 }  // namespace
@@ -83,45 +124,42 @@ void pass_marks_on(const Mart& mart, const PendingWork& work, const DateSet& cha
 RunSummary reconcile(const Mart& mart, const RunRequest& request) {
   const pg::ScratchContext memory;
   const pg::ContextSwitch for_this_run = memory.fresh();
-  RunSummary summary{
-      {}, {mart.id, {}, request.run_by.value_or(pg::acting_role_name()), request.reason}};
+  RunSummary summary{{}, describe(mart, request)};
+  audit::Run& run = summary.run;
 
   const Plan plan = mended_plan(mart);
   require_no_open_write(plan);
   const auto snapshot = pg::HeldSnapshot::of_transaction();
   const PendingWork work = pending_work(plan, snapshot);
-  if (work.empty()) return summary;
+  const finality::Licence licence = licence_of(plan, request);
+  if (work.empty() && licence.released.empty()) return summary;
 
   require_tables_as_old_as(plan, snapshot);
-  audit::Run& run = summary.run;
   run.started_at = journal::acknowledge(mart.id, work.backlog, snapshot);
-  run.method = "rebuild";
-  run.is_first_fill = request.is_first_fill;
-
   const pg::ErrorContext context{fmt("reconciling mart \"{}\"", mart.name)};
   Progress progress{mart.id};
-  Comparison comparison{plan, work.dates, snapshot, progress};
-  run.dates = count_dates(work.dates, comparison);
 
-  const Shape& shape = plan.shape();
+  finality::Review review{plan, work, licence, snapshot};
+  Comparison comparison{plan, review.dates(), snapshot, progress,
+                        [&](TupleTableSlot& row) { review.observe(row); }};
+  review.decide(comparison.rows_by_date());
+  if (!review.dates().empty()) run.method = "rebuild";
+  run.dates = count_dates(review.dates(), comparison);
+
   const Merge merge{plan};
   const audit::Restatements restatements;
-  DateSet changed;
   comparison.for_each_change([&](const Change& change) {
+    if (!review.admit(change)) return;
     merge.add(change);
-    changed.add(change.date);
-    ++(change.published == nullptr ? run.inserted
-       : change.actual == nullptr  ? run.deleted
-                                   : run.updated);
-    if (run.is_first_fill) return;
-    restatements.add({change.date, change.verb(), shape.grain_of(change.either()),
-                      shape.measures_of(change.published), shape.measures_of(change.actual),
-                      shape.impact_of(change.published, change.actual)});
+    ++count_of(change, run);
+    if (!licence.is_first_fill) restatements.add(finality::restatement_of(plan.shape(), change));
   });
 
   progress.begin(Progress::Phase::writing);
   merge.execute(run.started_at);
-  summary.id = audit::append(run, restatements);
+  const std::vector<audit::ChangedDate> changed = review.changed_dates();
+  summary.id = audit::append(run, restatements, changed);
+  summary.held = review.conclude();
   pass_marks_on(mart, work, changed);
 
   if (work.backlog.seen.size() >= kMarksWorthTidying) {
@@ -129,6 +167,18 @@ RunSummary reconcile(const Mart& mart, const RunRequest& request) {
     journal::tidy(mart.id);
   }
   return summary;
+}
+
+void record_decision(const Mart& mart, const RunRequest& request) {
+  audit::Run run = describe(mart, request);
+  run.started_at = journal::stamp(mart.id, pg::HeldSnapshot::of_transaction());
+  audit::append(run, {}, {});
+}
+
+void add_summary(const pg::RowWriter& rows, const Mart& mart, const RunSummary& summary) {
+  const audit::Run& run = summary.run;
+  rows.add(mart.table, summary.id, run.method, run.dates, run.inserted, run.updated, run.deleted,
+           summary.held);
 }
 
 std::vector<Mart> lock_runnable(const std::vector<TableId>& marts) {
@@ -170,8 +220,7 @@ SQL_FUNCTION(reconcile) {
       pg::report(WARNING, fmt("skipping mart \"{}\"", mart.name), *problem);
       continue;
     }
-    const auto [id, run, held] = reconcile(mart, request);
-    rows.add(mart.table, id, run.method, run.dates, run.inserted, run.updated, run.deleted, held);
+    add_summary(rows, mart, reconcile(mart, request));
   }
   return pg::kVoid;
 }

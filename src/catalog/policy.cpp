@@ -1,0 +1,58 @@
+#include "catalog/policy.hpp"
+
+#include "catalog/store.hpp"
+
+namespace late_arrival::policies {
+
+Policy of_mart(TableId mart) {
+  const pg::Result rows = store::run(R"(
+      SELECT horizon, past_horizon = 'hold', declared_close, publish = 'always', expected_scopes,
+             closed_through, aged_through, reopened_from, reopened_on
+      FROM policy WHERE mart_id = $1)",
+                                     mart);
+  if (rows.empty()) return {};
+  const pg::Row row = rows.front();
+  Policy policy{
+      {row.optional<std::int32_t>(0), row.get<bool>(1) ? PastHorizon::hold : PastHorizon::restate,
+       row.optional<Day>(2), row.get<bool>(3) ? Publish::always : Publish::when_complete,
+       row.get<std::int32_t>(4)},
+      {row.optional<std::int32_t>(0), row.get<Day>(5), row.get<Day>(6)}};
+  const auto from = row.get<std::vector<Day>>(7);
+  const auto on = row.get<std::vector<Day>>(8);
+  for (std::size_t i = 0; i < from.size(); ++i)
+    policy.finality.reopenings.push_back({from[i], on.at(i)});
+  return policy;
+}
+
+void save(TableId mart, const Policy& policy) {
+  std::vector<Day> from;
+  std::vector<Day> on;
+  for (const Finality::Reopening& reopening : policy.finality.reopenings) {
+    from.push_back(reopening.from);
+    on.push_back(reopening.on);
+  }
+  const PolicyOptions& options = policy.options;
+  store::run("DELETE FROM policy WHERE mart_id = $1", mart);
+  store::run(R"(
+      INSERT INTO policy
+      VALUES ($1, $2, CASE WHEN $3 THEN 'hold' ELSE 'restate' END,
+              CASE WHEN $4 THEN 'always' ELSE 'when_complete' END, $5, $6, $7, $8, $9, $10))",
+             mart, policy.finality.horizon, options.past_horizon == PastHorizon::hold,
+             options.publish == Publish::always, options.expected_scopes, options.closed_through,
+             policy.finality.closed_through, policy.finality.aged_through, from, on);
+}
+
+Day retired_before(TableId source) {
+  const pg::Result rows =
+      store::run("SELECT retired_before FROM retention WHERE source_id = $1", source);
+  return rows.empty() ? kOpenStart : rows.scalar<Day>();
+}
+
+void retire(TableId source, Day before) {
+  store::run(R"(
+      INSERT INTO retention AS r VALUES ($1, $2)
+      ON CONFLICT (source_id) DO UPDATE SET retired_before = greatest(r.retired_before, $2))",
+             source, before);
+}
+
+}  // namespace late_arrival::policies

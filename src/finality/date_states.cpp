@@ -1,0 +1,122 @@
+#include "finality/date_states.hpp"
+
+#include <algorithm>
+
+#include "catalog/store.hpp"
+#include "pg/appender.hpp"
+
+namespace late_arrival::finality {
+namespace {
+
+constexpr std::array<std::string_view, 3> kHoldNames{"closed", "horizon", "partition"};
+
+DateSet set_of(const pg::Result& days) {
+  DateSet dates;
+  for (const Day day : days.column<Day>()) dates.add(day);
+  return dates;
+}
+
+std::vector<Day> ends_of(const DateSet& dates, Day DayRange::*end) {
+  std::vector<Day> days;
+  for (const DayRange range : dates.ranges()) days.push_back(range.*end);
+  return days;
+}
+
+}  // namespace
+
+std::vector<Day> firsts_of(const DateSet& dates) { return ends_of(dates, &DayRange::first); }
+
+std::vector<Day> lasts_of(const DateSet& dates) { return ends_of(dates, &DayRange::last); }
+
+DateStates load_states(TableId mart, const DateSet& dates, const pg::HeldSnapshot& snapshot) {
+  DateStates states;
+  for (const pg::Row& row : store::run_at(snapshot, R"(
+      SELECT business_date, hold, is_unpublished, is_complete
+      FROM unnest($2, $3) AS wanted(first_day, last_day),
+      LATERAL (SELECT * FROM date_state
+               WHERE mart_id = $1 AND business_date BETWEEN first_day AND last_day OFFSET 0) s)",
+                                          mart, firsts_of(dates), lasts_of(dates))) {
+    DateState& state = states[row.get<Day>(0)] = {{}, row.get<bool>(2), row.get<bool>(3)};
+    if (const auto name = row.optional<std::string>(1)) {
+      state.hold = static_cast<Hold>(std::ranges::find(kHoldNames, *name) - kHoldNames.begin());
+    }
+  }
+  return states;
+}
+
+CausesByDate load_deferred_causes(TableId mart, const DateSet& dates) {
+  CausesByDate causes;
+  for (const pg::Row& row : store::run(R"(
+      SELECT business_date, kind, source_id, written_by, row_count
+      FROM deferred_cause, unnest($2, $3) AS wanted(first_day, last_day)
+      WHERE mart_id = $1 AND business_date BETWEEN first_day AND last_day)",
+                                       mart, firsts_of(dates), lasts_of(dates))) {
+    causes[row.get<Day>(0)].push_back(
+        {change_kind_named(row.get<std::string>(1)).value_or(ChangeKind::touch),
+         row.get<TableId>(2), row.get<std::string>(3), row.get<std::int64_t>(4)});
+  }
+  return causes;
+}
+
+DateSet held_dates(TableId mart, DayRange days) {
+  return set_of(
+      store::run("SELECT business_date FROM date_state "
+                 "WHERE mart_id = $1 AND business_date BETWEEN $2 AND $3 AND hold IS NOT NULL",
+                 mart, days.first, days.last));
+}
+
+DateSet deferred_dates(TableId mart, DayRange days) {
+  return set_of(
+      store::run("SELECT business_date FROM date_state "
+                 "WHERE mart_id = $1 AND business_date BETWEEN $2 AND $3 AND (hold IS NOT NULL OR "
+                 "is_unpublished)",
+                 mart, days.first, days.last));
+}
+
+DateSet replace_held_rows(TableId mart, const DateSet& dates, const audit::Restatements& held) {
+  return set_of(store::run_over(held.rows(), R"(
+      WITH old AS (
+        DELETE FROM held_row USING unnest($2, $3) AS wanted(first_day, last_day)
+        WHERE mart_id = $1 AND business_date BETWEEN first_day AND last_day
+        RETURNING business_date, grain, published, actual
+      ), new AS (
+        INSERT INTO held_row SELECT $1, business_date, grain, before, after, impact FROM restated
+        RETURNING business_date, grain, published, actual
+      )
+      SELECT DISTINCT business_date
+      FROM ((TABLE new EXCEPT TABLE old) UNION ALL (TABLE old EXCEPT TABLE new)) different)",
+                                mart, firsts_of(dates), lasts_of(dates)));
+}
+
+void replace_states(TableId mart, const DateSet& dates, const DateStates& states,
+                    const CausesByDate& deferred) {
+  store::run(R"(
+      WITH wanted(first_day, last_day) AS (SELECT * FROM unnest($2, $3)),
+      causes AS (
+        DELETE FROM deferred_cause USING wanted
+        WHERE mart_id = $1 AND business_date BETWEEN first_day AND last_day
+      )
+      DELETE FROM date_state USING wanted
+      WHERE mart_id = $1 AND business_date BETWEEN first_day AND last_day)",
+             mart, firsts_of(dates), lasts_of(dates));
+
+  for (const auto& [date, state] : states) {
+    std::optional<std::string_view> hold;
+    if (state.hold) hold = kHoldNames.at(static_cast<std::size_t>(*state.hold));
+    store::run("INSERT INTO date_state VALUES ($1, $2, $3, $4, $5)", mart, date, hold,
+               state.is_unpublished, state.is_complete);
+  }
+  pg::Appender table{store::relation("deferred_cause")};
+  for (const auto& [date, causes] : deferred) {
+    for (const audit::Cause& cause : causes) {
+      table.add(mart, date, name_of(cause.kind), cause.source, cause.written_by, cause.rows);
+    }
+  }
+}
+
+void forget_dates(TableId mart, const DateSet& dates) {
+  replace_held_rows(mart, dates, {});
+  replace_states(mart, dates, {}, {});
+}
+
+}  // namespace late_arrival::finality

@@ -1,0 +1,252 @@
+#include "finality/review.hpp"
+
+#include <algorithm>
+
+#include "audit/alerts.hpp"
+#include "catalog/store.hpp"
+#include "pg/appender.hpp"
+
+namespace late_arrival::finality {
+namespace {
+
+DateSet united(DateSet dates, const DateSet& more) {
+  dates.add(more);
+  return dates;
+}
+
+// The kinds that users know.
+ChangeKind shown_kind(ChangeKind kind) {
+  if (kind == ChangeKind::moved) return ChangeKind::updated;
+  return kind == ChangeKind::partition_removed || kind == ChangeKind::recheck ? ChangeKind::touch
+                                                                              : kind;
+}
+
+// A recheck asks for a look at a date.  It is not itself a change.
+bool is_change(const mart::Cause* cause) { return cause->mark.kind != ChangeKind::recheck; }
+
+const char* explanation_of(Hold hold) {
+  if (hold == Hold::closed) return "is held, because the date is closed";
+  if (hold == Hold::horizon) return "is held, because the date is past its horizon";
+  return "is held, because its rows went with a partition";
+}
+
+}  // namespace
+
+audit::Restatement restatement_of(const mart::Shape& shape, const mart::Change& change) {
+  return {change.date,
+          change.verb(),
+          shape.grain_of(change.either()),
+          shape.measures_of(change.published),
+          shape.measures_of(change.actual),
+          shape.impact_of(change.published, change.actual)};
+}
+
+Review::Review(const mart::Plan& plan, const mart::PendingWork& work, Licence licence,
+               const pg::HeldSnapshot& snapshot)
+    : plan_{plan},
+      work_{work},
+      licence_{std::move(licence)},
+      rules_{plan},
+      dates_{licence_.is_first_fill ? work.dates
+                                    : rules_.unretired(united(work.dates, licence_.released))},
+      totals_{plan, dates_, snapshot},
+      before_{load_states(plan.mart().id, dates_, snapshot)} {
+  if (!before_.empty()) deferred_ = load_deferred_causes(plan.mart().id, dates_);
+  for (const mart::Cause& cause : work.causes) {
+    const journal::Mark& mark = cause.mark;
+    if (mark.kind == ChangeKind::partition_removed && mark.days && mark.days != kAllDays &&
+        plan.is_empty_on(mark.source, mark.dates(), snapshot)) {
+      orphaned_.add(cause.dates);
+    }
+  }
+}
+
+// The time of the write decides, not that of the run.
+bool Review::came_past_horizon(Day date, const Verdict& verdict) const {
+  if (licence_.is_adoption) return rules_.is_past_horizon(date, kOpenStart);
+  if (!rules_.is_past_horizon(date, plan_.shape().today())) return false;
+  return std::ranges::none_of(verdict.causes, is_change) ||
+         std::ranges::any_of(verdict.causes, [&](const mart::Cause* cause) {
+           const Day written = plan_.shape().zone().day_of(cause->mark.last_written_at);
+           return is_change(cause) && rules_.is_past_horizon(date, written);
+         });
+}
+
+std::optional<Hold> Review::hold_for(Day date, const Verdict& verdict, mart::RowCounts rows) const {
+  if (licence_.is_first_fill || licence_.released.contains(date)) return std::nullopt;
+  if (rules_.is_closed(date)) return Hold::closed;
+
+  const auto before = before_.find(date);
+  const std::optional<Hold> earlier = before != before_.end() ? before->second.hold : std::nullopt;
+  const bool lost_partition = std::ranges::any_of(verdict.causes, [](const mart::Cause* cause) {
+    return cause->mark.kind == ChangeKind::partition_removed;
+  });
+  if (earlier == Hold::partition || orphaned_.contains(date) ||
+      (lost_partition && rows.actual == 0)) {
+    return Hold::partition;
+  }
+
+  // Figures that were never published have not become final by age.
+  if (rows.published == 0 && rules_.policy().options.publish == Publish::when_complete)
+    return std::nullopt;
+  const bool stays_held = earlier && rules_.is_past_horizon(date, plan_.shape().today());
+  if (stays_held || came_past_horizon(date, verdict)) return Hold::horizon;
+  return std::nullopt;
+}
+
+void Review::decide(const mart::RowsByDate& rows) {
+  for (const auto& [date, counts] : rows) verdicts_[date].was_published = counts.published > 0;
+  for (const BusinessDate date : totals_.dates().listed_dates()) verdicts_[date];
+  for (const auto& [date, state] : before_) verdicts_[date];
+  for (const mart::Cause& cause : work_.causes) {
+    pg::check_for_interrupts();
+    for (const DayRange range : cause.dates.ranges()) {
+      const auto end = verdicts_.upper_bound(range.last);
+      for (auto at = verdicts_.lower_bound(range.first); at != end; ++at)
+        at->second.causes.push_back(&cause);
+    }
+    const auto undated = verdicts_.find(std::nullopt);
+    if (cause.dates.has_undated() && undated != verdicts_.end())
+      undated->second.causes.push_back(&cause);
+  }
+
+  const PolicyOptions& options = rules_.policy().options;
+  for (auto& [date, verdict] : verdicts_) {
+    if (!date) continue;
+    const auto counted = rows.find(date);
+    DateState& state = verdict.state;
+    state.is_complete = totals_.is_complete(*date, options.expected_scopes);
+    state.hold =
+        hold_for(*date, verdict, counted != rows.end() ? counted->second : mart::RowCounts{});
+    if (state.hold == Hold::horizon && options.past_horizon == PastHorizon::restate) {
+      state.hold.reset();
+      verdict.restates_final = true;
+    }
+    state.is_unpublished = options.publish == Publish::when_complete && !verdict.was_published &&
+                           !state.is_complete && !state.hold && !licence_.released.contains(date);
+  }
+}
+
+bool Review::admit(const mart::Change& change) {
+  Verdict& verdict = verdicts_.at(change.date);
+  ++verdict.changes;
+  if (verdict.state.hold) held_.add(restatement_of(plan_.shape(), change));
+  return !verdict.state.hold && !verdict.state.is_unpublished;
+}
+
+std::vector<audit::Cause> Review::causes_of(BusinessDate date, const Verdict& verdict) const {
+  const auto deferred = deferred_.find(date);
+  std::vector<audit::Cause> causes =
+      deferred != deferred_.end() ? deferred->second : std::vector<audit::Cause>{};
+  const bool is_explained = !causes.empty() || std::ranges::any_of(verdict.causes, is_change);
+  for (const mart::Cause* cause : verdict.causes) {
+    if (is_explained && !is_change(cause)) continue;
+    const journal::Mark& mark = cause->mark;
+    const auto like = std::ranges::find_if(causes, [&](const audit::Cause& known) {
+      return known.kind == shown_kind(mark.kind) && known.source == mark.source &&
+             known.written_by == mark.written_by;
+    });
+    if (like != causes.end()) {
+      like->rows += mark.rows;
+    } else {
+      causes.push_back({shown_kind(mark.kind), mark.source, mark.written_by, mark.rows});
+    }
+  }
+  if (causes.empty())
+    causes.push_back({ChangeKind::touch, plan_.mart().id, pg::acting_role_name(), 0});
+  return causes;
+}
+
+std::vector<audit::ChangedDate> Review::changed_dates() const {
+  std::vector<audit::ChangedDate> dates;
+  for (const auto& [date, verdict] : verdicts_) {
+    if (verdict.changes == 0 || verdict.state.hold || verdict.state.is_unpublished) continue;
+    dates.push_back({date, verdict.changes, verdict.was_published, causes_of(date, verdict)});
+  }
+  return dates;
+}
+
+// It counts the source rows behind the change, or the mart rows if no rows are.
+void Review::alert(std::string_view kind, Day date, const Verdict& verdict,
+                   const char* what) const {
+  std::int64_t rows = 0;
+  for (const mart::Cause* cause : verdict.causes) {
+    if (cause->mark.kind != ChangeKind::dimension) rows += cause->mark.rows;
+  }
+  audit::raise({kind, plan_.mart().id,
+                fmt("a change to {} in mart \"{}\" {}", pg::to_text(date), plan_.mart().name, what),
+                date, rows > 0 ? rows : verdict.changes});
+}
+
+// Purging is what retiring is for, so only rows that come or change are news.
+void Review::alert_retired() const {
+  std::map<Day, std::int64_t> rows_by_date;
+  for (const mart::Cause& cause : work_.causes) {
+    const ChangeKind kind = cause.mark.kind;
+    if (!stands_for_rows(kind) || kind == ChangeKind::deleted || kind == ChangeKind::dimension)
+      continue;
+    const std::vector<DayRange> retired = cause.dates.intersection(rules_.retired()).ranges();
+    if (!retired.empty() && cause.dates.can_be_listed())
+      rows_by_date[retired.front().first] += cause.mark.rows;
+  }
+  for (const auto& [date, rows] : rows_by_date) {
+    audit::raise({"retired", plan_.mart().id,
+                  fmt("a change to {} is left out of mart \"{}\", because the date is retired",
+                      pg::to_text(date), plan_.mart().name),
+                  date, rows});
+  }
+}
+
+void Review::store_totals() const {
+  const TableId mart = plan_.mart().id;
+  store::run(
+      "DELETE FROM checked_total USING unnest($2, $3) AS wanted(first_day, last_day) "
+      "WHERE mart_id = $1 AND business_date BETWEEN first_day AND last_day",
+      mart, firsts_of(dates_), lasts_of(dates_));
+  pg::Appender table{store::relation("checked_total")};
+  for (const CheckedTotal& total : totals_.results()) {
+    table.add(mart, total.date, total.scope, total.expected, total.actual, total.matches);
+  }
+}
+
+std::int32_t Review::conclude() {
+  if (!licence_.is_first_fill) alert_retired();
+  // Removing a total leaves a recheck, so no other run has stored totals to replace.
+  const bool may_have_lost_totals = std::ranges::any_of(
+      work_.causes, [](const mart::Cause& cause) { return !stands_for_rows(cause.mark.kind); });
+  if (!totals_.dates().empty() || may_have_lost_totals) store_totals();
+
+  DateStates after;
+  CausesByDate deferred;
+  for (auto& [date, verdict] : verdicts_) {
+    if (verdict.changes == 0) verdict.state = {{}, false, verdict.state.is_complete};
+    if (date && verdict.state != DateState{}) after[*date] = verdict.state;
+    if (verdict.state.hold || verdict.state.is_unpublished)
+      deferred[date] = causes_of(date, verdict);
+  }
+  DateSet news;
+  if (!before_.empty() || !after.empty()) {
+    news = replace_held_rows(plan_.mart().id, dates_, held_);
+    replace_states(plan_.mart().id, dates_, after, deferred);
+  }
+
+  std::int32_t held = 0;
+  const DateSet with_totals = totals_.dates();
+  for (const auto& [date, verdict] : verdicts_) {
+    if (!date) continue;
+    held += verdict.state.hold ? 1 : 0;
+    if (verdict.state.hold && news.contains(date))
+      alert("held", *date, verdict, explanation_of(*verdict.state.hold));
+    if (verdict.restates_final && verdict.changes > 0) {
+      alert("restated", *date, verdict, "was applied although the date is past its horizon");
+    }
+    const auto before = before_.find(*date);
+    if (before != before_.end() && before->second.is_complete && !verdict.state.is_complete &&
+        with_totals.contains(date)) {
+      alert("control_total", *date, verdict, "leaves it no longer matching its control totals");
+    }
+  }
+  return held;
+}
+
+}  // namespace late_arrival::finality

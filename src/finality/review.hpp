@@ -1,0 +1,75 @@
+// Decides, date by date, whether a run applies its difference, holds it or leaves it unpublished.
+#pragma once
+
+#include <map>
+
+#include "finality/date_states.hpp"
+#include "finality/rules.hpp"
+#include "finality/totals.hpp"
+#include "mart/comparison.hpp"
+#include "mart/pending.hpp"
+
+namespace late_arrival::finality {
+
+// What a run may overrule.
+struct Licence {
+  // A new table has no figures to protect.
+  bool is_first_fill = false;
+  // An adopted table is brought up to date, whatever its dates' age.
+  bool is_adoption = false;
+  DateSet released = {};
+};
+
+class Review {
+ public:
+  Review(const mart::Plan& plan, const mart::PendingWork& work, Licence licence,
+         const pg::HeldSnapshot& snapshot);
+
+  // The pending and released dates, less the retired ones.
+  [[nodiscard]] const DateSet& dates() const { return dates_; }
+  void observe(const TupleTableSlot& actual) { totals_.add(actual); }
+  // Call it after the query's last row, and before the first change.
+  void decide(const mart::RowsByDate& rows);
+
+  // Gives whether the change is to be applied.  If not, it keeps what it must.
+  bool admit(const mart::Change& change);
+  // The dates with admitted changes.
+  [[nodiscard]] std::vector<audit::ChangedDate> changed_dates() const;
+  // Stores what it decided, and raises the alerts.  Gives the number of dates held.
+  std::int32_t conclude();
+
+ private:
+  struct Verdict {
+    DateState state;
+    bool restates_final = false;
+    bool was_published = false;
+    std::int64_t changes = 0;
+    std::vector<const mart::Cause*> causes;
+  };
+
+  [[nodiscard]] std::optional<Hold> hold_for(Day date, const Verdict& verdict,
+                                             mart::RowCounts rows) const;
+  [[nodiscard]] bool came_past_horizon(Day date, const Verdict& verdict) const;
+  [[nodiscard]] std::vector<audit::Cause> causes_of(BusinessDate date,
+                                                    const Verdict& verdict) const;
+  void alert(std::string_view kind, Day date, const Verdict& verdict, const char* what) const;
+  void alert_retired() const;
+  void store_totals() const;
+
+  const mart::Plan& plan_;
+  const mart::PendingWork& work_;
+  Licence licence_;
+  Rules rules_;
+  DateSet dates_;
+  Totals totals_;
+  DateStates before_;
+  CausesByDate deferred_;
+  // The mart dates of partitions that went and left their days empty.
+  DateSet orphaned_;
+  std::map<BusinessDate, Verdict> verdicts_;
+  audit::Restatements held_;
+};
+
+audit::Restatement restatement_of(const mart::Shape& shape, const mart::Change& change);
+
+}  // namespace late_arrival::finality

@@ -1,0 +1,45 @@
+// A mart's policy, applied to its own dates, which may stand for weeks, months or years.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "catalog/policy.hpp"
+#include "mart/plan.hpp"
+
+namespace late_arrival::finality {
+
+class Rules {
+ public:
+  explicit Rules(const mart::Plan& plan);
+
+  [[nodiscard]] const Policy& policy() const { return policy_; }
+
+  // The last day of the period that a mart date stands for.
+  [[nodiscard]] Day period_end(Day date) const;
+  // The mart date whose period holds the day.
+  [[nodiscard]] Day date_holding(Day day) const;
+
+  [[nodiscard]] bool is_closed(Day date) const;
+  [[nodiscard]] bool is_past_horizon(Day date, Day today) const;
+  [[nodiscard]] bool is_retired(BusinessDate date) const { return date && *date < first_kept_; }
+  [[nodiscard]] bool is_final(BusinessDate date, Day today) const {
+    return date && (is_retired(date) || is_closed(*date) || is_past_horizon(*date, today));
+  }
+
+  [[nodiscard]] DateSet retired() const { return DateSet{DayRange{kOpenStart, first_kept_ - 1}}; }
+  [[nodiscard]] DateSet unretired(const DateSet& dates) const;
+
+ private:
+  const std::vector<DateMap>& periods() const;
+
+  const mart::Plan& plan_;
+  Policy policy_;
+  Day first_kept_ = kOpenStart;
+  mutable std::optional<std::vector<DateMap>> periods_;
+};
+
+// Fails unless each of the mart's dates depends on one side of the boundary alone.
+void require_retirable(const mart::Plan& plan, TableId source, Day before);
+
+}  // namespace late_arrival::finality

@@ -1,0 +1,147 @@
+#include "finality/totals.hpp"
+
+#include <algorithm>
+
+#include "catalog/store.hpp"
+#include "core/tolerance.hpp"
+#include "finality/date_states.hpp"
+#include "pg/memory.hpp"
+#include "pg/query.hpp"
+
+namespace late_arrival::finality {
+namespace {
+
+Numeric zero() { return pg::call(int64_to_numeric, 0); }
+
+double as_double(Numeric number) {
+  return pg::call([&] {
+    return DatumGetFloat8(DirectFunctionCall1(numeric_float8_no_overflow, NumericGetDatum(number)));
+  });
+}
+
+bool is_within(Numeric difference, Numeric tolerance) {
+  return pg::call([&] {
+    const Datum distance = DirectFunctionCall1(numeric_abs, NumericGetDatum(difference));
+    return DatumGetBool(DirectFunctionCall2(numeric_le, distance, NumericGetDatum(tolerance)));
+  });
+}
+
+auto members_of(pg::Value object) { return pg::json_members(object).value(); }
+
+}  // namespace
+
+Totals::Totals(const mart::Plan& plan, const DateSet& dates, const pg::HeldSnapshot& snapshot)
+    : shape_{plan.shape()} {
+  for (const pg::Row& row : store::run_at(snapshot, R"(
+      SELECT business_date, scope, totals, tolerance
+      FROM unnest($2, $3) AS wanted(first_day, last_day),
+      LATERAL (SELECT * FROM expectation
+               WHERE mart_id = $1 AND business_date BETWEEN first_day AND last_day OFFSET 0) e)",
+                                          plan.mart().id, firsts_of(dates), lasts_of(dates))) {
+    load(row.get<Day>(0), row.get<pg::Value>(1), row.get<pg::Value>(2), row.get<pg::Value>(3));
+  }
+}
+
+std::optional<int> Totals::position_of(const std::string& name) const {
+  const auto column = std::ranges::find(shape_.columns(), name, &pg::Column::name);
+  if (column == shape_.columns().end()) return std::nullopt;
+  return static_cast<int>(column - shape_.columns().begin());
+}
+
+void Totals::load(Day date, pg::Value scope, pg::Value expected, pg::Value tolerance) {
+  Total total{scope, expected, {}};
+  for (const auto& [name, value] : members_of(expected)) {
+    Figure figure{name, position_of(name), value.val.numeric, zero(), zero()};
+    if (figure.position && !shape_.encoder(*figure.position).is_number()) figure.position.reset();
+    for (const auto& [tolerated, allowance] : members_of(tolerance)) {
+      if (tolerated == name) figure.tolerance = allowance.val.numeric;
+    }
+    total.figures.push_back(figure);
+  }
+
+  std::vector<int> columns;
+  for (const auto& [name, value] : members_of(scope)) {
+    const std::optional<int> position = position_of(name);
+    if (!position) {
+      dates_[date].unusable.push_back(total);
+      return;
+    }
+    columns.push_back(*position);
+  }
+  dates_[date].by_columns[columns].emplace(scope, total);
+}
+
+DateSet Totals::dates() const {
+  DateSet dates;
+  for (const auto& [date, totals] : dates_) dates.add(date);
+  return dates;
+}
+
+void Totals::add_to(Total& total, const TupleTableSlot& row) const {
+  for (Figure& figure : total.figures) {
+    if (!figure.position) continue;
+    Numeric value =
+        shape_.encoder(*figure.position).to_numeric(pg::value_of(row, *figure.position));
+    const pg::ContextSwitch outliving_the_row{memory_};
+    pfree(std::exchange(figure.actual, pg::add(figure.actual, value)));
+  }
+}
+
+void Totals::add(const TupleTableSlot& row) {
+  const BusinessDate date = dates_.empty() ? std::nullopt : shape_.date_of(row);
+  const auto totals = date ? dates_.find(*date) : dates_.end();
+  if (totals == dates_.end()) return;
+
+  bool is_in_a_scope = false;
+  for (auto& [columns, by_scope] : totals->second.by_columns) {
+    const auto total = by_scope.find(shape_.object_of(row, columns));
+    if (total == by_scope.end()) continue;
+    add_to(total->second, row);
+    is_in_a_scope = true;
+  }
+  totals->second.has_row_outside |= !is_in_a_scope;
+}
+
+bool Totals::matches(const Total& total) const {
+  return std::ranges::all_of(total.figures, [&](const Figure& figure) {
+    if (!figure.position) return false;
+    return is_within(pg::subtract(figure.actual, figure.expected), figure.tolerance) ||
+           (shape_.is_float(*figure.position) &&
+            nearly_equal(as_double(figure.actual), as_double(figure.expected), kDoubleTolerance));
+  });
+}
+
+std::vector<CheckedTotal> Totals::results() const {
+  std::vector<CheckedTotal> results;
+  for (const auto& [date, totals] : dates_) {
+    for (const auto& [columns, by_scope] : totals.by_columns) {
+      for (const auto& [scope, total] : by_scope) {
+        pg::JsonObject actual;
+        for (const Figure& figure : total.figures) {
+          if (figure.position) actual.add(figure.name, pg::json_number(figure.actual));
+        }
+        results.push_back({date, scope, total.expected, actual.finish(), matches(total)});
+      }
+    }
+    for (const Total& total : totals.unusable) {
+      results.push_back({date, total.scope, total.expected, pg::JsonObject{}.finish(), false});
+    }
+  }
+  return results;
+}
+
+bool Totals::is_complete(Day date, std::int32_t expected_scopes) const {
+  const auto totals = dates_.find(date);
+  if (totals == dates_.end() || totals->second.has_row_outside || !totals->second.unusable.empty())
+    return false;
+  std::int32_t scopes = 0;
+  for (const auto& [columns, by_scope] : totals->second.by_columns) {
+    for (const auto& [scope, total] : by_scope) {
+      if (!matches(total)) return false;
+      ++scopes;
+    }
+  }
+  return scopes >= expected_scopes;
+}
+
+}  // namespace late_arrival::finality

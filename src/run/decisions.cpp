@@ -1,0 +1,153 @@
+// Decisions about final figures: close_period(), reopen(), release() and retire().
+
+#include "audit/alerts.hpp"
+#include "catalog/store.hpp"
+#include "finality/date_states.hpp"
+#include "finality/rules.hpp"
+#include "mart/health.hpp"
+#include "run/run.hpp"
+#include "touched/journal.hpp"
+
+namespace late_arrival::mart {
+namespace {
+
+Mart mart_to_decide_on(const pg::Call& call, const char* function) {
+  pg::require_writable(function);
+  const TableId id = marts::require_own_dated(call.required<Oid>(0)).id;
+  resume();
+  lock_runnable({id});
+  return marts::require(id);
+}
+
+void catch_up(const Mart& mart, const char* function) {
+  for (const Mart& due : lock_runnable({mart.id})) reconcile(due, {fmt("before {}", function)});
+}
+
+Day finite_day(const pg::Call& call, int position) {
+  const auto day = call.required<Day>(position);
+  if (is_finite(day)) return day;
+  throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE, fmt("date {} is not a day", pg::to_text(day))}
+      .hint("Give a finite date.");
+}
+
+std::string reason_from(const pg::Call& call, int position, const Mart& mart) {
+  const std::optional<std::string> reason = call.optional<std::string>(position);
+  if (reason && reason->find_first_not_of(" \t\r\n") != std::string::npos) return *reason;
+  throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE,
+                  fmt("changing final figures of mart \"{}\" needs a reason", mart.name)}
+      .hint("Say why; it is kept in late_arrival.runs.");
+}
+
+void require_ready_to_close(const Plan& plan, Day through) {
+  const finality::Rules rules{plan};
+  for (const pg::Row& row : store::run(R"(
+      SELECT business_date, 'is not published' FROM date_state
+      WHERE mart_id = $1 AND business_date <= $2 AND is_unpublished
+      UNION ALL
+      SELECT business_date, 'has a control total that does not match' FROM checked_total
+      WHERE mart_id = $1 AND business_date <= $2 AND NOT matches
+      ORDER BY 1, 2)",
+                                       plan.mart().id, through)) {
+    const auto date = row.get<Day>(0);
+    if (rules.is_closed(date) || rules.is_retired(date) || rules.period_end(date) > through)
+      continue;
+    throw pg::Error{
+        ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+        fmt("cannot close mart \"{}\" through {}", plan.mart().name, pg::to_text(through))}
+        .detail(fmt("{} {}.", pg::to_text(date), row.get<std::string>(1)))
+        .hint("See late_arrival.control_totals, or pass force => true.");
+  }
+}
+
+}  // namespace
+
+// A write that the run here does not see finds the date closed, whenever it was made.
+SQL_FUNCTION(close_period) {
+  const Day through = finite_day(call, 1);
+  const auto force = call.required<bool>(3);
+  const Mart mart = mart_to_decide_on(call, "late_arrival.close_period()");
+  Policy policy = policies::of_mart(mart.id);
+  if (policy.finality.is_closed(through)) {
+    pg::report(NOTICE, fmt("mart \"{}\" is already closed through {}", mart.name,
+                           pg::to_text(policy.finality.closed_through)));
+    return pg::kVoid;
+  }
+
+  catch_up(mart, "close_period");
+  if (!force) require_ready_to_close(Plan{mart}, through);
+  policy.finality.closed_through = through;
+  policies::save(mart.id, policy);
+  record_decision(mart,
+                  {call.optional<std::string>(2), {}, audit::Action::close, {kOpenStart, through}});
+
+  // What force left unpublished is held from now on.
+  const DateSet deferred = finality::deferred_dates(mart.id, {kOpenStart, through});
+  if (deferred != finality::held_dates(mart.id, {kOpenStart, through})) {
+    journal::touch_mart(mart.id, ChangeKind::recheck, deferred);
+    reconcile(mart, {"after close_period"});
+  }
+  return pg::kVoid;
+}
+
+SQL_FUNCTION(reopen) {
+  const Day from = finite_day(call, 1);
+  const Mart mart = mart_to_decide_on(call, "late_arrival.reopen()");
+  const std::string reason = reason_from(call, 2, mart);
+  const Plan plan{mart};
+  const Day first_date = std::min(from, finality::Rules{plan}.date_holding(from));
+
+  Policy policy = policies::of_mart(mart.id);
+  policy.finality.reopen(from, plan.shape().today());
+  policies::save(mart.id, policy);
+  record_decision(mart, {reason, {}, audit::Action::reopen, {from, kOpenEnd}});
+  journal::touch_mart(mart.id, ChangeKind::recheck,
+                      finality::held_dates(mart.id, {first_date, kOpenEnd}));
+  return pg::kVoid;
+}
+
+SQL_FUNCTION(release) {
+  const DayRange days = call.days(1, 2);
+  const Mart mart = mart_to_decide_on(call, "late_arrival.release()");
+  const std::string reason = reason_from(call, 3, mart);
+  catch_up(mart, "release");
+  add_summary(call.rows(), mart, reconcile(mart, {reason, {}, audit::Action::release, days}));
+  return pg::kVoid;
+}
+
+SQL_FUNCTION(retire) {
+  pg::require_writable("late_arrival.retire()");
+  const auto table = call.required<Oid>(0);
+  const Day before = finite_day(call, 1);
+  pg::require_ownership(table);
+  const Source source = sources::require_tracked(table);
+  resume();
+
+  // Every mart must have its figures before the rows may go, whoever owns it.
+  const std::vector<TableId> readers = marts::readers_of(source.id);
+  lock_marts(readers);
+  for (const TableId id : readers) {
+    const Mart mart = marts::require(id);
+    finality::require_retirable(Plan{mart}, source.id, before);
+    reconcile(mart, {"before retire"});
+  }
+
+  policies::retire(source.id, before);
+  for (const TableId id : readers) {
+    const Plan plan{marts::require(id)};
+    const DateSet retired = finality::Rules{plan}.retired();
+    const DateSet waiting = finality::deferred_dates(id, kAllDays).intersection(retired);
+    for (const auto& [date, state] :
+         finality::load_states(id, waiting, pg::HeldSnapshot::latest())) {
+      if (state.hold == finality::Hold::partition) continue;
+      audit::raise(
+          {"retired", id,
+           fmt("a difference on {} is left out of mart \"{}\", because the date is retired",
+               pg::to_text(date), plan.mart().name),
+           date});
+    }
+    finality::forget_dates(id, retired);
+  }
+  return pg::kVoid;
+}
+
+}  // namespace late_arrival::mart

@@ -1,0 +1,219 @@
+// Reading the past: as_of(), as_of_run() and why_changed().
+//
+// A past state is the table, less the rows that later runs wrote, plus those that they replaced.
+// Whole rows are matched, not keys, so that it holds across a change of grain.
+
+#include <numeric>
+
+#include "catalog/store.hpp"
+#include "finality/rules.hpp"
+#include "pg/memory.hpp"
+#include "pg/query.hpp"
+#include "pg/sorter.hpp"
+
+namespace late_arrival::mart {
+namespace {
+
+// The run that history starts from: the last fill of a new table, or else the adoption.
+struct Beginning {
+  RunId run;
+  pg::Instant at;
+};
+
+Beginning beginning_of(const Mart& mart, const pg::HeldSnapshot& snapshot) {
+  const pg::Result rows = store::run_at(snapshot, R"(
+      (SELECT run_id, started_at FROM run WHERE mart_id = $1 AND action = 'fill' ORDER BY started_at DESC LIMIT 1)
+      UNION ALL
+      (SELECT run_id, started_at FROM run WHERE mart_id = $1 ORDER BY started_at LIMIT 1)
+      ORDER BY 1 DESC)",
+                                        mart.id);
+  if (rows.empty()) return {RunId{PG_INT64_MAX}, pg::Instant{DT_NOEND}};
+  return {rows.scalar<RunId>(), rows.front().get<pg::Instant>(1)};
+}
+
+class PastState {
+ public:
+  PastState(const Mart& mart, const pg::HeldSnapshot& snapshot, const pg::RowWriter& result)
+      : mart_{mart},
+        snapshot_{snapshot},
+        result_{result},
+        shape_{mart},
+        all_columns_(shape_.columns().size()),
+        sorter_{sorted_columns(), {kRow, kOrder}} {
+    std::iota(all_columns_.begin(), all_columns_.end(), 0);
+  }
+
+  void emit_after(RunId run, pg::Instant filled_at) {
+    const pg::AsRole as_owner{pg::owner_of(mart_.table), mart_.config.time_zone};
+    const std::optional<std::string>& refreshed = mart_.config.refreshed_column;
+    const std::string columns = join(shape_.columns(), ", ", [](const pg::Column& column) {
+      return "r." + pg::quoted(column.name);
+    });
+
+    DateSet changed;
+    select(later_images(columns, run, filled_at), [&](TupleTableSlot& row) {
+      changed.add(shape_.date_of(row));
+      sort(row);
+    });
+    select(fmt("SELECT {}, {}, 1, {} FROM {} r", columns,
+               refreshed ? pg::quoted(*refreshed) : "NULL::timestamptz", PG_INT64_MAX,
+               pg::name_of(mart_.table).sql()),
+           [&](TupleTableSlot& row) {
+             changed.contains(shape_.date_of(row)) ? sort(row) : emit(pg::values_of(row));
+           });
+    emit_survivors();
+  }
+
+ private:
+  // A sorted row is these, then the shape's columns, then the refreshed column.
+  enum Sorted { kRow, kOrder, kSign, kValues };
+
+  [[nodiscard]] std::optional<pg::TableColumn> refreshed_column() const {
+    const std::optional<std::string>& name = mart_.config.refreshed_column;
+    return name ? pg::OpenTable{mart_.table, AccessShareLock}.column(*name) : std::nullopt;
+  }
+
+  [[nodiscard]] std::vector<pg::Column> sorted_columns() const {
+    std::vector<pg::Column> columns{{"", JSONBOID}, {"", INT8OID}, {"", INT4OID}};
+    columns.insert(columns.end(), shape_.columns().begin(), shape_.columns().end());
+    columns.push_back({"", refreshed_ ? refreshed_->type : TIMESTAMPTZOID});
+    return columns;
+  }
+
+  // Each row that a later run replaced, with 1, and each that it wrote, with -1.
+  [[nodiscard]] std::string later_images(const std::string& columns, RunId run,
+                                         pg::Instant filled_at) const {
+    const std::string of_mart = fmt("mart::oid = {}::oid", mart_.table);
+    std::string last_changed = "NULL::timestamptz";
+    if (refreshed_) {
+      last_changed = fmt(R"(coalesce(
+          (SELECT max(e.recorded_at) FROM late_arrival.audit e
+           WHERE e.{} AND e.run_id <= {} AND e.grain = a.grain
+             AND (e.business_date = a.business_date OR e.business_date IS NULL AND a.business_date IS NULL)),
+          '{}')::{})",
+                         of_mart, static_cast<std::int64_t>(run),
+                         pg::call(timestamptz_to_str, static_cast<TimestampTz>(filled_at)),
+                         pg::call(format_type_be, refreshed_->type));
+    }
+    return fmt(R"(
+        SELECT {}, {}, image.sign, a.audit_id
+        FROM late_arrival.audit a,
+             LATERAL (VALUES (1, a.before), (-1, a.after)) AS image(sign, measures),
+             jsonb_populate_record(NULL::{}, a.grain || image.measures) r
+        WHERE a.{} AND a.run_id > {} AND image.measures IS NOT NULL)",
+               columns, last_changed, pg::name_of(mart_.table).sql(), of_mart,
+               static_cast<std::int64_t>(run));
+  }
+
+  void select(const std::string& text, const RowHandler& on_row) const {
+    pg::run_select(pg::prepare_select(text), snapshot_.get(), on_row);
+  }
+
+  // The row is the shape's columns, the refreshed column, its sign and its place in time.
+  void sort(const TupleTableSlot& row) {
+    pg::RowValues values = pg::values_of(row);
+    const int sign = static_cast<int>(all_columns_.size()) + 1;
+    values.resize(sign);
+    values.insert(values.begin(), {shape_.object_of(row, all_columns_), pg::value_of(row, sign + 1),
+                                   pg::value_of(row, sign)});
+    sorter_.add(values);
+  }
+
+  void emit(std::span<const pg::Value> row) const {
+    pg::RowValues values(result_.columns()->natts);
+    for (const int at : all_columns_) values[shape_.columns()[at].number - 1] = row[at];
+    if (refreshed_) values[refreshed_->number - 1] = row[all_columns_.size()];
+    result_.add_row(values);
+  }
+
+  // A row that is replaced, or still there, without having been written since was there then.
+  void emit_survivors() {
+    const pg::ScratchContext scratch;
+    std::int64_t written_since = 0;
+    while (const TupleTableSlot* row = sorter_.next()) {
+      const pg::ContextSwitch per_row = scratch.fresh();
+      if (!sorter_.repeats_key(1)) written_since = 0;
+      if (pg::from_value<std::int32_t>(pg::value_of(*row, kSign)) < 0) {
+        ++written_since;
+      } else if (written_since > 0) {
+        --written_since;
+      } else {
+        const pg::RowValues values = pg::values_of(*row);
+        emit(std::span{values}.subspan(kValues));
+      }
+    }
+  }
+
+  const Mart& mart_;
+  const pg::HeldSnapshot& snapshot_;
+  const pg::RowWriter& result_;
+  Shape shape_;
+  std::optional<pg::TableColumn> refreshed_ = refreshed_column();
+  std::vector<int> all_columns_;
+  pg::Sorter sorter_;
+};
+
+// `find_run` gives the wanted run's id, if there is one.
+template <typename FindRun>
+void emit_past(pg::Call& call, const FindRun& find_run) {
+  const Mart mart = marts::require_readable(call.table_of_row_type(0));
+  pg::lock_table(mart.table, AccessShareLock);
+  const auto snapshot = pg::HeldSnapshot::of_transaction();
+  const Beginning beginning = beginning_of(mart, snapshot);
+  const pg::Result run = find_run(mart, snapshot);
+  if (run.empty() || run.scalar<RunId>() < beginning.run) {
+    throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE,
+                    fmt("mart \"{}\" has no such past state", mart.name)}
+        .detail(fmt("Its history begins with run {}.", static_cast<std::int64_t>(beginning.run)))
+        .hint("The view late_arrival.runs lists its runs and their times.");
+  }
+  const pg::RowWriter result = call.rows();
+  PastState{mart, snapshot, result}.emit_after(run.scalar<RunId>(), beginning.at);
+}
+
+}  // namespace
+
+SQL_FUNCTION(as_of) {
+  emit_past(call, [&](const Mart& mart, const pg::HeldSnapshot& snapshot) {
+    return store::run_at(snapshot,
+                         "SELECT run_id FROM run WHERE mart_id = $1 AND started_at <= $2 "
+                         "ORDER BY started_at DESC LIMIT 1",
+                         mart.id, call.required<pg::Instant>(1));
+  });
+  return pg::kVoid;
+}
+
+SQL_FUNCTION(as_of_run) {
+  emit_past(call, [&](const Mart& mart, const pg::HeldSnapshot& snapshot) {
+    return store::run_at(snapshot, "SELECT run_id FROM run WHERE mart_id = $1 AND run_id = $2",
+                         mart.id, call.required<RunId>(1));
+  });
+  return pg::kVoid;
+}
+
+SQL_FUNCTION(why_changed) {
+  const Mart mart = marts::require_readable(call.required<Oid>(0));
+  DayRange days = call.days(1, 2);
+  // A broken mart still has its history, with its dates taken as they are.
+  pg::attempt([&] {
+    const Plan plan{mart};
+    if (is_finite(days.first))
+      days.first = std::min(days.first, finality::Rules{plan}.date_holding(days.first));
+  });
+
+  const pg::RowWriter rows = call.rows();
+  const pg::AsRole pinned{GetUserId()};
+  const std::string text = fmt(R"(
+      SELECT business_date, run_id, recorded_at, run_by, reason, rows_changed, impact, causes
+      FROM late_arrival.restatements
+      WHERE mart::oid = $1 AND recorded_at >= $4 AND {}
+      ORDER BY business_date, run_id)",
+                               days == kAllDays ? "true" : "business_date BETWEEN $2 AND $3");
+  const std::array parameters{
+      pg::to_value(mart.table), pg::to_value(days.first), pg::to_value(days.last),
+      pg::to_value(call.optional<pg::Instant>(3).value_or(pg::Instant{DT_NOBEGIN}))};
+  for (const pg::Row& row : pg::execute({text.c_str()}, parameters)) rows.add_row(row.values());
+  return pg::kVoid;
+}
+
+}  // namespace late_arrival::mart

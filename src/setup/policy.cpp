@@ -1,0 +1,72 @@
+#include "setup/policy.hpp"
+
+#include "finality/date_states.hpp"
+#include "pg/time_zone.hpp"
+#include "run/run.hpp"
+#include "touched/journal.hpp"
+
+namespace late_arrival::setup {
+namespace {
+
+Day today_of(const Mart& mart) {
+  return pg::TimeZone::named(mart.config.time_zone).day_of(pg::clock_now());
+}
+
+}  // namespace
+
+PolicyOptions policy_from(const pg::Call& call, const std::string& mart, const MartConfig& config) {
+  const auto require = [&](bool is_valid, const char* argument, const char* hint) {
+    if (is_valid) return;
+    throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE,
+                    fmt("invalid {} for mart \"{}\"", argument, mart)}
+        .hint(hint);
+  };
+  const auto past_horizon = call.required<std::string>(7);
+  const auto publish = call.required<std::string>(9);
+  const PolicyOptions options{call.optional<std::int32_t>(6),
+                              past_horizon == "hold" ? PastHorizon::hold : PastHorizon::restate,
+                              call.optional<Day>(8),
+                              publish == "always" ? Publish::always : Publish::when_complete,
+                              call.required<std::int32_t>(10)};
+  require(options.horizon.value_or(0) >= 0, "horizon", "Give a number of days, or NULL for none.");
+  require(past_horizon == "hold" || past_horizon == "restate", "past_horizon",
+          "Use 'hold' or 'restate'.");
+  require(is_finite(options.closed_through.value_or(Day{})), "closed_through",
+          "Give a finite date.");
+  require(publish == "always" || publish == "when_complete", "publish",
+          "Use 'always' or 'when_complete'.");
+  require(options.expected_scopes >= 1, "expected_scopes",
+          "A complete date needs at least one control total.");
+  require(config.date_column || options == PolicyOptions{}, "finality",
+          "Only a mart with a date column can have final dates.");
+  return options;
+}
+
+void apply_policy(const Mart& mart, const PolicyOptions& options) {
+  Policy policy = policies::of_mart(mart.id);
+  const PolicyOptions before = std::exchange(policy.options, options);
+  policy.finality.set_horizon(options.horizon, today_of(mart));
+  const bool closes = options.closed_through && options.closed_through != before.closed_through &&
+                      !policy.finality.is_closed(*options.closed_through);
+  if (closes) policy.finality.closed_through = *options.closed_through;
+  policies::save(mart.id, policy);
+
+  if (closes) {
+    mart::record_decision(
+        mart, {"create_mart", {}, audit::Action::close, {kOpenStart, *options.closed_through}});
+  }
+  if (options.expected_scopes != before.expected_scopes) {
+    journal::touch_mart(mart.id, ChangeKind::recheck);
+  } else if (options.publish != before.publish || options.past_horizon != before.past_horizon) {
+    journal::touch_mart(mart.id, ChangeKind::recheck, finality::deferred_dates(mart.id, kAllDays));
+  }
+}
+
+void suspend_policy(const Mart& mart) {
+  Policy policy = policies::of_mart(mart.id);
+  policy.finality.set_horizon(std::nullopt, today_of(mart));
+  policies::save(mart.id, policy);
+  finality::forget_dates(mart.id, DateSet::everything());
+}
+
+}  // namespace late_arrival::setup

@@ -1,0 +1,17 @@
+// The arguments of create_mart() that say when figures are final.
+#pragma once
+
+#include "catalog/marts.hpp"
+#include "catalog/policy.hpp"
+#include "pg/function.hpp"
+
+namespace late_arrival::setup {
+
+PolicyOptions policy_from(const pg::Call& call, const std::string& mart, const MartConfig& config);
+
+// Nothing that is final stops being so.  Needs the mart's lock.
+void apply_policy(const Mart& mart, const PolicyOptions& options);
+// For a mart that is going: its final dates stay final if it comes back.
+void suspend_policy(const Mart& mart);
+
+}  // namespace late_arrival::setup
