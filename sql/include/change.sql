@@ -7,12 +7,13 @@ SET DateStyle = ISO;
 \pset tuples_only on
 \set VERBOSITY terse
 
--- Reconciles a mart, and compares it with its query run as plain SQL.
+-- Reconciles a mart, releases what it holds, and compares it with its query run as plain SQL.
 CREATE FUNCTION outcome(target regclass) RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
   status record;
   run record;
   differing bigint;
+  verdict text := 'equal';
 BEGIN
   SELECT state, query INTO STRICT status FROM late_arrival.marts WHERE mart = target;
   IF status.state = 'broken' THEN
@@ -21,6 +22,10 @@ BEGIN
                 THEN 'broken, with an alert' ELSE 'BROKEN WITHOUT AN ALERT' END;
   END IF;
   SELECT * INTO STRICT run FROM late_arrival.reconcile(target) WHERE mart = target;
+  IF run.held > 0 THEN
+    verdict := 'held, then equal';
+    SELECT * INTO STRICT run FROM late_arrival.release(target, NULL, NULL, 'the partition is gone');
+  END IF;
   EXECUTE format('WITH q AS (SELECT to_jsonb(r) FROM (%s) r), m AS (SELECT to_jsonb(r) FROM %s r)
                   SELECT count(*) FROM ((TABLE q EXCEPT ALL TABLE m) UNION ALL (TABLE m EXCEPT ALL TABLE q)) d',
                  status.query, target) INTO differing;
@@ -29,7 +34,7 @@ BEGIN
   ELSIF run.run_id IS NULL THEN
     RETURN 'equal, with no run';
   END IF;
-  RETURN format('equal: %s inserted, %s updated, %s deleted', run.inserted, run.updated, run.deleted);
+  RETURN format('%s: %s inserted, %s updated, %s deleted', verdict, run.inserted, run.updated, run.deleted);
 END
 $$;
 

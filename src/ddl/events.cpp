@@ -32,7 +32,7 @@ SQL_FUNCTION(follow_ddl) {
     after_drop();
   } else if (event == "table_rewrite") {
     before_rewrite();
-  } else if (event == "ddl_command_end") {
+  } else {
     after_rename(trigger.parsetree);
     after_command(trigger.parsetree);
   }

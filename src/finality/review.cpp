@@ -74,7 +74,6 @@ bool Review::came_past_horizon(Day date, const Verdict& verdict) const {
 
 std::optional<Hold> Review::hold_for(Day date, const Verdict& verdict, mart::RowCounts rows) const {
   if (licence_.is_first_fill || licence_.released.contains(date)) return std::nullopt;
-  if (rules_.is_closed(date)) return Hold::closed;
 
   const auto before = before_.find(date);
   const std::optional<Hold> earlier = before != before_.end() ? before->second.hold : std::nullopt;
@@ -85,6 +84,7 @@ std::optional<Hold> Review::hold_for(Day date, const Verdict& verdict, mart::Row
       (lost_partition && rows.actual == 0)) {
     return Hold::partition;
   }
+  if (rules_.is_closed(date)) return Hold::closed;
 
   // Figures that were never published have not become final by age.
   if (rows.published == 0 && rules_.policy().options.publish == Publish::when_complete)

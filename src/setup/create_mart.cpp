@@ -57,6 +57,12 @@ void locate(Request& request, const std::string& name) {
   if (OidIsValid(request.table)) {
     request.name = pg::name_of(request.table);
     pg::require_ownership(request.table);
+    if (const char kind = pg::call(get_rel_relkind, request.table);
+        kind != RELKIND_RELATION && kind != RELKIND_PARTITIONED_TABLE) {
+      throw pg::Error{ERRCODE_DUPLICATE_TABLE,
+                      fmt("\"{}\" already exists, and is not a table", request.name.name)}
+          .hint("Drop it first, or give the mart another name.");
+    }
     capture::require_guardable(request.table);
     return;
   }

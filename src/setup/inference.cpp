@@ -5,7 +5,12 @@
 
 #include "analysis/grain.hpp"
 #include "mart/definition.hpp"
+#include "pg/nodes.hpp"
 #include "pg/sorter.hpp"
+
+extern "C" {
+#include "optimizer/clauses.h"
+}
 
 namespace late_arrival::setup {
 namespace {
@@ -69,6 +74,15 @@ pg::Error unfit(const pg::Column& column, const std::string& mart, const char* r
       .hint(hint);
 }
 
+// Any integer could be a date key, but an aggregate is surely a slip.
+void require_no_integer_measure(const pg::Column& column, std::size_t position, Query* expanded,
+                                const std::string& mart) {
+  if (!pg::is_key(pg::date_type_of(column.type).value_or(pg::DateType::date))) return;
+  if (!pg::call(contain_agg_clause, pg::as_node(pg::outputs_of(expanded).at(position)->expr)))
+    return;
+  throw unfit(column, mart, "its date column", "Name a column that the query groups by.");
+}
+
 }  // namespace
 
 std::string time_zone_of(const std::vector<mart::Leaf>& leaves, const std::string& mart) {
@@ -106,6 +120,7 @@ void infer_keys(MartConfig& config, const Keys& given, Query* expanded,
       throw unfit(columns[*date], mart, "its date column",
                   "Name a date, timestamp or timestamptz column, or an integer one like 20240312.");
     }
+    require_no_integer_measure(columns[*date], *date, expanded, mart);
     config.date_column = columns[*date].name;
     grain.insert(grain.begin(), *date);
   }
