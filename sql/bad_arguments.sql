@@ -83,6 +83,7 @@ SELECT create_mart('sales', :'query'); \echo :SQLSTATE
 SELECT create_mart('untracked', :'query'); \echo :SQLSTATE
 SELECT create_mart('m', :'query', date_column => 'missing'); \echo :SQLSTATE
 SELECT create_mart('m', 'SELECT DISTINCT region FROM sales', date_column => 'region'); \echo :SQLSTATE
+SELECT create_mart('m', :'query', date_column => 'revenue'); \echo :SQLSTATE
 SELECT create_mart('m', :'query', grain => '{missing}'); \echo :SQLSTATE
 SELECT create_mart('m', :'query', grain => '{sold_on, NULL}'); \echo :SQLSTATE
 SELECT create_mart('m', :'query', every => '-1 minute'); \echo :SQLSTATE
