@@ -1,9 +1,14 @@
 -- Three field sales arrive a week late, and the background worker corrects the mart.
 --
 -- scripts/demo plays this file. To play it yourself, run it with psql in an empty database of a
--- server that has late_arrival in shared_preload_libraries.
+-- server that has late_arrival in shared_preload_libraries. It writes the mart's report to the file
+-- that the psql variable "report" names, or else to report.html.
 
 \set ON_ERROR_STOP on
+\if :{?report}
+\else
+  \set report report.html
+\endif
 
 CREATE EXTENSION late_arrival;
 
@@ -64,3 +69,7 @@ SELECT * FROM sales_daily ORDER BY sold_on;
 
 \echo 'The audit row. 13 March was not rewritten, so it has none:'
 SELECT mart_name, business_date, grain, change, before, after, impact FROM late_arrival.audit \gx
+
+SELECT late_arrival.report('sales_daily') \g (format=unaligned tuples_only) :report
+\echo
+\echo 'To see the mart''s report, open this file in a browser:' :report

@@ -11,3 +11,69 @@ RETURNS integer AS 'MODULE_PATHNAME', 'late_arrival_suggest_horizon' LANGUAGE c 
 COMMENT ON FUNCTION late_arrival.suggest_horizon IS
   'the fewest days within which this share of a source''s inserts, updates and deletes came';
 
+CREATE VIEW late_arrival.mart_sources WITH (security_barrier) AS
+WITH RECURSIVE input (mart_id, table_id) AS (
+  SELECT m.mart_id, s.source_id
+  FROM late_arrival_internal.mart m
+  JOIN late_arrival_internal.subscription s ON s.consumer_id = m.mart_id
+  UNION
+  SELECT i.mart_id, s.source_id
+  FROM input i
+  JOIN late_arrival_internal.subscription s ON s.consumer_id = i.table_id)
+SELECT m.relation AS mart, t.relation AS source
+FROM input i
+JOIN late_arrival_internal.source s ON s.source_id = i.table_id
+JOIN late_arrival_internal.readable_table m ON m.table_id = i.mart_id
+JOIN late_arrival_internal.readable_table t ON t.table_id = i.table_id
+WHERE s.business_date IS NOT NULL
+  AND NOT EXISTS (SELECT FROM late_arrival_internal.mart WHERE mart_id = i.table_id);
+COMMENT ON VIEW late_arrival.mart_sources IS
+  'the tracked tables that each mart reads, directly or through other marts';
+
+-- The inserts, updates and deletes that have a lag to speak of.
+CREATE VIEW late_arrival_internal.dated_write AS
+SELECT t.relation AS source, a.arrival_date, a.arrival_date - a.business_date AS lag_days,
+       a.arrival_date - a.business_date > s.late_after AS is_late, a.row_count
+FROM late_arrival_internal.all_arrivals a
+JOIN late_arrival_internal.source s USING (source_id)
+JOIN late_arrival_internal.readable_table t ON t.table_id = a.source_id
+WHERE a.business_date IS NOT NULL AND a.class <> 'backfill' AND a.row_count > 0
+  AND s.business_date IS NOT NULL AND t.relation IS NOT NULL;
+
+CREATE VIEW late_arrival.late_rate WITH (security_barrier) AS
+SELECT source, arrival_date, sum(row_count)::bigint AS row_count,
+       sum(row_count * is_late::integer)::bigint AS late_count,
+       sum(row_count * is_late::integer) / sum(row_count) AS late_rate
+FROM late_arrival_internal.dated_write
+GROUP BY source, arrival_date;
+COMMENT ON VIEW late_arrival.late_rate IS
+  'the share of each day''s inserts, updates and deletes that came late';
+
+CREATE VIEW late_arrival.lag_distribution WITH (security_barrier) AS
+SELECT source, lag_days, is_late, sum(row_count)::bigint AS row_count,
+       sum(row_count) / sum(sum(row_count)) OVER whole AS share,
+       sum(sum(row_count)) OVER (whole ORDER BY lag_days)
+         / sum(sum(row_count)) OVER whole AS cumulative_share
+FROM late_arrival_internal.dated_write
+GROUP BY source, lag_days, is_late
+WINDOW whole AS (PARTITION BY source);
+COMMENT ON VIEW late_arrival.lag_distribution IS
+  'how many inserts, updates and deletes came with each lag';
+
+-- NaN and the infinities are strings in jsonb, and have no place in a sum.
+CREATE VIEW late_arrival.restatement_impact WITH (security_barrier) AS
+SELECT r.mart, r.business_date, i.key AS measure,
+       sum(greatest(i.value::numeric, 0)) AS increase, sum(least(i.value::numeric, 0)) AS decrease,
+       sum(i.value::numeric) AS net
+FROM late_arrival.restatements r
+CROSS JOIN LATERAL jsonb_each(r.impact) i
+WHERE NOT r.is_first_publication AND r.mart IS NOT NULL AND jsonb_typeof(i.value) = 'number'
+GROUP BY r.mart, r.business_date, i.key;
+COMMENT ON VIEW late_arrival.restatement_impact IS
+  'how far each measure of each date has moved since it was first published';
+
+CREATE FUNCTION late_arrival.report(mart regclass)
+RETURNS text AS 'MODULE_PATHNAME', 'late_arrival_report' LANGUAGE c;
+COMMENT ON FUNCTION late_arrival.report IS
+  'one self-contained HTML page on a mart''s arrivals, restatements, dates and holds';
+

@@ -1,0 +1,45 @@
+// Markup that cannot be built from unescaped text.
+#pragma once
+
+#include <concepts>
+#include <string>
+#include <string_view>
+
+#include "core/format.hpp"
+
+namespace late_arrival {
+
+// Always ASCII, so that it reads the same in whatever encoding it is saved.
+class Html {
+ public:
+  // Markup that is known to be a literal of ours.
+  struct Pattern {
+    consteval Pattern(const char* literal) : text{literal} {}  // NOLINT(*-explicit-*)
+    const char* text;
+  };
+
+  Html() = default;
+  // Fills each "{}" with the next value.  Text, which is UTF-8, is escaped for an element's
+  // content or a quoted attribute.
+  template <typename... Values>
+  explicit Html(Pattern pattern, const Values&... values)
+      : markup_{fmt(pattern.text, render(values)...)} {}
+
+  template <typename... Values>
+  void add(Pattern pattern, const Values&... values) {
+    markup_ += Html{pattern, values...}.markup_;
+  }
+
+  [[nodiscard]] const std::string& markup() const { return markup_; }
+
+ private:
+  static std::string render(const Html& html) { return html.markup_; }
+  static std::string render(std::string_view text);
+  static std::string render(std::integral auto number) { return std::to_string(number); }
+  // A coordinate, to one decimal.
+  static std::string render(double number);
+
+  std::string markup_;
+};
+
+}  // namespace late_arrival

@@ -1,0 +1,117 @@
+#include "insight/bar_chart.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace late_arrival::insight {
+namespace {
+
+constexpr double kWidth = 480;
+constexpr double kHeight = 170;
+constexpr double kLeft = 44;
+constexpr double kRight = kWidth - 4;
+constexpr double kTop = 8;
+constexpr double kBottom = kHeight - 22;
+constexpr double kWidestBar = 36;
+constexpr double kCharacterWidth = 6.5;
+
+// A vertical axis that includes zero and ends on round numbers.
+class Scale {
+ public:
+  explicit Scale(std::span<const Bar> bars) {
+    double high = 0;
+    double low = 0;
+    for (const Bar& bar : bars) {
+      high = std::max(high, bar.high);
+      low = std::min(low, bar.low);
+    }
+    if (!std::isnormal(high / 4 - low / 4)) return;
+
+    const double rough = high / 4 - low / 4;
+    const double unit = std::pow(10, std::floor(std::log10(rough)));
+    for (const double multiple : {1.0, 2.0, 2.5, 5.0, 10.0}) {
+      step_ = unit * multiple;
+      if (step_ >= rough) break;
+    }
+    lowest_ = static_cast<int>(std::floor(low / step_));
+    highest_ = static_cast<int>(std::ceil(high / step_));
+  }
+
+  [[nodiscard]] double y_of(double value) const {
+    return kBottom - (value / step_ - lowest_) / (highest_ - lowest_) * (kBottom - kTop);
+  }
+
+  [[nodiscard]] Html grid(std::string (*tick_label)(double)) const {
+    Html lines;
+    for (int tick = lowest_; tick <= highest_; ++tick) {
+      const double y = y_of(tick * step_);
+      lines.add(R"(<path class="{}" d="M{} {}H{}"/>)", tick == 0 ? "axis" : "grid", kLeft, y,
+                kRight);
+      lines.add(R"(<text x="{}" y="{}" text-anchor="end">{}</text>)", kLeft - 6, y + 4,
+                tick_label(tick * step_));
+    }
+    return lines;
+  }
+
+ private:
+  double step_ = 1;
+  int lowest_ = 0;
+  int highest_ = 1;
+};
+
+// Labels as many bars as there is room for, at even steps.
+Html labels_under(std::span<const Bar> bars, double slot) {
+  std::size_t longest = 0;
+  for (const Bar& bar : bars) longest = std::max(longest, bar.label.size());
+  const double width = static_cast<double>(longest) * kCharacterWidth;
+  const auto every =
+      static_cast<std::size_t>(std::ceil((width + (longest > 6 ? 14 : 0) + 1) / slot));
+
+  Html labels;
+  for (std::size_t i = 0; i < bars.size(); i += every) {
+    const double x = kLeft + (static_cast<double>(i) + 0.5) * slot;
+    if (x + width / 2 > kWidth) break;
+    labels.add(R"(<path class="axis" d="M{} {}v4"/>)", x, kBottom);
+    labels.add(R"(<text x="{}" y="{}" text-anchor="middle">{}</text>)", x, kHeight - 5,
+               bars[i].label);
+  }
+  return labels;
+}
+
+}  // namespace
+
+Html bar_chart(std::string_view description, std::span<const Bar> bars,
+               std::string (*tick_label)(double)) {
+  const Scale scale{bars};
+  const double slot = (kRight - kLeft) / static_cast<double>(std::max<std::size_t>(bars.size(), 1));
+  const double width = std::min(slot * 0.8, kWidestBar);
+  const double zero = scale.y_of(0);
+  // Whatever is not zero stays visible.
+  const auto height_of = [&](double value) {
+    return std::max(std::abs(scale.y_of(value) - zero), 1.0);
+  };
+
+  Html marks;
+  double left = kLeft;
+  for (const Bar& bar : bars) {
+    const auto add_part = [&](std::string_view style, double top, double height) {
+      marks.add(R"(<rect class="{}" x="{}" y="{}" width="{}" height="{}"/>)", style,
+                left + (slot - width) / 2, top, width, height);
+    };
+    marks.add(R"(<g><title>{}</title><rect class="slot" x="{}" y="{}" width="{}" height="{}"/>)",
+              bar.tooltip, left, kTop, slot, kBottom - kTop);
+    if (bar.high > 0) add_part(bar.style, zero - height_of(bar.high), height_of(bar.high));
+    if (bar.low < 0) add_part("down", zero, height_of(bar.low));
+    marks.add("</g>\n");
+    left += slot;
+  }
+  return Html{R"(<svg viewBox="0 0 {} {}" role="img" aria-label="{}">{}{}{}</svg>)",
+              kWidth,
+              kHeight,
+              description,
+              scale.grid(tick_label),
+              marks,
+              labels_under(bars, slot)};
+}
+
+}  // namespace late_arrival::insight

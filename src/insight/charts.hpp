@@ -1,0 +1,15 @@
+// The report's charts, each with its caption.
+#pragma once
+
+#include "core/html.hpp"
+#include "insight/figures.hpp"
+
+namespace late_arrival::insight {
+
+// Both need a source that has had a write.
+Html late_rate_chart(const SourceFigures& source);
+Html lag_chart(const SourceFigures& source);
+
+Html impact_chart(const MeasureImpact& impact);
+
+}  // namespace late_arrival::insight
