@@ -91,7 +91,26 @@ std::optional<Hold> Review::hold_for(Day date, const Verdict& verdict, mart::Row
     return std::nullopt;
   const bool stays_held = earlier && rules_.is_past_horizon(date, plan_.shape().today());
   if (stays_held || came_past_horizon(date, verdict)) return Hold::horizon;
-  return std::nullopt;
+  return earlier && has_held_remnant(date) ? earlier : std::nullopt;
+}
+
+// Whether the date's period has a held remnant that this run does not look at.
+bool Review::has_held_remnant(Day date) const {
+  const DateSet remnants = held_dates(plan_.mart().id, {date + 1, rules_.period_end(date)});
+  return remnants.intersection(dates_) != remnants;
+}
+
+// A query that goes from days to months leaves remnants: rows of days that are no longer mart
+// dates.  While one is held its month is too, or the mart would count that day twice.
+void Review::hold_periods_of_remnants(const mart::RowsByDate& rows) {
+  for (const auto& [date, counts] : rows) {
+    const std::optional<Hold> hold = verdicts_.at(date).state.hold;
+    if (!hold || counts.actual > 0) continue;
+    const auto period = verdicts_.find(rules_.date_holding(*date));
+    if (period == verdicts_.end() || licence_.released.contains(period->first)) continue;
+    DateState& state = period->second.state;
+    if (!state.hold) state = {hold, false, state.is_complete};
+  }
 }
 
 void Review::decide(const mart::RowsByDate& rows) {
@@ -125,6 +144,7 @@ void Review::decide(const mart::RowsByDate& rows) {
     state.is_unpublished = options.publish == Publish::when_complete && !verdict.was_published &&
                            !state.is_complete && !state.hold && !licence_.released.contains(date);
   }
+  hold_periods_of_remnants(rows);
 }
 
 bool Review::admit(const mart::Change& change) {

@@ -49,6 +49,8 @@ class Review {
 
   [[nodiscard]] std::optional<Hold> hold_for(Day date, const Verdict& verdict,
                                              mart::RowCounts rows) const;
+  [[nodiscard]] bool has_held_remnant(Day date) const;
+  void hold_periods_of_remnants(const mart::RowsByDate& rows);
   [[nodiscard]] bool came_past_horizon(Day date, const Verdict& verdict) const;
   [[nodiscard]] std::vector<audit::Cause> causes_of(BusinessDate date,
                                                     const Verdict& verdict) const;

@@ -80,29 +80,42 @@ class PastState {
     return columns;
   }
 
+  // The mart's audit rows after the run.  Where the refreshed column needs it, `changed_at` is
+  // when the row's key last changed up to that run, from one reading of each date's history.
+  [[nodiscard]] std::string later_audit(RunId run) const {
+    const std::string audit = fmt("late_arrival.audit WHERE mart::oid = {}::oid", mart_.table);
+    const std::string is_later = fmt("run_id > {}", static_cast<std::int64_t>(run));
+    if (!refreshed_) return fmt("SELECT * FROM {} AND {}", audit, is_later);
+
+    // A finer grain adds keys, which are NULL in the rows from before it.
+    return fmt(R"(
+        SELECT * FROM (
+          SELECT history.*, max(recorded_at) FILTER (WHERE NOT {})
+                            OVER (PARTITION BY jsonb_strip_nulls(grain)) AS changed_at
+          FROM (SELECT DISTINCT business_date AS day FROM {} AND {}) changed,
+               LATERAL (SELECT * FROM {} AND business_date = day
+                        UNION ALL
+                        SELECT * FROM {} AND business_date IS NULL AND day IS NULL OFFSET 0) history
+        ) stamped WHERE {})",
+               is_later, audit, is_later, audit, audit, is_later);
+  }
+
   // Each row that a later run replaced, with 1, and each that it wrote, with -1.
   [[nodiscard]] std::string later_images(const std::string& columns, RunId run,
                                          pg::Instant filled_at) const {
-    const std::string of_mart = fmt("mart::oid = {}::oid", mart_.table);
     std::string last_changed = "NULL::timestamptz";
     if (refreshed_) {
-      last_changed = fmt(R"(coalesce(
-          (SELECT max(e.recorded_at) FROM late_arrival.audit e
-           WHERE e.{} AND e.run_id <= {} AND e.grain = a.grain
-             AND (e.business_date = a.business_date OR e.business_date IS NULL AND a.business_date IS NULL)),
-          '{}')::{})",
-                         of_mart, static_cast<std::int64_t>(run),
+      last_changed = fmt("coalesce(a.changed_at, '{}')::{}",
                          pg::call(timestamptz_to_str, static_cast<TimestampTz>(filled_at)),
                          pg::call(format_type_be, refreshed_->type));
     }
     return fmt(R"(
         SELECT {}, {}, image.sign, a.audit_id
-        FROM late_arrival.audit a,
+        FROM ({}) a,
              LATERAL (VALUES (1, a.before), (-1, a.after)) AS image(sign, measures),
              jsonb_populate_record(NULL::{}, a.grain || image.measures) r
-        WHERE a.{} AND a.run_id > {} AND image.measures IS NOT NULL)",
-               columns, last_changed, pg::name_of(mart_.table).sql(), of_mart,
-               static_cast<std::int64_t>(run));
+        WHERE image.measures IS NOT NULL)",
+               columns, last_changed, later_audit(run), pg::name_of(mart_.table).sql());
   }
 
   void select(const std::string& text, const RowHandler& on_row) const {
@@ -132,7 +145,7 @@ class PastState {
     std::int64_t written_since = 0;
     while (const TupleTableSlot* row = sorter_.next()) {
       const pg::ContextSwitch per_row = scratch.fresh();
-      if (!sorter_.repeats_key(1)) written_since = 0;
+      if (!sorter_.repeats_key(1)) require_all_found(written_since);
       if (pg::from_value<std::int32_t>(pg::value_of(*row, kSign)) < 0) {
         ++written_since;
       } else if (written_since > 0) {
@@ -142,6 +155,16 @@ class PastState {
         emit(std::span{values}.subspan(kValues));
       }
     }
+    require_all_found(written_since);
+  }
+
+  // A row that a run wrote is either replaced by a later run or still there.
+  void require_all_found(std::int64_t written_since) const {
+    if (written_since == 0) return;
+    throw pg::Error{ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+                    fmt("past state of mart \"{}\" cannot be reconstructed", mart_.name)}
+        .detail("Its rows or column names have since been changed by something other than a run.")
+        .hint("Ask for a later state, or read late_arrival.audit.");
   }
 
   const Mart& mart_;

@@ -225,5 +225,13 @@ TEST(DateMap, ShiftingBackReachesEveryDayThatWasShifted) {
   EXPECT_FALSE(DateMap{step::Truncate{Bucket::week}}.shifted_back());
 }
 
+TEST(DateMap, NominalDropsWindowsAndDoubtButKeepsShifts) {
+  const DateMap map{step::AddDays{-1, 1}, step::AddDays{5, 5}, step::Truncate{Bucket::month},
+                    step::Spread{0, std::nullopt}, step::SpreadInBucket{Bucket::year, true, true}};
+  EXPECT_EQ(map.nominal().image(DateSet{ymd(2024, 2, 25)}), DateSet{ymd(2024, 3, 1)});
+  EXPECT_EQ(map.nominal().period_of(ymd(2024, 3, 1)),
+            (DayRange{ymd(2024, 2, 25), ymd(2024, 3, 26)}));
+}
+
 }  // namespace
 }  // namespace late_arrival

@@ -137,5 +137,29 @@ TEST(DateSet, CoveringHoldsEveryDayAndAsFewOthersAsPossible) {
   }
 }
 
+TEST(DateSet, IntersectionHoldsWhatBothHold) {
+  // Each bit is a day; the last stands for the undated rows.
+  constexpr unsigned kDays = 6;
+  const auto from_bits = [](unsigned bits) {
+    DateSet set;
+    for (unsigned i = 0; i < kDays; ++i) {
+      if ((bits >> i & 1U) != 0) set.add(ymd(2024, 3, i + 1));
+    }
+    return (bits >> kDays) != 0 ? with_undated(set) : set;
+  };
+  for (unsigned left = 0; left < 2U << kDays; ++left) {
+    for (unsigned right = 0; right < 2U << kDays; ++right) {
+      ASSERT_EQ(from_bits(left).intersection(from_bits(right)), from_bits(left & right));
+    }
+  }
+}
+
+TEST(DateSet, IntersectionOfOpenRanges) {
+  const DateSet until = set_of({{kOpenStart, ymd(2024, 3, 10)}});
+  const DateSet from = set_of({{ymd(2024, 3, 10), kOpenEnd}});
+  EXPECT_EQ(until.intersection(from), DateSet{ymd(2024, 3, 10)});
+  EXPECT_EQ(DateSet::everything().intersection(from), from);
+}
+
 }  // namespace
 }  // namespace late_arrival
