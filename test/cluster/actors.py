@@ -12,6 +12,7 @@ from random import Random
 import psycopg
 from psycopg import errors
 
+import oracle
 from cluster import Connection
 from warehouse import DAYS, FIRST_DAY, PARTITIONS, STORES, Warehouse
 
@@ -247,6 +248,46 @@ class Inspector(Actor):
         connection.execute("ROLLBACK")
 
 
+class Accountant(Actor):
+    """Closes periods, and now and then reopens some."""
+
+    steps = 6
+    pause = 0.15
+
+    def step(self, connection: Connection) -> None:
+        self.begin(connection)
+        self.decide(connection, FIRST_DAY + timedelta(self.random.randrange(DAYS)))
+        connection.execute("ROLLBACK" if self.chance(0.1) else "COMMIT")
+
+    def decide(self, connection: Connection, day: date) -> None:
+        function = "reopen" if self.chance(0.3) else "close_period"
+        connection.execute(f"SELECT late_arrival.{function}('signed', %s, 'decided')", [day])
+
+
+class Approver(Accountant):
+    """Releases what is held in some weeks."""
+
+    def decide(self, connection: Connection, day: date) -> None:
+        connection.execute(
+            "SELECT late_arrival.release('signed', %s, %s, 'approved')",
+            [day - timedelta(self.random.randrange(30)), day],
+        )
+
+
+class Historian(Actor):
+    """Copies a mart, and reads it as of the runs of its earlier copies while it changes."""
+
+    steps = 8
+    pause = 0.12
+
+    def step(self, connection: Connection) -> None:
+        mart = self.random.choice(self.warehouse.marts).name
+        self.begin(connection)
+        oracle.check_copies(connection, mart)
+        oracle.copy_mart(connection, mart)
+        connection.execute("COMMIT")
+
+
 class Administrator(Actor):
     """Makes changes that touch many dates. They could hide a lost mark, so most rounds lack it."""
 
@@ -308,6 +349,9 @@ CAST = (
     Reconciler,
     Reconciler,
     Inspector,
+    Accountant,
+    Approver,
+    Historian,
     Administrator,
     BulkLoader,
     Crasher,

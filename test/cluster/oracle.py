@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from datetime import date, timedelta
 from typing import Any
 
 from cluster import Connection
@@ -44,3 +45,54 @@ def replay_audit(connection: Connection, mart: str, first_fill: list[Row]) -> se
             assert not new <= rows, f"audit row {audit_id} adds {new}, which {mart} had already"
             rows |= new
     return rows
+
+
+def with_held(mart: str) -> str:
+    """A query for what a mart would hold if everything were released."""
+    held = f"late_arrival.held WHERE mart = '{mart}'::regclass"
+    return f"""
+        SELECT * FROM {mart} m
+        WHERE NOT EXISTS (SELECT FROM {held} AND grain || published = to_jsonb(m))
+        UNION ALL
+        SELECT (jsonb_populate_record(NULL::{mart}, grain || actual)).*
+        FROM {held} AND actual IS NOT NULL"""
+
+
+def check_closes(connection: Connection, mart: str) -> None:
+    """Only a release changes a closed date, and only closed dates are held."""
+    closed = date.min
+    for run_id, action, first, last, changed in connection.execute(
+        """SELECT run_id, action, from_date, to_date,
+                  ARRAY(SELECT DISTINCT business_date FROM late_arrival.audit a
+                        WHERE (a.mart, a.run_id) = (r.mart, r.run_id) AND business_date IS NOT NULL)
+           FROM late_arrival.runs r WHERE mart = %s::regclass ORDER BY started_at""",
+        [mart],
+    ):
+        if action == "close":
+            closed = max(closed, last)
+        elif action == "reopen":
+            closed = min(closed, first - timedelta(1))
+        for day in changed:
+            is_released = action == "release" and first <= day <= last
+            assert day > closed or is_released, f"run {run_id} changed closed {day} of {mart}"
+    still_open = connection.execute(
+        "SELECT * FROM late_arrival.held WHERE mart = %s::regclass AND business_date > %s",
+        [mart, closed],
+    ).fetchall()
+    assert not still_open, f"open dates of {mart} are held: {still_open}"
+
+
+def copy_mart(connection: Connection, mart: str) -> None:
+    connection.execute(f"""
+        INSERT INTO copies
+        SELECT '{mart}', max(run_id), ARRAY(SELECT to_jsonb(m) FROM {mart} m ORDER BY 1)
+        FROM late_arrival.runs WHERE mart = '{mart}'::regclass""")
+
+
+def check_copies(connection: Connection, mart: str) -> None:
+    wrong = connection.execute(f"""
+        SELECT run_id FROM copies
+        WHERE mart = '{mart}' AND contents <> ARRAY(
+          SELECT to_jsonb(m) FROM late_arrival.as_of_run(NULL::{mart}, run_id) m ORDER BY 1)
+    """).fetchall()
+    assert not wrong, f"as_of_run differs from the copies of {mart} after runs {wrong}"

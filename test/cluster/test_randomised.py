@@ -41,6 +41,7 @@ def test_marts_audit_and_counts_survive_anything(make_cluster: Callable[..., Clu
     assert warehouse.db.value(
         "SELECT count(*) > 0 FROM late_arrival.runs WHERE reason = 'background worker'"
     )
+    assert warehouse.db.value("SELECT count(*) > 0 FROM late_arrival.alerts WHERE kind = 'held'")
 
 
 @pytest.mark.parametrize(

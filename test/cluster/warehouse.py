@@ -50,6 +50,9 @@ FOR EACH ROW EXECUTE FUNCTION keep_ledger('refunds', 'refunded_at');
 ALTER TABLE sales ENABLE ALWAYS TRIGGER ledger;
 ALTER TABLE refunds ENABLE ALWAYS TRIGGER ledger;
 
+-- What a mart held just after a run.
+CREATE TABLE copies (mart text, run_id bigint, contents jsonb[]);
+
 SELECT late_arrival.track('sales', 'sold_on', 'arrived_on', time_zone => '{ZONE}');
 SELECT late_arrival.track('refunds', 'refunded_at', 'arrived_on', time_zone => '{ZONE}');
 
@@ -67,9 +70,12 @@ class Mart:
     grain: list[str] | None = None
     # For a mart over marts: the same figures, straight from the sources.
     from_sources: str | None = None
+    # Whether its periods get closed, so that it equals its query only with what is held.
+    is_signed: bool = False
 
     def differences(self, connection: Connection) -> list[tuple[str, str]]:
-        return oracle.difference(connection, self.from_sources or self.query, f"TABLE {self.name}")
+        rows = oracle.with_held(self.name) if self.is_signed else f"TABLE {self.name}"
+        return oracle.difference(connection, self.from_sources or self.query, rows)
 
 
 MONTH = "date_trunc('month', sold_on::timestamp)::date"
@@ -122,6 +128,11 @@ MARTS = (
         """SELECT sold_on, sum(amount) AS revenue FROM sales
            GROUP BY 1 ORDER BY 2 DESC NULLS LAST, 1 LIMIT 5""",
     ),
+    Mart(
+        "signed",
+        "SELECT sold_on, store_id, sum(amount) AS revenue FROM sales GROUP BY 1, 2",
+        is_signed=True,
+    ),
 )
 
 
@@ -165,6 +176,8 @@ class Warehouse:
                 published = oracle.canonical(oracle.rows_of(connection, f"TABLE {mart.name}"))
                 replayed = oracle.replay_audit(connection, mart.name, self._first_fills[mart.name])
                 assert replayed == published, f"the audit does not reproduce {mart.name}"
+                oracle.check_closes(connection, mart.name)
+                oracle.check_copies(connection, mart.name)
 
             wrong = oracle.difference(
                 connection,
@@ -176,4 +189,8 @@ class Warehouse:
         assert self.db.sql("SELECT DISTINCT state, pending_dates FROM late_arrival.marts") == [
             ("ok", 0)
         ]
-        assert self.db.sql("SELECT kind, message FROM late_arrival.alerts") == []
+        alerted = set(self.db.sql("SELECT kind, relation::text FROM late_arrival.alerts"))
+        assert alerted <= {("held", mart.name) for mart in self.marts if mart.is_signed}
+        assert not self.db.sql("""
+            SELECT mart, business_date FROM late_arrival.held
+            EXCEPT SELECT relation, business_date FROM late_arrival.alerts""")
