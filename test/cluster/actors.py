@@ -119,12 +119,15 @@ class Writer(Actor):
             connection.execute("SET LOCAL session_replication_role = replica")
         self.write_some(connection, depth=0)
 
+        # A hold sends a NOTIFY, after which PostgreSQL cannot prepare the transaction.
+        may_notify = False
         if self.chance(0.1):
             mart = self.random.choice(self.warehouse.marts)
+            may_notify = mart.is_signed
             connection.execute("SELECT late_arrival.reconcile(%s)", [mart.name])
             self.write_some(connection, depth=1)
         ending = "ROLLBACK" if self.chance(0.15) else "COMMIT"
-        if self.chance(0.15):
+        if self.chance(0.15) and not may_notify:
             name = f"{self.seed}/{self.random.getrandbits(32)}"
             connection.execute(f"PREPARE TRANSACTION '{name}'")
             ending += f" PREPARED '{name}'"

@@ -12,7 +12,7 @@ import pytest
 
 from actors import CAST, Round
 from cluster import Cluster
-from warehouse import MARTS, Warehouse
+from warehouse import MARTS, SIGNED, Warehouse
 
 SEED = int(os.environ.get("LATE_ARRIVAL_SEED", "1"))
 ROUNDS = int(os.environ.get("LATE_ARRIVAL_ROUNDS", "4"))
@@ -28,7 +28,7 @@ SETTINGS = {
 
 
 def test_marts_audit_and_counts_survive_anything(make_cluster: Callable[..., Cluster]) -> None:
-    warehouse = Warehouse(make_cluster(SETTINGS))
+    warehouse = Warehouse(make_cluster(SETTINGS), (*MARTS, SIGNED))
     completed: Counter[str] = Counter()
     for number in range(ROUNDS):
         print(f"seed {SEED}, round {number}")

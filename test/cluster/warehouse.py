@@ -128,11 +128,11 @@ MARTS = (
         """SELECT sold_on, sum(amount) AS revenue FROM sales
            GROUP BY 1 ORDER BY 2 DESC NULLS LAST, 1 LIMIT 5""",
     ),
-    Mart(
-        "signed",
-        "SELECT sold_on, store_id, sum(amount) AS revenue FROM sales GROUP BY 1, 2",
-        is_signed=True,
-    ),
+)
+SIGNED = Mart(
+    "signed",
+    "SELECT sold_on, store_id, sum(amount) AS revenue FROM sales GROUP BY 1, 2",
+    is_signed=True,
 )
 
 
