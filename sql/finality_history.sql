@@ -129,7 +129,6 @@ FROM (VALUES ('why_changed', 200, $$SELECT * FROM why_changed('big', '2024-02-01
              ('as_of', 40, format('SELECT * FROM as_of_run(NULL::big, %s)', :big_run)),
              ('as_of, refreshed', 200, format('SELECT * FROM as_of_run(NULL::stamped, %s)', :stamped_run))
      ) AS queries (name, needed, query), audit_rows_read(query) n;
-ANALYZE late_arrival_internal.restatement, late_arrival_internal.cause;
 TABLE costs;
 
 DROP SCHEMA :test CASCADE;

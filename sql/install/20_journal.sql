@@ -20,7 +20,11 @@ CREATE TABLE late_arrival_internal.journal (
   -- Set when the rows count in the arrival statistics.
   arrival_date date,
   kind text NOT NULL,
-  written_by text NOT NULL
+  written_by text NOT NULL,
+  -- The dimension on whose account the rows changed.
+  via_id integer,
+  -- Where the rows themselves are on record, in late_row or member_change.
+  batch_id bigint
 );
 CREATE INDEX ON late_arrival_internal.journal (source_id);
 

@@ -37,7 +37,7 @@ CREATE TABLE late_arrival_internal.restatement (
   impact jsonb NOT NULL
 );
 CREATE INDEX ON late_arrival_internal.restatement (mart_id, business_date, run_id);
-CREATE INDEX ON late_arrival_internal.restatement (mart_id, run_id);
+CREATE INDEX ON late_arrival_internal.restatement (mart_id, run_id, business_date);
 
 -- What made a run change a date.  The last two columns are the same for all the date's causes.
 CREATE TABLE late_arrival_internal.cause (

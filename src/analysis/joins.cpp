@@ -60,8 +60,22 @@ bool lies_in(Node* scope, Node* expression) {
          std::ranges::all_of(entries, [&](int entry) { return contains(scope, entry); });
 }
 
-// Each "a = b" of two dates that the condition requires, both ways round.
-std::vector<Equality> equalities_in(Query* query, Node* condition) {
+bool compares_dates(const OpExpr& test) {
+  return test.opno < FirstUnpinnedObjectId && pg::date_type_of(pg::type_of(linitial(test.args))) &&
+         pg::date_type_of(pg::type_of(lsecond(test.args)));
+}
+
+// An equality that an index could answer.
+bool compares_keys(const OpExpr& test) {
+  return pg::call(op_mergejoinable, test.opno, pg::type_of(linitial(test.args))) &&
+         pg::call(op_strict, test.opno);
+}
+
+using Suitable = bool (*)(const OpExpr&);
+
+// Each suitable "a = b" that the condition requires, both ways round.
+std::vector<Equality> equalities_in(Query* query, Node* condition,
+                                    Suitable is_suitable = compares_dates) {
   std::vector<Equality> found;
   std::vector<Node*> conjuncts{pg::in_base_terms(query, condition)};
   for (std::size_t i = 0; i < conjuncts.size(); ++i) {
@@ -70,17 +84,36 @@ std::vector<Equality> equalities_in(Query* query, Node* condition) {
                         std::back_inserter(conjuncts));
     }
     const OpExpr* test = NODE_AS(OpExpr, conjuncts[i]);
-    if (test == nullptr || test->opno >= FirstUnpinnedObjectId ||
-        std::string_view{pg::call(get_opname, test->opno)} != "=") {
+    if (test == nullptr || list_length(test->args) != 2 ||
+        std::string_view{pg::call(get_opname, test->opno)} != "=" || !is_suitable(*test)) {
       continue;
     }
     Node* left = pg::as_node(linitial(test->args));
     Node* right = pg::as_node(lsecond(test->args));
-    if (!pg::date_type_of(pg::type_of(left)) || !pg::date_type_of(pg::type_of(right))) continue;
     found.push_back({left, right});
     found.push_back({right, left});
   }
   return found;
+}
+
+std::vector<Equality> usable_equalities(Query* query, Node* scope, Suitable is_suitable) {
+  std::vector<Equality> usable;
+  for (Node** place : subtree_of(&scope)) {
+    Node* condition = nullptr;
+    Node* filtered = *place;  // the side whose unmatched rows are dropped
+    if (const auto* from = NODE_AS(FromExpr, *place)) condition = from->quals;
+    if (const auto* join = NODE_AS(JoinExpr, *place);
+        join != nullptr && join->jointype != JOIN_FULL) {
+      condition = join->quals;
+      if (join->jointype == JOIN_LEFT) filtered = join->rarg;
+      if (join->jointype == JOIN_RIGHT) filtered = join->larg;
+    }
+    if (condition == nullptr) continue;
+    for (const Equality equality : equalities_in(query, condition, is_suitable)) {
+      if (lies_in(filtered, equality.other)) usable.push_back(equality);
+    }
+  }
+  return usable;
 }
 
 }  // namespace
@@ -105,23 +138,11 @@ bool is_nullable(Node* scope, int entry) {
 }
 
 std::vector<Equality> date_equalities(Query* query, Node* scope) {
-  std::vector<Equality> usable;
-  for (Node** place : subtree_of(&scope)) {
-    Node* condition = nullptr;
-    Node* filtered = *place;  // the side whose unmatched rows are dropped
-    if (const auto* from = NODE_AS(FromExpr, *place)) condition = from->quals;
-    if (const auto* join = NODE_AS(JoinExpr, *place);
-        join != nullptr && join->jointype != JOIN_FULL) {
-      condition = join->quals;
-      if (join->jointype == JOIN_LEFT) filtered = join->rarg;
-      if (join->jointype == JOIN_RIGHT) filtered = join->larg;
-    }
-    if (condition == nullptr) continue;
-    for (const Equality equality : equalities_in(query, condition)) {
-      if (lies_in(filtered, equality.other)) usable.push_back(equality);
-    }
-  }
-  return usable;
+  return usable_equalities(query, scope, compares_dates);
+}
+
+std::vector<Equality> key_equalities(Query* query) {
+  return usable_equalities(query, pg::as_node(query->jointree), compares_keys);
 }
 
 std::vector<std::pair<Node*, Node*>> sides_of_full_join(Query* query, Node* scope,

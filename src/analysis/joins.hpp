@@ -23,6 +23,7 @@ struct Equality {
 };
 
 std::vector<Equality> date_equalities(Query* query, Node* scope);
+std::vector<Equality> key_equalities(Query* query);
 
 // For COALESCE(a, b) over a FULL JOIN on a = b: each operand, with its side of the join.
 std::vector<std::pair<Node*, Node*>> sides_of_full_join(Query* query, Node* scope,

@@ -64,6 +64,8 @@ struct ChangedDate {
   std::int64_t rows_changed;
   bool was_published;
   std::vector<Cause> causes;
+  // The part of them that earlier runs held back.
+  std::vector<Cause> deferred;
 };
 
 RunId append(const Run& run, const Restatements& restatements,

@@ -10,6 +10,17 @@
 
 namespace late_arrival::capture {
 
+// While it is set, updates of the source are on the dimension's account, and are not arrivals.
+struct Repointing {
+  TableId source;
+  TableId dimension;
+};
+inline std::optional<Repointing> repointing;
+
+inline bool is_being_repointed(TableId source) {
+  return repointing && repointing->source == source;
+}
+
 struct Batch {
   explicit Batch(TableId source) : tally{source} {}
 

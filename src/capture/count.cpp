@@ -32,6 +32,8 @@ struct RecentCell {
 struct Site {
   Classifier classifier;
   bool backfill = settings::backfill;
+  std::optional<TableId> repointed_by =
+      is_being_repointed(classifier.source) ? std::optional{repointing->dimension} : std::nullopt;
   bool flushes = !IsLogicalWorker();
   // The batch and the cells are valid while this equals Tally::generation.
   std::uint64_t generation = 0;
@@ -123,6 +125,11 @@ bool count_insert(Site& site, const NullableDatum* values) {
 bool count_update(Site& site, const NullableDatum* values) {
   const BusinessDate from = site.classifier.date_of(values[0]);
   const BusinessDate to = site.classifier.date_of(values[1]);
+  if (site.repointed_by && from == to) [[unlikely]] {
+    site.batch->tally.via = site.repointed_by;
+    count_in(site, site.usual, Cell::of(to, site.today, ChangeKind::dimension));
+    return false;
+  }
   count_in(site, site.usual, Cell::of(to, site.today, ChangeKind::updated));
   if (from != to) count_in(site, site.unusual, Cell::of(from, site.today, ChangeKind::moved));
   return site.classifier.is_late(from, site.today) || site.classifier.is_late(to, site.today);
@@ -153,7 +160,7 @@ Datum count(FunctionCallInfo fcinfo) {
   if (site.classifier.business.exists()) {
     late = count_dated(site, &fcinfo->args[1]);
   } else {
-    count_in(site, site.usual, Cell::of(std::nullopt, site.today, ChangeKind::dimension));
+    count_in(site, site.usual, {kOpenEnd, site.today, ChangeKind::dimension});
   }
 
   Batch& batch = *site.batch;

@@ -1,26 +1,10 @@
 #include "capture/layout.hpp"
 
-#include <unordered_map>
-
 #include "catalog/store.hpp"
-
-extern "C" {
-#include "utils/inval.h"
-}
+#include "pg/table_cache.hpp"
 
 namespace late_arrival::capture {
 namespace {
-
-// Every change of configuration replaces the triggers, and so invalidates the table's relcache.
-std::unordered_map<Oid, std::shared_ptr<const Layout>> layouts;
-
-void forget(Datum /*argument*/, Oid table) {
-  if (OidIsValid(table)) {
-    layouts.erase(table);
-  } else {
-    layouts.clear();
-  }
-}
 
 std::optional<pg::TableColumn> column_named(const pg::OpenTable& table,
                                             const std::optional<std::string>& name) {
@@ -34,9 +18,9 @@ DateColumn date_column(const pg::OpenTable& table, const std::optional<std::stri
   return type ? DateColumn{column->number, *type} : DateColumn{};
 }
 
-std::shared_ptr<const Layout> load(Oid oid) {
+std::optional<Layout> load(Oid oid) {
   const std::optional<Source> source = sources::covering(oid);
-  if (!source) return nullptr;
+  if (!source) return std::nullopt;
 
   const pg::OpenTable table{oid, AccessShareLock};
   Layout layout{Classifier{*source, table}, {}, {}, {}};
@@ -48,7 +32,7 @@ std::shared_ptr<const Layout> load(Oid oid) {
     if (column.name == source->config.lag_column && can_hold_lag(column))
       layout.lag_column = column;
   }
-  return std::make_shared<const Layout>(std::move(layout));
+  return layout;
 }
 
 }  // namespace
@@ -81,12 +65,13 @@ RowDates Classifier::dates_in(TupleTableSlot* slot) const {
   });
 }
 
+// Every change of configuration replaces the triggers, and so empties the table's entry.
 std::shared_ptr<const Layout> layout_of(Oid table) {
+  static pg::TableCache<Layout> cache;
   if (store::is_restoring()) return nullptr;
-  if (const auto known = layouts.find(table); known != layouts.end()) return known->second;
-  std::shared_ptr<const Layout> layout = load(table);
-  if (layout) layouts.emplace(table, layout);
-  return layout;
+  if (std::shared_ptr<const Layout> known = cache.find(table)) return known;
+  std::optional<Layout> layout = load(table);
+  return layout ? cache.keep(table, *std::move(layout)) : nullptr;
 }
 
 bool can_hold_class(const pg::TableColumn& column) {
@@ -98,7 +83,5 @@ bool can_hold_class(const pg::TableColumn& column) {
 bool can_hold_lag(const pg::TableColumn& column) {
   return !column.generated && (column.type == INT4OID || column.type == INT8OID);
 }
-
-void watch_for_layout_changes() { CacheRegisterRelcacheCallback(forget, 0); }
 
 }  // namespace late_arrival::capture

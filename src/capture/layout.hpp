@@ -86,6 +86,4 @@ std::shared_ptr<const Layout> layout_of(Oid table);
 bool can_hold_class(const pg::TableColumn& column);
 bool can_hold_lag(const pg::TableColumn& column);
 
-void watch_for_layout_changes();
-
 }  // namespace late_arrival::capture

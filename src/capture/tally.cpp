@@ -48,7 +48,8 @@ void Tally::write() {
     mark.kind = cell.kind;
     mark.rows = rows;
     mark.days = is_finite(cell.date) ? std::optional{DayRange{cell.date, cell.date}} : std::nullopt;
-    if (cell.kind == ChangeKind::dimension) mark.days = kAllDays;
+    if (cell.date == kOpenEnd) mark.days = kAllDays;
+    mark.via = cell.kind == ChangeKind::dimension ? via : std::nullopt;
     mark.arrival = is_class(cell.kind) ? std::optional{cell.arrival} : std::nullopt;
     journal.append(mark);
   }

@@ -13,7 +13,7 @@
 namespace late_arrival::capture {
 
 struct Cell {
-  Day date;  // kOpenStart for undated rows
+  Day date;  // kOpenStart for undated rows, kOpenEnd for rows of any date
   Day arrival;
   ChangeKind kind;
 
@@ -32,6 +32,9 @@ class Tally {
   std::int64_t& count_of(Cell cell);
   // Appends a mark for each cell, and starts again.
   void write();
+
+  // The dimension that its marks of that kind are on account of.
+  std::optional<TableId> via;
 
   // Changes whenever any tally in this process lets go of its counts.
   static inline std::uint64_t generation = 1;

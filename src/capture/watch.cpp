@@ -17,9 +17,6 @@ extern "C" {
 namespace late_arrival::capture {
 namespace {
 
-// BEFORE triggers fire in the order of their names, and stamping must see the others' changes.
-constexpr const char* kStampTrigger = "zz_late_arrival_stamp";
-
 std::span<const ::Trigger> triggers_on(const pg::OpenTable& table) {
   const TriggerDesc* all = table.get()->trigdesc;
   if (all == nullptr) return {};
@@ -84,7 +81,24 @@ std::optional<Obstacle> obstacle_in(const pg::OpenTable& table) {
 
 }  // namespace
 
+// BEFORE triggers fire in the order of their names, and ours must see the others' changes.
 Watch::Watch(const Source& source) : id_{source.id}, table_{source.table}, source_{source} {
+  if (source.is_dimension) {
+    triggers_ = {
+        {"late_arrival_insert", "follow_members", "AFTER INSERT", false, "",
+         "REFERENCING NEW TABLE AS added"},
+        {"late_arrival_update", "follow_members", "AFTER UPDATE", false, "",
+         "REFERENCING OLD TABLE AS removed NEW TABLE AS added"},
+        {"late_arrival_delete", "follow_members", "AFTER DELETE", false, "",
+         "REFERENCING OLD TABLE AS removed"},
+        {"late_arrival_truncate", "follow_members", "AFTER TRUNCATE", false},
+        {"late_arrival_replicate", "follow_members", "AFTER INSERT OR UPDATE OR DELETE", true,
+         "WHEN (is_replicating())"},
+        {"zz_late_arrival_member", "admit_member", "BEFORE INSERT OR UPDATE OR DELETE", true},
+    };
+    return;
+  }
+
   const SourceConfig& config = source.config;
   const std::string old_date = columns_of("OLD", {config.business_date});
   const std::string new_date = columns_of("NEW", {config.business_date});
@@ -99,8 +113,10 @@ Watch::Watch(const Source& source) : id_{source.id}, table_{source.table}, sourc
       {"late_arrival_truncate", "capture_truncate", "AFTER TRUNCATE", false},
   };
   if (config.class_column || config.lag_column) {
-    triggers_.push_back({kStampTrigger, "stamp_row", "BEFORE INSERT", true});
+    triggers_.push_back({"zz_late_arrival_stamp", "stamp_row", "BEFORE INSERT", true});
   }
+  if (source.has_links)
+    triggers_.push_back({"zz_late_arrival_link", "resolve_fact", "BEFORE INSERT OR UPDATE", true});
 }
 
 Watch::Watch(const Mart& mart)
@@ -110,15 +126,16 @@ Watch::Watch(const Mart& mart)
                  "BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE", false}} {}
 
 bool Watch::is_our_trigger(std::string_view name) {
-  return name.starts_with("late_arrival_") || name == kStampTrigger;
+  return name.starts_with("late_arrival_") || name.starts_with("zz_late_arrival_");
 }
 
 void Watch::create_triggers(Oid table) const {
   for (const Trigger& trigger : triggers_) {
     if (trigger.per_row && table != table_) continue;
-    store::run_ddl(fmt("CREATE OR REPLACE TRIGGER {} {} ON {} FOR EACH {} {} EXECUTE FUNCTION {}()",
-                       trigger.name, trigger.events, pg::name_of(table).sql(),
-                       trigger.per_row ? "ROW" : "STATEMENT", trigger.condition, trigger.function));
+    store::run_ddl(
+        fmt("CREATE OR REPLACE TRIGGER {} {} ON {} {} FOR EACH {} {} EXECUTE FUNCTION {}()",
+            trigger.name, trigger.events, pg::name_of(table).sql(), trigger.referencing,
+            trigger.per_row ? "ROW" : "STATEMENT", trigger.condition, trigger.function));
     enable_always(table, trigger.name);
   }
 }
@@ -252,6 +269,16 @@ void require_watchable(Oid table) {
           .hint(obstacle->hint);
     }
   }
+}
+
+void require_standalone(Oid table) {
+  if (pg::call(get_rel_relkind, table) == RELKIND_RELATION && pg::with_ancestors(table).size() == 1)
+    return;
+  throw pg::Error{
+      ERRCODE_WRONG_OBJECT_TYPE,
+      fmt("dimension \"{}\" cannot be partitioned or have a parent", pg::name_of(table).name)}
+      .detail("Some writes would not fire its statement triggers.")
+      .hint("Use an ordinary table.");
 }
 
 void require_guardable(Oid table) {

@@ -44,6 +44,7 @@ class Watch {
     // A row trigger is cloned to partitions; a statement trigger is put on each.
     bool per_row;
     std::string condition = {};
+    const char* referencing = "";
   };
 
   struct Drift {
@@ -70,5 +71,7 @@ class Watch {
 void require_watchable(Oid table);
 // Fails if writes could reach the table without firing its statement triggers.
 void require_guardable(Oid table);
+// The same for a dimension, which cannot be partitioned either.
+void require_standalone(Oid table);
 
 }  // namespace late_arrival::capture

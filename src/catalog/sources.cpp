@@ -1,38 +1,43 @@
 #include "catalog/sources.hpp"
 
+#include "catalog/dimensions.hpp"
 #include "catalog/store.hpp"
 #include "catalog/tables.hpp"
 
 namespace late_arrival::sources {
 namespace {
 
-std::optional<SourceConfig> config_of(TableId id) {
-  const pg::Result rows = store::run(
-      "SELECT business_date, arrived_at, modified_at, late_after, time_zone, class_column, "
-      "lag_column FROM source WHERE source_id = $1",
-      id);
+std::optional<Source> load(TableId id) {
+  const pg::Result rows = store::run(R"(
+      SELECT business_date, arrived_at, modified_at, late_after, time_zone, class_column, lag_column,
+             EXISTS (SELECT FROM dimension WHERE dimension_id = $1),
+             EXISTS (SELECT FROM link WHERE link.source_id = $1)
+      FROM source WHERE source_id = $1)",
+                                     id);
   if (rows.empty()) return std::nullopt;
   const pg::Row row = rows.front();
-  return SourceConfig{row.optional<std::string>(0), row.optional<std::string>(1),
-                      row.optional<std::string>(2), row.get<std::int32_t>(3),
-                      row.get<std::string>(4),      row.optional<std::string>(5),
-                      row.optional<std::string>(6)};
+  const auto name = [&](std::size_t column) { return row.optional<std::string>(column); };
+  return Source{id,
+                InvalidOid,
+                {name(0), name(1), name(2), row.get<std::int32_t>(3), row.get<std::string>(4),
+                 name(5), name(6)},
+                row.get<bool>(7),
+                row.get<bool>(8)};
 }
 
 }  // namespace
 
 std::optional<Source> find(TableId id) {
-  const std::optional<SourceConfig> config = config_of(id);
-  if (!config) return std::nullopt;
-  return Source{id, tables::oid_of(id), *config};
+  std::optional<Source> source = load(id);
+  if (source) source->table = tables::oid_of(id);
+  return source;
 }
 
 std::optional<Source> of_table(Oid table) {
   const std::optional<TableId> id = tables::id_of(table);
-  if (!id) return std::nullopt;
-  const std::optional<SourceConfig> config = config_of(*id);
-  if (!config) return std::nullopt;
-  return Source{*id, table, *config};
+  std::optional<Source> source = id ? load(*id) : std::nullopt;
+  if (source) source->table = table;
+  return source;
 }
 
 std::optional<Source> covering(Oid table) {
@@ -55,19 +60,21 @@ std::vector<TableId> all() {
   return store::run("SELECT source_id FROM source ORDER BY source_id").column<TableId>();
 }
 
-void save(TableId id, const SourceConfig& config) {
+Source save(TableId id, const SourceConfig& config) {
   remove(id);
   store::run("INSERT INTO source VALUES ($1, $2, $3, $4, $5, $6, $7, $8)", id, config.business_date,
              config.arrived_at, config.modified_at, config.late_after, config.time_zone,
              config.class_column, config.lag_column);
+  return find(id).value();
 }
 
 void remove(TableId id) { store::run("DELETE FROM source WHERE source_id = $1", id); }
 
 void follow_column(TableId id, const std::string& from, const std::optional<std::string>& to) {
-  const std::optional<SourceConfig> before = config_of(id);
+  const std::optional<Source> before = load(id);
   if (!before) return;
-  SourceConfig config = *before;
+  if (before->is_dimension || before->has_links) dimensions::follow_column(id, from, to);
+  SourceConfig config = before->config;
   for (auto* column : {&config.class_column, &config.lag_column}) {
     if (*column == from) *column = to;
   }
@@ -75,7 +82,7 @@ void follow_column(TableId id, const std::string& from, const std::optional<std:
   for (auto* column : {&config.business_date, &config.arrived_at, &config.modified_at}) {
     if (*column == from && to) *column = to;
   }
-  if (config != *before) save(id, config);
+  if (config != before->config) save(id, config);
 }
 
 }  // namespace late_arrival::sources

@@ -29,6 +29,8 @@ struct Source {
   TableId id{};
   Oid table = InvalidOid;
   SourceConfig config;
+  bool is_dimension = false;
+  bool has_links = false;
 };
 
 namespace sources {
@@ -41,7 +43,7 @@ std::optional<Source> covering(Oid table);
 Source require_tracked(Oid table);
 std::vector<TableId> all();
 
-void save(TableId id, const SourceConfig& config);
+Source save(TableId id, const SourceConfig& config);
 void remove(TableId id);
 // A new name of nothing means that the column was dropped.
 void follow_column(TableId id, const std::string& from, const std::optional<std::string>& to);

@@ -1,6 +1,6 @@
 #include "catalog/store.hpp"
 
-#include <utility>
+#include "core/scoped_value.hpp"
 
 extern "C" {
 #include "catalog/namespace.h"
@@ -15,17 +15,6 @@ namespace {
 
 bool own_ddl = false;
 
-class OwnDdl {
- public:
-  OwnDdl() = default;
-  ~OwnDdl() { own_ddl = previous_; }
-  OwnDdl(const OwnDdl&) = delete;
-  OwnDdl& operator=(const OwnDdl&) = delete;
-
- private:
-  bool previous_ = std::exchange(own_ddl, true);
-};
-
 }  // namespace
 
 pg::Result execute(const pg::Statement& statement, std::span<const pg::Value> parameters) {
@@ -34,12 +23,12 @@ pg::Result execute(const pg::Statement& statement, std::span<const pg::Value> pa
 }
 
 void run_ddl(const std::string& sql) {
-  const OwnDdl unfollowed;
+  const ScopedValue unfollowed{own_ddl, true};
   store::execute({sql.c_str()}, {});
 }
 
 void run_user_ddl(const std::string& sql) {
-  const OwnDdl unfollowed;
+  const ScopedValue unfollowed{own_ddl, true};
   pg::execute(sql);
 }
 

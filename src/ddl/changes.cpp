@@ -115,6 +115,8 @@ Effects effects_of(Node* statement) {
 
 void require_still_watchable(Oid table) {
   if (marts::of_table(table)) capture::require_guardable(table);
+  if (const auto source = sources::of_table(table); source && source->is_dimension)
+    capture::require_standalone(table);
   for (const TableId id : watched_families(table)) {
     const Oid root = tables::oid_of(id);
     const bool is_partitioned = pg::call(get_rel_relkind, root) == RELKIND_PARTITIONED_TABLE;

@@ -163,13 +163,14 @@ std::vector<audit::Cause> Review::causes_of(BusinessDate date, const Verdict& ve
     if (is_explained && !is_change(cause)) continue;
     const journal::Mark& mark = cause->mark;
     const auto like = std::ranges::find_if(causes, [&](const audit::Cause& known) {
-      return known.kind == shown_kind(mark.kind) && known.source == mark.source &&
-             known.written_by == mark.written_by;
+      return known.kind == shown_kind(mark.kind) &&
+             known.source == mark.via.value_or(mark.source) && known.written_by == mark.written_by;
     });
     if (like != causes.end()) {
       like->rows += mark.rows;
     } else {
-      causes.push_back({shown_kind(mark.kind), mark.source, mark.written_by, mark.rows});
+      causes.push_back(
+          {shown_kind(mark.kind), mark.via.value_or(mark.source), mark.written_by, mark.rows});
     }
   }
   if (causes.empty())
@@ -181,7 +182,8 @@ std::vector<audit::ChangedDate> Review::changed_dates() const {
   std::vector<audit::ChangedDate> dates;
   for (const auto& [date, verdict] : verdicts_) {
     if (verdict.changes == 0 || verdict.state.hold || verdict.state.is_unpublished) continue;
-    dates.push_back({date, verdict.changes, verdict.was_published, causes_of(date, verdict)});
+    dates.push_back({date, verdict.changes, verdict.was_published, causes_of(date, verdict),
+                     deferred_.contains(date) ? deferred_.at(date) : std::vector<audit::Cause>{}});
   }
   return dates;
 }

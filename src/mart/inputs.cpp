@@ -4,6 +4,7 @@
 #include <boost/container/flat_set.hpp>
 
 #include "capture/watch.hpp"
+#include "catalog/dimensions.hpp"
 #include "catalog/locks.hpp"
 #include "catalog/tables.hpp"
 
@@ -32,8 +33,9 @@ tables::Enrolment start_watching(const Mart& mart, Oid table) {
 
   require_no_watched_relative(table);
   const tables::Enrolment enrolment = tables::enrol(table, tables::Inherit::from_dropped);
-  sources::save(enrolment.id, {});
-  capture::Watch{Source{enrolment.id, table, {}}}.install();
+  // A replacement is a dimension again only once track_dimension has checked it.
+  dimensions::remove(enrolment.id);
+  capture::Watch{sources::save(enrolment.id, {})}.install();
   return enrolment;
 }
 
@@ -97,7 +99,9 @@ std::vector<tables::Enrolment> subscribe(const Mart& mart, const std::vector<Oid
 void release_unread(const std::vector<TableId>& inputs) {
   for (const TableId id : inputs) {
     const std::optional<Source> source = sources::find(id);
-    if (!source || source->config.is_tracked() || !marts::readers_of(id).empty()) continue;
+    if (!source || source->config.is_tracked() || source->is_dimension ||
+        !marts::readers_of(id).empty())
+      continue;
     // Leave it to a mart that is subscribing right now.
     if (!locks::try_acquire(locks::Purpose::subscribe, id)) continue;
     if (!marts::readers_of(id).empty()) continue;

@@ -1,12 +1,18 @@
 #include "mart/pending.hpp"
 
+#include "mart/members.hpp"
+
 namespace late_arrival::mart {
 
 PendingWork pending_work(const Plan& plan, const pg::HeldSnapshot& snapshot) {
   PendingWork work{journal::read(plan.mart().id, snapshot), {}, {}};
   for (const journal::Mark& mark : work.backlog.pending) {
     pg::check_for_interrupts();
-    work.causes.push_back({mark, plan.dates_affected(mark.source, mark.dates())});
+    std::optional<DateSet> dates;
+    if (mark.kind == ChangeKind::dimension && !mark.batches.empty() && mark.days == kAllDays) {
+      dates = dates_of_members(plan, mark.source, mark.batches, snapshot);
+    }
+    work.causes.push_back({mark, dates ? *dates : plan.dates_affected(mark.source, mark.dates())});
     work.dates.add(work.causes.back().dates);
   }
   return work;

@@ -7,6 +7,7 @@
 #include "analysis/determinism.hpp"
 #include "analysis/restriction.hpp"
 #include "mart/definition.hpp"
+#include "mart/members.hpp"
 #include "pg/nodes.hpp"
 #include "pg/query.hpp"
 
@@ -87,6 +88,7 @@ DateMap into_zone(const Leaf& leaf, const Input& input, const pg::TimeZone& zone
 std::string Leaf::cost() const {
   std::string what = spreads() ? "its dates and those that its windows reach" : "its dates";
   if (!is_proved()) what = "the whole mart, because " + obstacle;
+  if (join) what = "the dates of its facts";
   return fmt("A change to \"{}\" recomputes {}.", pg::name_of(scan.table).name, what);
 }
 
@@ -146,6 +148,7 @@ Plan::Plan(Mart mart)
   leaves_ = leaves_of(query_);
   if (const std::optional<int> date = shape_.date()) {
     trace(leaves_, query_, static_cast<AttrNumber>(*date + 1), shape_.zone());
+    join_dimensions(leaves_, query_);
   }
 }
 

@@ -25,6 +25,14 @@ struct Leaf {
   // Why a change to the table touches the whole mart, if it does.
   std::string obstacle = {};
 
+  // For a dimension: the leaf whose rows look it up, and the columns that are equal in both.
+  struct Join {
+    std::size_t facts;
+    std::vector<std::string> key;
+    std::vector<std::string> references;
+  };
+  std::optional<Join> join = {};
+
   [[nodiscard]] bool is_proved() const { return obstacle.empty(); }
   [[nodiscard]] bool spreads() const { return is_proved() && map && map->spreads(); }
   // What a change to the table costs, as a sentence.

@@ -6,10 +6,6 @@
 #include "pg/query.hpp"
 #include "pg/sorter.hpp"
 
-extern "C" {
-#include "utils/datum.h"
-}
-
 namespace late_arrival::mart {
 
 pg::Error broken(const Mart& mart, const std::string& why, const std::string& remedy) {
@@ -64,12 +60,8 @@ bool Shape::same_value(int position, Datum left, Datum right) const {
     case NUMERICOID:
       return pg::call([&] { return DatumGetBool(DirectFunctionCall2(numeric_eq, left, right)); });
     default:
-      return pg::call([&] {
-        int16 length = 0;
-        bool by_value = false;
-        get_typlenbyval(base_types_[position], &length, &by_value);
-        return datum_image_eq(left, right, by_value, length);
-      });
+      return pg::is_identical({base_types_[position], left, false},
+                              {base_types_[position], right, false});
   }
 }
 

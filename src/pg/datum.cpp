@@ -5,6 +5,7 @@
 extern "C" {
 #include "utils/array.h"
 #include "utils/datetime.h"
+#include "utils/datum.h"
 #include "utils/json.h"
 }
 
@@ -39,6 +40,20 @@ Datum Codec<Interval>::encode(const Interval& interval) {
   auto* copy = static_cast<Interval*>(call(palloc, sizeof(Interval)));
   *copy = interval;
   return IntervalPGetDatum(copy);
+}
+
+bool is_identical(Value left, Value right) {
+  if (left.is_null || right.is_null) return left.is_null == right.is_null;
+  if (left.datum == right.datum) return true;
+  const Layout layout = layout_of(left.type);
+  return call(datum_image_eq, left.datum, right.datum, layout.by_value, layout.length);
+}
+
+Value copy_of(Value value) {
+  if (value.is_null) return value;
+  const Layout layout = layout_of(value.type);
+  value.datum = call(datumCopy, value.datum, layout.by_value, layout.length);
+  return value;
 }
 
 Value make_array(Oid element_type, const std::vector<Value>& elements) {

@@ -75,6 +75,11 @@ struct Codec<Interval> {
   static Interval decode(Datum datum) { return *DatumGetIntervalP(datum); }
 };
 
+// Whether two values of one type are stored alike, or are both NULL.
+bool is_identical(Value left, Value right);
+// A copy in the current memory context.
+Value copy_of(Value value);
+
 Value make_array(Oid element_type, const std::vector<Value>& elements);
 std::vector<Value> elements_of(Datum array);
 
@@ -84,6 +89,9 @@ template <typename T>
 Value to_value(const T& value) {
   return {Codec<T>::kType, Codec<T>::encode(value), false};
 }
+
+template <typename T>
+Value to_value(const std::vector<T>& items);
 
 template <typename T>
 Value to_value(const std::optional<T>& value) {

@@ -40,6 +40,18 @@ class ScratchContext {
   Cleanup cleanup_;
 };
 
+// Moves a value into a context, which destroys it when it is reset or deleted.
+template <typename T>
+T* owned_by(MemoryContext context, T value) {
+  auto* farewell = static_cast<MemoryContextCallback*>(
+      call(MemoryContextAlloc, context, sizeof(MemoryContextCallback)));
+  T* owned = new (call(MemoryContextAlloc, context, sizeof(T))) T{std::move(value)};
+  farewell->func = [](void* object) { static_cast<T*>(object)->~T(); };
+  farewell->arg = owned;
+  MemoryContextRegisterResetCallback(context, farewell);
+  return owned;
+}
+
 // Lets a container's memory show in pg_backend_memory_contexts.
 class ContextResource final : public std::pmr::memory_resource {
  public:

@@ -1,6 +1,7 @@
 #include "pg/sql.hpp"
 
 #include <unordered_map>
+#include <unordered_set>
 
 #include "pg/memory.hpp"
 
@@ -90,6 +91,30 @@ NamedRows::NamedRows(const char* name, const std::vector<Column>& columns)
 
 NamedRows::~NamedRows() noexcept(false) { cleanup_(tuplestore_end, store()); }
 
+StoredRows::StoredRows(Tuplestorestate* store, TupleDesc columns)
+    : store_{store}, slot_{call(MakeSingleTupleTableSlot, columns, &TTSOpsMinimalTuple)} {
+  if (store == nullptr) return;
+  position_ = call(tuplestore_alloc_read_pointer, store, EXEC_FLAG_REWIND);
+  call(tuplestore_select_read_pointer, store, position_);
+  call(tuplestore_rescan, store);
+}
+
+StoredRows::~StoredRows() noexcept(false) { cleanup_(ExecDropSingleTupleTableSlot, slot_); }
+
+TupleTableSlot* StoredRows::next() const {
+  if (store_ == nullptr) return nullptr;
+  check_for_interrupts();
+  call(tuplestore_select_read_pointer, store_, position_);
+  return call(tuplestore_gettupleslot, store_, true, false, slot_) ? slot_ : nullptr;
+}
+
+const char* lasting(const std::string& text) {
+  static std::unordered_set<std::string> texts;
+  return texts.insert(text).first->c_str();
+}
+
+std::string collation_name(Oid collation) { return call(generate_collation_name, collation); }
+
 Result execute(const Statement& statement, std::span<const Value> parameters) {
   std::vector<Datum> datums;
   std::string nulls;
@@ -126,7 +151,7 @@ std::string column_definition(const Column& column) {
                          call(format_type_extended, column.type, column.typmod,
                               FORMAT_TYPE_TYPEMOD_GIVEN | FORMAT_TYPE_FORCE_QUALIFY));
   if (OidIsValid(column.collation) && column.collation != call(get_typcollation, column.type)) {
-    text += fmt(" COLLATE {}", call(generate_collation_name, column.collation));
+    text += fmt(" COLLATE {}", collation_name(column.collation));
   }
   return text;
 }

@@ -83,11 +83,30 @@ class NamedRows : public RowWriter {
   Cleanup cleanup_;
 };
 
+// Reads the rows of someone else's tuplestore, which may be null.
+class StoredRows {
+ public:
+  StoredRows(Tuplestorestate* store, TupleDesc columns);
+  ~StoredRows() noexcept(false);
+
+  // Null after the last.
+  [[nodiscard]] TupleTableSlot* next() const;
+
+ private:
+  Tuplestorestate* store_;
+  TupleTableSlot* slot_;
+  int position_ = 0;
+  Cleanup cleanup_;
+};
+
+// A copy of the text that lasts as long as the backend, so that its plan can be kept.
+const char* lasting(const std::string& text);
+
 struct Statement {
   const char* text;
   // Null stands for the transaction's own.
   Snapshot snapshot = nullptr;
-  // The plan is kept under the address of the text, which must then be a literal.
+  // The plan is kept under the address of the text, which must then be a literal or lasting().
   bool keep_plan = false;
   const NamedRows* named_rows = nullptr;
 };
@@ -100,6 +119,7 @@ inline Result execute(const std::string& text) { return execute(Statement{text.c
 std::string quoted(const std::string& identifier);
 std::string quoted(const std::string& schema, const std::string& name);
 std::string quoted_list(const std::vector<std::string>& identifiers);
+std::string collation_name(Oid collation);
 // A column as CREATE TABLE takes it.
 std::string column_definition(const Column& column);
 

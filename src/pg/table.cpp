@@ -79,7 +79,10 @@ std::vector<TableColumn> OpenTable::columns() const {
     columns.push_back(
         {{NameStr(column->attname), column->atttypid, column->atttypmod, column->attcollation},
          column->attnum,
-         column->attgenerated != '\0'});
+         column->attgenerated != '\0',
+         column->attnotnull,
+         column->attidentity != '\0',
+         column->atthasdef || column->attidentity != '\0'});
   }
   return columns;
 }
@@ -94,6 +97,19 @@ std::optional<TableColumn> OpenTable::column(std::string_view name) const {
 TableColumn OpenTable::match_column(const std::string& argument) const {
   const std::vector<TableColumn> all = columns();
   return all[match_name(argument, names_of(all), fmt("table \"{}\"", name()))];
+}
+
+std::vector<TableColumn> OpenTable::match_columns(const std::vector<std::string>& arguments) const {
+  std::vector<TableColumn> matched;
+  matched.reserve(arguments.size());
+  for (const std::string& argument : arguments) matched.push_back(match_column(argument));
+  return matched;
+}
+
+bool OpenTable::has_column_like(const std::string& argument) const {
+  return std::ranges::any_of(columns(), [&](const Column& column) {
+    return lower_case(column.name) == lower_case(argument);
+  });
 }
 
 std::size_t match_name(const std::string& argument, const std::vector<std::string>& names,

@@ -26,7 +26,18 @@ Oid find_table(const TableName& name);
 struct TableColumn : Column {
   AttrNumber number;
   bool generated;
+  bool not_null;
+  bool is_identity;
+  // An identity column has one too.
+  bool has_default;
 };
+
+// Deforming a stored row cannot fail, so this needs no gate.
+inline Value value_in(TupleTableSlot* row, const TableColumn& column) {
+  Value value{column.type};
+  value.datum = slot_getattr(row, column.number, &value.is_null);
+  return value;
+}
 
 // A table that stays open until the scope ends, and locked until the transaction does.
 class OpenTable {
@@ -43,6 +54,9 @@ class OpenTable {
   [[nodiscard]] std::optional<TableColumn> column(std::string_view name) const;
   // The column that a user's argument means.
   [[nodiscard]] TableColumn match_column(const std::string& argument) const;
+  [[nodiscard]] std::vector<TableColumn> match_columns(
+      const std::vector<std::string>& arguments) const;
+  [[nodiscard]] bool has_column_like(const std::string& argument) const;
 
  private:
   Relation relation_;

@@ -1,8 +1,7 @@
 #include "run/merge.hpp"
 
-#include <utility>
-
 #include "catalog/store.hpp"
+#include "core/scoped_value.hpp"
 #include "pg/query.hpp"
 #include "pg/trigger.hpp"
 
@@ -20,17 +19,6 @@ Pass pass;
 int32 trigger_depth() {
   return pg::call([] { return DatumGetInt32(DirectFunctionCall1(pg_trigger_depth, 0)); });
 }
-
-class GuardPass {
- public:
-  explicit GuardPass(Oid table) : previous_{std::exchange(pass, {table, trigger_depth()})} {}
-  ~GuardPass() { pass = previous_; }
-  GuardPass(const GuardPass&) = delete;
-  GuardPass& operator=(const GuardPass&) = delete;
-
- private:
-  Pass previous_;
-};
 
 // The mart's columns go by position, so that no name of the user's can clash with ours.
 std::vector<pg::Column> change_columns(const Shape& shape) {
@@ -87,7 +75,7 @@ std::string Merge::statement() const {
 void Merge::execute(pg::Instant refreshed_at) const {
   if (rows_.size() == 0) return;
   const pg::AsRole role = plan_.as_owner();
-  const GuardPass allowed{plan_.mart().table};
+  const ScopedValue allowed{pass, Pass{plan_.mart().table, trigger_depth()}};
   const std::string text = statement();
   const std::int64_t written =
       pg::execute({text.c_str(), nullptr, false, &rows_}, std::array{pg::to_value(refreshed_at)})

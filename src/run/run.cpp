@@ -82,6 +82,8 @@ void pass_marks_on(const Mart& mart, const PendingWork& work,
     if (mark.kind == ChangeKind::partition_removed) mark.kind = ChangeKind::touch;
     mark.source = mart.id;
     mark.consumer.reset();
+    mark.batches.clear();
+    if (mark.kind == ChangeKind::dimension && !mark.via) mark.via = cause.mark.source;
     journal.append(mark, cause.dates.intersection(dates));
     explained.add(cause.dates);
   }
@@ -89,9 +91,10 @@ void pass_marks_on(const Mart& mart, const PendingWork& work,
   // What was held or unpublished changes now.
   const pg::Instant now = pg::clock_now();
   for (const audit::ChangedDate& date : changed) {
-    if (explained.contains(date.date)) continue;
-    for (const audit::Cause& cause : date.causes) {
-      journal.append({mart.id, {}, cause.kind, {}, {}, cause.rows, now, now, cause.written_by},
+    for (const audit::Cause& cause : explained.contains(date.date) ? date.deferred : date.causes) {
+      const auto via =
+          cause.kind == ChangeKind::dimension ? std::optional{cause.source} : std::nullopt;
+      journal.append({mart.id, {}, cause.kind, {}, {}, cause.rows, now, now, cause.written_by, via},
                      DateSet{date.date});
     }
   }
@@ -136,6 +139,7 @@ RunSummary reconcile(const Mart& mart, const RunRequest& request) {
 
   require_tables_as_old_as(plan, snapshot);
   run.started_at = journal::acknowledge(mart.id, work.backlog, snapshot);
+  if (work.dates.empty() && licence.released.empty()) return summary;
   const pg::ErrorContext context{fmt("reconciling mart \"{}\"", mart.name)};
   Progress progress{mart.id};
 

@@ -149,7 +149,7 @@ bool is_in_place(const Mart& mart, const MartConfig& wanted) {
 void stop_capturing(const Request& request) {
   const std::optional<Source> source = sources::of_table(request.table);
   if (!source) return;
-  if (source->config.is_tracked()) {
+  if (source->config.is_tracked() || source->is_dimension) {
     throw pg::Error{ERRCODE_WRONG_OBJECT_TYPE,
                     fmt("tracked table \"{}\" cannot become a mart", request.name.name)}
         .hint("Give the mart another name, or call late_arrival.untrack first.");

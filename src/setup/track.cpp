@@ -2,11 +2,13 @@
 
 #include "capture/classified.hpp"
 #include "capture/watch.hpp"
+#include "catalog/dimensions.hpp"
 #include "catalog/locks.hpp"
 #include "catalog/store.hpp"
 #include "catalog/tables.hpp"
 #include "mart/health.hpp"
 #include "setup/define_mart.hpp"
+#include "setup/dimensions.hpp"
 #include "touched/journal.hpp"
 
 namespace late_arrival::setup {
@@ -115,14 +117,19 @@ void track(Oid table, const SourceConfig& config) {
   const auto [id, replaced] = tables::enrol(table, inherit);
   if (replaced) retire_predecessor(id, *replaced);
   const std::optional<Source> before = sources::find(id);
-  const Source source{id, table, config};
   const bool dates_changed = !before || replaced ||
                              before->config.business_date != config.business_date ||
                              before->config.time_zone != config.time_zone;
   const bool missed_changes = dates_changed || capture::Watch{*before}.mend().has_value();
 
-  sources::save(id, config);
+  const Source source = sources::save(id, config);
+  if (source.is_dimension) {
+    throw pg::Error{ERRCODE_WRONG_OBJECT_TYPE,
+                    fmt("cannot track dimension \"{}\" as a source", pg::name_of(table).name)}
+        .hint("Call late_arrival.untrack_dimension first.");
+  }
   capture::Watch{source}.install();
+  if (missed_changes) relink(id);
   if (config.arrived_at && !has_arrivals(id)) capture::count_existing_rows(source);
   if (missed_changes && !marts::readers_of(id).empty()) {
     journal::touch(id, DateSet::everything(), ChangeKind::touch);
@@ -164,6 +171,8 @@ SQL_FUNCTION(untrack) {
   require_unread(source.id, fmt("cannot untrack table \"{}\"", pg::name_of(table).name));
   capture::Watch::remove(source.id, table);
   sources::remove(source.id);
+  for (const DimensionLink& link : dimensions::links_of(source.id))
+    dimensions::unlink(source.id, link.dimension);
   return pg::kVoid;
 }
 

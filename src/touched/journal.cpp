@@ -23,6 +23,8 @@ Mark mark_from(const pg::Row& row) {
   mark.first_written_at = row.get<pg::Instant>(6);
   mark.last_written_at = row.get<pg::Instant>(7);
   mark.written_by = row.get<std::string>(8);
+  mark.via = row.optional<TableId>(9);
+  mark.batches = row.get<std::vector<MarkId>>(10);
   return mark;
 }
 
@@ -43,7 +45,8 @@ void Writer::append(const Mark& mark) {
   const BusinessDate first = mark.days ? BusinessDate{mark.days->first} : std::nullopt;
   const BusinessDate last = mark.days ? BusinessDate{mark.days->last} : std::nullopt;
   table_.add(next_id(), mark.source, mark.consumer, first, last, mark.rows, mark.first_written_at,
-             mark.last_written_at, mark.arrival, name_of(mark.kind), mark.written_by);
+             mark.last_written_at, mark.arrival, name_of(mark.kind), mark.written_by, mark.via,
+             mark.batches.empty() ? std::nullopt : std::optional{mark.batches.front()});
   if (mark.consumer != kNobody) {
     touched::note(mark.source, first == last ? first : std::nullopt, mark.rows);
   }
@@ -84,11 +87,12 @@ Backlog read(TableId consumer, const pg::HeldSnapshot& snapshot) {
           AND coalesce(j.consumer_id = $1, j.source_id <> $1)
       )
       SELECT source_id, consumer_id, kind, first_day, last_day, sum(row_count)::bigint,
-             min(first_written_at), max(last_written_at), written_by, NULL::bigint[]
+             min(first_written_at), max(last_written_at), written_by, via_id,
+             CASE WHEN every(batch_id IS NOT NULL) THEN array_agg(DISTINCT batch_id) END
       FROM visible WHERE done IS NOT TRUE
-      GROUP BY source_id, consumer_id, kind, first_day, last_day, written_by
+      GROUP BY source_id, consumer_id, kind, first_day, last_day, written_by, via_id
       UNION ALL
-      SELECT NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, array_agg(mark_id)
+      SELECT NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, array_agg(mark_id)
       FROM visible WHERE NOT outruns_snapshot)",
                                         consumer, IsolationUsesXactSnapshot());
   Backlog backlog;
@@ -96,7 +100,7 @@ Backlog read(TableId consumer, const pg::HeldSnapshot& snapshot) {
     if (row.optional<TableId>(0)) {
       backlog.pending.push_back(mark_from(row));
     } else {
-      backlog.seen = row.get<std::vector<MarkId>>(9);
+      backlog.seen = row.get<std::vector<MarkId>>(10);
     }
   }
   return backlog;

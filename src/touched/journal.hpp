@@ -34,6 +34,11 @@ struct Mark {
   pg::Instant first_written_at{};
   pg::Instant last_written_at{};
   std::string written_by;
+  // The dimension on whose account the rows changed.
+  std::optional<TableId> via = {};
+  // Where the rows themselves are on record: one batch in a mark as written, those of all its like
+  // in a mark as read.  Empty if any are not.
+  std::vector<MarkId> batches = {};
 
   [[nodiscard]] DateSet dates() const {
     if (!days) return DateSet{std::nullopt};

@@ -44,7 +44,9 @@ void fold_marks(TableId source, bool may_condense, const pg::HeldSnapshot& snaps
         DELETE FROM journal j
         WHERE j.source_id = $1 AND NOT is_own_transaction(j.xmin)
           AND ((SELECT condense FROM plan) OR NOT j.mark_id <@ (SELECT owed_ids FROM plan))
-        RETURNING first_day, arrival_date, kind, row_count
+        RETURNING first_day, arrival_date, kind, row_count, batch_id
+      ), members AS (
+        DELETE FROM member_change USING removed WHERE member_change.batch_id = removed.batch_id
       ), counted AS (
         INSERT INTO arrival AS a
         SELECT $1, first_day, arrival_date, kind, sum(row_count)
@@ -55,9 +57,9 @@ void fold_marks(TableId source, bool may_condense, const pg::HeldSnapshot& snaps
       )
       INSERT INTO journal
       SELECT nextval('mark_id_seq'), $1, reader_id, first_day, last_day, sum(row_count),
-             min(first_written_at), max(last_written_at), NULL, kind, written_by
+             min(first_written_at), max(last_written_at), NULL, kind, written_by, via_id
       FROM owed WHERE (SELECT condense FROM plan)
-      GROUP BY reader_id, first_day, last_day, kind, written_by)",
+      GROUP BY reader_id, first_day, last_day, kind, written_by, via_id)",
                 source, may_condense, kMaxOwedMarks);
 }
 

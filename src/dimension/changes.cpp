@@ -1,0 +1,312 @@
+#include "dimension/changes.hpp"
+
+#include <algorithm>
+
+#include "catalog/store.hpp"
+#include "dimension/facts.hpp"
+#include "dimension/members.hpp"
+#include "pg/memory.hpp"
+#include "pg/operators.hpp"
+#include "pg/query.hpp"
+#include "pg/trigger.hpp"
+#include "touched/journal.hpp"
+
+extern "C" {
+#include "access/sysattr.h"
+#include "replication/logicalworker.h"
+}
+
+namespace late_arrival::dimension {
+namespace {
+
+constexpr std::size_t kMaxListedMembers = 100'000;
+
+bool is_true(TupleTableSlot* row, const std::optional<Column>& flag) {
+  if (row == nullptr || !flag) return false;
+  const pg::Value value = pg::value_in(row, *flag);
+  return !value.is_null && DatumGetBool(value.datum);
+}
+
+pg::RowValues key_in(const Table& table, TupleTableSlot* row) {
+  pg::RowValues key;
+  for (const Column& column : table.natural_key) key.push_back(pg::value_in(row, column));
+  return key;
+}
+
+bool differs(TupleTableSlot* before, TupleTableSlot* after, const Column& column) {
+  return !pg::is_identical(pg::value_in(before, column), pg::value_in(after, column));
+}
+
+// Whether the write can change which row a fact points at.  A new member of a type 1 dimension
+// that takes placeholders cannot: it has no facts, or it would not be new.
+bool remaps(const Table& table, TupleTableSlot* before, TupleTableSlot* after) {
+  if (before == nullptr) return table.valid_from || !table.inferred;
+  if (after == nullptr) return true;
+  const auto changed = [&](const Column& column) { return differs(before, after, column); };
+  return std::ranges::any_of(table.natural_key, changed) ||
+         (table.surrogate_key && changed(*table.surrogate_key)) ||
+         (table.valid_from && changed(*table.valid_from));
+}
+
+// One statement's writes.
+class Changes {
+ public:
+  explicit Changes(const Table& table) : table_{table} { pg::SettingScope::pin_formats("UTC"); }
+
+  void add(TupleTableSlot* before, TupleTableSlot* after) {
+    if (!note_columns(before, after)) return;
+    ++rows_;
+    for (TupleTableSlot* row : {before, after}) {
+      if (row == nullptr) continue;
+      const pg::Value keys = keys_of(row);
+      members_.add(keys);
+      if (remaps(table_, before, after) && !is_inferring(table_.id)) remapped().add(keys);
+    }
+
+    const bool was_placeholder = is_true(before, table_.inferred);
+    if (was_placeholder == is_true(after, table_.inferred)) return;
+    const pg::Value key = table_.key_json(key_in(table_, was_placeholder ? before : after));
+    if (!was_placeholder) {
+      store::run("INSERT INTO inferred_member VALUES ($1, $2)", table_.id, key);
+    } else if (after != nullptr) {
+      store::run(
+          "UPDATE inferred_member SET resolved_at = clock_timestamp() "
+          "WHERE dimension_id = $1 AND natural_key = $2 AND resolved_at IS NULL",
+          table_.id, key);
+    } else {
+      store::run(
+          "DELETE FROM inferred_member WHERE dimension_id = $1 AND natural_key = $2 AND "
+          "resolved_at IS NULL",
+          table_.id, key);
+    }
+  }
+
+  // The mark is left even if no mart reads the table, since one may be subscribing.
+  void mark() const {
+    if (rows_ == 0) return;
+    const MarkId batch = journal::next_id();
+    store::run(
+        "INSERT INTO member_change VALUES ($1, $2, $3, $4::jsonb)", batch, table_.id,
+        whole_rows_ ? std::nullopt : std::optional{std::vector(columns_.begin(), columns_.end())},
+        members_.json().value_or("[]"));
+    const pg::Instant now = pg::clock_now();
+    journal::Writer{}.append({table_.id,
+                              {},
+                              ChangeKind::dimension,
+                              kAllDays,
+                              {},
+                              rows_,
+                              now,
+                              now,
+                              pg::acting_role_name(),
+                              {},
+                              {batch}});
+  }
+
+  MemberList take_remapped() { return std::move(remapped_); }
+
+ private:
+  // Gives whether anything changed.
+  bool note_columns(TupleTableSlot* before, TupleTableSlot* after) {
+    if (before == nullptr || after == nullptr) return whole_rows_ = true;
+    bool any = false;
+    for (const Column& column : table_.columns) {
+      if (!differs(before, after, column)) continue;
+      columns_.insert(column.name);
+      any = true;
+    }
+    return any;
+  }
+
+  pg::Value keys_of(TupleTableSlot* row) {
+    pg::JsonObject object;
+    const auto add = [&](const Column& column) {
+      object.add(column.name, pg::JsonEncoder{column.type}.encode(pg::value_in(row, column), utc_));
+    };
+    std::ranges::for_each(table_.natural_key, add);
+    if (table_.surrogate_key &&
+        std::ranges::count(table_.config.natural_key, table_.surrogate_key->name) == 0) {
+      add(*table_.surrogate_key);
+    }
+    return object.finish();
+  }
+
+  MemberList& remapped() {
+    return deferral != nullptr && deferral->dimension == table_.id ? deferral->members : remapped_;
+  }
+
+  const Table& table_;
+  pg::SettingScope formats_;
+  pg::TimeZone utc_ = pg::TimeZone::named("UTC");
+  std::int64_t rows_ = 0;
+  bool whole_rows_ = false;
+  std::set<std::string> columns_;
+  MemberList members_;
+  MemberList remapped_;
+};
+
+// An update's old and new rows are stored in the same order.
+void add_transition_rows(Changes& changes, const TriggerData& trigger) {
+  const pg::StoredRows before{trigger.tg_oldtable, RelationGetDescr(trigger.tg_relation)};
+  const pg::StoredRows after{trigger.tg_newtable, RelationGetDescr(trigger.tg_relation)};
+  const pg::ScratchContext scratch;
+  for (;;) {
+    TupleTableSlot* old_row = before.next();
+    TupleTableSlot* new_row = after.next();
+    if (old_row == nullptr && new_row == nullptr) return;
+    const pg::ContextSwitch per_row = scratch.fresh();
+    changes.add(old_row, new_row);
+  }
+}
+
+std::pair<TupleTableSlot*, TupleTableSlot*> rows_in(const TriggerData& trigger) {
+  if (TRIGGER_FIRED_BY_INSERT(trigger.tg_event)) return {nullptr, trigger.tg_trigslot};
+  return {trigger.tg_trigslot,
+          TRIGGER_FIRED_BY_UPDATE(trigger.tg_event) ? trigger.tg_newslot : nullptr};
+}
+
+// Gives whether there was a placeholder.  Its surrogate key stays, and so do foreign keys to it.
+bool fill_placeholder(const Table& table, TupleTableSlot* row) {
+  const Column& flag = table.inferred.value();
+  pg::RowValues values = key_in(table, row);
+  std::vector<std::string> conditions{"d." + pg::quoted(flag.name)};
+  for (const Column& column : table.natural_key) {
+    conditions.push_back(pg::equals(fmt("(${}::{})", conditions.size(), pg::type_name(column.type)),
+                                    column.type, "d." + pg::quoted(column.name), column.type));
+  }
+  std::vector<std::string> assignments{pg::quoted(flag.name) + " = false"};
+  for (const Column& column : table.columns) {
+    const bool is_own_key = column.name == table.config.surrogate_key &&
+                            std::ranges::count(table.config.natural_key, column.name) == 0;
+    if (column.generated || column.is_identity || column.name == flag.name || is_own_key) continue;
+    values.push_back(pg::value_in(row, column));
+    assignments.push_back(
+        fmt("{} = ${}::{}", pg::quoted(column.name), values.size(), pg::type_name(column.type)));
+  }
+
+  const AsOwnerOf owner{table.oid};
+  const char* update = pg::lasting(fmt("UPDATE {} d SET {} WHERE {}", table.sql(),
+                                       join(assignments, ", "), join(conditions, " AND ")));
+  return pg::execute({update, pg::HeldSnapshot::latest().get(), true}, values).processed() > 0;
+}
+
+// An update that gives a placeholder attributes is its real row, unless it sets the flag itself.
+bool resolves_placeholder(const Table& table, const TriggerData& trigger) {
+  if (!is_true(trigger.tg_trigslot, table.inferred) ||
+      bms_is_member(table.inferred.value().number - FirstLowInvalidHeapAttributeNumber,
+                    trigger.tg_updatedcols)) {
+    return false;
+  }
+  return std::ranges::any_of(table.attributes(), [&](const Column& column) {
+    return bms_is_member(column.number - FirstLowInvalidHeapAttributeNumber,
+                         trigger.tg_updatedcols);
+  });
+}
+
+HeapTuple as_real_row(const Table& table, const TriggerData& trigger, HeapTuple tuple) {
+  int number = table.inferred.value().number;
+  Datum value = BoolGetDatum(false);
+  bool is_null = false;
+  return pg::call(heap_modify_tuple_by_cols, tuple, RelationGetDescr(trigger.tg_relation), 1,
+                  &number, &value, &is_null);
+}
+
+}  // namespace
+
+void MemberList::add(pg::Value object) {
+  if (is_all_) return;
+  objects_.insert(pg::json_text(object));
+  is_all_ = objects_.size() > kMaxListedMembers;
+  if (is_all_) objects_.clear();
+}
+
+std::optional<std::string> MemberList::json() const {
+  return is_all_ ? std::nullopt : std::optional{fmt("[{}]", join(objects_, ","))};
+}
+
+void list_placeholders(const Table& table) {
+  const pg::NamedRows waiting{"waiting", {{"natural_key", JSONBOID}}};
+  if (table.inferred) {
+    const AsOwnerOf owner{table.oid};
+    pg::run_select(pg::prepare_select(fmt("SELECT {} FROM {} d WHERE d.{}",
+                                          pg::columns_in("d", table.natural_key), table.sql(),
+                                          pg::quoted(table.inferred->name))),
+                   pg::HeldSnapshot::latest().get(),
+                   [&](TupleTableSlot& row) { waiting.add(table.key_json(pg::values_of(row))); });
+  }
+  store::run_over(waiting, R"(
+      WITH open AS (SELECT natural_key FROM inferred_member WHERE dimension_id = $1 AND resolved_at IS NULL),
+      closed AS (
+        UPDATE inferred_member m SET resolved_at = clock_timestamp()
+        FROM (TABLE open EXCEPT TABLE waiting) gone
+        WHERE m.dimension_id = $1 AND m.resolved_at IS NULL AND m.natural_key = gone.natural_key
+      )
+      INSERT INTO inferred_member SELECT $1, natural_key FROM (TABLE waiting EXCEPT TABLE open) added)",
+                  table.id);
+}
+
+// BEFORE each row: takes the lock that the write needs, and fills placeholders.
+SQL_FUNCTION(admit_member) {
+  const TriggerData& trigger = pg::trigger_data(call, TRIGGER_EVENT_BEFORE | TRIGGER_EVENT_ROW);
+  const auto [before, after] = rows_in(trigger);
+  HeapTuple tuple =
+      before != nullptr && after != nullptr ? trigger.tg_newtuple : trigger.tg_trigtuple;
+  const std::shared_ptr<const Table> table = table_of(RelationGetRelid(trigger.tg_relation));
+  if (!table || is_inferring(table->id)) return PointerGetDatum(tuple);
+
+  if (remaps(*table, before, after)) {
+    lock_for_remapping(table->id);
+  } else if (before == nullptr) {
+    lock_for_new_members(table->id);
+  }
+  forget_members();
+  if (!table->inferred || after == nullptr) return PointerGetDatum(tuple);
+
+  if (before != nullptr) {
+    return PointerGetDatum(
+        resolves_placeholder(*table, trigger) ? as_real_row(*table, trigger, tuple) : tuple);
+  }
+  if (is_true(after, table->inferred)) return PointerGetDatum(tuple);
+  if (fill_placeholder(*table, after)) return PointerGetDatum(nullptr);
+  return PointerGetDatum(
+      pg::value_in(after, *table->inferred).is_null ? as_real_row(*table, trigger, tuple) : tuple);
+}
+
+// AFTER each statement, or after each row where logical replication fires nothing else.
+SQL_FUNCTION(follow_members) {
+  const TriggerData& trigger = pg::trigger_data(call);
+  const std::shared_ptr<const Table> table = table_of(RelationGetRelid(trigger.tg_relation));
+  if (!table || !TRIGGER_FIRED_AFTER(trigger.tg_event)) return pg::kVoid;
+  if (!is_inferring(table->id)) forget_members();
+
+  if (TRIGGER_FIRED_BY_TRUNCATE(trigger.tg_event)) {
+    lock_for_remapping(table->id);
+    journal::touch(table->id, DateSet::everything(), ChangeKind::dimension);
+    store::run("DELETE FROM inferred_member WHERE dimension_id = $1 AND resolved_at IS NULL",
+               table->id);
+    store::run("DELETE FROM sighting WHERE dimension_id = $1", table->id);
+    repoint_all(table->id);
+    return pg::kVoid;
+  }
+
+  MemberList remapped;
+  {
+    Changes changes{*table};
+    if (TRIGGER_FIRED_FOR_ROW(trigger.tg_event)) {
+      const auto [before, after] = rows_in(trigger);
+      changes.add(before, after);
+    } else if (!IsLogicalWorker()) {
+      add_transition_rows(changes, trigger);
+    }
+    changes.mark();
+    remapped = changes.take_remapped();
+  }
+  if (remapped.empty()) return pg::kVoid;
+  lock_for_remapping(table->id);
+  repoint_all(table->id, remapped.json());
+  return pg::kVoid;
+}
+
+SQL_FUNCTION(is_replicating) { return call.result(IsLogicalWorker()); }
+
+}  // namespace late_arrival::dimension

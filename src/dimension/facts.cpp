@@ -1,0 +1,304 @@
+#include "dimension/facts.hpp"
+
+#include <algorithm>
+#include <boost/container/small_vector.hpp>
+
+#include "capture/batch.hpp"
+#include "catalog/store.hpp"
+#include "catalog/tables.hpp"
+#include "core/scoped_value.hpp"
+#include "dimension/members.hpp"
+#include "pg/memory.hpp"
+#include "pg/operators.hpp"
+#include "pg/query.hpp"
+#include "pg/table_cache.hpp"
+#include "pg/trigger.hpp"
+
+namespace late_arrival::dimension {
+namespace {
+
+using Key = boost::container::small_vector<pg::Value, 4>;
+
+bool is_integer(Oid type) { return type == INT2OID || type == INT4OID || type == INT8OID; }
+
+bool has_foreign_key(Oid facts, Oid dimension) {
+  return !store::run("SELECT FROM pg_constraint WHERE conrelid = $1 AND confrelid = $2", facts,
+                     dimension)
+              .empty();
+}
+
+// A link in terms of one fact table or partition.
+class Role {
+ public:
+  Role(const DimensionLink& link, const Source& source, const pg::OpenTable& facts,
+       const std::shared_ptr<const Table>& table)
+      : zone_{pg::TimeZone::named(source.config.time_zone)},
+        key_{facts.match_columns(link.natural_key)},
+        date_{facts.match_column(source.config.business_date.value_or(""))},
+        date_type_{pg::date_type_of(date_.type).value_or(pg::DateType::date)},
+        members_{table, key_, zone_, has_foreign_key(source.table, table->oid)} {
+    if (link.surrogate_key) surrogate_ = facts.match_column(*link.surrogate_key);
+    if (surrogate_) surrogate_type_ = pg::call(getBaseType, surrogate_->type);
+  }
+
+  [[nodiscard]] const Table& table() const { return members_.table(); }
+  [[nodiscard]] const std::vector<Column>& key() const { return key_; }
+  [[nodiscard]] const Column& date() const { return date_; }
+  [[nodiscard]] const std::optional<Column>& surrogate() const { return surrogate_; }
+
+  [[nodiscard]] pg::Value resolve(std::span<const pg::Value> key, pg::Value date) const {
+    pg::Value found = members_.resolve(key, table().valid_from ? time_of(date) : std::nullopt);
+    if (!surrogate_) return {};
+    if (!found.is_null && found.type != surrogate_->type) require_in_range(found);
+    found.type = surrogate_->type;
+    return found;
+  }
+
+  [[nodiscard]] bool is_unaffected(TupleTableSlot* before, TupleTableSlot* after) const {
+    const auto stays = [&](const Column& column) {
+      return pg::is_identical(pg::value_in(before, column), pg::value_in(after, column));
+    };
+    return std::ranges::all_of(key_, stays) && (!surrogate_ || stays(*surrogate_)) &&
+           (!table().valid_from || stays(date_));
+  }
+
+  // For a row with no key: whether it had one, and still has that member's surrogate key.
+  [[nodiscard]] bool loses_key(TupleTableSlot* before, TupleTableSlot* after) const {
+    return surrogate_ &&
+           pg::is_identical(pg::value_in(before, *surrogate_), pg::value_in(after, *surrogate_)) &&
+           std::ranges::none_of(
+               key_, [&](const Column& column) { return pg::value_in(before, column).is_null; });
+  }
+
+ private:
+  [[nodiscard]] std::optional<pg::Instant> time_of(pg::Value date) const {
+    const BusinessDate day = pg::day_of(date_type_, {date.datum, date.is_null}, zone_);
+    if (!day) return std::nullopt;
+    if (!pg::is_key(date_type_)) return pg::instant_of(date_type_, {date.datum, false}, zone_);
+    return pg::instant_of(pg::DateType::date, {pg::to_value(*day).datum, false}, zone_);
+  }
+
+  void require_in_range(pg::Value key) const {
+    const auto number = static_cast<std::int64_t>(key.datum);
+    if ((surrogate_type_ != INT2OID || number == static_cast<int16>(number)) &&
+        (surrogate_type_ != INT4OID || number == static_cast<int32>(number))) {
+      return;
+    }
+    throw pg::Error{ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE,
+                    fmt("surrogate key {} is out of range for the fact's column", number)}
+        .hint("Give the column the type of the dimension's key.");
+  }
+
+  mutable pg::TimeZone zone_;
+  std::vector<Column> key_;
+  Column date_;
+  pg::DateType date_type_;
+  std::optional<Column> surrogate_;
+  Oid surrogate_type_ = InvalidOid;
+  Members members_;
+};
+
+using Roles = std::vector<Role>;
+
+// A link to a dimension that has been dropped waits for its replacement.
+Roles load_roles(Oid oid) {
+  Roles roles;
+  const std::optional<Source> source = sources::covering(oid);
+  if (!source) return roles;
+  for (const DimensionLink& link : dimensions::links_of(source->id)) {
+    const Oid dimension = tables::oid_of(link.dimension);
+    if (const auto table = OidIsValid(dimension) ? table_of(dimension) : nullptr) {
+      roles.emplace_back(link, *source, pg::OpenTable{oid, AccessShareLock}, table);
+    }
+  }
+  return roles;
+}
+
+// For a statement's first row.  It locks every dimension before any placeholder is made, and finds
+// out whether one of them has changed since the roles were cached.
+std::shared_ptr<const Roles> roles_of(Oid table) {
+  static pg::TableCache<Roles> cache;
+  const auto is_current = [](const Role& role) {
+    lock_for_lookup(role.table().id);
+    return table_of(role.table().oid).get() == &role.table();
+  };
+  if (store::is_restoring()) return std::make_shared<const Roles>();
+  std::shared_ptr<const Roles> roles = cache.find(table);
+  while (!roles || !std::ranges::all_of(*roles, is_current))
+    roles = cache.keep(table, load_roles(table));
+  return roles;
+}
+
+const Roles& roles_for_statement(FmgrInfo& function, Oid table) {
+  if (function.fn_extra == nullptr)
+    function.fn_extra = pg::owned_by(function.fn_mcxt, roles_of(table));
+  return **static_cast<std::shared_ptr<const Roles>*>(function.fn_extra);
+}
+
+// Gives how many facts should have changed, and how many did.
+std::pair<std::int64_t, std::int64_t> repoint_once(const Role& role, const Source& source,
+                                                   const std::optional<std::string>& members) {
+  const std::vector<Column>& own = role.table().natural_key;
+  const std::string facts = pg::name_of(source.table).sql();
+  const std::string current = role.surrogate() ? "f." + pg::quoted(role.surrogate()->name) : "NULL";
+  const std::string scope =
+      members ? fmt("EXISTS (SELECT FROM {} WHERE {})", pg::json_rows(*members, "m", own),
+                    pg::all_equal("f", role.key(), "m", own))
+              : "true";
+  const pg::NamedRows moves{"moves",
+                            {{"in_table", OIDOID},
+                             {"at_tuple", TIDOID},
+                             {"member", role.surrogate() ? role.surrogate()->type : TEXTOID}}};
+
+  const AsOwnerOf owner{source.table};
+  // Inferring a member writes, which a parallel query may not.
+  pg::SettingScope::set("max_parallel_workers_per_gather", "0");
+  Query* query = pg::prepare_select(
+      fmt("SELECT f.tableoid, f.ctid, {}, f.{}, {} FROM {} f WHERE {}", current,
+          pg::quoted(role.date().name), pg::columns_in("f", role.key()), facts, scope));
+  pg::run_select(query, pg::HeldSnapshot::latest().get(), [&](TupleTableSlot& row) {
+    const pg::RowValues values = pg::values_of(row);
+    const auto key = std::span{values}.subspan(4);
+    if (std::ranges::any_of(key, &pg::Value::is_null)) return;
+    const pg::Value wanted = role.resolve(key, values[3]);
+    if (role.surrogate() && !pg::is_identical(wanted, values[2]))
+      moves.add(values[0], values[1], wanted);
+  });
+  if (moves.size() == 0 || !role.surrogate()) return {0, 0};
+
+  const ScopedValue no_arrival{capture::repointing,
+                               std::optional{capture::Repointing{source.id, role.table().id}}};
+  const std::string update =
+      fmt("UPDATE {} f SET {} = m.member FROM moves m "
+          "WHERE f.ctid OPERATOR(pg_catalog.=) m.at_tuple AND f.tableoid OPERATOR(pg_catalog.=) "
+          "m.in_table",
+          facts, pg::quoted(role.surrogate()->name));
+  return {
+      moves.size(),
+      pg::execute({update.c_str(), pg::HeldSnapshot::latest().get(), false, &moves}).processed()};
+}
+
+}  // namespace
+
+void require_valid(const DimensionLink& link) {
+  const pg::OpenTable facts{tables::oid_of(link.source), AccessShareLock};
+  const Table table{dimensions::require(tables::oid_of(link.dimension))};
+  const auto refuse = [&](const std::string& why, const char* hint) {
+    throw pg::Error{ERRCODE_DATATYPE_MISMATCH, fmt(R"(cannot link table "{}" to dimension "{}")",
+                                                   facts.name(), pg::name_of(table.oid).name)}
+        .detail(why)
+        .hint(hint);
+  };
+  const auto differ = [&](const Column& own, const Column& theirs) {
+    refuse(
+        fmt(R"(Column "{}" has type {}, and the dimension's "{}" has type {}.)", own.name,
+            pg::call(format_type_be, own.type), theirs.name, pg::call(format_type_be, theirs.type)),
+        "Give both columns the same type.");
+  };
+
+  const std::vector<Column> key = facts.match_columns(link.natural_key);
+  if (key.size() != table.natural_key.size()) {
+    refuse(fmt("The dimension's natural key is {}.", pg::quoted_list(table.config.natural_key)),
+           "Name as many columns of the fact table, in the same order.");
+  }
+  for (std::size_t i = 0; i < key.size(); ++i) {
+    if (!pg::can_compare(key[i].type, table.natural_key[i].type))
+      differ(key[i], table.natural_key[i]);
+    if (key[i].generated)
+      refuse(fmt("Column \"{}\" is generated after the member is looked up.", key[i].name),
+             "Name a plain column.");
+  }
+  const std::optional<Source> source = sources::find(link.source);
+  if (table.valid_from && source &&
+      facts.match_column(source->config.business_date.value_or("")).generated) {
+    refuse("The business date is generated after the version is looked up.",
+           "Track the table by a plain column.");
+  }
+  if (!link.surrogate_key) return;
+
+  const Column own = facts.match_column(*link.surrogate_key);
+  if (!table.surrogate_key)
+    refuse("The dimension has no surrogate key.", "Name one in late_arrival.track_dimension.");
+  const Column theirs = table.surrogate_key.value();
+  const Oid from = pg::call(getBaseType, theirs.type);
+  const bool is_text = (from == TEXTOID || from == VARCHAROID) && own.typmod < 0 &&
+                       (own.type == TEXTOID || own.type == VARCHAROID);
+  const bool is_alike = own.type == theirs.type && (own.typmod < 0 || own.typmod == theirs.typmod);
+  if (!is_alike && !is_text && own.type != from && !(is_integer(own.type) && is_integer(from)))
+    differ(own, theirs);
+  if (own.generated || std::ranges::count(link.natural_key, own.name) > 0 ||
+      (source && own.name == source->config.business_date)) {
+    refuse(fmt("Column \"{}\" has another job.", own.name),
+           "Give the surrogate key a plain column of its own.");
+  }
+  if (own.not_null && !table.inferred) {
+    refuse(fmt("Column \"{}\" is NOT NULL, and a fact may come before its member.", own.name),
+           "Drop the constraint, or let the dimension take placeholders.");
+  }
+}
+
+// A fact that someone updates meanwhile moves to another address, and is found in the next round.
+std::int64_t repoint(const DimensionLink& link, const std::optional<std::string>& members) {
+  constexpr int kRounds = 100;
+  const std::optional<Source> source = sources::find(link.source);
+  const Oid dimension = tables::oid_of(link.dimension);
+  if (!source || !OidIsValid(source->table) || !OidIsValid(dimension)) return 0;
+  const std::shared_ptr<const Table> table = table_of(dimension);
+  if (!table || (!link.surrogate_key && !table->inferred)) return 0;
+
+  const Role role{link, *source, pg::OpenTable{source->table, RowExclusiveLock}, table};
+  std::int64_t repointed = 0;
+  for (int round = 0; round < kRounds; ++round) {
+    const auto [wanted, done] = repoint_once(role, *source, members);
+    repointed += done;
+    if (done == wanted) return repointed;
+  }
+  throw pg::Error{
+      ERRCODE_TRIGGERED_ACTION_EXCEPTION,
+      fmt("could not repoint every fact of table \"{}\"", pg::name_of(source->table).name)}
+      .hint("Look for a trigger on the table that skips updates.");
+}
+
+std::int64_t repoint_all(TableId dimension, const std::optional<std::string>& members) {
+  std::int64_t repointed = 0;
+  for (const DimensionLink& link : dimensions::links_of(dimension))
+    repointed += repoint(link, members);
+  return repointed;
+}
+
+std::string time_zone_of(TableId dimension) {
+  for (const DimensionLink& link : dimensions::links_of(dimension)) {
+    if (const std::optional<Source> source = sources::find(link.source))
+      return source->config.time_zone;
+  }
+  return "UTC";
+}
+
+SQL_FUNCTION(resolve_fact) {
+  const TriggerData& trigger = pg::trigger_data(call, TRIGGER_EVENT_BEFORE | TRIGGER_EVENT_ROW);
+  if (TRIGGER_FIRED_BY_DELETE(trigger.tg_event)) return PointerGetDatum(trigger.tg_trigtuple);
+  const bool is_update = TRIGGER_FIRED_BY_UPDATE(trigger.tg_event);
+  TupleTableSlot* row = is_update ? trigger.tg_newslot : trigger.tg_trigslot;
+  HeapTuple tuple = is_update ? trigger.tg_newtuple : trigger.tg_trigtuple;
+
+  Key key;
+  for (const Role& role :
+       roles_for_statement(*call.info()->flinfo, RelationGetRelid(trigger.tg_relation))) {
+    if (is_update && role.is_unaffected(trigger.tg_trigslot, row)) continue;
+    key.clear();
+    for (const Column& column : role.key()) key.push_back(pg::value_in(row, column));
+    const bool has_key = std::ranges::none_of(key, &pg::Value::is_null);
+    // A new fact with no key keeps what it was given, such as the key of a "none" member.
+    if (!has_key && !(is_update && role.loses_key(trigger.tg_trigslot, row))) continue;
+    pg::Value member = has_key
+                           ? role.resolve({key.data(), key.size()}, pg::value_in(row, role.date()))
+                           : pg::Value{};
+    if (!role.surrogate()) continue;
+    int number = role.surrogate()->number;
+    tuple = pg::call(heap_modify_tuple_by_cols, tuple, RelationGetDescr(trigger.tg_relation), 1,
+                     &number, &member.datum, &member.is_null);
+  }
+  return PointerGetDatum(tuple);
+}
+
+}  // namespace late_arrival::dimension

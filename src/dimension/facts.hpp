@@ -1,0 +1,25 @@
+// Pointing facts at their members: each row as it is written, and again when members change.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "dimension/table.hpp"
+
+namespace late_arrival::dimension {
+
+// Fails if the link's columns do not fit the dimension's.
+void require_valid(const DimensionLink& link);
+
+// Gives each fact of the link its member, making placeholders as needed, and counts the facts whose
+// surrogate key changed.  `members` is a JSON array of natural keys to keep to.  Needs the lock for
+// remapping.
+std::int64_t repoint(const DimensionLink& link, const std::optional<std::string>& members = {});
+// The same for every link to a dimension.
+std::int64_t repoint_all(TableId dimension, const std::optional<std::string>& members = {});
+
+// The zone of the first source that links the dimension, or UTC.
+std::string time_zone_of(TableId dimension);
+
+}  // namespace late_arrival::dimension

@@ -1,0 +1,257 @@
+#include "dimension/members.hpp"
+
+#include <algorithm>
+#include <boost/container/small_vector.hpp>
+#include <map>
+#include <unordered_map>
+
+#include "core/scoped_value.hpp"
+#include "dimension/placeholder.hpp"
+#include "pg/memory.hpp"
+#include "pg/operators.hpp"
+#include "pg/query.hpp"
+
+extern "C" {
+#include "utils/datum.h"
+}
+
+namespace late_arrival::dimension {
+namespace {
+
+constexpr std::size_t kMaxCacheBytes = std::size_t{16} << 20;
+constexpr std::size_t kBytesPerEntry = 128;
+// After so many look-ups one by one, a dimension of up to so many rows is read whole.
+constexpr int kMissesBeforeLoading = 32;
+constexpr std::int64_t kMaxRowsToLoad = 100'000;
+
+struct Version {
+  pg::Instant from;
+  pg::Value surrogate;
+};
+
+struct Cache {
+  std::unordered_map<std::string, boost::container::small_vector<Version, 1>> versions;
+  // By link.  It outlasts the entries, so that a dimension that overflows is read whole only once.
+  std::map<std::string, int> misses;
+  // For surrogate keys that are not passed by value.
+  MemoryContext memory = nullptr;
+  std::size_t bytes = 0;
+};
+
+Cache cache;
+std::optional<TableId> inferring;
+
+void at_transaction(XactEvent /*event*/, void* /*argument*/) {
+  forget_members();
+  cache.misses.clear();
+}
+
+void at_subtransaction(SubXactEvent event, SubTransactionId /*id*/, SubTransactionId /*parent*/,
+                       void* /*argument*/) {
+  if (event == SUBXACT_EVENT_ABORT_SUB) forget_members();
+}
+
+// Types whose equal values are stored alike.
+Oid storage_class(Oid type) {
+  const Oid base = pg::call(getBaseType, type);
+  if (base == INT2OID || base == INT4OID) return INT8OID;
+  return base == VARCHAROID ? TEXTOID : base;
+}
+
+pg::Value kept(pg::Value value) {
+  if (value.is_null) return value;
+  return pg::call([&] {
+    int16 length = 0;
+    bool by_value = false;
+    get_typlenbyval(value.type, &length, &by_value);
+    if (by_value) return value;
+    if (cache.memory == nullptr) {
+      cache.memory =
+          AllocSetContextCreate(TopMemoryContext, "late_arrival members", ALLOCSET_DEFAULT_SIZES);
+    }
+    MemoryContext caller = MemoryContextSwitchTo(cache.memory);
+    value.datum = length == -1 ? PointerGetDatum(PG_DETOAST_DATUM_COPY(value.datum))
+                               : datumCopy(value.datum, false, length);
+    MemoryContextSwitchTo(caller);
+    cache.bytes += datumGetSize(value.datum, false, length);
+    return value;
+  });
+}
+
+}  // namespace
+
+Members::Members(std::shared_ptr<const Table> table, std::vector<Column> key_columns,
+                 pg::TimeZone zone, bool has_foreign_key)
+    : table_{std::move(table)},
+      key_columns_{std::move(key_columns)},
+      zone_{zone},
+      has_foreign_key_{has_foreign_key} {
+  static std::uint32_t links_seen = 0;
+  prefix_.assign(reinterpret_cast<const char*>(&++links_seen), sizeof links_seen);
+
+  std::vector<std::string> conditions;
+  for (std::size_t i = 0; i < key_columns_.size(); ++i) {
+    const Column& own = table_->natural_key.at(i);
+    const Oid type = key_columns_[i].type;
+    key_lengths_.push_back(pg::call(get_typbyval, type) ? int16{0} : pg::call(get_typlen, type));
+    conditions.push_back(pg::equals(fmt("(${}::{})", i + 1, pg::type_name(type)), type,
+                                    "d." + pg::quoted(own.name), own.type));
+  }
+  lookup_ = pg::lasting(select("", join(conditions, " AND ")));
+}
+
+// The first two columns are the surrogate key and the start of the version.
+std::string Members::select(const std::string& columns, const std::string& condition) const {
+  const auto column = [](const std::optional<Column>& from) {
+    return from ? "d." + pg::quoted(from->name) : "NULL";
+  };
+  return fmt("SELECT {}, {}{} FROM {} d WHERE {}", column(table_->surrogate_key),
+             column(table_->valid_from), columns, table_->sql(), condition);
+}
+
+// Equal images are equal keys.  Equal keys that are stored differently are merely cached twice.
+std::string Members::image_of(std::span<const pg::Value> key) const {
+  std::string image = prefix_;
+  for (std::size_t i = 0; i < key.size(); ++i) {
+    const Datum datum = key[i].datum;
+    if (key_lengths_[i] == 0) {
+      image.append(reinterpret_cast<const char*>(&datum), sizeof datum);
+    } else if (key_lengths_[i] > 0) {
+      image.append(DatumGetPointer(datum), key_lengths_[i]);
+    } else {
+      const auto* value = pg::call([&] { return PG_DETOAST_DATUM_PACKED(datum); });
+      const auto length = static_cast<std::uint32_t>(VARSIZE_ANY_EXHDR(value));
+      image.append(reinterpret_cast<const char*>(&length), sizeof length)
+          .append(VARDATA_ANY(value), length);
+    }
+  }
+  return image;
+}
+
+void Members::remember(const std::string& image, pg::Value surrogate, pg::Value valid_from) const {
+  Version version{pg::Instant{DT_NOBEGIN}, kept(surrogate)};
+  if (const auto type = valid_from.is_null ? std::nullopt : pg::date_type_of(valid_from.type)) {
+    version.from = pg::instant_of(*type, {valid_from.datum, false}, zone_).value_or(version.from);
+  }
+  auto& versions = cache.versions[image];
+  versions.insert(std::ranges::upper_bound(versions, version.from, {}, &Version::from), version);
+  cache.bytes += image.size() + kBytesPerEntry;
+}
+
+void Members::load_all() const {
+  const std::vector<Column>& own = table_->natural_key;
+  for (std::size_t i = 0; i < own.size(); ++i) {
+    // A member's versions must all come under one image.
+    const Oid stored = storage_class(own[i].type);
+    const bool is_exact =
+        stored == INT8OID || stored == UUIDOID || stored == DATEOID ||
+        (stored == TEXTOID && pg::call(get_collation_isdeterministic, own[i].collation));
+    if (!is_exact || stored != storage_class(key_columns_[i].type)) return;
+  }
+  if (has_foreign_key_ && IsolationUsesXactSnapshot()) return;
+
+  const AsOwnerOf owner{table_->oid};
+  forget_members();
+  std::int64_t rows = 0;
+  const std::string text =
+      select(", " + pg::columns_in("d", own), fmt("true LIMIT {}", kMaxRowsToLoad));
+  pg::run_select(
+      pg::prepare_select(text), pg::HeldSnapshot::latest().get(), [&](TupleTableSlot& row) {
+        const pg::RowValues values = pg::values_of(row);
+        const auto key = std::span{values}.subspan(2);
+        ++rows;
+        if (cache.bytes < kMaxCacheBytes && std::ranges::none_of(key, &pg::Value::is_null)) {
+          remember(image_of(key), values[0], values[1]);
+        }
+      });
+  // Some member may have only part of its versions.
+  if (rows == kMaxRowsToLoad || cache.bytes >= kMaxCacheBytes) forget_members();
+}
+
+// The lock makes the latest versions the right ones, whatever the isolation level.
+pg::Result Members::look_up(std::span<const pg::Value> key) const {
+  const AsOwnerOf owner{table_->oid};
+  pg::Result found = pg::execute({lookup_, pg::HeldSnapshot::latest().get(), true}, key);
+  // A foreign key is checked by the transaction's snapshot, and would report a missing member.
+  if (has_foreign_key_ && IsolationUsesXactSnapshot() &&
+      pg::execute({lookup_, nullptr, true}, key).processed() < found.processed()) {
+    throw pg::Error{ERRCODE_T_R_SERIALIZATION_FAILURE,
+                    fmt("could not serialize access due to a concurrent change to dimension \"{}\"",
+                        pg::name_of(table_->oid).name)}
+        .hint("Retry the transaction.");
+  }
+  return found;
+}
+
+pg::Result Members::infer(std::span<const pg::Value> key) const {
+  lock_for_new_members(table_->id);
+  // Whoever held the lock may have added it.
+  if (pg::Result found = look_up(key); !found.empty()) return found;
+
+  if (insert_ == nullptr) {
+    std::vector<std::string> names = table_->config.natural_key;
+    std::vector<std::string> values;
+    for (const Column& column : key_columns_)
+      values.push_back(fmt("${}::{}", values.size() + 1, pg::type_name(column.type)));
+    for (const auto& [column, value] : placeholder_of(*table_)) {
+      names.push_back(column.name);
+      values.push_back(value);
+    }
+    insert_ = pg::lasting(fmt("INSERT INTO {} ({}) VALUES ({})", table_->sql(),
+                              pg::quoted_list(names), join(values, ", ")));
+  }
+  {
+    const pg::ErrorContext context{
+        fmt("inferring a member of dimension \"{}\"", pg::name_of(table_->oid).name)};
+    const AsOwnerOf owner{table_->oid};
+    const ScopedValue own_insert{inferring, std::optional{table_->id}};
+    pg::execute({insert_, nullptr, true}, key);
+  }
+  if (pg::Result found = look_up(key); !found.empty()) return found;
+  throw pg::Error{ERRCODE_TRIGGERED_ACTION_EXCEPTION,
+                  fmt("dimension \"{}\" did not keep a placeholder as it was given",
+                      pg::name_of(table_->oid).name)}
+      .hint(
+          "Look for a key column that rounds or pads its values, or a trigger that changes them.");
+}
+
+pg::Value Members::resolve(std::span<const pg::Value> key, std::optional<pg::Instant> at) const {
+  const std::string image = image_of(key);
+  auto member = cache.versions.find(image);
+  if (member == cache.versions.end()) {
+    const pg::ScratchContext scratch;
+    const pg::ContextSwitch for_this_miss = scratch.fresh();
+    lock_for_lookup(table_->id);
+    if (++cache.misses[prefix_] == kMissesBeforeLoading) load_all();
+    if (!cache.versions.contains(image)) {
+      pg::Result found = look_up(key);
+      if (found.empty() && table_->inferred) found = infer(key);
+      if (cache.bytes >= kMaxCacheBytes) forget_members();
+      for (const pg::Row& row : found)
+        remember(image, row.get<pg::Value>(0), row.get<pg::Value>(1));
+      if (found.empty()) remember(image, {}, {});
+    }
+    member = cache.versions.find(image);
+  }
+
+  const auto& versions = member->second;
+  const auto next =
+      std::ranges::upper_bound(versions, at.value_or(pg::Instant{DT_NOBEGIN}), {}, &Version::from);
+  return (next == versions.begin() ? next : std::prev(next))->surrogate;
+}
+
+void forget_members() {
+  if (cache.versions.empty()) return;
+  cache.versions = decltype(cache.versions){};
+  cache.bytes = 0;
+  if (cache.memory != nullptr) MemoryContextReset(cache.memory);
+}
+
+bool is_inferring(TableId dimension) { return inferring == dimension; }
+
+void watch_transactions() {
+  RegisterXactCallback(at_transaction, nullptr);
+  RegisterSubXactCallback(at_subtransaction, nullptr);
+}
+
+}  // namespace late_arrival::dimension

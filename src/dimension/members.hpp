@@ -1,0 +1,54 @@
+// Finds a fact's member, making a placeholder if there is none.
+//
+// Members are cached for the transaction, which holds the dimension's lock.  The cache is emptied
+// when the transaction writes to a dimension, when any part of it rolls back, and when it is full.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "dimension/table.hpp"
+
+namespace late_arrival::dimension {
+
+class Members {
+ public:
+  // `key_columns` are the fact's.  Versions without a zone begin in `zone`.
+  Members(std::shared_ptr<const Table> table, std::vector<Column> key_columns, pg::TimeZone zone,
+          bool has_foreign_key);
+
+  [[nodiscard]] const Table& table() const { return *table_; }
+
+  // The surrogate key of the latest version that began by that time, else of the earliest.  NULL
+  // if the dimension has no such key, or has no such member and takes no placeholders.  It is valid
+  // until the next call.
+  [[nodiscard]] pg::Value resolve(std::span<const pg::Value> key,
+                                  std::optional<pg::Instant> at) const;
+
+ private:
+  [[nodiscard]] std::string select(const std::string& columns, const std::string& condition) const;
+  [[nodiscard]] std::string image_of(std::span<const pg::Value> key) const;
+  void remember(const std::string& image, pg::Value surrogate, pg::Value valid_from) const;
+  void load_all() const;
+  [[nodiscard]] pg::Result look_up(std::span<const pg::Value> key) const;
+  [[nodiscard]] pg::Result infer(std::span<const pg::Value> key) const;
+
+  std::shared_ptr<const Table> table_;
+  std::vector<Column> key_columns_;
+  std::vector<int16> key_lengths_;
+  mutable pg::TimeZone zone_;
+  bool has_foreign_key_;
+  // Tells this link's entries from others' in the cache.
+  std::string prefix_;
+  const char* lookup_;
+  mutable const char* insert_ = nullptr;
+};
+
+void forget_members();
+// Whether the statement under way is our own insert of a placeholder into that dimension.
+bool is_inferring(TableId dimension);
+void watch_transactions();
+
+}  // namespace late_arrival::dimension

@@ -1,0 +1,88 @@
+#include "dimension/table.hpp"
+
+#include <algorithm>
+
+#include "catalog/locks.hpp"
+#include "catalog/store.hpp"
+#include "pg/operators.hpp"
+#include "pg/table_cache.hpp"
+
+namespace late_arrival::dimension {
+
+Table::Table(const Dimension& dimension)
+    : id{dimension.id}, oid{dimension.table}, config{dimension.config} {
+  const pg::OpenTable table{oid, AccessShareLock};
+  const auto column = [&](const std::optional<std::string>& name) {
+    return name ? std::optional{table.match_column(*name)} : std::nullopt;
+  };
+  columns = table.columns();
+  natural_key = table.match_columns(config.natural_key);
+  surrogate_key = column(config.surrogate_key);
+  inferred = column(config.inferred);
+  valid_from = column(config.valid_from);
+  valid_to = column(config.valid_to);
+  is_current = column(config.is_current);
+}
+
+bool Table::manages(const Column& column) const {
+  const std::string& name = column.name;
+  return std::ranges::count(config.natural_key, name) > 0 || name == config.surrogate_key ||
+         name == config.inferred || name == config.valid_from || name == config.valid_to ||
+         name == config.is_current;
+}
+
+std::vector<Column> Table::attributes() const {
+  std::vector<Column> attributes = columns;
+  std::erase_if(attributes,
+                [&](const Column& column) { return manages(column) || column.generated; });
+  return attributes;
+}
+
+std::optional<std::string> Table::default_of(const Column& column) const {
+  const pg::Result found = store::run(
+      "SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef WHERE adrelid = $1 AND adnum = $2", oid,
+      std::int32_t{column.number});
+  return found.empty() ? std::nullopt : std::optional{found.scalar<std::string>()};
+}
+
+std::string Table::open_end() const {
+  const Column& end = valid_to.value();
+  const std::string value = default_of(end).value_or(end.not_null ? "'infinity'" : "NULL");
+  return fmt("({})::{}", value, pg::type_name(end.type, end.typmod));
+}
+
+pg::Value Table::key_json(std::span<const pg::Value> key) const {
+  pg::TimeZone utc = pg::TimeZone::named("UTC");
+  pg::JsonObject object;
+  for (std::size_t i = 0; i < natural_key.size(); ++i) {
+    object.add(natural_key[i].name, pg::JsonEncoder{natural_key[i].type}.encode(key[i], utc));
+  }
+  return object.finish();
+}
+
+std::shared_ptr<const Table> table_of(Oid table) {
+  static pg::TableCache<Table> cache;
+  if (store::is_restoring()) return nullptr;
+  if (std::shared_ptr<const Table> known = cache.find(table)) return known;
+  const std::optional<Dimension> dimension = dimensions::of_table(table);
+  return dimension ? cache.keep(table, Table{*dimension}) : nullptr;
+}
+
+AsOwnerOf::AsOwnerOf(Oid table)
+    : other_{pg::owner_of(table) != GetUserId() ? std::optional<pg::AsRole>{pg::owner_of(table)}
+                                                : std::nullopt} {
+  pg::SettingScope::set("row_security", "off");
+}
+
+void lock_for_lookup(TableId dimension) {
+  locks::acquire(locks::Purpose::members, dimension, ShareLock);
+}
+
+void lock_for_new_members(TableId dimension) {
+  lock_for_lookup(dimension);
+  locks::acquire(locks::Purpose::members, TableId{});
+}
+
+void lock_for_remapping(TableId dimension) { locks::acquire(locks::Purpose::members, dimension); }
+
+}  // namespace late_arrival::dimension

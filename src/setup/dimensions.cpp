@@ -1,0 +1,334 @@
+// Setting up dimensions: track_dimension(), link() and their opposites.
+
+#include "setup/dimensions.hpp"
+
+#include <algorithm>
+
+#include "capture/watch.hpp"
+#include "catalog/store.hpp"
+#include "dimension/changes.hpp"
+#include "dimension/facts.hpp"
+#include "dimension/members.hpp"
+#include "dimension/placeholder.hpp"
+#include "mart/health.hpp"
+#include "pg/operators.hpp"
+#include "pg/query.hpp"
+#include "pg/sorter.hpp"
+#include "setup/define_mart.hpp"
+#include "touched/journal.hpp"
+
+extern "C" {
+#include "utils/acl.h"
+#include "utils/inval.h"
+}
+
+namespace late_arrival::setup {
+namespace {
+
+using Names = std::vector<std::string>;
+
+pg::Error invalid(Oid table, int sqlstate, const std::string& why) {
+  return pg::Error{sqlstate, fmt("cannot track \"{}\" as a dimension", pg::name_of(table).name)}
+      .detail(why);
+}
+
+bool is_boolean(const pg::TableColumn& column) {
+  return column.type == BOOLOID && !column.generated;
+}
+
+bool is_time(const pg::TableColumn& column) {
+  const std::optional<pg::DateType> type = pg::date_type_of(column.type);
+  return type && !pg::is_key(*type);
+}
+
+bool is_key(const pg::TableColumn& column) { return pg::is_sortable(column.type); }
+
+std::string unknown_from(const pg::Call& call, const pg::OpenTable& table) {
+  const auto members = pg::json_members(call.required<pg::Value>(4));
+  if (!members) {
+    throw invalid(table.oid(), ERRCODE_INVALID_PARAMETER_VALUE, "\"unknown\" is not a JSON object.")
+        .hint(R"(Write it as in '{"region": "n/a"}'.)");
+  }
+  pg::JsonObject object;
+  for (const auto& [name, value] : *members) {
+    object.add(pg::call(pstrdup, table.match_column(name).name.c_str()), value);
+  }
+  return pg::json_text(object.finish());
+}
+
+DimensionConfig config_from(const pg::Call& call, const pg::OpenTable& table) {
+  Names used;
+  const auto column = [&](const std::optional<std::string>& name,
+                          bool (*fits)(const pg::TableColumn&), const char* hint) {
+    if (!name) return name;
+    const pg::TableColumn found = table.match_column(*name);
+    if (!fits(found)) {
+      throw invalid(
+          table.oid(), ERRCODE_DATATYPE_MISMATCH,
+          fmt("Column \"{}\" has type {}.", found.name, pg::call(format_type_be, found.type)))
+          .hint(hint);
+    }
+    if (std::ranges::count(used, found.name) > 0) {
+      throw invalid(table.oid(), ERRCODE_INVALID_PARAMETER_VALUE,
+                    fmt("Column \"{}\" is named twice.", found.name))
+          .hint("Give each column one job.");
+    }
+    return std::optional{used.emplace_back(found.name)};
+  };
+  const auto columns = [&](int position, bool (*fits)(const pg::TableColumn&), const char* hint) {
+    Names names = call.names(position).value_or(Names{});
+    for (std::string& name : names) name = column(name, fits, hint).value_or(name);
+    return names;
+  };
+  const auto flag = call.optional<std::string>(3);
+  if (flag && !table.has_column_like(*flag)) {
+    throw invalid(table.oid(), ERRCODE_UNDEFINED_COLUMN,
+                  fmt("It has no column \"{}\" to mark placeholders.", *flag))
+        .hint(
+            "Add a boolean column of that name, or pass inferred => NULL to look members up only.");
+  }
+
+  const char* a_key = "A key needs a type that can be sorted.";
+  const char* a_flag = "Name a boolean column.";
+  const char* a_time = "Name a date, timestamp or timestamptz column.";
+  DimensionConfig config{columns(1, is_key, a_key),
+                         column(call.optional<std::string>(2), is_key, a_key),
+                         column(flag, is_boolean, a_flag),
+                         unknown_from(call, table),
+                         column(call.optional<std::string>(5), is_time, a_time),
+                         column(call.optional<std::string>(6), is_time, a_time),
+                         column(call.optional<std::string>(7), is_boolean, a_flag),
+                         columns(
+                             8, [](const pg::TableColumn& any) { return !any.generated; },
+                             "Name columns that can be written.")};
+  if (config.natural_key.empty()) {
+    throw invalid(table.oid(), ERRCODE_INVALID_PARAMETER_VALUE, "It has no natural key.")
+        .hint("Name the columns that identify a member.");
+  }
+  if (!config.valid_from && (config.valid_to || config.is_current || !config.overwrite.empty())) {
+    throw invalid(table.oid(), ERRCODE_INVALID_PARAMETER_VALUE,
+                  "valid_to, is_current and overwrite describe versions.")
+        .hint("Name valid_from too, or leave them out.");
+  }
+  if (config.valid_from && config.valid_to &&
+      table.match_column(*config.valid_from).type != table.match_column(*config.valid_to).type) {
+    throw invalid(table.oid(), ERRCODE_DATATYPE_MISMATCH,
+                  "valid_from and valid_to have different types.")
+        .hint("Give both the same type.");
+  }
+  return config;
+}
+
+void require_one_row_at_a_time(const dimension::Table& table) {
+  const std::string key = pg::columns_in("d", table.natural_key);
+  const auto time = [](const std::optional<pg::TableColumn>& column, const char* otherwise) {
+    return column ? fmt("COALESCE(d.{}, '{}')", pg::quoted(column->name), otherwise)
+                  : std::string{};
+  };
+  const std::string from = time(table.valid_from, "-infinity");
+  std::string clashes = "row_number() OVER members > 1";
+  if (table.valid_from) clashes = fmt("lag({}) OVER members = {}", from, from);
+  if (table.valid_to)
+    clashes += fmt(" OR lag({}) OVER members > {}", time(table.valid_to, "infinity"), from);
+
+  const pg::AsRole as_owner{pg::owner_of(table.oid), "UTC"};
+  const std::string text =
+      fmt("SELECT * FROM (SELECT {}, {} AS late_arrival_clash FROM {} d WHERE ROW({}) IS NOT NULL "
+          "WINDOW members AS (PARTITION BY {}{})) s WHERE late_arrival_clash LIMIT 1",
+          key, clashes, table.sql(), key, key, from.empty() ? "" : " ORDER BY " + from);
+  const pg::Result clash = pg::execute({text.c_str(), pg::HeldSnapshot::latest().get()});
+  if (clash.empty()) return;
+  const std::string member = pg::json_text(table.key_json(clash.front().values()));
+  if (!table.valid_from) {
+    throw invalid(table.oid, ERRCODE_UNIQUE_VIOLATION,
+                  fmt("Member {} has more than one row.", member))
+        .hint("Remove the duplicates, or name valid_from if they are versions.");
+  }
+  throw invalid(table.oid, ERRCODE_EXCLUSION_VIOLATION,
+                fmt("Member {} has versions that overlap.", member))
+      .hint("End each version no later than the next begins.");
+}
+
+// A look-up without an index would read the whole table for each member.
+void index_natural_key(const dimension::Table& table) {
+  const pg::Result indexes = store::run(
+      "SELECT FROM pg_index WHERE indrelid = $1 AND indkey[0] = ANY ($2) AND indisvalid AND "
+      "indpred IS NULL",
+      table.oid, std::vector{std::int32_t{table.natural_key.front().number}});
+  if (indexes.empty())
+    store::run_user_ddl(
+        fmt("CREATE INDEX ON {} ({})", table.sql(), pg::quoted_list(table.config.natural_key)));
+}
+
+void require_plain_table(Oid table) {
+  capture::require_watchable(table);
+  const std::optional<Source> source = sources::of_table(table);
+  if (marts::of_table(table) || (source && source->config.is_tracked())) {
+    throw invalid(table, ERRCODE_WRONG_OBJECT_TYPE, "It is a source or a mart.")
+        .hint("A table can be only one of the three.");
+  }
+  capture::require_standalone(table);
+}
+
+// A source's triggers depend on whether it is a dimension, and on whether it has links.
+void reinstall(TableId id) {
+  if (const std::optional<Source> source = sources::find(id); source && OidIsValid(source->table)) {
+    const capture::Watch watch{*source};
+    watch.install();
+  }
+}
+
+void track(Oid oid, const DimensionConfig& config) {
+  const tables::Inherit inherit = tables::Inherit::from_dropped_or_renamed;
+  if (const std::optional<TableId> id = tables::foresee_id(oid, inherit)) {
+    lock_readers(*id);
+    dimension::lock_for_remapping(*id);
+  }
+  pg::lock_table(oid, ShareRowExclusiveLock);
+  const auto [id, replaced] = tables::enrol(oid, inherit);
+  if (replaced) retire_predecessor(id, *replaced);
+
+  const dimension::Table table{Dimension{id, oid, config}};
+  require_one_row_at_a_time(table);
+  if (table.inferred) {
+    dimension::require_valid_placeholder(table);
+    index_natural_key(table);
+  }
+  const std::optional<Dimension> before = dimensions::find(id);
+  if (replaced || !before || before->config.natural_key != config.natural_key ||
+      before->config.valid_from != config.valid_from) {
+    store::run("DELETE FROM sighting WHERE dimension_id = $1", id);
+  }
+  // They name the keys as they were.
+  store::run("DELETE FROM member_change WHERE dimension_id = $1", id);
+
+  const std::optional<Source> watched = sources::find(id);
+  if (!watched || capture::Watch{*watched}.fault())
+    journal::touch(id, DateSet::everything(), ChangeKind::dimension);
+  sources::save(id, {});
+  dimensions::save(id, config);
+  reinstall(id);
+  dimension::list_placeholders(table);
+  relink(id);
+  if (replaced) rebind_readers(id, replaced);
+}
+
+void require_use_of(const Dimension& dimension) {
+  const bool may_insert =
+      pg::call(pg_class_aclcheck, dimension.table, GetUserId(), ACL_INSERT) == ACLCHECK_OK;
+  if (pg::can_read_all(GetUserId(), dimension.table) && (may_insert || !dimension.config.inferred))
+    return;
+  throw pg::Error{ERRCODE_INSUFFICIENT_PRIVILEGE,
+                  fmt("permission denied for dimension {}", pg::name_of(dimension.table).name)}
+      .hint("Linking needs SELECT on the whole table, and INSERT if it takes placeholders.");
+}
+
+}  // namespace
+
+void relink(TableId table) {
+  dimension::forget_members();
+  for (const DimensionLink& link : dimensions::links_of(table)) {
+    const std::optional<Source> source = sources::find(link.source);
+    if (!source || !OidIsValid(source->table) || !OidIsValid(tables::oid_of(link.dimension)))
+      continue;
+    dimension::require_valid(link);
+    dimension::lock_for_remapping(link.dimension);
+    // Backends that found the dimension gone have cached that with the source.
+    for (const Oid member : pg::with_descendants(source->table))
+      pg::call(CacheInvalidateRelcacheByRelid, member);
+    dimension::repoint(link);
+  }
+}
+
+SQL_FUNCTION(track_dimension) {
+  pg::require_writable("late_arrival.track_dimension()");
+  const auto table = call.required<Oid>(0);
+  pg::require_ownership(table);
+  require_plain_table(table);
+  const DimensionConfig config = config_from(call, pg::OpenTable{table, AccessShareLock});
+  mart::resume();
+
+  const std::optional<Dimension> existing = dimensions::of_table(table);
+  const std::optional<Source> source = sources::of_table(table);
+  if (existing && source && existing->config == config && !capture::Watch{*source}.fault()) {
+    tables::confirm_name(existing->id);
+  } else {
+    track(table, config);
+  }
+  return pg::kVoid;
+}
+
+SQL_FUNCTION(untrack_dimension) {
+  pg::require_writable("late_arrival.untrack_dimension()");
+  const auto table = call.required<Oid>(0);
+  pg::require_ownership(table);
+  const TableId id = dimensions::require(table).id;
+  lock_readers(id);
+  dimension::lock_for_remapping(id);
+  for (const DimensionLink& link : dimensions::links_of(id)) {
+    if (OidIsValid(tables::oid_of(link.source))) {
+      throw pg::Error{ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
+                      fmt("cannot untrack dimension \"{}\"", pg::name_of(table).name)}
+          .detail(fmt("Table \"{}\" is linked to it.", tables::name_of(link.source).name))
+          .hint("Call late_arrival.unlink first.");
+    }
+    dimensions::unlink(link.source, id);
+  }
+  dimensions::remove(id);
+  reinstall(id);
+  mart::release_unread({id});
+  return pg::kVoid;
+}
+
+SQL_FUNCTION(link) {
+  pg::require_writable("late_arrival.link()");
+  const auto table = call.required<Oid>(0);
+  pg::require_ownership(table);
+  const Source source = sources::require_tracked(table);
+  const Dimension target = dimensions::require(call.required<Oid>(1));
+  require_use_of(target);
+
+  DimensionLink link{source.id, target.id, {}, call.optional<std::string>(3)};
+  {
+    const pg::OpenTable facts{table, AccessShareLock};
+    link.natural_key = pg::names_of(facts.match_columns(call.names(2).value_or(Names{})));
+    if (link.surrogate_key) link.surrogate_key = facts.match_column(*link.surrogate_key).name;
+  }
+  dimension::require_valid(link);
+  mart::resume();
+  if (std::ranges::count(dimensions::links_of(source.id), link) > 0 &&
+      !capture::Watch{source}.fault())
+    return pg::kVoid;
+
+  // With the table's writers shut out, a share of the dimension's lock keeps its members still.
+  pg::lock_table(table, ShareRowExclusiveLock);
+  dimension::lock_for_lookup(target.id);
+  const bool missed_changes = capture::Watch{source}.mend().has_value();
+  dimensions::save(link);
+  reinstall(source.id);
+  if (missed_changes) journal::touch(source.id, DateSet::everything(), ChangeKind::touch);
+  dimension::repoint(link);
+  return pg::kVoid;
+}
+
+SQL_FUNCTION(unlink) {
+  pg::require_writable("late_arrival.unlink()");
+  const auto table = call.required<Oid>(0);
+  pg::require_ownership(table);
+  const Source source = sources::require_tracked(table);
+  const Dimension target = dimensions::require(call.required<Oid>(1));
+  if (std::ranges::count(dimensions::links_of(source.id), target.id, &DimensionLink::dimension) ==
+      0) {
+    throw pg::Error{ERRCODE_UNDEFINED_OBJECT,
+                    fmt(R"(table "{}" is not linked to "{}")", pg::name_of(table).name,
+                        pg::name_of(target.table).name)}
+        .hint("The view late_arrival.links lists the links.");
+  }
+  const bool missed_changes = capture::Watch{source}.mend().has_value();
+  dimensions::unlink(source.id, target.id);
+  reinstall(source.id);
+  if (missed_changes) journal::touch(source.id, DateSet::everything(), ChangeKind::touch);
+  return pg::kVoid;
+}
+
+}  // namespace late_arrival::setup
