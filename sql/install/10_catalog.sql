@@ -27,7 +27,10 @@ CREATE TABLE late_arrival_internal.source (
   late_after integer NOT NULL,
   time_zone text NOT NULL,
   class_column text,
-  lag_column text
+  lag_column text,
+  -- In microseconds.  With an overlap, the table is polled and has no triggers.
+  overlap bigint,
+  full_scan_every bigint
 );
 
 -- The partitions of a source or mart when last seen, with the business dates that each can hold.

@@ -52,6 +52,28 @@ CREATE TABLE late_arrival_internal.late_row (
 );
 CREATE INDEX ON late_arrival_internal.late_row (source_id, late_row_id);
 
+-- How far a mart has read a polled source.  Consumer 0 is the arrival statistics.
+CREATE TABLE late_arrival_internal.watermark (
+  source_id integer,
+  consumer_id integer,
+  watermark timestamptz NOT NULL,
+  scanned_at timestamptz NOT NULL,
+  PRIMARY KEY (source_id, consumer_id)
+);
+
+-- The rows that the next poll will read again.  Undated ones go under -infinity.
+CREATE TABLE late_arrival_internal.seen (
+  source_id integer NOT NULL,
+  consumer_id integer NOT NULL,
+  slice timestamptz NOT NULL,
+  business_date date NOT NULL,
+  arrival_date date NOT NULL,
+  kind text NOT NULL,
+  row_count bigint NOT NULL,
+  hash bigint NOT NULL
+);
+CREATE INDEX ON late_arrival_internal.seen (source_id, consumer_id);
+
 CREATE FUNCTION late_arrival_internal.is_own_transaction(xid) RETURNS boolean
 AS 'MODULE_PATHNAME', 'late_arrival_is_own_transaction' LANGUAGE c STABLE STRICT;
 

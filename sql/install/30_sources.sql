@@ -18,7 +18,8 @@ AS 'MODULE_PATHNAME', 'late_arrival_stamp_row' LANGUAGE c;
 
 CREATE FUNCTION late_arrival.track(
   source regclass, business_date text, arrived_at text = NULL, modified_at text = NULL,
-  late_after integer = 2, time_zone text = 'UTC', class_column text = NULL, lag_column text = NULL)
+  late_after integer = 2, time_zone text = 'UTC', class_column text = NULL, lag_column text = NULL,
+  capture text = 'trigger', overlap interval = '5 minutes', full_scan_every interval = '1 day')
 RETURNS void AS 'MODULE_PATHNAME', 'late_arrival_track' LANGUAGE c;
 COMMENT ON FUNCTION late_arrival.track IS
   'classifies every write to a table and records the business dates that it touches';
@@ -46,7 +47,11 @@ COMMENT ON FUNCTION late_arrival.classified IS
 
 CREATE VIEW late_arrival.sources WITH (security_barrier) AS
 SELECT t.relation AS source, s.business_date, s.arrived_at, s.modified_at, s.late_after,
-       s.time_zone, s.class_column, s.lag_column, r.retired_before
+       s.time_zone, s.class_column, s.lag_column,
+       CASE WHEN s.overlap IS NULL THEN 'trigger' ELSE 'watermark' END AS capture,
+       justify_hours(s.overlap * interval '1 microsecond') AS overlap,
+       justify_hours(s.full_scan_every * interval '1 microsecond') AS full_scan_every,
+       r.retired_before
 FROM late_arrival_internal.source s
 LEFT JOIN late_arrival_internal.retention r USING (source_id)
 JOIN late_arrival_internal.readable_table t ON t.table_id = s.source_id

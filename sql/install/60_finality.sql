@@ -143,7 +143,7 @@ CROSS JOIN LATERAL (
          jsonb_agg(jsonb_build_object(
            'kind', c.kind,
            'source', CASE WHEN c.source_id <> c.mart_id THEN s.table_name END,
-           'written_by', CASE WHEN s.table_id IS NOT NULL THEN c.written_by END,
+           'written_by', CASE WHEN s.table_id IS NOT NULL THEN nullif(c.written_by, '') END,
            'rows', CASE WHEN s.table_id IS NOT NULL THEN nullif(c.row_count, 0) END)
            ORDER BY c.kind, s.table_name, c.written_by) AS causes
   FROM late_arrival_internal.cause c

@@ -1,6 +1,7 @@
 #include "analysis/lineage.hpp"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "analysis/date_expression.hpp"
 #include "analysis/grouping.hpp"
@@ -30,6 +31,30 @@ bool has_limit(const Query& query) {
   const Const* count = NODE_AS(Const, query.limitCount);
   const bool unlimited = query.limitCount == nullptr || (count != nullptr && count->constisnull);
   return !unlimited || query.limitOffset != nullptr;
+}
+
+// The flag means nothing else on a subquery, and copies of the tree keep it.
+bool is_sealed(const RangeTblEntry& entry) {
+  return entry.rtekind == RTE_SUBQUERY && entry.self_reference;
+}
+
+// The view that a subquery was expanded from, if any.
+Oid view_behind(const RangeTblEntry& entry) {
+  if (entry.rtekind != RTE_SUBQUERY) return InvalidOid;
+#if PG_VERSION_NUM >= 160000
+  return entry.relid;
+#else
+  if (entry.subquery->rtable == NIL) return InvalidOid;
+  const auto* first = linitial_node(RangeTblEntry, entry.subquery->rtable);
+  return first->rtekind == RTE_RELATION && first->relkind == RELKIND_VIEW ? first->relid
+                                                                          : InvalidOid;
+#endif
+}
+
+Oid table_of(const RangeTblEntry& entry) {
+  if (is_sealed(entry)) return view_behind(entry);
+  // An expanded view leaves an entry behind, for its privileges.
+  return entry.rtekind == RTE_RELATION && entry.relkind != RELKIND_VIEW ? entry.relid : InvalidOid;
 }
 
 class Tracer {
@@ -142,10 +167,11 @@ class Tracer {
     const Var* column = NODE_AS(Var, expression);
     if (column == nullptr || column->varlevelsup != 0 || column->varattno <= 0) return;
     const RangeTblEntry* entry = rt_fetch(column->varno, query->rtable);
-    if (entry->rtekind == RTE_SUBQUERY) trace_output(entry->subquery, column->varattno, path);
-    if (entry->rtekind == RTE_RELATION) {
+    if (const Oid table = table_of(*entry); OidIsValid(table)) {
       origins_.push_back(
-          {{query, column->varno, entry->relid}, column->varattno, path.map, path.obstacle});
+          {{query, column->varno, table}, column->varattno, path.map, path.obstacle});
+    } else if (entry->rtekind == RTE_SUBQUERY) {
+      trace_output(entry->subquery, column->varattno, path);
     }
   }
 
@@ -190,18 +216,26 @@ void inline_ctes(Query* query) {
   }
 }
 
+void seal_views(Query* query, const std::function<bool(Oid view)>& is_source) {
+  for (const auto& [entry, depth] : pg::all_entries(query)) {
+    if (const Oid view = view_behind(*entry); OidIsValid(view) && is_source(view))
+      entry->self_reference = true;
+  }
+}
+
 std::vector<Scan> scans_of(Query* query) {
   std::vector<Scan> scans;
+  std::unordered_set<const Node*> sealed_in;
   for (Node* node : pg::all_nodes(query)) {
     Query* level = NODE_AS(Query, node);
-    if (level == nullptr) continue;
+    if (level == nullptr || sealed_in.contains(node)) continue;
     int index = 0;
     for (const auto* entry : pg::items_of<RangeTblEntry>(level->rtable)) {
       ++index;
-      // An expanded view leaves an entry behind, for its privileges.
-      if (entry->rtekind == RTE_RELATION && entry->relkind != RELKIND_VIEW) {
-        scans.push_back({level, index, entry->relid});
-      }
+      if (const Oid table = table_of(*entry); OidIsValid(table))
+        scans.push_back({level, index, table});
+      if (!is_sealed(*entry)) continue;
+      for (const Node* inner : pg::all_nodes(entry->subquery)) sealed_in.insert(inner);
     }
   }
   return scans;

@@ -6,6 +6,7 @@
 // there touches the whole result, and a rebuild reads all of it.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -35,6 +36,9 @@ struct Origin {
 
 // Gives each use of a WITH query its own copy, so that each can be restricted on its own terms.
 void inline_ctes(Query* query);
+
+// Makes those views count as tables from here on, and hides the tables behind them.
+void seal_views(Query* query, const std::function<bool(Oid view)>& is_source);
 
 // Both need a rewritten query whose WITH queries are inlined.
 std::vector<Scan> scans_of(Query* query);

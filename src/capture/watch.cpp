@@ -62,7 +62,7 @@ std::optional<Obstacle> obstacle_in(const pg::OpenTable& table) {
   const FormData_pg_class& form = table.form();
   if (form.relkind != RELKIND_RELATION && form.relkind != RELKIND_PARTITIONED_TABLE) {
     return Obstacle{it("is not an ordinary table, so no trigger sees its changes"),
-                    "Use the tables behind it, or load its rows into a table."};
+                    "Use the tables behind it, or track it with capture => 'watermark'."};
   }
   if (IsSystemRelation(table.get()) || form.relnamespace == store::schema()) {
     return Obstacle{it("is a system table"), "Load its rows into a table of your own."};
@@ -83,6 +83,7 @@ std::optional<Obstacle> obstacle_in(const pg::OpenTable& table) {
 
 // BEFORE triggers fire in the order of their names, and ours must see the others' changes.
 Watch::Watch(const Source& source) : id_{source.id}, table_{source.table}, source_{source} {
+  if (source.config.polling) return;
   if (source.is_dimension) {
     triggers_ = {
         {"late_arrival_insert", "follow_members", "AFTER INSERT", false, "",
@@ -207,6 +208,7 @@ Watch::Drift Watch::compare_partitions() const {
 Watch::Drift Watch::inspect() const {
   const std::vector<Oid> members = pg::with_descendants(table_);
   Drift drift = compare_partitions();
+  if (triggers_.empty()) return drift;
   for (const Oid member : members) {
     const pg::OpenTable table{member, NoLock};
     if (const std::optional<Obstacle> obstacle = obstacle_in(table)) {
@@ -233,12 +235,13 @@ void Watch::follow_partitions(const Drift& drift) const {
     touch(partition.dates, ChangeKind::partition_removed);
   }
   for (const Oid added : drift.added) {
-    if (obstacle_in(pg::OpenTable{added, AccessShareLock})) continue;
+    if (obstacle_in(pg::OpenTable{added, AccessShareLock}) && !triggers_.empty()) continue;
     create_triggers(added);
     const pg::OpenTable partition{added, NoLock};
     const DateSet dates = dates_of(partition);
     store_partition(id_, added, dates);
-    if (!pg::is_empty(partition)) touch(dates, ChangeKind::touch);
+    if (!pg::is_empty(partition) || partition.form().relkind == RELKIND_FOREIGN_TABLE)
+      touch(dates, ChangeKind::touch);
   }
 }
 

@@ -16,6 +16,8 @@ enum class Purpose : std::uint16_t {
   tidy,
   // Shared by the set-up calls that add a consumer to a source.  It keeps tidying away.
   subscribe,
+  // Held by whoever counts a polled source's arrivals.  Nobody waits for it.
+  count,
   // On a dimension, and on id 0 for all of them: see dimension/table.hpp.
   members,
 };

@@ -100,6 +100,10 @@ std::vector<TableId> readers_of(TableId input) {
 void set_inputs(TableId mart, const std::vector<TableId>& inputs) {
   for (const TableId input : inputs) locks::acquire(locks::Purpose::subscribe, input, ShareLock);
   store::run("DELETE FROM subscription WHERE consumer_id = $1", mart);
+  store::run(R"(
+      WITH forgotten AS (DELETE FROM seen WHERE consumer_id = $1 AND source_id <> ALL ($2))
+      DELETE FROM watermark WHERE consumer_id = $1 AND source_id <> ALL ($2))",
+             mart, inputs);
   store::run("INSERT INTO subscription SELECT $1, unnest($2)", mart, inputs);
 }
 

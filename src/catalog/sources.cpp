@@ -11,16 +11,19 @@ std::optional<Source> load(TableId id) {
   const pg::Result rows = store::run(R"(
       SELECT business_date, arrived_at, modified_at, late_after, time_zone, class_column, lag_column,
              EXISTS (SELECT FROM dimension WHERE dimension_id = $1),
-             EXISTS (SELECT FROM link WHERE link.source_id = $1)
+             EXISTS (SELECT FROM link WHERE link.source_id = $1), overlap, full_scan_every
       FROM source WHERE source_id = $1)",
                                      id);
   if (rows.empty()) return std::nullopt;
   const pg::Row row = rows.front();
   const auto name = [&](std::size_t column) { return row.optional<std::string>(column); };
+  std::optional<Polling> polling;
+  if (const auto overlap = row.optional<std::int64_t>(9))
+    polling = {*overlap, row.optional<std::int64_t>(10)};
   return Source{id,
                 InvalidOid,
                 {name(0), name(1), name(2), row.get<std::int32_t>(3), row.get<std::string>(4),
-                 name(5), name(6)},
+                 name(5), name(6), polling},
                 row.get<bool>(7),
                 row.get<bool>(8)};
 }
@@ -62,9 +65,11 @@ std::vector<TableId> all() {
 
 Source save(TableId id, const SourceConfig& config) {
   remove(id);
-  store::run("INSERT INTO source VALUES ($1, $2, $3, $4, $5, $6, $7, $8)", id, config.business_date,
-             config.arrived_at, config.modified_at, config.late_after, config.time_zone,
-             config.class_column, config.lag_column);
+  store::run("INSERT INTO source VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)", id,
+             config.business_date, config.arrived_at, config.modified_at, config.late_after,
+             config.time_zone, config.class_column, config.lag_column,
+             config.polling ? std::optional{config.polling->overlap} : std::nullopt,
+             config.polling ? config.polling->full_scan_every : std::nullopt);
   return find(id).value();
 }
 

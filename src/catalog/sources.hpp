@@ -11,6 +11,14 @@
 
 namespace late_arrival {
 
+// Capture by watermark.  Both are in microseconds.
+struct Polling {
+  std::int64_t overlap = 0;
+  std::optional<std::int64_t> full_scan_every;
+
+  bool operator==(const Polling&) const = default;
+};
+
 struct SourceConfig {
   // Without one, the table is not tracked: it is watched because a mart joins it.
   std::optional<std::string> business_date;
@@ -20,6 +28,7 @@ struct SourceConfig {
   std::string time_zone = "UTC";
   std::optional<std::string> class_column;
   std::optional<std::string> lag_column;
+  std::optional<Polling> polling = {};
 
   [[nodiscard]] bool is_tracked() const { return business_date.has_value(); }
   bool operator==(const SourceConfig&) const = default;

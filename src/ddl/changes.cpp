@@ -118,6 +118,7 @@ void require_still_watchable(Oid table) {
   if (const auto source = sources::of_table(table); source && source->is_dimension)
     capture::require_standalone(table);
   for (const TableId id : watched_families(table)) {
+    if (const auto source = sources::find(id); source && source->config.polling) continue;
     const Oid root = tables::oid_of(id);
     const bool is_partitioned = pg::call(get_rel_relkind, root) == RELKIND_PARTITIONED_TABLE;
     capture::require_watchable(is_partitioned ? table : root);

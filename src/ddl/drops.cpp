@@ -60,10 +60,11 @@ Losses note_losses() {
   for (const pg::Row& row : store::run(R"(
       SELECT object_type, address_names[1], address_names[2], address_names[3]
       FROM pg_event_trigger_dropped_objects()
-      WHERE object_type IN ('table', 'table column', 'trigger', 'view') AND NOT is_temporary)")) {
+      WHERE object_type IN ('table', 'foreign table', 'view', 'materialized view', 'table column', 'trigger')
+        AND NOT is_temporary)")) {
     const auto type = row.get<std::string>(0);
     const pg::TableName name{row.get<std::string>(1), row.get<std::string>(2)};
-    if (type == "table") note_table(name, losses);
+    if (type != "table column" && type != "trigger") note_table(name, losses);
     if (type == "view") note_view(name, losses);
     if (type == "table column") note_column(name, row.get<std::string>(3), losses);
     if (type == "trigger") note_trigger(name, row.get<std::string>(3), losses);

@@ -96,6 +96,7 @@ Query* expand(Query* definition, const std::string& mart) {
   Query* query = pg::rewrite(pg::copy_of(definition));
   analysis::require_deterministic(query, mart);
   analysis::inline_ctes(query);
+  analysis::seal_views(query, [](Oid view) { return sources::of_table(view).has_value(); });
   return query;
 }
 
@@ -163,6 +164,14 @@ std::vector<Input> Plan::inputs() const {
   return inputs;
 }
 
+std::vector<Source> Plan::polled_sources() const {
+  std::vector<Source> polled;
+  for (const Input& input : inputs()) {
+    if (input.source && input.source->config.polling) polled.push_back(*input.source);
+  }
+  return polled;
+}
+
 bool Plan::is_subscribed() const {
   return std::ranges::all_of(leaves_, [](const Leaf& leaf) { return leaf.input.has_value(); }) &&
          std::ranges::equal(inputs(), marts::inputs_of(mart_.id), {}, &Input::id);
@@ -207,6 +216,9 @@ void Plan::compute(const DateSet& dates, const pg::HeldSnapshot& snapshot,
          leaf.map->parses_keys()},
         leaf.map->preimage(dates));
   }
+  // Shards can then aggregate their own rows.
+  const pg::SettingScope planning;
+  if (!polled_sources().empty()) pg::SettingScope::set("enable_partitionwise_aggregate", "on");
   select(query, dates, snapshot, on_row);
 }
 

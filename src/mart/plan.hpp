@@ -58,6 +58,7 @@ class Plan {
   [[nodiscard]] const std::vector<Leaf>& leaves() const { return leaves_; }
   // Once each, in order of id.
   [[nodiscard]] std::vector<Input> inputs() const;
+  [[nodiscard]] std::vector<Source> polled_sources() const;
   // Whether the mart subscribes to exactly the tables that it reads.
   [[nodiscard]] bool is_subscribed() const;
   // Why a change to some table with business dates recomputes the whole mart: a sentence for each.

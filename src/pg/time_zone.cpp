@@ -131,6 +131,14 @@ std::optional<Instant> instant_of(DateType type, NullableDatum value, TimeZone& 
   return Instant{time - (zone.offset_at(time - after) == after ? after : before)};
 }
 
+std::optional<std::int64_t> length_of(const Interval& interval) {
+  constexpr std::int64_t kMaxDays = 36'600;
+  const std::int64_t days = std::int64_t{interval.month} * DAYS_PER_MONTH + interval.day +
+                            floor_div(interval.time, USECS_PER_DAY);
+  if (days < 0 || days > kMaxDays) return std::nullopt;
+  return days * USECS_PER_DAY + (interval.time % USECS_PER_DAY + USECS_PER_DAY) % USECS_PER_DAY;
+}
+
 Timestamp midnight_of(Day day) {
   if (number_of(day) <= MIN_TIMESTAMP / USECS_PER_DAY) return DT_NOBEGIN;
   if (number_of(day) >= END_TIMESTAMP / USECS_PER_DAY) return DT_NOEND;

@@ -78,6 +78,9 @@ inline BusinessDate day_of(DateType type, NullableDatum value, TimeZone& zone) {
 // The moment that a date or timestamp means in the zone.  Nothing for NULL.
 std::optional<Instant> instant_of(DateType type, NullableDatum value, TimeZone& zone);
 
+// In microseconds, a month being 30 days.  Nothing unless it is from 0 to 100 years.
+std::optional<std::int64_t> length_of(const Interval& interval);
+
 // The start of a day as a timestamp, or an infinite one if the day is out of a timestamp's range.
 Timestamp midnight_of(Day day);
 

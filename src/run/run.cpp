@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "capture/batch.hpp"
+#include "capture/poll.hpp"
 #include "finality/review.hpp"
 #include "mart/health.hpp"
 #include "mart/pending.hpp"
@@ -132,6 +133,7 @@ RunSummary reconcile(const Mart& mart, const RunRequest& request) {
 
   const Plan plan = mended_plan(mart);
   require_no_open_write(plan);
+  for (const Source& source : plan.polled_sources()) capture::poll(source, mart.id);
   const auto snapshot = pg::HeldSnapshot::of_transaction();
   const PendingWork work = pending_work(plan, snapshot);
   const finality::Licence licence = licence_of(plan, request);

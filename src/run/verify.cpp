@@ -1,5 +1,6 @@
 // Reading a mart's query without writing: verify() and live().
 
+#include "capture/poll.hpp"
 #include "finality/date_states.hpp"
 #include "finality/rules.hpp"
 #include "mart/comparison.hpp"
@@ -17,6 +18,10 @@ SQL_FUNCTION(verify) {
   for (const auto& [date, state] :
        finality::load_states(plan.mart().id, DateSet::everything(), snapshot)) {
     if (state.hold || state.is_unpublished) excused.add(date);
+  }
+  for (const Source& source : plan.polled_sources()) {
+    const DateSet changed = capture::peek(source, plan.mart().id);
+    if (!changed.empty()) excused.add(plan.dates_affected(source.id, changed));
   }
   const DateSet dates = finality::Rules{plan}.unretired(DateSet::everything());
 

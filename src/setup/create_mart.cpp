@@ -108,10 +108,7 @@ void analyse(Request& request, const std::string& text, const Keys& given) {
 
 std::optional<Interval> schedule_from(const pg::Call& call, const std::string& mart) {
   const std::optional<Interval> every = call.optional<Interval>(4);
-  if (!every) return every;
-  const double days =
-      every->month * 30.0 + every->day + static_cast<double>(every->time) / USECS_PER_DAY;
-  if (days >= 0 && days <= 36'600) return every;
+  if (!every || pg::length_of(*every)) return every;
   throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE,
                   fmt("\"every\" of mart \"{}\" must be from 0 to 100 years", mart)}
       .hint("Use '0' to run after each commit, or NULL to run by hand only.");

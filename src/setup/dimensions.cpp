@@ -287,6 +287,11 @@ SQL_FUNCTION(link) {
   const Source source = sources::require_tracked(table);
   const Dimension target = dimensions::require(call.required<Oid>(1));
   require_use_of(target);
+  if (source.config.polling) {
+    throw pg::Error{ERRCODE_FEATURE_NOT_SUPPORTED,
+                    fmt("cannot link table \"{}\", which has no triggers", pg::name_of(table).name)}
+        .hint("A mart can join it to a tracked dimension without a link.");
+  }
 
   DimensionLink link{source.id, target.id, {}, call.optional<std::string>(3)};
   {

@@ -1,6 +1,7 @@
 // Setting up sources: track(), untrack() and touch().
 
 #include "capture/classified.hpp"
+#include "capture/poll.hpp"
 #include "capture/watch.hpp"
 #include "catalog/dimensions.hpp"
 #include "catalog/locks.hpp"
@@ -64,6 +65,43 @@ void require_separate_roles(const pg::OpenTable& table, const SourceConfig& conf
   }
 }
 
+std::optional<Polling> polling_from(const pg::Call& call, const pg::OpenTable& table,
+                                    const SourceConfig& config) {
+  const auto require = [&](bool is_valid, const char* what, const char* hint) {
+    if (is_valid) return;
+    throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE,
+                    fmt("invalid {} for table \"{}\"", what, table.name())}
+        .hint(hint);
+  };
+  const auto capture = call.required<std::string>(8);
+  require(capture == "trigger" || capture == "watermark", "capture",
+          "Use 'trigger' or 'watermark'.");
+  if (capture == "trigger") return std::nullopt;
+  require(config.modified_at || config.arrived_at, "capture",
+          "A watermark needs modified_at or arrived_at.");
+  require(!config.class_column && !config.lag_column, "capture", "Stamping needs triggers.");
+
+  const std::optional<std::int64_t> overlap = pg::length_of(call.required<Interval>(9));
+  const std::optional<Interval> scans = call.optional<Interval>(10);
+  require(overlap.has_value(), "overlap", "Give from 0 to 100 years.");
+  require(!scans || pg::length_of(*scans), "full_scan_every",
+          "Give from 0 to 100 years, or NULL for never.");
+  return Polling{overlap.value_or(0), scans ? pg::length_of(*scans) : std::nullopt};
+}
+
+void require_pollable(const pg::OpenTable& table) {
+  const char kind = table.form().relkind;
+  const bool has_rows = kind == RELKIND_RELATION || kind == RELKIND_PARTITIONED_TABLE ||
+                        kind == RELKIND_VIEW || kind == RELKIND_MATVIEW ||
+                        kind == RELKIND_FOREIGN_TABLE;
+  if (has_rows && table.form().relpersistence != RELPERSISTENCE_TEMP &&
+      table.oid() >= FirstNormalObjectId && table.form().relnamespace != store::schema()) {
+    return;
+  }
+  throw pg::Error{ERRCODE_WRONG_OBJECT_TYPE, fmt("late_arrival cannot watch \"{}\"", table.name())}
+      .hint("Name a permanent table, view or foreign table of your own.");
+}
+
 SourceConfig config_from(const pg::Call& call, const pg::OpenTable& table) {
   const auto column = [&](const std::optional<std::string>& name, const char* argument,
                           bool (*fits)(const pg::TableColumn&), const char* needs) {
@@ -91,6 +129,7 @@ SourceConfig config_from(const pg::Call& call, const pg::OpenTable& table) {
         .hint("Give the number of days that a row may take and still be on time.");
   }
   require_separate_roles(table, config);
+  config.polling = polling_from(call, table, config);
   return config;
 }
 
@@ -119,7 +158,8 @@ void track(Oid table, const SourceConfig& config) {
   const std::optional<Source> before = sources::find(id);
   const bool dates_changed = !before || replaced ||
                              before->config.business_date != config.business_date ||
-                             before->config.time_zone != config.time_zone;
+                             before->config.time_zone != config.time_zone ||
+                             before->config.polling.has_value() != config.polling.has_value();
   const bool missed_changes = dates_changed || capture::Watch{*before}.mend().has_value();
 
   const Source source = sources::save(id, config);
@@ -128,9 +168,16 @@ void track(Oid table, const SourceConfig& config) {
                     fmt("cannot track dimension \"{}\" as a source", pg::name_of(table).name)}
         .hint("Call late_arrival.untrack_dimension first.");
   }
+  if (source.has_links && config.polling) {
+    throw pg::Error{ERRCODE_FEATURE_NOT_SUPPORTED,
+                    fmt("linked table \"{}\" needs triggers", pg::name_of(table).name)}
+        .hint("Call late_arrival.unlink first.");
+  }
   capture::Watch{source}.install();
   if (missed_changes) relink(id);
-  if (config.arrived_at && !has_arrivals(id)) capture::count_existing_rows(source);
+  const bool count_existing = config.arrived_at && !has_arrivals(id);
+  if (count_existing && !config.polling) capture::count_existing_rows(source);
+  capture::restart_polling(source, count_existing);
   if (missed_changes && !marts::readers_of(id).empty()) {
     journal::touch(id, DateSet::everything(), ChangeKind::touch);
   }
@@ -147,7 +194,11 @@ SQL_FUNCTION(track) {
   pg::require_writable("late_arrival.track()");
   const auto table = call.required<Oid>(0);
   pg::require_ownership(table);
-  capture::require_watchable(table);
+  if (call.required<std::string>(8) == "trigger") {
+    capture::require_watchable(table);
+  } else {
+    require_pollable(pg::OpenTable{table, AccessShareLock});
+  }
   if (const std::optional<Mart> mart = marts::of_table(table)) {
     throw pg::Error{ERRCODE_WRONG_OBJECT_TYPE, fmt("cannot track mart \"{}\"", mart->name)}.hint(
         "Another mart can read it without tracking.");
@@ -182,15 +233,7 @@ SQL_FUNCTION(touch) {
   pg::require_ownership(table);
   const std::optional<Source> joined = sources::of_table(table);
   const Source source = joined ? *joined : sources::require_tracked(table);
-  const DayRange days{call.optional<Day>(1).value_or(kOpenStart),
-                      call.optional<Day>(2).value_or(kOpenEnd)};
-  if (days.empty()) {
-    throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE,
-                    fmt("cannot touch table \"{}\" from {} to {}", pg::name_of(table).name,
-                        pg::to_text(days.first), pg::to_text(days.last))}
-        .hint("from_date must not be after to_date.");
-  }
-  journal::touch(source.id, DateSet{days}, ChangeKind::touch);
+  journal::touch(source.id, DateSet{call.days(1, 2)}, ChangeKind::touch);
   return pg::kVoid;
 }
 

@@ -20,6 +20,16 @@ std::optional<TimestampTz> earliest_run_of(TableId mart) {
   return rows.scalar<std::int64_t>();
 }
 
+// At most once a second, however short "every" is.
+std::optional<std::int64_t> polling_interval_of(TableId mart) {
+  const pg::Result rows = store::run(R"(
+      SELECT greatest(every, '1 second') FROM mart
+      WHERE mart_id = $1 AND EXISTS (SELECT FROM subscription JOIN source USING (source_id)
+                                     WHERE consumer_id = $1 AND overlap IS NOT NULL))",
+                                     mart);
+  return rows.empty() ? std::nullopt : pg::length_of(rows.scalar<Interval>());
+}
+
 }  // namespace
 
 void Schedule::load() {
@@ -31,6 +41,8 @@ void Schedule::load() {
     if (!earliest) continue;
     Entry entry{marts::inputs_of(mart), *earliest, !journal::read(mart, snapshot).pending.empty()};
     entry.inputs.push_back(mart);
+    entry.polls_every = polling_interval_of(mart);
+    entry.wanted |= entry.polls_every.has_value();
     marts_.emplace(mart, entry);
     order_.push_back(mart);
   }
@@ -71,7 +83,11 @@ bool Schedule::refresh(TableId mart, TimestampTz now) {
   return marts_.at(mart).not_before <= now;
 }
 
-void Schedule::done(TableId mart) { marts_.at(mart).wanted = false; }
+void Schedule::done(TableId mart) {
+  marts_.at(mart).wanted = false;
+  if (const auto interval = marts_.at(mart).polls_every)
+    postpone(mart, GetCurrentTimestamp() + *interval);
+}
 
 void Schedule::postpone(TableId mart, TimestampTz until) {
   marts_.at(mart).wanted = true;

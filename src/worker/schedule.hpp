@@ -35,6 +35,8 @@ class Schedule {
     std::vector<TableId> inputs;
     TimestampTz not_before = DT_NOBEGIN;
     bool wanted = false;
+    // For a mart over a polled source, of which no commit brings news.
+    std::optional<std::int64_t> polls_every = {};
   };
 
   std::map<TableId, Entry> marts_;

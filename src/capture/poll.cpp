@@ -1,0 +1,326 @@
+#include "capture/poll.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "capture/layout.hpp"
+#include "capture/tally.hpp"
+#include "catalog/locks.hpp"
+#include "catalog/store.hpp"
+#include "pg/operators.hpp"
+#include "pg/query.hpp"
+#include "touched/journal.hpp"
+
+extern "C" {
+#include "common/hashfn.h"
+#include "utils/datum.h"
+#include "utils/json.h"
+}
+
+namespace late_arrival::capture {
+namespace {
+
+// Rows of one kind that were written within one slice of time.
+struct Group {
+  TimestampTz slice;
+  Day date;  // kOpenStart for undated rows
+  Day arrival;
+  ChangeKind kind;
+
+  auto operator<=>(const Group&) const = default;
+  [[nodiscard]] BusinessDate business_date() const {
+    return is_finite(date) ? BusinessDate{date} : std::nullopt;
+  }
+};
+
+struct Digest {
+  std::int64_t rows = 0;
+  std::uint64_t hash = 0;
+
+  bool operator==(const Digest&) const = default;
+};
+
+struct Position {
+  TimestampTz watermark = DT_NOBEGIN;
+  std::map<Group, Digest> seen;
+
+  bool operator==(const Position&) const = default;
+};
+
+std::optional<Position> stored_position(TableId source, TableId consumer) {
+  const pg::Result mark =
+      store::run("SELECT watermark FROM watermark WHERE source_id = $1 AND consumer_id = $2",
+                 source, consumer);
+  if (mark.empty()) return std::nullopt;
+  Position position{mark.scalar<std::int64_t>(), {}};
+  for (const pg::Row& row :
+       store::run("SELECT slice, business_date, arrival_date, kind, row_count, hash FROM seen "
+                  "WHERE source_id = $1 AND consumer_id = $2",
+                  source, consumer)) {
+    const ChangeKind kind = change_kind_named(row.get<std::string>(3)).value_or(ChangeKind::touch);
+    position.seen[{row.get<std::int64_t>(0), row.get<Day>(1), row.get<Day>(2), kind}] = {
+        row.get<std::int64_t>(4), static_cast<std::uint64_t>(row.get<std::int64_t>(5))};
+  }
+  return position;
+}
+
+class Poller {
+ public:
+  explicit Poller(const Source& source)
+      : source_{source},
+        polling_{source.config.polling.value()},
+        table_{source.table, AccessShareLock},
+        classifier_{source, table_} {}
+
+  // Where a source that has never been polled stands.  `on_each` gets every row.
+  Position first_position(const std::function<void(Cell)>& on_each = {}) {
+    TimestampTz latest = DT_NOBEGIN;
+    std::string condition = "true";
+    for (const auto& [name, column] : times()) {
+      select(fmt("pg_catalog.max(f.{})", pg::quoted(name)),
+             std::exchange(condition, fmt("f.{} IS NULL", pg::quoted(name))),
+             [&, type = column.type](TupleTableSlot& row) {
+               const auto time =
+                   pg::instant_of(type, {row.tts_values[0], row.tts_isnull[0]}, classifier_.zone);
+               latest = std::max(latest,
+                                 static_cast<TimestampTz>(time.value_or(pg::Instant{DT_NOBEGIN})));
+             });
+    }
+    return read_from(std::min(latest, now_), on_each);
+  }
+
+  // Reads the rows from the overlap before a watermark on, or all rows if `on_each` is given.
+  Position read_from(TimestampTz watermark, const std::function<void(Cell)>& on_each = {}) {
+    Position position{watermark, {}};
+    const TimestampTz start = start_of(watermark);
+    const std::vector<pg::TableColumn> columns = table_.columns();
+    select(pg::columns_in("f", columns), on_each ? "true" : since(start), [&](TupleTableSlot& row) {
+      const RowDates dates = dates_in(row, columns);
+      if (on_each) {
+        const Classification first = classifier_.classify(dates, pg::Instant{now_});
+        on_each(Cell::of(first.date, first.arrival, first.kind));
+      }
+      add_events(position, dates, hash_of(row), start);
+    });
+    return position;
+  }
+
+  void store(TableId consumer, const Position& position) const {
+    store::run(R"(
+        WITH forgotten AS (DELETE FROM seen WHERE source_id = $1 AND consumer_id = $2)
+        INSERT INTO watermark VALUES ($1, $2, $3, clock_timestamp())
+        ON CONFLICT (source_id, consumer_id) DO UPDATE SET watermark = $3)",
+               source_.id, consumer, pg::Instant{position.watermark});
+    pg::Appender table{store::relation("seen")};
+    for (const auto& [group, digest] : position.seen) {
+      if (group.slice < start_of(position.watermark)) continue;
+      table.add(source_.id, consumer, pg::Instant{group.slice}, group.date, group.arrival,
+                name_of(group.kind), digest.rows, static_cast<std::int64_t>(digest.hash));
+    }
+  }
+
+ private:
+  // The window begins at a slice's edge, so that each group is read whole or not at all.
+  [[nodiscard]] TimestampTz slice_of(TimestampTz time) const {
+    const std::int64_t width = std::max(polling_.overlap / 8, std::int64_t{1000});
+    return TIMESTAMP_NOT_FINITE(time) ? time : floor_div(time, width) * width;
+  }
+
+  [[nodiscard]] TimestampTz start_of(TimestampTz watermark) const {
+    const bool is_too_early = watermark <= MIN_TIMESTAMP + 2 * polling_.overlap + 2 * USECS_PER_DAY;
+    return is_too_early ? DT_NOBEGIN : slice_of(watermark - polling_.overlap);
+  }
+
+  // The modification time first, since it takes precedence.
+  [[nodiscard]] std::vector<std::pair<std::string, DateColumn>> times() const {
+    std::vector<std::pair<std::string, DateColumn>> times;
+    if (const auto& name = source_.config.modified_at)
+      times.emplace_back(*name, classifier_.modified);
+    if (const auto& name = source_.config.arrived_at)
+      times.emplace_back(*name, classifier_.arrived);
+    return times;
+  }
+
+  // Constants of the column's own type, so that a foreign server or a shard can apply the filter.
+  [[nodiscard]] std::string since(TimestampTz start) {
+    if (start == DT_NOBEGIN) return "true";
+    pg::TimeZone& zone = classifier_.zone;
+    const Timestamp local = start + std::min(zone.offset_at(start - USECS_PER_DAY),
+                                             zone.offset_at(start + USECS_PER_DAY));
+    std::string condition;
+    for (const auto& [name, column] : times()) {
+      pg::Value bound{TIMESTAMPTZOID, TimestampTzGetDatum(start)};
+      if (column.type == pg::DateType::timestamp) bound = {TIMESTAMPOID, TimestampGetDatum(local)};
+      if (column.type == pg::DateType::date)
+        bound = pg::to_value(clamp_day(floor_div(local, USECS_PER_DAY)));
+      const int utc = 0;
+      const std::string test =
+          fmt("f.{} >= '{}'::{}", pg::quoted(name),
+              pg::call(JsonEncodeDateTime, nullptr, bound.datum, bound.type, &utc),
+              pg::type_name(bound.type));
+      condition = condition.empty() ? test
+                                    : fmt("{} OR f.{} IS NULL AND {}", condition,
+                                          pg::quoted(times().front().first), test);
+    }
+    return condition;
+  }
+
+  void select(const std::string& columns, const std::string& condition,
+              const std::function<void(TupleTableSlot&)>& on_row) const {
+    const pg::ErrorContext context{fmt("looking for changes in \"{}\"", table_.name())};
+    const pg::AsRole as_owner{table_.form().relowner, source_.config.time_zone};
+    // A full tally writes to the journal, which a parallel query may not.
+    pg::SettingScope::set("max_parallel_workers_per_gather", "0");
+    const std::string text =
+        fmt("SELECT {} FROM {} f WHERE {}", columns, pg::name_of(table_.oid()).sql(), condition);
+    pg::run_select(pg::prepare_select(text), pg::HeldSnapshot::of_transaction().get(), on_row);
+  }
+
+  [[nodiscard]] RowDates dates_in(const TupleTableSlot& row,
+                                  const std::vector<pg::TableColumn>& columns) const {
+    const auto value = [&](DateColumn wanted) {
+      const auto at =
+          std::ranges::find(columns, wanted.number, &pg::TableColumn::number) - columns.begin();
+      return at < std::ssize(columns) ? NullableDatum{row.tts_values[at], row.tts_isnull[at]}
+                                      : NullableDatum{0, true};
+    };
+    return {value(classifier_.business), value(classifier_.arrived), value(classifier_.modified)};
+  }
+
+  // A row may change again without its time changing, as when the time is a date.
+  static std::uint64_t hash_of(const TupleTableSlot& row) {
+    return pg::call([&] {
+      std::uint64_t hash = 0;
+      for (int i = 0; i < row.tts_tupleDescriptor->natts; ++i) {
+        const auto* column = TupleDescAttr(row.tts_tupleDescriptor, i);
+        const uint32 own = row.tts_isnull[i] ? 0
+                                             : datum_image_hash(row.tts_values[i], column->attbyval,
+                                                                column->attlen);
+        hash = hash_bytes_uint32_extended(own, hash + 1);
+      }
+      return hash;
+    });
+  }
+
+  // A row shows two writes at most: its arrival, and its last modification.
+  void add_events(Position& position, const RowDates& dates, std::uint64_t hash,
+                  TimestampTz start) {
+    pg::TimeZone& zone = classifier_.zone;
+    const auto modified = pg::instant_of(classifier_.modified.type, dates.modified, zone);
+    auto arrived = pg::instant_of(classifier_.arrived.type, dates.arrived, zone);
+    if (!arrived) arrived = modified;
+    if (!arrived) return;
+
+    const BusinessDate date = classifier_.date_of(dates.business);
+    const auto add = [&](pg::Instant seen_at, pg::Instant at, bool is_arrival, bool carries_hash) {
+      const auto time = static_cast<TimestampTz>(seen_at);
+      if (time < start) return;
+      const Day day = TIMESTAMP_NOT_FINITE(static_cast<TimestampTz>(at)) ? date.value_or(Day{})
+                                                                         : zone.day_of(at);
+      const ChangeKind kind =
+          is_arrival ? classify(date, day, false, classifier_.late_after) : ChangeKind::updated;
+      Digest& digest = position.seen[{slice_of(time), date.value_or(kOpenStart), day, kind}];
+      ++digest.rows;
+      digest.hash += carries_hash ? hash : 0;
+      position.watermark = std::max(position.watermark, std::min(time, now_));
+    };
+    const bool was_modified = modified > arrived;
+    // The filter goes by the modification time, so an arrival after it is seen then.
+    add(modified && !was_modified ? *modified : *arrived, *arrived, true, !was_modified);
+    if (modified && was_modified) add(*modified, *modified, false, true);
+  }
+
+  const Source& source_;
+  Polling polling_;
+  pg::OpenTable table_;
+  Classifier classifier_;
+  TimestampTz now_ = GetCurrentTimestamp();
+};
+
+// Each group that is not as it was, with how many rows it has gained.
+std::map<Group, std::int64_t> news_between(const Position& before, const Position& after) {
+  std::map<Group, std::int64_t> news;
+  for (const auto& [group, digest] : before.seen) {
+    if (!after.seen.contains(group)) news[group] = 0;
+  }
+  for (const auto& [group, digest] : after.seen) {
+    const auto known = before.seen.find(group);
+    const Digest old = known != before.seen.end() ? known->second : Digest{};
+    if (digest != old) news[group] = std::max<std::int64_t>(digest.rows - old.rows, 0);
+  }
+  return news;
+}
+
+// The statistics have a watermark too.  If another run is moving it, that run counts.
+void count_arrivals(Poller& poller, const Source& source) {
+  if (IsolationUsesXactSnapshot() || !locks::try_acquire(locks::Purpose::count, source.id)) return;
+  const std::optional<Position> before = stored_position(source.id, journal::kNobody);
+  if (!before) return;
+  const Position after = poller.read_from(before->watermark);
+  Tally tally{source.id, journal::kNobody};
+  for (const auto& [group, rows] : news_between(*before, after)) {
+    if (rows > 0) tally.count_of({group.date, group.arrival, group.kind}) += rows;
+  }
+  tally.write();
+  poller.store(journal::kNobody, after);
+}
+
+bool starts_full_scan(const Source& source, TableId mart) {
+  return store::run(R"(
+      UPDATE watermark SET scanned_at = clock_timestamp()
+      WHERE source_id = $1 AND consumer_id = $2
+        AND scanned_at + $3 * interval '1 microsecond' <= clock_timestamp())",
+                    source.id, mart, source.config.polling.value().full_scan_every)
+             .processed() > 0;
+}
+
+}  // namespace
+
+void poll(const Source& source, TableId mart) {
+  Poller poller{source};
+  const std::optional<Position> before = stored_position(source.id, mart);
+  if (!before || starts_full_scan(source, mart)) {
+    journal::touch(source.id, DateSet::everything(), ChangeKind::recheck, mart);
+  }
+  const Position after = before ? poller.read_from(before->watermark) : poller.first_position();
+  const std::map<Group, std::int64_t> news = news_between(before.value_or(after), after);
+  if (before && news.empty()) return;
+
+  poller.store(mart, after);
+  const pg::Instant now = pg::clock_now();
+  journal::Writer journal;
+  for (const auto& [group, rows] : news) {
+    // Who wrote the rows is not known.
+    journal.append(
+        {source.id, mart, rows > 0 ? group.kind : ChangeKind::updated, {}, {}, rows, now, now, ""},
+        DateSet{group.business_date()});
+  }
+  count_arrivals(poller, source);
+}
+
+DateSet peek(const Source& source, TableId mart) {
+  const std::optional<Position> before = stored_position(source.id, mart);
+  if (!before) return DateSet::everything();
+  DateSet dates;
+  for (const auto& [group, rows] :
+       news_between(*before, Poller{source}.read_from(before->watermark))) {
+    dates.add(group.business_date());
+  }
+  return dates;
+}
+
+void restart_polling(const Source& source, bool count_existing) {
+  store::run(
+      "WITH forgotten AS (DELETE FROM seen WHERE source_id = $1) DELETE FROM watermark WHERE "
+      "source_id = $1",
+      source.id);
+  if (!source.config.polling) return;
+  Poller poller{source};
+  Tally tally{source.id, journal::kNobody};
+  std::function<void(Cell)> count;
+  if (count_existing) count = [&](Cell cell) { ++tally.count_of(cell); };
+  poller.store(journal::kNobody, poller.first_position(count));
+  tally.write();
+}
+
+}  // namespace late_arrival::capture
