@@ -2,6 +2,7 @@
 
 #include "capture/batch.hpp"
 #include "catalog/settings.hpp"
+#include "claim/claim.hpp"
 #include "dimension/members.hpp"
 #include "touched/board.hpp"
 #include "touched/shared_set.hpp"
@@ -39,6 +40,7 @@ void attach_shared_memory() {
 extern "C" PGDLLEXPORT void _PG_init() {  // NOLINT(*-reserved-identifier): the server's name
   settings::define();
   capture::watch_transactions();
+  claim::watch_transactions();
   dimension::watch_transactions();
   journal::watch_for_tidying_requests();
   if (!process_shared_preload_libraries_in_progress || IsBinaryUpgrade) return;

@@ -38,6 +38,9 @@ CREATE TABLE late_arrival_internal.arrival (
   UNIQUE NULLS NOT DISTINCT (source_id, business_date, arrival_date, class)
 );
 
+-- How often marks have left the journal.  A new consumer asks whether any did since its snapshot.
+CREATE TABLE late_arrival_internal.tidied (source_id integer PRIMARY KEY, rounds bigint NOT NULL);
+
 CREATE TABLE late_arrival_internal.late_row (
   late_row_id bigint NOT NULL,
   source_id integer NOT NULL,

@@ -93,7 +93,10 @@ std::vector<TableId> marts_read_by(TableId mart) {
 }
 
 std::vector<TableId> readers_of(TableId input) {
-  return store::run("SELECT consumer_id FROM subscription WHERE source_id = $1 ORDER BY 1", input)
+  return store::run(
+             "SELECT mart_id FROM subscription JOIN mart ON mart_id = consumer_id "
+             "WHERE source_id = $1 ORDER BY 1",
+             input)
       .column<TableId>();
 }
 

@@ -68,6 +68,18 @@ std::vector<DayRange> DateSet::ranges() const {
   return ranges;
 }
 
+std::vector<Day> DateSet::firsts() const {
+  std::vector<Day> days;
+  std::ranges::transform(ranges(), std::back_inserter(days), &DayRange::first);
+  return days;
+}
+
+std::vector<Day> DateSet::lasts() const {
+  std::vector<Day> days;
+  std::ranges::transform(ranges(), std::back_inserter(days), &DayRange::last);
+  return days;
+}
+
 std::vector<DayRange> DateSet::covering_ranges(std::size_t limit) const {
   std::vector<DayRange> exact = ranges();
   if (exact.size() <= limit) return exact;

@@ -49,6 +49,9 @@ class DateSet {
 
   // In order, neither overlapping nor adjacent.
   [[nodiscard]] std::vector<DayRange> ranges() const;
+  // Their first days, and their last.
+  [[nodiscard]] std::vector<Day> firsts() const;
+  [[nodiscard]] std::vector<Day> lasts() const;
   // At most `limit` ranges that cover the set's days, made by closing the smallest gaps.
   [[nodiscard]] std::vector<DayRange> covering_ranges(std::size_t limit) const;
   // The days of the ranges that can be listed, then the undated one.

@@ -16,17 +16,7 @@ DateSet set_of(const pg::Result& days) {
   return dates;
 }
 
-std::vector<Day> ends_of(const DateSet& dates, Day DayRange::*end) {
-  std::vector<Day> days;
-  for (const DayRange range : dates.ranges()) days.push_back(range.*end);
-  return days;
-}
-
 }  // namespace
-
-std::vector<Day> firsts_of(const DateSet& dates) { return ends_of(dates, &DayRange::first); }
-
-std::vector<Day> lasts_of(const DateSet& dates) { return ends_of(dates, &DayRange::last); }
 
 DateStates load_states(TableId mart, const DateSet& dates, const pg::HeldSnapshot& snapshot) {
   DateStates states;
@@ -35,7 +25,7 @@ DateStates load_states(TableId mart, const DateSet& dates, const pg::HeldSnapsho
       FROM unnest($2, $3) AS wanted(first_day, last_day),
       LATERAL (SELECT * FROM date_state
                WHERE mart_id = $1 AND business_date BETWEEN first_day AND last_day OFFSET 0) s)",
-                                          mart, firsts_of(dates), lasts_of(dates))) {
+                                          mart, dates.firsts(), dates.lasts())) {
     DateState& state = states[row.get<Day>(0)] = {{}, row.get<bool>(2), row.get<bool>(3)};
     if (const auto name = row.optional<std::string>(1)) {
       state.hold = static_cast<Hold>(std::ranges::find(kHoldNames, *name) - kHoldNames.begin());
@@ -50,7 +40,7 @@ CausesByDate load_deferred_causes(TableId mart, const DateSet& dates) {
       SELECT business_date, kind, source_id, written_by, row_count
       FROM deferred_cause, unnest($2, $3) AS wanted(first_day, last_day)
       WHERE mart_id = $1 AND business_date BETWEEN first_day AND last_day)",
-                                       mart, firsts_of(dates), lasts_of(dates))) {
+                                       mart, dates.firsts(), dates.lasts())) {
     causes[row.get<Day>(0)].push_back(
         {change_kind_named(row.get<std::string>(1)).value_or(ChangeKind::touch),
          row.get<TableId>(2), row.get<std::string>(3), row.get<std::int64_t>(4)});
@@ -85,7 +75,7 @@ DateSet replace_held_rows(TableId mart, const DateSet& dates, const audit::Resta
       )
       SELECT DISTINCT business_date
       FROM ((TABLE new EXCEPT TABLE old) UNION ALL (TABLE old EXCEPT TABLE new)) different)",
-                                mart, firsts_of(dates), lasts_of(dates)));
+                                mart, dates.firsts(), dates.lasts()));
 }
 
 void replace_states(TableId mart, const DateSet& dates, const DateStates& states,
@@ -98,7 +88,7 @@ void replace_states(TableId mart, const DateSet& dates, const DateStates& states
       )
       DELETE FROM date_state USING wanted
       WHERE mart_id = $1 AND business_date BETWEEN first_day AND last_day)",
-             mart, firsts_of(dates), lasts_of(dates));
+             mart, dates.firsts(), dates.lasts());
 
   for (const auto& [date, state] : states) {
     std::optional<std::string_view> hold;

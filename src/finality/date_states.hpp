@@ -39,8 +39,4 @@ void replace_states(TableId mart, const DateSet& dates, const DateStates& states
 // Forgets all that runs remember about those dates.
 void forget_dates(TableId mart, const DateSet& dates);
 
-// A set's ranges as two arrays, for a statement's parameters.
-std::vector<Day> firsts_of(const DateSet& dates);
-std::vector<Day> lasts_of(const DateSet& dates);
-
 }  // namespace late_arrival::finality

@@ -224,7 +224,7 @@ void Review::store_totals() const {
   store::run(
       "DELETE FROM checked_total USING unnest($2, $3) AS wanted(first_day, last_day) "
       "WHERE mart_id = $1 AND business_date BETWEEN first_day AND last_day",
-      mart, firsts_of(dates_), lasts_of(dates_));
+      mart, dates_.firsts(), dates_.lasts());
   pg::Appender table{store::relation("checked_total")};
   for (const CheckedTotal& total : totals_.results()) {
     table.add(mart, total.date, total.scope, total.expected, total.actual, total.matches);

@@ -4,7 +4,6 @@
 
 #include "catalog/store.hpp"
 #include "core/tolerance.hpp"
-#include "finality/date_states.hpp"
 #include "pg/memory.hpp"
 #include "pg/query.hpp"
 
@@ -37,7 +36,7 @@ Totals::Totals(const mart::Plan& plan, const DateSet& dates, const pg::HeldSnaps
       FROM unnest($2, $3) AS wanted(first_day, last_day),
       LATERAL (SELECT * FROM expectation
                WHERE mart_id = $1 AND business_date BETWEEN first_day AND last_day OFFSET 0) e)",
-                                          plan.mart().id, firsts_of(dates), lasts_of(dates))) {
+                                          plan.mart().id, dates.firsts(), dates.lasts())) {
     load(row.get<Day>(0), row.get<pg::Value>(1), row.get<pg::Value>(2), row.get<pg::Value>(3));
   }
 }

@@ -82,6 +82,10 @@ void resume() {
   if (store::is_active()) return;
   store::activate();
   for (const TableId mart : marts::all()) journal::touch_mart(mart, ChangeKind::recheck);
+  for (const pg::Row& row : store::run("SELECT source_id, consumer_id FROM claimant")) {
+    journal::touch(row.get<TableId>(0), DateSet::everything(), ChangeKind::recheck,
+                   row.get<TableId>(1));
+  }
   touched::note_schedule_change();
 }
 

@@ -54,7 +54,9 @@ Oid Call::table_of_row_type(int position) const {
 }
 
 RowWriter Call::rows() {
-  call(InitMaterializedSRF, info_, 0);
+  // A set of single values has no row type of its own.
+  const bool is_scalar = call(get_call_result_type, info_, nullptr, nullptr) == TYPEFUNC_SCALAR;
+  call(InitMaterializedSRF, info_, is_scalar ? MAT_SRF_USE_EXPECTED_DESC : 0);
   const auto* result = reinterpret_cast<ReturnSetInfo*>(info_->resultinfo);
   return {result->setResult, result->setDesc};
 }

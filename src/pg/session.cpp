@@ -57,6 +57,10 @@ HeldSnapshot HeldSnapshot::of_transaction() {
   })};
 }
 
+HeldSnapshot HeldSnapshot::of_statement() {
+  return HeldSnapshot{call([] { return RegisterSnapshot(GetActiveSnapshot()); })};
+}
+
 HeldSnapshot HeldSnapshot::latest() {
   call(CommandCounterIncrement);
   return HeldSnapshot{call([] { return RegisterSnapshot(GetLatestSnapshot()); })};

@@ -45,6 +45,8 @@ class HeldSnapshot {
  public:
   // What the transaction's next statement would see.
   static HeldSnapshot of_transaction();
+  // That of the statement that called us.
+  static HeldSnapshot of_statement();
   // Everything committed so far, whatever the isolation level.
   static HeldSnapshot latest();
   ~HeldSnapshot() noexcept(false);

@@ -178,7 +178,7 @@ void track(Oid table, const SourceConfig& config) {
   const bool count_existing = config.arrived_at && !has_arrivals(id);
   if (count_existing && !config.polling) capture::count_existing_rows(source);
   capture::restart_polling(source, count_existing);
-  if (missed_changes && !marts::readers_of(id).empty()) {
+  if (missed_changes && !store::run("SELECT FROM subscription WHERE source_id = $1", id).empty()) {
     journal::touch(id, DateSet::everything(), ChangeKind::touch);
   }
   if (dates_changed) {

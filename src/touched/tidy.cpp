@@ -45,6 +45,9 @@ void fold_marks(TableId source, bool may_condense, const pg::HeldSnapshot& snaps
         WHERE j.source_id = $1 AND NOT is_own_transaction(j.xmin)
           AND ((SELECT condense FROM plan) OR NOT j.mark_id <@ (SELECT owed_ids FROM plan))
         RETURNING first_day, arrival_date, kind, row_count, batch_id
+      ), noted AS (
+        INSERT INTO tidied AS t SELECT $1, 1 WHERE EXISTS (TABLE removed)
+        ON CONFLICT (source_id) DO UPDATE SET rounds = t.rounds + 1
       ), members AS (
         DELETE FROM member_change USING removed WHERE member_change.batch_id = removed.batch_id
       ), counted AS (

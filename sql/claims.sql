@@ -1,0 +1,79 @@
+-- claim_dates gives each consumer the dates touched since its last committed claim.
+CREATE SCHEMA claims;
+SET search_path = claims;
+SET DateStyle = ISO;
+SET client_min_messages = warning;
+\pset format unaligned
+\pset tuples_only on
+\pset null undated
+\set VERBOSITY terse
+
+CREATE TABLE sales (day date, amount integer);
+INSERT INTO sales VALUES ('2024-03-01', 1), ('2024-03-05', 1), (NULL, 1);
+SELECT late_arrival.track('sales', 'day') \gset
+\set claim 'SELECT * FROM late_arrival.claim_dates(''sales'', ''model'')'
+
+-- All dates, then none.
+:claim;
+:claim;
+
+-- The same dates throughout a transaction.  What comes meanwhile waits for the next.
+INSERT INTO sales VALUES ('2024-03-02', 1);
+BEGIN;
+:claim;
+INSERT INTO sales VALUES ('2024-03-03', 1);
+:claim;
+COMMIT;
+
+-- A rollback gives them back, and so does one to a savepoint.
+BEGIN;
+:claim;
+ROLLBACK;
+BEGIN;
+SAVEPOINT before_claim;
+:claim;
+ROLLBACK TO before_claim;
+COMMIT;
+:claim;
+
+-- Consumers do not share, and a moved row touches both its dates.
+SELECT count(*) FROM late_arrival.claim_dates('sales', 'other');
+UPDATE sales SET day = '2024-03-09' WHERE day = '2024-03-05';
+:claim;
+SELECT count(*) FROM late_arrival.claim_dates('sales', 'other');
+
+-- Dates that lost their rows are given too, also when the table is replaced.
+ALTER TABLE sales RENAME TO backup;
+CREATE TABLE sales AS SELECT date '2024-04-01' AS day, 1 AS amount;
+SELECT late_arrival.track('sales', 'day') \gset
+DROP TABLE backup;
+:claim;
+SELECT late_arrival.touch('sales', '2024-03-04', '2024-03-31') \gset
+:claim;
+
+-- A dropped consumer starts again.
+SELECT late_arrival.drop_consumer('sales', 'model') \gset
+SELECT consumer FROM late_arrival.consumers WHERE source = 'sales'::regclass;
+:claim;
+
+CREATE ROLE regress_claimant;
+GRANT USAGE ON SCHEMA claims TO regress_claimant;
+SET ROLE regress_claimant;
+SELECT late_arrival.claim_dates('sales', 'mine');
+RESET ROLE;
+GRANT SELECT ON sales TO regress_claimant;
+SET ROLE regress_claimant;
+:claim;
+SELECT late_arrival.drop_consumer('sales', 'model');
+SELECT late_arrival.claim_dates('sales', 'mine');
+RESET ROLE;
+
+SELECT late_arrival.drop_consumer('sales', 'nobody');
+SELECT late_arrival.claim_dates('sales', '');
+WITH added AS (INSERT INTO sales VALUES ('2024-04-02', 1) RETURNING day)
+SELECT late_arrival.claim_dates('sales', 'model') FROM added;
+ALTER TABLE sales DISABLE TRIGGER ALL;
+:claim;
+
+DROP SCHEMA claims CASCADE;
+DROP ROLE regress_claimant;

@@ -1,0 +1,32 @@
+
+-- Consumers that do their own MERGE --------------------------------------------------------------
+
+-- Its id comes from the tables' sequence, and has rows in "consumer" and "subscription" too.
+CREATE TABLE late_arrival_internal.claimant (
+  consumer_id integer PRIMARY KEY,
+  source_id integer NOT NULL,
+  name text NOT NULL,
+  owner_name text NOT NULL,
+  -- Every date that it was ever given, since it may hold rows of a date that the source has lost.
+  given datemultirange NOT NULL DEFAULT '{}',
+  given_undated boolean NOT NULL DEFAULT false,
+  UNIQUE (source_id, name)
+);
+
+CREATE FUNCTION late_arrival.claim_dates(source regclass, consumer text)
+RETURNS SETOF date AS 'MODULE_PATHNAME', 'late_arrival_claim_dates' LANGUAGE c ROWS 10;
+COMMENT ON FUNCTION late_arrival.claim_dates IS
+  'the dates touched since a consumer''s last committed claim, with a NULL for undated rows';
+
+CREATE FUNCTION late_arrival.drop_consumer(source regclass, consumer text)
+RETURNS void AS 'MODULE_PATHNAME', 'late_arrival_drop_consumer' LANGUAGE c;
+COMMENT ON FUNCTION late_arrival.drop_consumer IS
+  'forgets a consumer, so that its next claim gives all dates';
+
+CREATE VIEW late_arrival.consumers WITH (security_barrier) AS
+SELECT t.relation AS source, n.name AS consumer, n.owner_name AS owner,
+       c.last_run_at AS last_claimed_at
+FROM late_arrival_internal.claimant n
+JOIN late_arrival_internal.consumer c USING (consumer_id)
+JOIN late_arrival_internal.readable_table t ON t.table_id = n.source_id;
+COMMENT ON VIEW late_arrival.consumers IS 'who claims dates, and when each last got any';

@@ -1,0 +1,225 @@
+// Dates for models that do their own MERGE: claim_dates() and drop_consumer().
+//
+// A claim acknowledges the marks that the calling statement's snapshot sees, since that statement
+// reads the rows.  A newer snapshot would acknowledge changes that the statement never saw.
+
+#include "claim/claim.hpp"
+
+#include <map>
+
+#include "analysis/restriction.hpp"
+#include "capture/batch.hpp"
+#include "capture/watch.hpp"
+#include "catalog/locks.hpp"
+#include "catalog/store.hpp"
+#include "mart/health.hpp"
+#include "pg/query.hpp"
+#include "touched/journal.hpp"
+
+namespace late_arrival::claim {
+namespace {
+
+struct Claim {
+  SubTransactionId made_in;
+  DateSet dates;
+};
+
+// What this transaction has claimed, by consumer.
+std::map<TableId, Claim> claims;
+
+void at_transaction(XactEvent /*event*/, void* /*argument*/) { claims.clear(); }
+
+void at_subtransaction(SubXactEvent event, SubTransactionId id, SubTransactionId /*parent*/,
+                       void* /*argument*/) {
+  if (event != SUBXACT_EVENT_ABORT_SUB) return;
+  std::erase_if(claims, [&](const auto& claim) { return claim.second.made_in >= id; });
+}
+
+pg::Error refusal(int sqlstate, const Source& source, const std::string& why) {
+  return pg::Error{sqlstate,
+                   fmt("cannot claim dates of table \"{}\"", pg::name_of(source.table).name)}
+      .detail(why);
+}
+
+// Claiming takes dates away from a consumer, so only its creator and the table's owner may.
+std::optional<TableId> find_consumer(const Source& source, const std::string& name) {
+  const pg::Result found = store::run(R"(
+      SELECT consumer_id, coalesce(pg_has_role($3, to_regrole(quote_ident(owner_name)), 'USAGE'), false)
+      FROM claimant WHERE source_id = $1 AND name = $2)",
+                                      source.id, name, GetUserId());
+  if (found.empty()) return std::nullopt;
+  if (found.front().get<bool>(1) || pg::owns(GetUserId(), source.table))
+    return found.scalar<TableId>();
+  throw pg::Error{ERRCODE_INSUFFICIENT_PRIVILEGE,
+                  fmt("consumer \"{}\" belongs to another role", name)}
+      .hint("Choose a name of your own.");
+}
+
+// Whether marks that the snapshot cannot see may already be gone.
+bool was_tidied_since(TableId source, const pg::HeldSnapshot& snapshot) {
+  if (!locks::try_acquire(locks::Purpose::tidy, source)) return true;
+  locks::release(locks::Purpose::tidy, source);
+  constexpr store::Literal kRounds =
+      "SELECT coalesce(max(rounds), 0) FROM tidied WHERE source_id = $1";
+  return store::run_at(snapshot, kRounds, source).scalar<std::int64_t>() !=
+         store::run(kRounds, source).scalar<std::int64_t>();
+}
+
+TableId add_consumer(const Source& source, const std::string& name) {
+  constexpr std::size_t kMaxName = 1000;
+  if (name.empty() || name.size() > kMaxName) {
+    throw refusal(ERRCODE_INVALID_PARAMETER_VALUE, source,
+                  "A consumer's name must have 1 to 1000 bytes.")
+        .hint("Use the name of the model that claims.");
+  }
+  const auto id = store::run(
+                      "INSERT INTO claimant VALUES (nextval('table_id_seq'), $1, $2, "
+                      "pg_get_userbyid($3)) RETURNING consumer_id",
+                      source.id, name, GetUserId())
+                      .scalar<TableId>();
+  journal::add_consumer(id);
+  marts::set_inputs(id, {source.id});
+  return id;
+}
+
+// The snapshot is older than a claim that we waited for, and would undo that claim's work.
+void require_latest_claim(const Source& source, TableId consumer,
+                          const pg::HeldSnapshot& snapshot) {
+  constexpr store::Literal kLastClaim = "SELECT last_run_at FROM consumer WHERE consumer_id = $1";
+  using Times = std::optional<pg::Instant>;
+  if (store::run_at(snapshot, kLastClaim, consumer).column<Times>() ==
+      store::run(kLastClaim, consumer).column<Times>())
+    return;
+  throw refusal(ERRCODE_T_R_SERIALIZATION_FAILURE, source,
+                "Another claim by this consumer has committed since the statement began.")
+      .hint("Retry the transaction.");
+}
+
+// Those of the dates that the source has rows for, or that the consumer may have.
+DateSet dates_in_use(const Source& source, TableId consumer, const DateSet& dates,
+                     const pg::HeldSnapshot& snapshot) {
+  DateSet used;
+  for (const pg::Row& row : store::run(R"(
+      SELECT lower(days), upper(days) - 1 FROM claimant, unnest(given) days WHERE consumer_id = $1
+      UNION ALL SELECT NULL, NULL FROM claimant WHERE consumer_id = $1 AND given_undated)",
+                                       consumer)) {
+    const std::optional<Day> first = row.optional<Day>(0);
+    used.add(first ? DateSet{DayRange{*first, row.get<Day>(1)}} : DateSet{std::nullopt});
+  }
+
+  const pg::OpenTable table{source.table, AccessShareLock};
+  capture::Classifier classifier{source, table};
+  const pg::AsRole reader{GetUserId(), source.config.time_zone};
+  Query* query = pg::prepare_select(fmt("SELECT {} FROM {}",
+                                        pg::quoted(source.config.business_date.value_or("")),
+                                        pg::name_of(source.table).sql()));
+  analysis::restrict_to_dates(
+      {{query, 1, source.table}, classifier.business.number, classifier.zone}, dates);
+  pg::run_select(query, snapshot.get(), [&](TupleTableSlot& row) {
+    const BusinessDate date = classifier.date_of({row.tts_values[0], row.tts_isnull[0]});
+    if (!used.contains(date)) used.add(date);
+  });
+  return used.intersection(dates);
+}
+
+DateSet claim(const Source& source, TableId consumer, bool is_first,
+              const pg::HeldSnapshot& snapshot) {
+  const journal::Backlog backlog = journal::read(consumer, snapshot);
+  if (backlog.pending.empty() && !is_first) return {};
+
+  DateSet dates;
+  DateSet ranges = is_first ? DateSet::everything() : DateSet{};
+  for (const journal::Mark& mark : backlog.pending) {
+    (!mark.days || mark.days->first == mark.days->last ? dates : ranges).add(mark.dates());
+  }
+  if (is_first) dates = {};
+  if (!ranges.empty()) dates.add(dates_in_use(source, consumer, ranges, snapshot));
+
+  journal::acknowledge(consumer, backlog, pg::HeldSnapshot::latest());
+  store::run(R"(
+      UPDATE claimant
+      SET given = given + (SELECT coalesce(range_agg(daterange(first_day, last_day, '[]')), '{}')
+                           FROM unnest($2, $3) AS claimed(first_day, last_day)),
+          given_undated = given_undated OR $4
+      WHERE consumer_id = $1)",
+             consumer, dates.firsts(), dates.lasts(), dates.has_undated());
+  return dates;
+}
+
+void require_claimable(const Source& source) {
+  if (!pg::can_read_all(GetUserId(), source.table)) {
+    throw refusal(ERRCODE_INSUFFICIENT_PRIVILEGE, source, "Permission is denied.")
+        .hint("This needs SELECT on the whole table, with no row security in effect.");
+  }
+  if (source.config.polling) {
+    throw refusal(ERRCODE_FEATURE_NOT_SUPPORTED, source, "It is captured by watermark.")
+        .hint("Build a mart over it.");
+  }
+  if (capture::is_being_written(source.id)) {
+    throw refusal(ERRCODE_OBJECT_IN_USE, source, "This statement also writes to it.")
+        .hint("Claim in a later statement.");
+  }
+  if (const std::optional<std::string> fault = capture::Watch{source}.mend()) {
+    throw refusal(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, source, *fault)
+        .hint("Enable the trigger, or repeat the call to late_arrival.track.");
+  }
+}
+
+}  // namespace
+
+void watch_transactions() {
+  RegisterXactCallback(at_transaction, nullptr);
+  RegisterSubXactCallback(at_subtransaction, nullptr);
+}
+
+SQL_FUNCTION(claim_dates) {
+  pg::require_writable("late_arrival.claim_dates()");
+  const auto snapshot = pg::HeldSnapshot::of_statement();
+  const Source source = sources::require_tracked(call.required<Oid>(0));
+  const auto name = call.required<std::string>(1);
+  const std::optional<TableId> known = find_consumer(source, name);
+
+  auto made = known ? claims.find(*known) : claims.end();
+  if (made == claims.end()) {
+    require_claimable(source);
+    mart::resume();
+    const TableId consumer = known ? *known : add_consumer(source, name);
+    locks::acquire(locks::Purpose::mart, consumer);
+    if (known) require_latest_claim(source, consumer, snapshot);
+    made = claims
+               .emplace(consumer, Claim{GetCurrentSubTransactionId(),
+                                        claim(source, consumer, !known, snapshot)})
+               .first;
+    if (!known && was_tidied_since(source.id, snapshot)) {
+      journal::touch(source.id, DateSet::everything(), ChangeKind::recheck, consumer);
+    }
+  }
+
+  const pg::RowWriter rows = call.rows();
+  for (const DayRange range : made->second.dates.ranges()) {
+    for (Day day = range.first; day <= range.last; day = day + 1) rows.add(day);
+  }
+  if (made->second.dates.has_undated()) rows.add(BusinessDate{});
+  return pg::kVoid;
+}
+
+SQL_FUNCTION(drop_consumer) {
+  pg::require_writable("late_arrival.drop_consumer()");
+  const Source source = sources::require_tracked(call.required<Oid>(0));
+  const auto name = call.required<std::string>(1);
+  const std::optional<TableId> consumer = find_consumer(source, name);
+  if (!consumer) {
+    throw pg::Error{ERRCODE_UNDEFINED_OBJECT,
+                    fmt(R"(table "{}" has no consumer "{}")", pg::name_of(source.table).name, name)}
+        .hint("The view late_arrival.consumers lists them.");
+  }
+  locks::acquire(locks::Purpose::mart, *consumer);
+  store::run(
+      "WITH gone AS (DELETE FROM claimant WHERE consumer_id = $1) DELETE FROM consumer WHERE "
+      "consumer_id = $1",
+      *consumer);
+  marts::set_inputs(*consumer, {});
+  return pg::kVoid;
+}
+
+}  // namespace late_arrival::claim
