@@ -5,6 +5,7 @@
 #include "catalog/store.hpp"
 #include "dimension/facts.hpp"
 #include "dimension/members.hpp"
+#include "dimension/written_row.hpp"
 #include "pg/memory.hpp"
 #include "pg/operators.hpp"
 #include "pg/query.hpp"
@@ -12,7 +13,6 @@
 #include "touched/journal.hpp"
 
 extern "C" {
-#include "access/sysattr.h"
 #include "replication/logicalworker.h"
 }
 
@@ -20,33 +20,6 @@ namespace late_arrival::dimension {
 namespace {
 
 constexpr std::size_t kMaxListedMembers = 100'000;
-
-bool is_true(TupleTableSlot* row, const std::optional<Column>& flag) {
-  if (row == nullptr || !flag) return false;
-  const pg::Value value = pg::value_in(row, *flag);
-  return !value.is_null && DatumGetBool(value.datum);
-}
-
-pg::RowValues key_in(const Table& table, TupleTableSlot* row) {
-  pg::RowValues key;
-  for (const Column& column : table.natural_key) key.push_back(pg::value_in(row, column));
-  return key;
-}
-
-bool differs(TupleTableSlot* before, TupleTableSlot* after, const Column& column) {
-  return !pg::is_identical(pg::value_in(before, column), pg::value_in(after, column));
-}
-
-// Whether the write can change which row a fact points at.  A new member of a type 1 dimension
-// that takes placeholders cannot: it has no facts, or it would not be new.
-bool remaps(const Table& table, TupleTableSlot* before, TupleTableSlot* after) {
-  if (before == nullptr) return table.valid_from || !table.inferred;
-  if (after == nullptr) return true;
-  const auto changed = [&](const Column& column) { return differs(before, after, column); };
-  return std::ranges::any_of(table.natural_key, changed) ||
-         (table.surrogate_key && changed(*table.surrogate_key)) ||
-         (table.valid_from && changed(*table.valid_from));
-}
 
 // One statement's writes.
 class Changes {
@@ -159,58 +132,6 @@ void add_transition_rows(Changes& changes, const TriggerData& trigger) {
   }
 }
 
-std::pair<TupleTableSlot*, TupleTableSlot*> rows_in(const TriggerData& trigger) {
-  if (TRIGGER_FIRED_BY_INSERT(trigger.tg_event)) return {nullptr, trigger.tg_trigslot};
-  return {trigger.tg_trigslot,
-          TRIGGER_FIRED_BY_UPDATE(trigger.tg_event) ? trigger.tg_newslot : nullptr};
-}
-
-// Gives whether there was a placeholder.  Its surrogate key stays, and so do foreign keys to it.
-bool fill_placeholder(const Table& table, TupleTableSlot* row) {
-  const Column& flag = table.inferred.value();
-  pg::RowValues values = key_in(table, row);
-  std::vector<std::string> conditions{"d." + pg::quoted(flag.name)};
-  for (const Column& column : table.natural_key) {
-    conditions.push_back(pg::equals(fmt("(${}::{})", conditions.size(), pg::type_name(column.type)),
-                                    column.type, "d." + pg::quoted(column.name), column.type));
-  }
-  std::vector<std::string> assignments{pg::quoted(flag.name) + " = false"};
-  for (const Column& column : table.columns) {
-    const bool is_own_key = column.name == table.config.surrogate_key &&
-                            std::ranges::count(table.config.natural_key, column.name) == 0;
-    if (column.generated || column.is_identity || column.name == flag.name || is_own_key) continue;
-    values.push_back(pg::value_in(row, column));
-    assignments.push_back(
-        fmt("{} = ${}::{}", pg::quoted(column.name), values.size(), pg::type_name(column.type)));
-  }
-
-  const AsOwnerOf owner{table.oid};
-  const char* update = pg::lasting(fmt("UPDATE {} d SET {} WHERE {}", table.sql(),
-                                       join(assignments, ", "), join(conditions, " AND ")));
-  return pg::execute({update, pg::HeldSnapshot::latest().get(), true}, values).processed() > 0;
-}
-
-// An update that gives a placeholder attributes is its real row, unless it sets the flag itself.
-bool resolves_placeholder(const Table& table, const TriggerData& trigger) {
-  if (!is_true(trigger.tg_trigslot, table.inferred) ||
-      bms_is_member(table.inferred.value().number - FirstLowInvalidHeapAttributeNumber,
-                    trigger.tg_updatedcols)) {
-    return false;
-  }
-  return std::ranges::any_of(table.attributes(), [&](const Column& column) {
-    return bms_is_member(column.number - FirstLowInvalidHeapAttributeNumber,
-                         trigger.tg_updatedcols);
-  });
-}
-
-HeapTuple as_real_row(const Table& table, const TriggerData& trigger, HeapTuple tuple) {
-  int number = table.inferred.value().number;
-  Datum value = BoolGetDatum(false);
-  bool is_null = false;
-  return pg::call(heap_modify_tuple_by_cols, tuple, RelationGetDescr(trigger.tg_relation), 1,
-                  &number, &value, &is_null);
-}
-
 }  // namespace
 
 void MemberList::add(pg::Value object) {
@@ -243,33 +164,6 @@ void list_placeholders(const Table& table) {
       )
       INSERT INTO inferred_member SELECT $1, natural_key FROM (TABLE waiting EXCEPT TABLE open) added)",
                   table.id);
-}
-
-// BEFORE each row: takes the lock that the write needs, and fills placeholders.
-SQL_FUNCTION(admit_member) {
-  const TriggerData& trigger = pg::trigger_data(call, TRIGGER_EVENT_BEFORE | TRIGGER_EVENT_ROW);
-  const auto [before, after] = rows_in(trigger);
-  HeapTuple tuple =
-      before != nullptr && after != nullptr ? trigger.tg_newtuple : trigger.tg_trigtuple;
-  const std::shared_ptr<const Table> table = table_of(RelationGetRelid(trigger.tg_relation));
-  if (!table || is_inferring(table->id)) return PointerGetDatum(tuple);
-
-  if (remaps(*table, before, after)) {
-    lock_for_remapping(table->id);
-  } else if (before == nullptr) {
-    lock_for_new_members(table->id);
-  }
-  forget_members();
-  if (!table->inferred || after == nullptr) return PointerGetDatum(tuple);
-
-  if (before != nullptr) {
-    return PointerGetDatum(
-        resolves_placeholder(*table, trigger) ? as_real_row(*table, trigger, tuple) : tuple);
-  }
-  if (is_true(after, table->inferred)) return PointerGetDatum(tuple);
-  if (fill_placeholder(*table, after)) return PointerGetDatum(nullptr);
-  return PointerGetDatum(
-      pg::value_in(after, *table->inferred).is_null ? as_real_row(*table, trigger, tuple) : tuple);
 }
 
 // AFTER each statement, or after each row where logical replication fires nothing else.

@@ -9,9 +9,6 @@
 
 namespace late_arrival::dimension {
 
-// Fails if the link's columns do not fit the dimension's.
-void require_valid(const DimensionLink& link);
-
 // Gives each fact of the link its member, making placeholders as needed, and counts the facts whose
 // surrogate key changed.  `members` is a JSON array of natural keys to keep to.  Needs the lock for
 // remapping.

@@ -9,6 +9,7 @@
 #include "dimension/changes.hpp"
 #include "dimension/facts.hpp"
 #include "dimension/merge_member.hpp"
+#include "dimension/merge_statements.hpp"
 #include "pg/memory.hpp"
 #include "pg/operators.hpp"
 #include "pg/sorter.hpp"
@@ -23,34 +24,28 @@ namespace {
 // An end from the year 9000 on stands for none, as 9999-12-31 often does.
 constexpr versions::Time kFarFuture = versions::Time{7000} * 365 * USECS_PER_DAY;
 
-std::string column_at(const char* alias, std::size_t position) {
-  return fmt("{}.c{}", alias, position);
-}
-
 class Merger {
  public:
-  Merger(const Table& table, Oid changes, const std::optional<std::string>& effective_at,
-         const std::optional<std::string>& deleted)
-      : table_{table}, zone_{pg::TimeZone::named(time_zone_of(table.id))} {
-    const pg::OpenTable open{changes, AccessShareLock};
-    changes_ = pg::name_of(changes);
-    match_columns(open);
-    match_time(open, effective_at);
-    if (deleted) deleted_ = flag_named(open, *deleted);
+  Merger(const Table& table, const MergeStatements& sql)
+      : table_{table},
+        sql_{sql},
+        zone_{pg::TimeZone::named(time_zone_of(table.id))},
+        time_type_{pg::date_type_of(sql.time_type()).value_or(pg::DateType::timestamptz)} {
+    for (const Mapped& mapped : sql.columns()) encoders_.emplace_back(mapped.column.type);
   }
 
   MergeCounts run() {
     const pg::SettingScope formats;
     pg::SettingScope::pin_formats(zone_.name());
-    const pg::NamedRows planned{"planned", planned_columns()};
+    const pg::NamedRows planned{"planned", sql_.planned_columns()};
     const pg::NamedRows sighted{
         "sighted",
         {{"natural_key", JSONBOID}, {"effective_at", TIMESTAMPTZOID}, {"is_deleted", BOOLOID}}};
 
     std::vector<int> order(key_size());
     std::iota(order.begin(), order.end(), 0);
-    pg::Sorter sorter{read_columns(), order};
-    pg::run_select(pg::prepare_select(read_statement()), pg::HeldSnapshot::latest().get(),
+    pg::Sorter sorter{sql_.read_columns(), order};
+    pg::run_select(pg::prepare_select(sql_.read_statement()), pg::HeldSnapshot::latest().get(),
                    [&](TupleTableSlot& row) { sorter.add(pg::values_of(row)); });
 
     const pg::ScratchContext scratch;
@@ -59,14 +54,14 @@ class Merger {
       std::vector<MemberRow> stored;
       std::vector<MemberRow> changes;
       do {
-        (pg::from_value<bool>(pg::value_of(*row, width() + kIsStored)) ? stored : changes)
+        (pg::from_value<bool>(pg::value_of(*row, sql_.width() + kIsStored)) ? stored : changes)
             .push_back(read(*row));
         row = sorter.next();
       } while (row != nullptr && sorter.repeats_key());
       if (!changes.empty()) plan_member(stored, changes, planned, sighted);
     }
 
-    write(planned);
+    sql_.write(planned);
     store::run_over(sighted, R"(
         WITH superseded AS (
           DELETE FROM sighting s USING sighted n
@@ -80,131 +75,11 @@ class Merger {
   }
 
  private:
-  // A row as read is columns_, then these.
-  enum Extra { kIsStored, kFrom, kTo, kFlag };
-  enum class Part : std::uint8_t { key, versioned, overwritten, carried };
+  using enum MergeStatements::Extra;
+  using Mapped = MergeStatements::Mapped;
+  using Part = MergeStatements::Part;
 
-  struct Mapped {
-    Column column;
-    Part part;
-    std::string from_changes;
-  };
-
-  [[nodiscard]] int width() const { return static_cast<int>(columns_.size()); }
   [[nodiscard]] std::size_t key_size() const { return table_.natural_key.size(); }
-
-  [[nodiscard]] pg::Error invalid(const std::string& why) const {
-    return pg::Error{ERRCODE_INVALID_PARAMETER_VALUE,
-                     fmt(R"(cannot merge "{}" into dimension "{}")", changes_.name,
-                         pg::name_of(table_.oid).name)}
-        .detail(why);
-  }
-
-  // A column that the changes lack keeps its values, unless it has a default for new rows.
-  void match_columns(const pg::OpenTable& changes) {
-    const auto add = [&](const Column& column, Part part) {
-      const Column theirs = changes.match_column(column.name);
-      columns_.push_back({column, part, pg::converted("c", theirs, column)});
-    };
-    for (const Column& column : table_.natural_key) add(column, Part::key);
-    for (const Column& column : table_.attributes()) {
-      const bool is_type_1 =
-          !table_.valid_from || std::ranges::count(table_.config.overwrite, column.name) > 0;
-      if (changes.has_column_like(column.name)) {
-        add(column, is_type_1 ? Part::overwritten : Part::versioned);
-      } else if (!column.has_default) {
-        columns_.push_back({column, Part::carried, "NULL"});
-      }
-    }
-    for (const Mapped& mapped : columns_) encoders_.emplace_back(mapped.column.type);
-  }
-
-  void match_time(const pg::OpenTable& changes, std::optional<std::string> name) {
-    if (table_.valid_from) {
-      time_ = *table_.valid_from;
-      time_.type = pg::call(getBaseType, time_.type);
-      if (!name && changes.has_column_like(time_.name)) name = time_.name;
-    }
-    time_type_ = pg::date_type_of(time_.type).value_or(pg::DateType::timestamptz);
-    effective_at_ = fmt("pg_catalog.now()::{}", pg::type_name(time_.type, time_.typmod));
-    if (!name) return;
-    const Column theirs = changes.match_column(*name);
-    if (const auto type = pg::date_type_of(theirs.type); !type || pg::is_key(*type)) {
-      throw invalid(fmt("Column \"{}\" is not a date or a timestamp.", theirs.name))
-          .hint("Name the time that each change took effect.");
-    }
-    effective_at_ = pg::converted("c", theirs, time_);
-  }
-
-  [[nodiscard]] std::string flag_named(const pg::OpenTable& changes,
-                                       const std::string& name) const {
-    const Column theirs = changes.match_column(name);
-    if (!table_.valid_from)
-      throw invalid("Only a type 2 dimension keeps a deleted member for its facts.")
-          .hint("Make the flag an attribute.");
-    if (pg::call(getBaseType, theirs.type) != BOOLOID) {
-      throw invalid(fmt("Column \"{}\" is not boolean.", theirs.name))
-          .hint("Name a column that is true for a delete.");
-    }
-    return "c." + pg::quoted(theirs.name);
-  }
-
-  [[nodiscard]] std::vector<pg::Column> columns_then(std::initializer_list<pg::Column> more) const {
-    std::vector<pg::Column> columns;
-    for (const Mapped& mapped : columns_) {
-      const Column& own = mapped.column;
-      columns.push_back(
-          {fmt("c{}", columns.size()), pg::call(getBaseType, own.type), -1, own.collation});
-    }
-    columns.insert(columns.end(), more);
-    return columns;
-  }
-
-  [[nodiscard]] std::vector<pg::Column> read_columns() const {
-    return columns_then({{"", BOOLOID}, {"", time_.type}, {"", time_.type}, {"", BOOLOID}});
-  }
-
-  [[nodiscard]] std::vector<pg::Column> planned_columns() const {
-    return columns_then({{"is_new", BOOLOID},
-                         {"old_from", time_.type},
-                         {"new_from", time_.type},
-                         {"new_to", time_.type}});
-  }
-
-  [[nodiscard]] std::string same_key(const char* alias) const {
-    std::vector<std::string> conditions;
-    for (const Column& own : table_.natural_key) {
-      conditions.push_back(pg::equals(column_at(alias, conditions.size()),
-                                      pg::call(getBaseType, own.type), "d." + pg::quoted(own.name),
-                                      own.type));
-    }
-    return join(conditions, " AND ");
-  }
-
-  [[nodiscard]] std::string read_statement() const {
-    const auto own = [&](const std::optional<Column>& column, Oid type) {
-      return fmt("{}::{}", column ? "d." + pg::quoted(column->name) : "NULL", pg::type_name(type));
-    };
-    std::vector<std::string> given;
-    std::vector<std::string> stored;
-    for (const Mapped& mapped : columns_) {
-      const Oid type = pg::call(getBaseType, mapped.column.type);
-      const bool has_collation = OidIsValid(pg::call(get_typcollation, type));
-      const std::string collation =
-          has_collation ? " COLLATE " + pg::collation_name(mapped.column.collation) : "";
-      given.push_back(fmt("({})::{}{} AS c{}", mapped.from_changes, pg::type_name(type), collation,
-                          given.size()));
-      stored.push_back(own(mapped.column, type) + collation);
-    }
-    return fmt(
-        "WITH given AS (SELECT {}, false AS is_stored, {} AS since, {} AS until, {} AS flag FROM "
-        "{} c) "
-        "TABLE given UNION ALL SELECT {}, true, {}, {}, {} FROM {} d WHERE EXISTS (SELECT FROM "
-        "given g WHERE {})",
-        join(given, ", "), effective_at_, own({}, time_.type), deleted_, changes_.sql(),
-        join(stored, ", "), own(table_.valid_from, time_.type), own(table_.valid_to, time_.type),
-        own(table_.inferred, BOOLOID), table_.sql(), same_key("g"));
-  }
 
   [[nodiscard]] std::optional<versions::Time> time_in(pg::Value value) const {
     if (value.is_null) return std::nullopt;
@@ -213,36 +88,38 @@ class Merger {
   }
 
   [[nodiscard]] pg::Value value_of(std::optional<versions::Time> time) const {
-    if (!time) return {time_.type};
-    if (time_type_ != pg::DateType::date) return {time_.type, TimestampGetDatum(*time), false};
+    if (!time) return {sql_.time_type()};
+    if (time_type_ != pg::DateType::date)
+      return {sql_.time_type(), TimestampGetDatum(*time), false};
     if (TIMESTAMP_NOT_FINITE(*time)) return pg::to_value(*time < 0 ? kOpenStart : kOpenEnd);
     return pg::to_value(clamp_day(floor_div(*time, USECS_PER_DAY)));
   }
 
   pg::Value json_of(const pg::RowValues& values, Part part) {
     pg::JsonObject object;
-    for (int i = 0; i < width(); ++i) {
-      if (columns_[i].part == part)
-        object.add(columns_[i].column.name, encoders_[i].encode(values[i], zone_));
+    for (int i = 0; i < sql_.width(); ++i) {
+      if (sql_.columns()[i].part == part)
+        object.add(sql_.columns()[i].column.name, encoders_[i].encode(values[i], zone_));
     }
     return object.finish();
   }
 
   MemberRow read(const TupleTableSlot& slot) {
     MemberRow row;
-    for (int i = 0; i < width(); ++i) row.values.push_back(pg::copy_of(pg::value_of(slot, i)));
-    const bool is_stored = pg::from_value<bool>(pg::value_of(slot, width() + kIsStored));
-    const std::optional<versions::Time> from = time_in(pg::value_of(slot, width() + kFrom));
+    for (int i = 0; i < sql_.width(); ++i) row.values.push_back(pg::copy_of(pg::value_of(slot, i)));
+    const bool is_stored = pg::from_value<bool>(pg::value_of(slot, sql_.width() + kIsStored));
+    const std::optional<versions::Time> from = time_in(pg::value_of(slot, sql_.width() + kFrom));
     if (!is_stored && (!from || std::ranges::any_of(std::span{row.values}.first(key_size()),
                                                     &pg::Value::is_null))) {
-      throw invalid("A change has a NULL in its key or its time.")
+      throw sql_.invalid("A change has a NULL in its key or its time.")
           .hint("Correct the change, or leave it out.");
     }
     row.from = from.value_or(DT_NOBEGIN);
-    row.to = time_in(pg::value_of(slot, width() + kTo));
+    row.to = time_in(pg::value_of(slot, sql_.width() + kTo));
     if (row.to >= kFarFuture) row.to.reset();
     (is_stored ? row.is_placeholder : row.is_deleted) =
-        pg::from_value<std::optional<bool>>(pg::value_of(slot, width() + kFlag)).value_or(false);
+        pg::from_value<std::optional<bool>>(pg::value_of(slot, sql_.width() + kFlag))
+            .value_or(false);
     row.versioned = json_of(row.values, Part::versioned);
     row.overwritten = json_of(row.values, Part::overwritten);
     return row;
@@ -257,7 +134,7 @@ class Merger {
         return true;
       }
       throw pg::Error{ERRCODE_CARDINALITY_VIOLATION,
-                      fmt("\"{}\" has conflicting changes for one member", changes_.name)}
+                      fmt("\"{}\" has conflicting changes for one member", sql_.changes_name())}
           .detail(fmt("Member {} has two that take effect at the same time.", pg::json_text(key)))
           .hint("Keep one of them, or name a column that orders them as effective_at.");
     };
@@ -288,7 +165,7 @@ class Merger {
     for (const PlannedRow& row : plan.rows) {
       const std::array from{&first, row.versioned_from, row.overwritten_from, row.carried_from};
       pg::RowValues values;
-      for (const Mapped& mapped : columns_) {
+      for (const Mapped& mapped : sql_.columns()) {
         const MemberRow* origin = from.at(static_cast<std::size_t>(mapped.part));
         values.push_back(origin != nullptr ? origin->values[values.size()] : pg::Value{});
       }
@@ -299,50 +176,11 @@ class Merger {
     }
   }
 
-  // Versions end before others begin, so that constraints against overlaps hold throughout.
-  void write(const pg::NamedRows& planned) const {
-    if (planned.size() == 0) return;
-    using Assignments = std::vector<std::pair<std::string, std::string>>;
-    Assignments ends;
-    if (table_.valid_to)
-      ends.emplace_back(table_.valid_to->name, fmt("COALESCE(p.new_to, {})", table_.open_end()));
-    if (table_.is_current) ends.emplace_back(table_.is_current->name, "p.new_to IS NULL");
-    Assignments all = ends;
-    for (int i = 0; i < width(); ++i) all.emplace_back(columns_[i].column.name, column_at("p", i));
-    if (table_.inferred) all.emplace_back(table_.inferred->name, "false");
-
-    std::string matches = "NOT p.is_new AND " + same_key("p");
-    if (table_.valid_from) {
-      all.emplace_back(table_.valid_from->name, "p.new_from");
-      matches += fmt(" AND COALESCE(d.{}, '-infinity') OPERATOR(pg_catalog.=) p.old_from",
-                     pg::quoted(table_.valid_from->name));
-    }
-    const auto execute = [&](const std::string& text) {
-      pg::execute({text.c_str(), pg::HeldSnapshot::latest().get(), false, &planned});
-    };
-    const auto update = [&](const Assignments& assignments, const char* condition) {
-      execute(
-          fmt("UPDATE {} d SET {} FROM planned p WHERE {}{}", table_.sql(),
-              join(assignments, ", ",
-                   [](const auto& to) { return fmt("{} = {}", pg::quoted(to.first), to.second); }),
-              matches, condition));
-    };
-    if (!ends.empty()) update(ends, " AND p.new_to IS NOT NULL");
-    update(all, "");
-    execute(fmt("INSERT INTO {} ({}) SELECT {} FROM planned p WHERE p.is_new", table_.sql(),
-                join(all, ", ", [](const auto& to) { return pg::quoted(to.first); }),
-                join(all, ", ", [](const auto& to) { return to.second; })));
-  }
-
   const Table& table_;
+  const MergeStatements& sql_;
   pg::TimeZone zone_;
-  pg::TableName changes_;
-  std::vector<Mapped> columns_;
+  pg::DateType time_type_;
   std::vector<pg::JsonEncoder> encoders_;
-  pg::Column time_{"", TIMESTAMPTZOID};
-  pg::DateType time_type_ = pg::DateType::timestamptz;
-  std::string effective_at_;
-  std::string deleted_ = "false";
   MergeCounts counts_;
 };
 
@@ -368,8 +206,8 @@ SQL_FUNCTION(merge_dimension) {
   pg::require_writable("late_arrival.merge_dimension()");
   const Table table{dimensions::require(call.required<Oid>(0))};
   require_mergeable(table);
-  Merger merger{table, call.required<Oid>(1), call.optional<std::string>(2),
-                call.optional<std::string>(3)};
+  const MergeStatements statements{table, call.required<Oid>(1), call.optional<std::string>(2),
+                                   call.optional<std::string>(3)};
   pg::lock_table(table.oid, RowExclusiveLock);
   lock_for_remapping(table.id);
 
@@ -377,7 +215,7 @@ SQL_FUNCTION(merge_dimension) {
   MergeCounts counts;
   {
     const ScopedValue deferred{deferral, &remapped};
-    counts = merger.run();
+    counts = Merger{table, statements}.run();
   }
   const std::int64_t repointed =
       remapped.members.empty() ? 0 : repoint_all(table.id, remapped.members.json());

@@ -8,6 +8,7 @@
 #include "catalog/store.hpp"
 #include "dimension/changes.hpp"
 #include "dimension/facts.hpp"
+#include "dimension/link_rules.hpp"
 #include "dimension/members.hpp"
 #include "dimension/placeholder.hpp"
 #include "mart/health.hpp"

@@ -1,0 +1,91 @@
+// What happens before a row of a dimension is written: the write takes its lock, and a real row
+// takes the place of its placeholder.
+
+#include <algorithm>
+
+#include "dimension/members.hpp"
+#include "dimension/written_row.hpp"
+#include "pg/operators.hpp"
+
+extern "C" {
+#include "access/sysattr.h"
+}
+
+namespace late_arrival::dimension {
+namespace {
+
+// Gives whether there was a placeholder.  Its surrogate key stays, and so do foreign keys to it.
+bool fill_placeholder(const Table& table, TupleTableSlot* row) {
+  const Column& flag = table.inferred.value();
+  pg::RowValues values = key_in(table, row);
+  std::vector<std::string> conditions{"d." + pg::quoted(flag.name)};
+  for (const Column& column : table.natural_key) {
+    conditions.push_back(pg::equals(fmt("(${}::{})", conditions.size(), pg::type_name(column.type)),
+                                    column.type, "d." + pg::quoted(column.name), column.type));
+  }
+  std::vector<std::string> assignments{pg::quoted(flag.name) + " = false"};
+  for (const Column& column : table.columns) {
+    const bool is_own_key = column.name == table.config.surrogate_key &&
+                            std::ranges::count(table.config.natural_key, column.name) == 0;
+    if (column.generated || column.is_identity || column.name == flag.name || is_own_key) continue;
+    values.push_back(pg::value_in(row, column));
+    assignments.push_back(
+        fmt("{} = ${}::{}", pg::quoted(column.name), values.size(), pg::type_name(column.type)));
+  }
+
+  const AsOwnerOf owner{table.oid};
+  const char* update = pg::lasting(fmt("UPDATE {} d SET {} WHERE {}", table.sql(),
+                                       join(assignments, ", "), join(conditions, " AND ")));
+  return pg::execute({update, pg::HeldSnapshot::latest().get(), true}, values).processed() > 0;
+}
+
+// An update that gives a placeholder attributes is its real row, unless it sets the flag itself.
+bool resolves_placeholder(const Table& table, const TriggerData& trigger) {
+  if (!is_true(trigger.tg_trigslot, table.inferred) ||
+      bms_is_member(table.inferred.value().number - FirstLowInvalidHeapAttributeNumber,
+                    trigger.tg_updatedcols)) {
+    return false;
+  }
+  return std::ranges::any_of(table.attributes(), [&](const Column& column) {
+    return bms_is_member(column.number - FirstLowInvalidHeapAttributeNumber,
+                         trigger.tg_updatedcols);
+  });
+}
+
+HeapTuple as_real_row(const Table& table, const TriggerData& trigger, HeapTuple tuple) {
+  int number = table.inferred.value().number;
+  Datum value = BoolGetDatum(false);
+  bool is_null = false;
+  return pg::call(heap_modify_tuple_by_cols, tuple, RelationGetDescr(trigger.tg_relation), 1,
+                  &number, &value, &is_null);
+}
+
+}  // namespace
+
+SQL_FUNCTION(admit_member) {
+  const TriggerData& trigger = pg::trigger_data(call, TRIGGER_EVENT_BEFORE | TRIGGER_EVENT_ROW);
+  const auto [before, after] = rows_in(trigger);
+  HeapTuple tuple =
+      before != nullptr && after != nullptr ? trigger.tg_newtuple : trigger.tg_trigtuple;
+  const std::shared_ptr<const Table> table = table_of(RelationGetRelid(trigger.tg_relation));
+  if (!table || is_inferring(table->id)) return PointerGetDatum(tuple);
+
+  if (remaps(*table, before, after)) {
+    lock_for_remapping(table->id);
+  } else if (before == nullptr) {
+    lock_for_new_members(table->id);
+  }
+  forget_members();
+  if (!table->inferred || after == nullptr) return PointerGetDatum(tuple);
+
+  if (before != nullptr) {
+    return PointerGetDatum(
+        resolves_placeholder(*table, trigger) ? as_real_row(*table, trigger, tuple) : tuple);
+  }
+  if (is_true(after, table->inferred)) return PointerGetDatum(tuple);
+  if (fill_placeholder(*table, after)) return PointerGetDatum(nullptr);
+  return PointerGetDatum(
+      pg::value_in(after, *table->inferred).is_null ? as_real_row(*table, trigger, tuple) : tuple);
+}
+
+}  // namespace late_arrival::dimension
