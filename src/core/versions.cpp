@@ -18,8 +18,12 @@ std::map<Time, Moment> timeline_of(const std::vector<Version>& stored,
                                    const std::vector<Change>& changes) {
   std::map<Time, Moment> timeline;
   for (const Sighting& sighting : sightings) {
-    timeline[sighting.at].attributes =
-        sighting.is_deleted ? std::nullopt : attributes_at(stored, sighting.at);
+    if (sighting.is_deleted) {
+      timeline[sighting.at].attributes.reset();
+    } else if (const std::optional<Attributes> seen = attributes_at(stored, sighting.at)) {
+      // Without a version, it repeats one that has since been removed or ended by hand.
+      timeline[sighting.at].attributes = seen;
+    }
   }
   for (const Version& version : stored) {
     if (version.to) timeline[*version.to].attributes.reset();

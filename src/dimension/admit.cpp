@@ -3,26 +3,39 @@
 
 #include <algorithm>
 
+#include "core/scoped_value.hpp"
+#include "dimension/changes.hpp"
 #include "dimension/members.hpp"
 #include "dimension/written_row.hpp"
 #include "pg/operators.hpp"
 
 extern "C" {
 #include "access/sysattr.h"
+#include "utils/rls.h"
 }
 
 namespace late_arrival::dimension {
 namespace {
 
-// Gives whether there was a placeholder.  Its surrogate key stays, and so do foreign keys to it.
-bool fill_placeholder(const Table& table, TupleTableSlot* row) {
+pg::Result run(const std::string& text, std::span<const pg::Value> parameters) {
+  return pg::execute({pg::lasting(text), pg::HeldSnapshot::latest().get(), true}, parameters);
+}
+
+// The first parameters are the natural key.
+std::string is_of_member(const Table& table) {
+  std::vector<std::string> conditions;
+  for (const Column& column : table.natural_key) {
+    conditions.push_back(
+        pg::equals(fmt("(${}::{})", conditions.size() + 1, pg::type_name(column.type)), column.type,
+                   "d." + pg::quoted(column.name), column.type));
+  }
+  return join(conditions, " AND ");
+}
+
+// Its surrogate key stays, and so do foreign keys to it.
+bool overwrite_placeholder(const Table& table, TupleTableSlot* row) {
   const Column& flag = table.inferred.value();
   pg::RowValues values = key_in(table, row);
-  std::vector<std::string> conditions{"d." + pg::quoted(flag.name)};
-  for (const Column& column : table.natural_key) {
-    conditions.push_back(pg::equals(fmt("(${}::{})", conditions.size(), pg::type_name(column.type)),
-                                    column.type, "d." + pg::quoted(column.name), column.type));
-  }
   std::vector<std::string> assignments{pg::quoted(flag.name) + " = false"};
   for (const Column& column : table.columns) {
     const bool is_own_key = column.name == table.config.surrogate_key &&
@@ -32,11 +45,34 @@ bool fill_placeholder(const Table& table, TupleTableSlot* row) {
     assignments.push_back(
         fmt("{} = ${}::{}", pg::quoted(column.name), values.size(), pg::type_name(column.type)));
   }
+  const std::string update =
+      fmt("UPDATE {} d SET {} WHERE d.{} AND {}", table.sql(), join(assignments, ", "),
+          pg::quoted(flag.name), is_of_member(table));
+  return run(update, values).processed() > 0;
+}
 
-  const AsOwnerOf owner{table.oid};
-  const char* update = pg::lasting(fmt("UPDATE {} d SET {} WHERE {}", table.sql(),
-                                       join(assignments, ", "), join(conditions, " AND ")));
-  return pg::execute({update, pg::HeldSnapshot::latest().get(), true}, values).processed() > 0;
+// Gives whether there was a placeholder.
+bool fill_placeholder(const Table& table, TupleTableSlot* row) {
+  const bool has_policies = pg::call(check_enable_rls, table.oid, InvalidOid, true) == RLS_ENABLED;
+  std::optional<AsOwnerOf> owner{std::in_place, table.oid};
+  const std::vector<bool> flags =
+      run(fmt("SELECT d.{} IS TRUE FROM {} d WHERE {}", pg::quoted(table.inferred.value().name),
+              table.sql(), is_of_member(table)),
+          key_in(table, row))
+          .column<bool>();
+  if (std::ranges::count(flags, true) == 0) return false;
+
+  // An insert that is skipped meets no policy, so the update must meet them in its place.
+  if (has_policies) owner.reset();
+  const ScopedValue keeps_facts{filling_only_row,
+                                flags.size() == 1 ? std::optional{table.id} : std::nullopt};
+  if (overwrite_placeholder(table, row)) return true;
+  if (!has_policies) return false;
+  throw pg::Error{
+      ERRCODE_INSUFFICIENT_PRIVILEGE,
+      fmt("row-level security does not allow filling this placeholder of dimension \"{}\"",
+          pg::name_of(table.oid).name)}
+      .hint("The role needs a policy that lets it update the placeholder.");
 }
 
 // An update that gives a placeholder attributes is its real row, unless it sets the flag itself.

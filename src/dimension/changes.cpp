@@ -33,25 +33,9 @@ class Changes {
       if (row == nullptr) continue;
       const pg::Value keys = keys_of(row);
       members_.add(keys);
-      if (remaps(table_, before, after) && !is_inferring(table_.id)) remapped().add(keys);
+      if (moves_facts(before, after)) remapped().add(keys);
     }
-
-    const bool was_placeholder = is_true(before, table_.inferred);
-    if (was_placeholder == is_true(after, table_.inferred)) return;
-    const pg::Value key = table_.key_json(key_in(table_, was_placeholder ? before : after));
-    if (!was_placeholder) {
-      store::run("INSERT INTO inferred_member VALUES ($1, $2)", table_.id, key);
-    } else if (after != nullptr) {
-      store::run(
-          "UPDATE inferred_member SET resolved_at = clock_timestamp() "
-          "WHERE dimension_id = $1 AND natural_key = $2 AND resolved_at IS NULL",
-          table_.id, key);
-    } else {
-      store::run(
-          "DELETE FROM inferred_member WHERE dimension_id = $1 AND natural_key = $2 AND "
-          "resolved_at IS NULL",
-          table_.id, key);
-    }
+    note_placeholder(before, after);
   }
 
   // The mark is left even if no mart reads the table, since one may be subscribing.
@@ -89,6 +73,34 @@ class Changes {
       any = true;
     }
     return any;
+  }
+
+  bool moves_facts(TupleTableSlot* before, TupleTableSlot* after) const {
+    return remaps(table_, before, after) && !is_inferring(table_.id) &&
+           !(filling_only_row == table_.id && is_true(before, table_.inferred));
+  }
+
+  void note_placeholder(TupleTableSlot* before, TupleTableSlot* after) const {
+    const bool was_one = is_true(before, table_.inferred);
+    const bool is_one = is_true(after, table_.inferred);
+    const bool is_same_member = before != nullptr && after != nullptr &&
+                                std::ranges::none_of(table_.natural_key, [&](const Column& column) {
+                                  return differs(before, after, column);
+                                });
+    if (is_same_member && was_one == is_one) return;
+    const auto key = [&](TupleTableSlot* row) { return table_.key_json(key_in(table_, row)); };
+    if (was_one && is_same_member) {
+      store::run(
+          "UPDATE inferred_member SET resolved_at = clock_timestamp() "
+          "WHERE dimension_id = $1 AND natural_key = $2 AND resolved_at IS NULL",
+          table_.id, key(before));
+    } else if (was_one) {
+      store::run(
+          "DELETE FROM inferred_member WHERE dimension_id = $1 AND natural_key = $2 AND "
+          "resolved_at IS NULL",
+          table_.id, key(before));
+    }
+    if (is_one) store::run("INSERT INTO inferred_member VALUES ($1, $2)", table_.id, key(after));
   }
 
   pg::Value keys_of(TupleTableSlot* row) {

@@ -31,6 +31,10 @@ struct Deferral {
 };
 inline Deferral* deferral = nullptr;
 
+// Set while an insert fills a placeholder that is its member's only row.  No fact can move, and
+// looking for one would read the facts once for each inserted row.
+inline std::optional<TableId> filling_only_row;
+
 // Lists the placeholders that the table has now, and closes the entries of those that it has not.
 void list_placeholders(const Table& table);
 

@@ -151,7 +151,8 @@ void Members::load_all() const {
   if (has_foreign_key_ && IsolationUsesXactSnapshot()) return;
 
   const AsOwnerOf owner{table_->oid};
-  forget_members();
+  std::erase_if(cache.versions,
+                [&](const auto& entry) { return entry.first.starts_with(prefix_); });
   std::int64_t rows = 0;
   const std::string text =
       select(", " + pg::columns_in("d", own), fmt("true LIMIT {}", kMaxRowsToLoad));
@@ -241,7 +242,7 @@ pg::Value Members::resolve(std::span<const pg::Value> key, std::optional<pg::Ins
 }
 
 void forget_members() {
-  if (cache.versions.empty()) return;
+  if (cache.bytes == 0) return;
   cache.versions = decltype(cache.versions){};
   cache.bytes = 0;
   if (cache.memory != nullptr) MemoryContextReset(cache.memory);

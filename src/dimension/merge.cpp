@@ -146,6 +146,9 @@ class Merger {
   void plan_member(std::vector<MemberRow>& stored, std::vector<MemberRow>& changes,
                    const pg::NamedRows& planned, const pg::NamedRows& sighted) {
     for (auto* rows : {&stored, &changes}) std::ranges::sort(*rows, {}, &MemberRow::from);
+    if (table_.valid_from && !table_.valid_to) {
+      for (std::size_t i = 1; i < stored.size(); ++i) stored[i - 1].to = stored[i].from;
+    }
     const MemberRow& first = stored.empty() ? changes.front() : stored.front();
     const pg::Value key = table_.key_json(first.values);
     drop_repeats(changes, key);

@@ -63,6 +63,9 @@ MemberPlan plan_versions(const std::vector<MemberRow>& stored,
     if (row.is_placeholder) {
       placeholder = &row;
     } else {
+      // Plain SQL may have added this version without ending the one before.
+      if (!history.empty())
+        history.back().to = std::min(history.back().to.value_or(row.from), row.from);
       real.push_back(&row);
       history.push_back({row.from, row.to, numbering.of(row)});
     }

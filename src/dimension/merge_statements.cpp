@@ -71,6 +71,9 @@ std::string MergeStatements::flag_named(const pg::OpenTable& changes,
   if (!table_.valid_from)
     throw invalid("Only a type 2 dimension keeps a deleted member for its facts.")
         .hint("Make the flag an attribute.");
+  if (!table_.valid_to)
+    throw invalid("A delete ends a version, and the dimension has no valid_to.")
+        .hint("Name valid_to in late_arrival.track_dimension, or make the flag an attribute.");
   if (pg::call(getBaseType, theirs.type) != BOOLOID) {
     throw invalid(fmt("Column \"{}\" is not boolean.", theirs.name))
         .hint("Name a column that is true for a delete.");

@@ -88,6 +88,7 @@ void require_valid_placeholder(const Table& table) {
   const std::vector<Filling> fillings = placeholder_of(table);
   const AsOwnerOf owner{table.oid};
   std::vector<std::int32_t> filled;
+  std::vector<std::int32_t> alike;  // not NULL, and the same in every placeholder
   for (const auto& [column, value] : fillings) {
     filled.push_back(column.number);
     bool is_null = false;
@@ -97,8 +98,19 @@ void require_valid_placeholder(const Table& table) {
       throw unfit(table,
                   fmt("Column \"{}\" cannot take its value: {}.", column.name, error->what()));
     }
+    if (!is_null) alike.push_back(column.number);
     if (is_null && column.not_null)
       throw unfit(table, fmt("Column \"{}\" is NOT NULL and has no value.", column.name));
+  }
+
+  const pg::Result unique = store::run(R"(
+      SELECT indexrelid::regclass::text FROM pg_index
+      WHERE indrelid = $1 AND indisunique AND indpred IS NULL AND indkey::smallint[]::integer[] <@ $2)",
+                                       table.oid, alike);
+  if (!unique.empty()) {
+    throw unfit(table, fmt("A second one would break its unique index {}.",
+                           unique.front().get<std::string>(0)))
+        .hint("Leave the column out of \"unknown\", or keep placeholders out of the index.");
   }
 
   const std::string row = join(fillings, ", ", [](const Filling& filling) {

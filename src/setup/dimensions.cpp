@@ -276,6 +276,8 @@ SQL_FUNCTION(untrack_dimension) {
     dimensions::unlink(link.source, id);
   }
   dimensions::remove(id);
+  store::run("DELETE FROM inferred_member WHERE dimension_id = $1", id);
+  store::run("DELETE FROM sighting WHERE dimension_id = $1", id);
   reinstall(id);
   mart::release_unread({id});
   return pg::kVoid;
