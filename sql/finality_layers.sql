@@ -43,6 +43,19 @@ SELECT close_period('layered', '2024-04-30') \gset
 TABLE layered ORDER BY 1;
 SELECT drop_mart('layered'), drop_mart('daily') \gset
 
+-- The mart above learns both causes when a held change is reopened and another lands on its date.
+SELECT create_mart('below', :'daily', closed_through => '2024-03-31');
+SELECT create_mart('above', replace(replace(:'monthly', 'sales', 'below'), 'amount', 'revenue'));
+INSERT INTO sales VALUES ('2024-03-10', 1000), ('2024-03-10', 2000);
+SELECT run('below'), run('above');
+SELECT reopen('below', '2024-03-01', 'recount') \gset
+UPDATE sales SET amount = 101 WHERE amount = 100;
+SELECT run('above');
+SELECT mart, impact, cause ->> 'kind', cause ->> 'rows'
+FROM unnest('{below, above}'::regclass[]) mart, why_changed(mart, NULL, NULL), jsonb_array_elements(causes) cause
+ORDER BY mart::text, 3;
+SELECT drop_mart('above'), drop_mart('below') \gset
+
 -- A running total is held on its closed dates and corrected on the open ones.
 TRUNCATE sales;
 INSERT INTO sales VALUES ('2024-03-10', 10), ('2024-03-20', 20), ('2024-04-10', 40);
