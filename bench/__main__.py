@@ -5,12 +5,12 @@ import os
 import sys
 from fnmatch import fnmatchcase
 
-from bench import late_batches, report, writes
+from bench import late_batches, loads, report, writes
 from bench.measure import Bench, Workload
 from bench.sales import WrongMartError
 from cluster import Cluster, Settings
 
-WORKLOADS: dict[str, Workload] = writes.WORKLOADS | late_batches.WORKLOADS
+WORKLOADS: dict[str, Workload] = writes.WORKLOADS | loads.WORKLOADS | late_batches.WORKLOADS
 
 SETTINGS: Settings = {
     "shared_buffers": "4GB",
@@ -71,5 +71,5 @@ def main() -> None:
 
 try:
     main()
-except WrongMartError as error:
+except (WrongMartError, loads.WrongLoadError) as error:
     sys.exit(f"error: {error}")

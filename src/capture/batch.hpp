@@ -21,10 +21,22 @@ inline bool is_being_repointed(TableId source) {
   return repointing && repointing->source == source;
 }
 
-struct Batch {
-  explicit Batch(TableId source) : tally{source} {}
+// While it is set, writes to the source are classified as if they came at that time.  Their marks
+// keep the real clock.
+struct Arrival {
+  TableId source;
+  pg::Instant at;
+};
+inline std::optional<Arrival> stated_arrival;
 
-  pg::Instant began_at = pg::clock_now();
+inline pg::Instant arrival_time(TableId source) {
+  return stated_arrival && stated_arrival->source == source ? stated_arrival->at : pg::clock_now();
+}
+
+struct Batch {
+  explicit Batch(TableId source) : began_at{arrival_time(source)}, tally{source} {}
+
+  pg::Instant began_at;
   Tally tally;
   LateRows late_rows;
   int queued_triggers = 0;

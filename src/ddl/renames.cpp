@@ -1,5 +1,6 @@
 // Keeps the stored names of tables and columns current.
 
+#include "catalog/feeds.hpp"
 #include "catalog/marts.hpp"
 #include "catalog/sources.hpp"
 #include "catalog/store.hpp"
@@ -26,11 +27,14 @@ void follow_table(Oid table, const CollectedCommand& command) {
   } else {
     before.schema = pg::call(get_namespace_name, command.d.simple.secondaryObject.objectId);
   }
-  if (before != now) tables::follow_rename(before, now);
+  if (before == now) return;
+  tables::follow_rename(before, now);
+  feeds::follow_rename(before, now);
 }
 
 void follow_column(Oid table, const RenameStmt& rename) {
   for (const Oid member : pg::with_descendants(table)) {
+    feeds::follow_column(member, rename.subname, rename.newname);
     const std::optional<TableId> id = tables::id_of(member);
     if (!id) continue;
     if (const std::optional<Mart> mart = marts::find(*id)) {
@@ -61,6 +65,7 @@ void after_rename(Node* statement) {
   if (rename == nullptr && !IsA(statement, AlterObjectSchemaStmt)) return;
   if (rename != nullptr && rename->renameType == OBJECT_SCHEMA) {
     tables::follow_schema_rename(rename->subname, rename->newname);
+    feeds::follow_schema_rename(rename->subname, rename->newname);
   }
 
   for (const pg::Row& row : store::run("SELECT classid, objid, objsubid, command FROM "

@@ -11,6 +11,7 @@
 #include "touched/board.hpp"
 #include "touched/shared_set.hpp"
 #include "touched/tidy.hpp"
+#include "worker/feeds.hpp"
 #include "worker/schedule.hpp"
 
 extern "C" {
@@ -62,11 +63,12 @@ class Worker {
       if (sweeping || news.overflow) schedule_.want_all();
       for (const TableId source : touched::touched_sources()) schedule_.want_readers_of(source);
 
+      if (pull_due_feeds()) idle_since = GetCurrentTimestamp();
       if (run_due_marts() && !sweeping) idle_since = GetCurrentTimestamp();
       if (sweeping) finish_sweep();
       if (news.overflow) pg_usleep(kPauseAfterOverflowMicroseconds);
 
-      const TimestampTz next = std::min(schedule_.next_due(), next_sweep_);
+      const TimestampTz next = std::min({schedule_.next_due(), feeds_.next_due(), next_sweep_});
       const TimestampTz leave_at = idle_since + kLinger;
       if (leave(next, GetCurrentTimestamp() >= leave_at)) return;
       pg::sleep_until(std::min(next, leave_at));
@@ -91,7 +93,9 @@ class Worker {
     const auto failure = pg::in_transaction("read the schedule", [&] {
       installed = store::is_installed();
       in_use = installed && store::is_active();
-      if (in_use) schedule_.load();
+      if (!in_use) return;
+      schedule_.load();
+      feeds_.load();
     });
     if (failure || in_use) return !failure;
 
@@ -125,6 +129,12 @@ class Worker {
     slot->next_due = std::max(next_due, GetCurrentTimestamp());
     slot->not_before = DT_NOBEGIN;
     return true;
+  }
+
+  bool pull_due_feeds() {
+    const FeedSchedule::Round round = feeds_.pull_due();
+    doubts_schedule_ |= round.doubts_schedule;
+    return round.pulled_any;
   }
 
   bool run_due_marts() {
@@ -169,6 +179,7 @@ class Worker {
   }
 
   Schedule schedule_;
+  FeedSchedule feeds_;
   bool doubts_schedule_ = true;
   TimestampTz next_sweep_ = DT_NOBEGIN;
 };

@@ -1,5 +1,6 @@
 // The background processes.  A launcher, connected to no database, starts a worker for each
-// database that is due.  A worker runs that database's marts and exits when it has been idle.
+// database that is due.  A worker runs that database's feeds and marts, and exits when it has been
+// idle.
 #pragma once
 
 namespace late_arrival::worker {

@@ -1,0 +1,151 @@
+#include "catalog/feeds.hpp"
+
+#include "catalog/store.hpp"
+#include "catalog/tables.hpp"
+
+namespace late_arrival::feeds {
+namespace {
+
+pg::Result run_with(store::Literal sql, const std::string& name, TableId target,
+                    const FeedConfig& config) {
+  return store::run(sql, name, target, config.origin.schema, config.origin.name, config.modified_at,
+                    config.voided, config.key, config.columns, config.overlap, config.time_zone,
+                    config.every);
+}
+
+Feed require_owned(const std::string& name, std::optional<Feed> feed) {
+  if (!feed) {
+    throw pg::Error{ERRCODE_UNDEFINED_OBJECT, fmt("feed \"{}\" does not exist", name)}.hint(
+        "The view late_arrival.watermarks lists the feeds.");
+  }
+  const pg::Result owned = store::run(R"(
+      SELECT FROM located_table
+      WHERE table_id = $1
+        AND ($3 OR pg_has_role($2, coalesce(owner_oid, to_regrole(quote_ident(owner_name))), 'USAGE')))",
+                                      feed->target, GetUserId(), pg::call(superuser));
+  if (owned.empty()) {
+    throw pg::Error{ERRCODE_INSUFFICIENT_PRIVILEGE, fmt("must be owner of feed \"{}\"", name)}.hint(
+        "A feed belongs to the owner of its target.");
+  }
+  return *std::move(feed);
+}
+
+}  // namespace
+
+std::optional<Feed> find(const std::string& name) {
+  const pg::Result rows = store::run(R"(
+      SELECT target_id, origin_schema, origin_name, modified_at, voided, key, columns, overlap,
+             time_zone, every, declared_schema, declared_name, watermark, untimed_rows
+      FROM feed WHERE feed = $1)",
+                                     name);
+  if (rows.empty()) return std::nullopt;
+  const pg::Row row = rows.front();
+  using Names = std::vector<std::string>;
+  return Feed{name,
+              row.get<TableId>(0),
+              {{row.get<std::string>(1), row.get<std::string>(2)},
+               row.get<std::string>(3),
+               row.optional<std::string>(4),
+               row.get<Names>(5),
+               row.get<Names>(6),
+               row.get<Interval>(7),
+               row.get<std::string>(8),
+               row.optional<Interval>(9)},
+              {row.get<std::string>(10), row.get<std::string>(11)},
+              row.optional<pg::Instant>(12),
+              row.get<std::int64_t>(13)};
+}
+
+std::optional<Feed> lock(const std::string& name) {
+  if (store::run("SELECT FROM feed WHERE feed = $1 FOR UPDATE", name).empty()) return std::nullopt;
+  return find(name);
+}
+
+// A stranger must not get as far as the lock, and the feed may change while we wait for it.
+Feed lock_owned(const std::string& name) {
+  require_owned(name, find(name));
+  return require_owned(name, lock(name));
+}
+
+bool is_declared_as(const std::string& name, TableId target, const FeedConfig& config) {
+  return !run_with(R"(
+      SELECT FROM feed
+      WHERE feed = $1
+        AND (target_id, origin_schema, origin_name, declared_schema, declared_name, modified_at,
+             voided, key, columns, overlap, time_zone, every)
+            IS NOT DISTINCT FROM ($2, $3, $4, $3, $4, $5, $6, $7, $8, $9, $10, $11))",
+                   name, target, config)
+              .empty();
+}
+
+bool add(const std::string& name, TableId target, const FeedConfig& config) {
+  return run_with(R"(
+      INSERT INTO feed (feed, target_id, origin_schema, origin_name, declared_schema, declared_name,
+                        modified_at, voided, key, columns, overlap, time_zone, every)
+      VALUES ($1, $2, $3, $4, $3, $4, $5, $6, $7, $8, $9, $10, $11) ON CONFLICT DO NOTHING)",
+                  name, target, config)
+             .processed() > 0;
+}
+
+void reconfigure(const std::string& name, TableId target, const FeedConfig& config) {
+  run_with(R"(
+      UPDATE feed
+      SET (target_id, origin_schema, origin_name, declared_schema, declared_name, modified_at,
+           voided, key, columns, overlap, time_zone, every, failures, retry_at, last_error)
+          = ($2, $3, $4, $3, $4, $5, $6, $7, $8, $9, $10, $11, 0, NULL, NULL)
+      WHERE feed = $1)",
+           name, target, config);
+}
+
+void set_watermark(const std::string& name, std::optional<pg::Instant> watermark) {
+  store::run("UPDATE feed SET watermark = $2 WHERE feed = $1", name, watermark);
+}
+
+void remove(const Feed& feed) {
+  store::run("DELETE FROM feed WHERE feed = $1", feed.name);
+  forget_unused_versions(feed.target);
+}
+
+void forget_versions(TableId target) {
+  store::run("DELETE FROM row_version WHERE target_id = $1", target);
+}
+
+void forget_unused_versions(TableId target) {
+  if (store::run("SELECT FROM feed WHERE target_id = $1", target).empty()) forget_versions(target);
+}
+
+void forget_loads(TableId target) {
+  store::run("UPDATE feed SET watermark = NULL WHERE target_id = $1", target);
+  store::run("DELETE FROM load_target WHERE target_id = $1", target);
+  forget_versions(target);
+}
+
+void follow_rename(const pg::TableName& from, const pg::TableName& to) {
+  store::run(
+      "UPDATE feed SET origin_schema = $3, origin_name = $4 "
+      "WHERE origin_schema = $1 AND origin_name = $2",
+      from.schema, from.name, to.schema, to.name);
+}
+
+void follow_schema_rename(const std::string& from, const std::string& to) {
+  store::run("UPDATE feed SET origin_schema = $2 WHERE origin_schema = $1", from, to);
+}
+
+void follow_column(Oid table, const std::string& from, const std::string& to) {
+  const pg::TableName name = pg::name_of(table);
+  store::run(R"(
+      UPDATE feed
+      SET modified_at = CASE modified_at WHEN $3 THEN $4 ELSE modified_at END,
+          voided = CASE voided WHEN $3 THEN $4 ELSE voided END
+      WHERE origin_schema = $1 AND origin_name = $2 AND $3 IN (modified_at, voided))",
+             name.schema, name.name, from, to);
+  if (const std::optional<TableId> id = tables::id_of(table)) {
+    store::run(
+        "UPDATE feed SET key = array_replace(key, $2, $3), columns = array_replace(columns, $2, "
+        "$3) "
+        "WHERE target_id = $1",
+        *id, from, to);
+  }
+}
+
+}  // namespace late_arrival::feeds

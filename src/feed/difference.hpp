@@ -1,0 +1,41 @@
+// The rows that a load must write to its target.  They spill to disk past work_mem.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "feed/mapping.hpp"
+
+namespace late_arrival::feed {
+
+// Each write runs as the target's owner, and gives the number of rows written.  Rows are found by
+// key, so a row that someone else has updated meanwhile is still found.
+class Difference {
+ public:
+  explicit Difference(const Mapping& mapping);
+
+  // The values begin with the mapping's columns.
+  void add_new(std::span<const pg::Value> values) const;
+  void add_changed(std::span<const pg::Value> values) const;
+  // These begin with the key.
+  void add_gone(std::span<const pg::Value> values) const;
+
+  // The text of a key that more than one new row has.
+  [[nodiscard]] std::optional<std::string> repeated_new_key() const;
+
+  [[nodiscard]] std::int64_t delete_gone() const;
+  [[nodiscard]] std::int64_t void_gone(const std::string& flag) const;
+  [[nodiscard]] std::int64_t update_changed() const;
+  [[nodiscard]] std::int64_t insert_new() const;
+
+ private:
+  [[nodiscard]] std::int64_t write(const pg::NamedRows& rows, const std::string& sql) const;
+
+  const Mapping& mapping_;
+  std::string target_;
+  pg::NamedRows new_;
+  pg::NamedRows changed_;
+  pg::NamedRows gone_;
+};
+
+}  // namespace late_arrival::feed

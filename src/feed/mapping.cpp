@@ -1,0 +1,179 @@
+#include "feed/mapping.hpp"
+
+#include <algorithm>
+
+#include "catalog/sources.hpp"
+#include "catalog/store.hpp"
+#include "pg/operators.hpp"
+
+extern "C" {
+#include "parser/parse_coerce.h"
+}
+
+namespace late_arrival::feed {
+namespace {
+
+// Stamps and surrogate keys.
+std::vector<std::string> filled_columns(Oid target) {
+  const std::optional<Source> source = sources::covering(target);
+  if (!source) return {};
+  std::vector<std::string> names =
+      store::run(
+          "SELECT surrogate_key FROM link WHERE source_id = $1 AND surrogate_key IS NOT NULL",
+          source->id)
+          .column<std::string>();
+  for (const auto& stamp : {source->config.class_column, source->config.lag_column}) {
+    if (stamp) names.push_back(*stamp);
+  }
+  return names;
+}
+
+LoadedColumn loaded_from(const pg::OpenTable& origin, const pg::TableColumn& to, bool is_updated) {
+  const pg::TableColumn from = origin.match_column(to.name);
+  std::string value = pg::converted("s", from, to);
+  if (OidIsValid(to.collation))
+    value = fmt("({} COLLATE {})", value, pg::collation_name(to.collation));
+  return {to, value, from.name, is_updated};
+}
+
+std::string in_target(const LoadedColumn& column) { return "t." + pg::quoted(column.to.name); }
+
+// Text is compared by its bytes, so that a change of case alone is a change in any collation.  So
+// is the text of a type that has no equality.
+std::string is_same(const LoadedColumn& column, const std::string& value) {
+  const Oid type = pg::call(getBaseType, column.to.type);
+  const std::string held = in_target(column);
+  if (pg::call(TypeCategory, type) == TYPCATEGORY_STRING || !pg::can_compare(type, type))
+    return fmt(R"(({})::text COLLATE "C" IS NOT DISTINCT FROM {}::text)", value, held);
+  return fmt("coalesce({}, num_nulls({}, {}) = 2)", pg::equals(value, type, held, column.to.type),
+             value, held);
+}
+
+// A cast cuts text short, so the type's length function is called as an assignment calls it.
+std::string as_stored(const LoadedColumn& column) {
+  int32 typmod = column.to.typmod;
+  const Oid type = pg::call(getBaseTypeAndTypmod, column.to.type, &typmod);
+  if (type != VARCHAROID && type != BPCHAROID) return column.value;
+  return fmt(R"("{}"({}, {}, false))", type == VARCHAROID ? "varchar" : "bpchar", column.value,
+             typmod);
+}
+
+}  // namespace
+
+Mapping::Mapping(const pg::OpenTable& origin, const pg::OpenTable& target,
+                 const std::vector<std::string>& key)
+    : origin_{pg::name_of(origin.oid())}, target_{target.oid()}, key_size_{key.size()} {
+  for (const pg::TableColumn& column : target.match_columns(key))
+    columns_.push_back(loaded_from(origin, column, false));
+
+  const std::vector<std::string> filled = filled_columns(target_);
+  for (const pg::TableColumn& column : target.columns()) {
+    if (column.generated || std::ranges::count(key, column.name) > 0 ||
+        std::ranges::count(filled, column.name) > 0)
+      continue;
+    if (origin.has_column_like(column.name)) {
+      columns_.push_back(loaded_from(origin, column, !column.is_identity));
+    } else {
+      lacking_.push_back(column);
+    }
+  }
+}
+
+bool Mapping::supply(const std::string& name, const std::string& value, bool is_updated) {
+  const auto column = std::ranges::find(lacking_, name, &pg::TableColumn::name);
+  if (column == lacking_.end()) return false;
+  const std::string type = pg::type_name(pg::call(getBaseType, column->type));
+  columns_.push_back({*column, fmt("({})::{}", value, type), std::nullopt, is_updated});
+  lacking_.erase(column);
+  return true;
+}
+
+void Mapping::require(const std::function<bool(const pg::TableColumn&)>& is_needed) const {
+  const auto column = std::ranges::find_if(lacking_, is_needed);
+  if (column == lacking_.end()) return;
+  throw pg::Error{ERRCODE_UNDEFINED_COLUMN,
+                  fmt(R"(column "{}" of table "{}" is missing from "{}")", column->name,
+                      pg::name_of(target_).name, origin_.name)}
+      .hint("Columns match by name. Add or rename it, in a view if need be.");
+}
+
+std::vector<pg::Column> Mapping::row_columns() const {
+  std::vector<pg::Column> columns;
+  columns.reserve(columns_.size());
+  for (const LoadedColumn& column : columns_) {
+    columns.push_back({fmt("c{}", columns.size()), pg::call(getBaseType, column.to.type), -1,
+                       column.to.collation});
+  }
+  return columns;
+}
+
+std::vector<std::string> Mapping::values() const {
+  std::vector<std::string> values;
+  std::ranges::transform(columns_, std::back_inserter(values), &LoadedColumn::value);
+  return values;
+}
+
+std::vector<std::string> Mapping::values_in(const char* alias) const {
+  std::vector<std::string> values;
+  for (std::size_t i = 0; i < columns_.size(); ++i) values.push_back(fmt("{}.c{}", alias, i));
+  return values;
+}
+
+std::string Mapping::same_key(const std::vector<std::string>& values) const {
+  std::vector<std::string> conditions;
+  for (std::size_t i = 0; i < key_size_; ++i) {
+    const Oid type = columns_[i].to.type;
+    conditions.push_back(
+        pg::equals(values[i], pg::call(getBaseType, type), in_target(columns_[i]), type));
+  }
+  return join(conditions, " AND ");
+}
+
+std::string Mapping::differs(const std::vector<std::string>& values) const {
+  std::vector<std::string> conditions{"true"};
+  for (std::size_t i = key_size_; i < columns_.size(); ++i) {
+    if (columns_[i].from && columns_[i].is_updated)
+      conditions.push_back(is_same(columns_[i], values[i]));
+  }
+  return fmt("NOT ({})", join(conditions, " AND "));
+}
+
+void Mapping::require_key(const TupleTableSlot& row) const {
+  for (std::size_t i = 0; i < key_size_; ++i) {
+    if (!row.tts_isnull[i]) continue;
+    throw pg::Error{
+        ERRCODE_NULL_VALUE_NOT_ALLOWED,
+        fmt(R"(key column "{}" of "{}" is null in some row)", columns_[i].to.name, origin_.name)}
+        .hint("Correct the row, or leave it out with a view.");
+  }
+}
+
+void Mapping::naming_bad_column(const std::string& condition,
+                                const std::function<void()>& load) const {
+  const std::optional<pg::Error> error = pg::attempt(load);
+  if (!error) return;
+  const int sqlstate = error->sqlstate();
+  const auto fails_alike = [&](const std::string& value) {
+    const std::optional<pg::Error> again = pg::attempt([&] {
+      pg::execute(fmt("SELECT count({}) FROM {} AS s WHERE {}", value, origin_.sql(), condition));
+    });
+    return again && again->sqlstate() == sqlstate;
+  };
+  const auto is_bad = [&](const LoadedColumn& column) {
+    return column.from && fails_alike(as_stored(column));
+  };
+  // No column is to blame if the origin cannot even be counted, as with a malformed file.
+  if (ERRCODE_TO_CATEGORY(sqlstate) == ERRCODE_DATA_EXCEPTION && !fails_alike("*")) {
+    if (const auto bad = std::ranges::find_if(columns_, is_bad); bad != columns_.end()) {
+      throw pg::Error{
+          sqlstate,
+          fmt(R"(column "{}" of "{}" cannot be converted to type {})", bad->from.value_or(""),
+              origin_.name, pg::call(format_type_with_typemod, bad->to.type, bad->to.typmod))}
+          .detail(error->summary())
+          .hint("Correct the value, or convert it in a view.");
+    }
+  }
+  throw pg::Error{error->data()};
+}
+
+}  // namespace late_arrival::feed

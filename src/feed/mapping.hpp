@@ -1,0 +1,66 @@
+// How the columns of an origin or snapshot become those of a target, as SQL over the aliases
+// "s" for the origin and "t" for the target.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "pg/table.hpp"
+
+namespace late_arrival::feed {
+
+struct LoadedColumn {
+  pg::TableColumn to;
+  // Its value, of the target's type less any domain or length.
+  std::string value;
+  // The name in the origin, unless the value is one of ours.
+  std::optional<std::string> from;
+  // Whether a row that is already there follows changes to it.
+  bool is_updated;
+};
+
+class Mapping {
+ public:
+  // Pairs the columns by name.  Those that the extension fills are never loaded.
+  Mapping(const pg::OpenTable& origin, const pg::OpenTable& target,
+          const std::vector<std::string>& key);
+
+  // The key's columns come first.
+  [[nodiscard]] const std::vector<LoadedColumn>& columns() const { return columns_; }
+  [[nodiscard]] std::size_t key_size() const { return key_size_; }
+  [[nodiscard]] Oid target() const { return target_; }
+
+  // Gives a value to a column that the origin lacks, and says whether it was one.
+  bool supply(const std::string& name, const std::string& value, bool is_updated);
+  // Fails if the origin lacks a column that `is_needed`.
+  void require(const std::function<bool(const pg::TableColumn&)>& is_needed) const;
+
+  // The columns' types, named c0, c1 and so on so that no name of the user's can clash with ours.
+  [[nodiscard]] std::vector<pg::Column> row_columns() const;
+  [[nodiscard]] std::vector<std::string> values() const;
+  // "d.c0", "d.c1" and so on.
+  [[nodiscard]] std::vector<std::string> values_in(const char* alias) const;
+
+  // Conditions on "t", given an expression for each column.
+  [[nodiscard]] std::string same_key(const std::vector<std::string>& values) const;
+  // Ignores the values that are ours.
+  [[nodiscard]] std::string differs(const std::vector<std::string>& values) const;
+
+  // Fails if a key is NULL in a row that begins with the loaded columns.
+  void require_key(const TupleTableSlot& row) const;
+
+  // Runs a load.  If it fails on a value, the error names the column, which is looked for among
+  // the origin's rows that meet the condition, as the current role.
+  void naming_bad_column(const std::string& condition, const std::function<void()>& load) const;
+
+ private:
+  pg::TableName origin_;
+  Oid target_;
+  std::vector<LoadedColumn> columns_;
+  std::size_t key_size_;
+  std::vector<pg::TableColumn> lacking_;
+};
+
+}  // namespace late_arrival::feed

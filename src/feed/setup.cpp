@@ -1,0 +1,151 @@
+// Setting up feeds: create_feed(), set_watermark() and drop_feed().
+
+#include "catalog/store.hpp"
+#include "feed/mapping.hpp"
+#include "feed/pull.hpp"
+#include "feed/target.hpp"
+#include "mart/health.hpp"
+#include "touched/board.hpp"
+#include "touched/shared_set.hpp"
+
+namespace late_arrival::feed {
+namespace {
+
+Interval checked_span(const Interval& span, const char* argument, const std::string& feed) {
+  if (pg::length_of(span)) return span;
+  throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE,
+                  fmt(R"("{}" of feed "{}" must be from 0 to 100 years)", argument, feed)}
+      .hint("Give an interval such as '5 minutes'.");
+}
+
+std::string time_zone_named(const std::string& name) {
+  if (const std::optional<pg::TimeZone> zone = pg::TimeZone::find(name)) return zone->name();
+  throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE, fmt("time zone \"{}\" not recognized", name)}
+      .hint("Use a name from pg_timezone_names, such as 'UTC' or 'America/New_York'.");
+}
+
+// Pulls run as the target's owner, and in other connections.
+void require_pullable(const pg::OpenTable& origin, Oid target) {
+  require_origin(origin, target);
+  if (origin.form().relpersistence == RELPERSISTENCE_TEMP) {
+    throw pg::Error{ERRCODE_WRONG_OBJECT_TYPE,
+                    fmt("temporary relation \"{}\" cannot be a feed's origin", origin.name())}
+        .hint("Name one that outlasts the connection.");
+  }
+  const Oid owner = pg::owner_of(target);
+  if (!pg::can_read_all(owner, origin.oid())) {
+    throw pg::Error{ERRCODE_INSUFFICIENT_PRIVILEGE,
+                    fmt(R"(role "{}" cannot read all of "{}")",
+                        pg::call(GetUserNameFromId, owner, false), origin.name())}
+        .detail("A feed runs as the owner of its target.")
+        .hint("Grant it SELECT, or name a view that it can read.");
+  }
+}
+
+FeedConfig config_from(const pg::Call& call, const std::string& name, Oid table) {
+  const pg::OpenTable target{table, AccessShareLock};
+  const pg::OpenTable origin{call.required<Oid>(1), AccessShareLock};
+  require_pullable(origin, table);
+
+  FeedConfig config{pg::name_of(origin.oid()),
+                    modification_column(origin, call.required<std::string>(3)).first.name,
+                    call.optional<std::string>(5),
+                    key_of(target, call.names(4)),
+                    {},
+                    checked_span(call.required<Interval>(6), "overlap", name),
+                    time_zone_named(call.required<std::string>(7)),
+                    call.optional<Interval>(8)};
+  if (config.voided) config.voided = void_column(origin, *config.voided).name;
+  if (config.every) checked_span(*config.every, "every", name);
+
+  const Mapping mapping{origin, target, config.key};
+  mapping.require(
+      [](const pg::TableColumn& column) { return column.not_null && !column.has_default; });
+  for (const LoadedColumn& column : mapping.columns()) config.columns.push_back(column.to.name);
+  return config;
+}
+
+// Versions are remembered by key, for all the feeds of a target together.
+void require_shared_key(const std::string& name, TableId target, const FeedConfig& config) {
+  const pg::Result other = store::run(
+      "SELECT feed, key FROM feed WHERE target_id = $1 AND feed <> $2 AND key <> $3 ORDER BY feed",
+      target, name, config.key);
+  if (other.empty()) return;
+  throw pg::Error{
+      ERRCODE_INVALID_PARAMETER_VALUE,
+      fmt(R"(feed "{}" must have the same key as feed "{}")", name, other.scalar<std::string>())}
+      .detail(fmt("Both load table \"{}\".", tables::name_of(target).name))
+      .hint(fmt("Use the key ({}).",
+                pg::quoted_list(other.front().get<std::vector<std::string>>(1))));
+}
+
+// A watermark only speaks for the rows that were loaded under it.
+void reconfigure(const Feed& before, TableId target, const FeedConfig& config) {
+  const FeedConfig& old = before.config;
+  feeds::reconfigure(before.name, target, config);
+  if (before.target != target) {
+    feeds::forget_unused_versions(before.target);
+  } else if (old.key != config.key) {
+    feeds::forget_versions(target);
+  }
+  const bool same_origin = config.origin == old.origin || config.origin == before.declared_origin;
+  if (before.target != target || !same_origin || old.modified_at != config.modified_at ||
+      old.key != config.key || old.time_zone != config.time_zone)
+    feeds::set_watermark(before.name, std::nullopt);
+}
+
+}  // namespace
+
+SQL_FUNCTION(create_feed) {
+  pg::require_writable("late_arrival.create_feed()");
+  const auto name = call.required<std::string>(0);
+  if (name.empty() || name.size() >= NAMEDATALEN) {
+    throw pg::Error{ERRCODE_INVALID_NAME, fmt("\"{}\" cannot be the name of a feed", name)}.hint(
+        fmt("Give it a name of 1 to {} bytes.", NAMEDATALEN - 1));
+  }
+  const auto table = call.required<Oid>(2);
+  require_loadable(table);
+  const FeedConfig config = config_from(call, name, table);
+  mart::resume();
+
+  const TableId target = enrol_target(table, tables::Inherit::from_dropped_or_renamed);
+  tables::confirm_name(target);
+  if (feeds::is_declared_as(name, target, config)) return pg::kVoid;
+
+  // A pull locks its feed and then takes its turn, and so must we.
+  std::optional<Feed> before;
+  if (feeds::find(name) || !feeds::add(name, target, config)) before = feeds::lock_owned(name);
+  take_turn(target);
+  require_shared_key(name, target, config);
+  if (before) reconfigure(*before, target, config);
+
+  touched::note_schedule_change();
+  if (config.every && !touched::is_shared()) {
+    pg::report(NOTICE, fmt("no background worker is running for feed \"{}\"", name), {},
+               "Add late_arrival to shared_preload_libraries, or call late_arrival.pull.");
+  }
+  return pg::kVoid;
+}
+
+SQL_FUNCTION(set_watermark) {
+  pg::require_writable("late_arrival.set_watermark()");
+  const Feed feed = feeds::lock_owned(call.required<std::string>(0));
+  std::optional<pg::Instant> watermark = call.optional<pg::Instant>(1);
+  if (watermark > pg::clock_now()) {
+    throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE,
+                    fmt("watermark of feed \"{}\" must not be in the future", feed.name)}
+        .hint("Use now() to skip all that the origin has so far.");
+  }
+  if (watermark == pg::Instant{DT_NOBEGIN}) watermark.reset();
+  feeds::set_watermark(feed.name, watermark);
+  return pg::kVoid;
+}
+
+SQL_FUNCTION(drop_feed) {
+  pg::require_writable("late_arrival.drop_feed()");
+  feeds::remove(feeds::lock_owned(call.required<std::string>(0)));
+  touched::note_schedule_change();
+  return pg::kVoid;
+}
+
+}  // namespace late_arrival::feed

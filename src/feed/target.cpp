@@ -1,0 +1,97 @@
+#include "feed/target.hpp"
+
+#include <algorithm>
+
+#include "catalog/feeds.hpp"
+#include "catalog/marts.hpp"
+#include "catalog/store.hpp"
+#include "pg/sorter.hpp"
+#include "setup/define_mart.hpp"
+
+namespace late_arrival::feed {
+namespace {
+
+std::vector<std::string> primary_key_of(const pg::OpenTable& table) {
+  return store::run(R"(
+      SELECT a.attname::text
+      FROM pg_constraint c, unnest(c.conkey) WITH ORDINALITY AS k (number, position), pg_attribute a
+      WHERE c.conrelid = $1 AND c.contype = 'p' AND a.attrelid = $1 AND a.attnum = k.number
+      ORDER BY k.position)",
+                    table.oid())
+      .column<std::string>();
+}
+
+}  // namespace
+
+void require_loadable(Oid target) {
+  pg::require_ownership(target);
+  const auto refuse = [&](const char* why, const char* hint) {
+    throw pg::Error{ERRCODE_WRONG_OBJECT_TYPE,
+                    fmt("cannot load rows into \"{}\"", pg::name_of(target).name)}
+        .detail(why)
+        .hint(hint);
+  };
+  const char kind = pg::call(get_rel_relkind, target);
+  if (kind != RELKIND_RELATION && kind != RELKIND_PARTITIONED_TABLE)
+    refuse("It is not a table.", "Name an ordinary or a partitioned table.");
+  if (pg::call(get_rel_persistence, target) == RELPERSISTENCE_TEMP)
+    refuse("It is temporary.", "Name a table that outlasts the connection.");
+  if (marts::of_table(pg::with_ancestors(target).back()))
+    refuse("It is a mart.", "Load the mart's source.");
+}
+
+void require_origin(const pg::OpenTable& origin, Oid target) {
+  if (origin.oid() == target) {
+    throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE,
+                    fmt("cannot load \"{}\" from itself", origin.name())}
+        .hint("Name the table that the rows come from.");
+  }
+  constexpr std::array kKinds{RELKIND_RELATION, RELKIND_PARTITIONED_TABLE, RELKIND_VIEW,
+                              RELKIND_MATVIEW, RELKIND_FOREIGN_TABLE};
+  if (std::ranges::count(kKinds, origin.form().relkind) == 0) {
+    throw pg::Error{ERRCODE_WRONG_OBJECT_TYPE, fmt("cannot load rows from \"{}\"", origin.name())}
+        .hint("Name a table, a view or a foreign table.");
+  }
+}
+
+std::vector<std::string> key_of(const pg::OpenTable& target,
+                                const std::optional<std::vector<std::string>>& named) {
+  std::vector<std::string> key;
+  for (const pg::TableColumn& column :
+       target.match_columns(named ? *named : primary_key_of(target))) {
+    if (column.generated || !pg::is_sortable(column.type)) {
+      throw pg::Error{
+          ERRCODE_DATATYPE_MISMATCH,
+          fmt(R"(column "{}" of table "{}" cannot serve as a key)", column.name, target.name())}
+          .hint("Name columns that are not generated, of types that can be sorted.");
+    }
+    if (std::ranges::count(key, column.name) == 0) key.push_back(column.name);
+  }
+  if (key.empty()) {
+    throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE,
+                    fmt("table \"{}\" has no key to match rows by", target.name())}
+        .hint("Give it a primary key, or name the columns with the argument \"key\".");
+  }
+  return key;
+}
+
+TableId enrol_target(Oid target, tables::Inherit inherit) {
+  if (const std::optional<TableId> known = tables::id_of(target)) return *known;
+  // The weakest lock that keeps out other calls that would enrol the table.
+  pg::lock_table(target, ShareUpdateExclusiveLock);
+  const auto [id, replaced] = tables::enrol(target, inherit);
+  if (replaced) {
+    setup::retire_predecessor(id, *replaced);
+    feeds::forget_loads(id);
+  }
+  return id;
+}
+
+void take_turn(TableId target) {
+  store::run_at(pg::HeldSnapshot::of_transaction(),
+                "INSERT INTO load_target VALUES ($1) "
+                "ON CONFLICT (target_id) DO UPDATE SET target_id = $1",
+                target);
+}
+
+}  // namespace late_arrival::feed

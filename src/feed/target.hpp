@@ -1,0 +1,28 @@
+// The table that a feed or a snapshot loads.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "catalog/tables.hpp"
+#include "pg/table.hpp"
+
+namespace late_arrival::feed {
+
+// Fails unless the current role may load the table.  Takes no lock that it keeps.
+void require_loadable(Oid target);
+// Fails unless rows can be selected from the relation, and it is not the target.
+void require_origin(const pg::OpenTable& origin, Oid target);
+
+// The columns that the user named, or else those of the primary key.
+std::vector<std::string> key_of(const pg::OpenTable& target,
+                                const std::optional<std::vector<std::string>>& named);
+
+TableId enrol_target(Oid target, tables::Inherit inherit);
+
+// Waits for other loads of the target, and keeps them out until the transaction ends.  Above
+// READ COMMITTED it fails if one has committed that the transaction cannot see.
+void take_turn(TableId target);
+
+}  // namespace late_arrival::feed
