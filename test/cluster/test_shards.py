@@ -109,6 +109,7 @@ def citus(db, make_cluster):
         "citus.node_conninfo": "sslmode=disable",
         "citus.node_connection_timeout": "3s",
         "citus.override_table_visibility": "off",
+        "citus.enable_manual_changes_to_shards": "on",
     }
     nodes = [make_cluster(settings | LOGGED) for _ in range(3)]
     for node in nodes:
