@@ -68,12 +68,11 @@ SELECT :track_snapshot \gset
 INSERT INTO payments VALUES ('2024-03-13', 2, 128);
 SELECT amount, version FROM payments ORDER BY 1;
 
--- The rows of a partition that is attached are resolved by linking afresh.
+-- The rows of a partition that is attached are resolved.
 CREATE TABLE refunds (day date, id integer, version text) PARTITION BY RANGE (day);
 SELECT track('refunds', 'day'), link('refunds', 'snapshot', '{id}', 'version') \gset
 CREATE TABLE refunds_all AS SELECT date '2024-03-01' AS day, 2 AS id, NULL::text AS version;
 ALTER TABLE refunds ATTACH PARTITION refunds_all DEFAULT;
-SELECT unlink('refunds', 'snapshot'), link('refunds', 'snapshot', '{id}', 'version') \gset
 TABLE refunds;
 
 DROP SCHEMA :test CASCADE;

@@ -54,6 +54,8 @@ CREATE TABLE late_arrival_internal.sighting (
 
 CREATE FUNCTION late_arrival_internal.resolve_fact() RETURNS trigger
 AS 'MODULE_PATHNAME', 'late_arrival_resolve_fact' LANGUAGE c;
+CREATE FUNCTION late_arrival_internal.lock_members() RETURNS trigger
+AS 'MODULE_PATHNAME', 'late_arrival_lock_members' LANGUAGE c;
 CREATE FUNCTION late_arrival_internal.admit_member() RETURNS trigger
 AS 'MODULE_PATHNAME', 'late_arrival_admit_member' LANGUAGE c;
 CREATE FUNCTION late_arrival_internal.follow_members() RETURNS trigger

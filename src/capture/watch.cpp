@@ -116,8 +116,10 @@ Watch::Watch(const Source& source) : id_{source.id}, table_{source.table}, sourc
   if (config.class_column || config.lag_column) {
     triggers_.push_back({"zz_late_arrival_stamp", "stamp_row", "BEFORE INSERT", true});
   }
-  if (source.has_links)
+  if (source.has_links) {
     triggers_.push_back({"zz_late_arrival_link", "resolve_fact", "BEFORE INSERT OR UPDATE", true});
+    triggers_.push_back({"late_arrival_lock", "lock_members", "BEFORE UPDATE OR DELETE", false});
+  }
 }
 
 Watch::Watch(const Mart& mart)

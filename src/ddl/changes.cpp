@@ -10,6 +10,7 @@
 #include "mart/definition.hpp"
 #include "mart/health.hpp"
 #include "pg/nodes.hpp"
+#include "setup/dimensions.hpp"
 #include "touched/journal.hpp"
 
 extern "C" {
@@ -140,6 +141,7 @@ void after_table_command(Oid table, const Effects& effects) {
     const std::optional<capture::Watch> watch = watch_of(id);
     if (!watch) continue;
     if (effects.on_partitions) watch->follow_partitions();
+    if (effects.attached != nullptr) setup::relink(id);
     if (effects.on_our_triggers || effects.enables_all_triggers) watch->mend();
     if (effects.on_our_triggers) distrust(id);
     if (effects.on_columns) follow_columns(id);

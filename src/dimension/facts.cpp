@@ -215,6 +215,13 @@ std::string time_zone_of(TableId dimension) {
   return "UTC";
 }
 
+// BEFORE an update or a delete.  Waiting for a dimension with a fact already locked would deadlock
+// with a transaction that holds the dimension and has to repoint that fact.
+SQL_FUNCTION(lock_members) {
+  roles_of(RelationGetRelid(pg::trigger_data(call).tg_relation));
+  return pg::kVoid;
+}
+
 SQL_FUNCTION(resolve_fact) {
   const TriggerData& trigger = pg::trigger_data(call, TRIGGER_EVENT_BEFORE | TRIGGER_EVENT_ROW);
   if (TRIGGER_FIRED_BY_DELETE(trigger.tg_event)) return PointerGetDatum(trigger.tg_trigtuple);

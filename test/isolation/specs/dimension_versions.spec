@@ -34,6 +34,8 @@ step l_snapshot { BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT count(*) FROM fa
 step l_insert   { INSERT INTO facts VALUES ('2024-03-20', 1); }
 step l_unknown  { INSERT INTO facts VALUES ('2024-03-20', 2); }
 step l_repeat   { SELECT unchanged FROM late_arrival.merge_dimension('members', 'seen_again'); }
+step l_update   { UPDATE facts SET day = day + 1; }
+step l_delete   { DELETE FROM facts; }
 step l_commit   { COMMIT; }
 
 session merger
@@ -60,6 +62,10 @@ permutation l_begin l_insert m_merge l_commit r_read
 # The fact waits for the version, and takes it only if it commits.
 permutation m_begin m_merge l_insert m_commit r_read
 permutation m_begin m_merge l_insert m_rollback r_read
+
+# An update or a delete waits before it locks a fact that may have to be repointed.
+permutation l_insert m_begin m_real l_update m_merge m_commit r_read
+permutation l_insert l_begin l_delete m_merge l_insert l_commit r_read
 
 # Neither is misled by a snapshot from before the other's commit.
 permutation l_snapshot m_merge l_insert l_commit r_read
