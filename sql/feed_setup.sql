@@ -72,6 +72,12 @@ CREATE TABLE notes (memo_id integer PRIMARY KEY, memo text);
 INSERT INTO log VALUES (2, 'b', '2020-01-01');
 SELECT create_feed('f', 'recent', 'notes', 'touched_at') \gset
 SELECT * FROM pull('f');
+-- So is one that is tracked before its feed is declared.
+DROP TABLE notes;
+CREATE TABLE notes (memo_id integer PRIMARY KEY, memo text, touched_at timestamptz);
+SELECT track('notes', 'touched_at') \gset
+SELECT create_feed('f', 'recent', 'notes', 'touched_at') \gset
+SELECT * FROM pull('f');
 
 -- A feed belongs to its target's owner, and reads as that role whoever pulls.
 CREATE ROLE regress_feeder;

@@ -58,4 +58,11 @@ SELECT * FROM apply_snapshot('stamped', 'seen', taken_at => '2024-03-04 12:00Z')
 SELECT * FROM apply_snapshot('stamped', 'seen', taken_at => '2024-03-20 12:00Z');
 TABLE stamped ORDER BY 1;
 
+-- Stamps go by taken_at too, and processed_at by the real clock.
+CREATE TABLE classed (LIKE visits INCLUDING ALL, lag integer);
+SELECT track('classed', 'seen_on', lag_column => 'lag') \gset
+SELECT * FROM apply_snapshot('classed', 'seen', taken_at => '2024-03-04 12:00Z');
+SELECT id, lag FROM classed ORDER BY 1;
+SELECT arrived_at, processed_at > '2024-04-01' AS is_real FROM late_rows WHERE source = 'classed'::regclass;
+
 DROP SCHEMA snapshot_claims CASCADE;

@@ -65,12 +65,14 @@ LateRows::~LateRows() {
 
 std::optional<LateRows::Entry> LateRows::entry_for(Classifier& classifier, RowChange change,
                                                    pg::Instant now) {
+  const pg::Instant processed_at = pg::clock_now();
   if (change.old_row == nullptr) {
     const RowDates dates = classifier.dates_in(change.new_row);
     const Classification row = classifier.classify(dates, now);
     if (!row.date || row.kind != ChangeKind::late || settings::backfill) return std::nullopt;
     const pg::Instant arrived_at = classifier.arrival_of(dates, now);
-    return Entry{classifier.source, *row.date, row.arrival, arrived_at, now, row.kind, {}, {}};
+    return Entry{classifier.source, *row.date, row.arrival, arrived_at,
+                 processed_at,      row.kind,  {},          {}};
   }
 
   // An update that moves a row is late if either date is.
@@ -80,7 +82,7 @@ std::optional<LateRows::Entry> LateRows::entry_for(Classifier& classifier, RowCh
     if (row == nullptr) continue;
     const BusinessDate date = classifier.date_of(classifier.dates_in(row).business);
     if (date && classifier.is_late(date, today)) {
-      return Entry{classifier.source, *date, today, now, now, kind, {}, {}};
+      return Entry{classifier.source, *date, today, now, processed_at, kind, {}, {}};
     }
   }
   return std::nullopt;

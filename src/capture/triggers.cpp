@@ -37,8 +37,8 @@ Stamper* open_stamper(Oid table, MemoryContext statement) {
     return column ? column->number : AttrNumber{InvalidAttrNumber};
   };
   return new (pg::call(MemoryContextAlloc, statement, sizeof(Stamper)))
-      Stamper{layout->classifier, pg::clock_now(), number(layout->class_column),
-              number(layout->lag_column)};
+      Stamper{layout->classifier, arrival_time(layout->classifier.source),
+              number(layout->class_column), number(layout->lag_column)};
 }
 
 HeapTuple stamp(Stamper& stamper, const TriggerData& trigger) {

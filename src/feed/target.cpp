@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "catalog/feeds.hpp"
 #include "catalog/marts.hpp"
 #include "catalog/store.hpp"
 #include "pg/sorter.hpp"
@@ -80,10 +79,7 @@ TableId enrol_target(Oid target, tables::Inherit inherit) {
   // The weakest lock that keeps out other calls that would enrol the table.
   pg::lock_table(target, ShareUpdateExclusiveLock);
   const auto [id, replaced] = tables::enrol(target, inherit);
-  if (replaced) {
-    setup::retire_predecessor(id, *replaced);
-    feeds::forget_loads(id);
-  }
+  if (replaced) setup::retire_predecessor(id, *replaced);
   return id;
 }
 

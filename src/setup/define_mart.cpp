@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "capture/watch.hpp"
+#include "catalog/feeds.hpp"
 #include "catalog/locks.hpp"
 #include "mart/definition.hpp"
 #include "mart/health.hpp"
@@ -105,6 +106,7 @@ void rebind_undefined_readers(TableId input) {
 void retire_predecessor(TableId id, const tables::Predecessor& predecessor) {
   capture::Watch::remove(id, predecessor.oid);
   sources::remove(id);
+  feeds::forget_loads(id);
   if (marts::find(id)) unbind(id);
   if (!OidIsValid(predecessor.oid)) return;
   pg::report(NOTICE, fmt(R"(table "{}" takes over the history of "{}", which had its name)",
