@@ -57,8 +57,10 @@ def check_a_lost_shard_loses_nothing(db, shards):
     db.sql("INSERT INTO sales SELECT s, '2024-03-06', 5, now() FROM generate_series(1, 4) s")
     before = sorted(db.sql("TABLE daily"))
     shard = shards[1].database("postgres")
+    # Citus would take a lock on "sales" itself on every node.
     tables = shard.value(
-        "SELECT string_agg(relname, ', ') FROM pg_class WHERE relname ~ '^sales' AND relkind = 'r'"
+        "SELECT coalesce(string_agg(relname, ', '), 'sales') FROM pg_class"
+        " WHERE relname ~ '^sales_[0-9]+$'"
     )
     blocker = shard.connect(autocommit=False)
     blocker.execute(f"LOCK {tables}")
@@ -131,6 +133,7 @@ def citus(db, make_cluster):
 def test_a_mart_follows_its_shards(engine, request):
     db, shards = request.getfixturevalue(engine)
     set_up(db)
+    db.sql("ALTER ROLE CURRENT_USER SET statement_timeout = '1min'")
     check_late_rows_are_repaired_on_the_shards(db, shards)
     check_a_lost_shard_loses_nothing(db, shards)
 
