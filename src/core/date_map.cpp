@@ -122,18 +122,20 @@ DateSet DateMap::preimage(DateSet mart_dates) const {
 }
 
 std::optional<DateMap> DateMap::shifted_back() const {
-  DateMap back;
+  std::vector<Step> back;
   for (const Step& step : steps_) {
     if (const auto* days = std::get_if<step::AddDays>(&step)) {
-      back = DateMap{step::AddDays{-days->most, -days->least}}.then(back);
+      back.insert(back.begin(), step::AddDays{-days->most, -days->least});
     } else if (const auto* months = std::get_if<step::AddMonths>(&step)) {
       // The last day of a short month stands for up to three more of a longer one.
-      back = DateMap{step::AddMonths{-months->months}, step::AddDays{0, 3}}.then(back);
+      back.insert(back.begin(), {step::AddMonths{-months->months}, step::AddDays{0, 3}});
     } else {
       return std::nullopt;
     }
   }
-  return back;
+  std::optional<DateMap> map{std::in_place};
+  map->steps_.assign(back.begin(), back.end());
+  return map;
 }
 
 DayRange DateMap::period_of(Day mart_date) const {
