@@ -13,6 +13,7 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 option(LATE_ARRIVAL_SANITIZE "Build src/core and its tests with ASan and UBSan" OFF)
+option(LATE_ARRIVAL_PRECOMPILE "Precompile the standard and Boost headers" OFF)
 include(CTest)
 
 find_package(Boost 1.74 REQUIRED)
@@ -41,6 +42,11 @@ set_target_properties(late_arrival PROPERTIES PREFIX "")
 target_include_directories(late_arrival SYSTEM PRIVATE ${pg_includedir-server})
 target_compile_options(late_arrival PRIVATE -fno-strict-aliasing -fwrapv)
 target_link_libraries(late_arrival PRIVATE core)
+
+if(LATE_ARRIVAL_PRECOMPILE)
+  target_precompile_headers(core PRIVATE src/precompiled.hpp)
+  target_precompile_headers(late_arrival PRIVATE src/precompiled.hpp)
+endif()
 
 file(GLOB install_parts CONFIGURE_DEPENDS sql/install/*.sql)
 set(install_script ${CMAKE_BINARY_DIR}/late_arrival--${PROJECT_VERSION}.sql)

@@ -23,10 +23,13 @@ ISOLATION_OPTS = --inputdir=$(here)test/isolation --load-extension=late_arrival
 PG_CXXFLAGS = -std=c++20 -Wall -Wextra -fvisibility-inlines-hidden -MMD -MP $(if $(WERROR),-Werror)
 PG_CPPFLAGS = -I$(here)src -isystem $(includedir_server)
 SHLIB_LINK = -lstdc++
-EXTRA_CLEAN = $(OBJS:.o=.d)
+EXTRA_CLEAN = $(OBJS:.o=.d) precompiled.hpp precompiled.hpp.d precompiled.hpp.gch $(EXTENSION)-*.zip postgresql-*.deb
 
 # The JIT cannot inline C++ that throws, so its bitcode would be dead weight.
 override with_llvm = no
+
+# conda's PGXS does not set this for a build in another directory.
+VPATH := $(here)
 
 PG_CONFIG ?= pg_config
 PGXS := $(shell $(PG_CONFIG) --pgxs)
@@ -35,11 +38,36 @@ include $(PGXS)
 # PGXS makes every target secondary, so an object that is merely missing would not be built.
 all: $(OBJS)
 
+# conda's server names a compiler that is installed beside it, whether or not that is in PATH.
+CC := $(or $(wildcard $(bindir)/$(firstword $(CC))),$(firstword $(CC))) $(wordlist 2,99,$(CC))
+CXX := $(or $(wildcard $(bindir)/$(firstword $(CXX))),$(firstword $(CXX))) $(wordlist 2,99,$(CXX))
+
+compile = $(CXX) $(CXXFLAGS) $(CFLAGS_SL) $(CPPFLAGS)
+
+# QUICK=1 makes a slow library in a fraction of the time, for checks that do not need a fast one.
+ifdef QUICK
+compile += -O0 -g0 -U_FORTIFY_SOURCE
+$(OBJS): private compile += -include precompiled.hpp
+$(OBJS): precompiled.hpp.gch
+
+precompiled.hpp.gch: src/precompiled.hpp
+	cp $< precompiled.hpp
+	$(compile) -o $@ precompiled.hpp
+endif
+
 %.o: %.cpp
 	@mkdir -p $(@D)
-	$(CXX) $(CXXFLAGS) $(CFLAGS_SL) $(CPPFLAGS) -c -o $@ $<
+	$(compile) -c -o $@ $<
 
 $(DATA_built): $(INSTALL_PARTS)
 	cat $^ > $@
+
+.PHONY: deb dist
+
+deb: all
+	MAKE='$(MAKE) -f $(here)Makefile' $(here)packaging/make-deb $(EXTVERSION) $(PG_CONFIG)
+
+dist:
+	$(here)packaging/make-dist $(EXTVERSION)
 
 -include $(OBJS:.o=.d)

@@ -3,9 +3,9 @@
 # shellcheck source=scripts/lib/packages.sh
 source "$(dirname "${BASH_SOURCE[0]}")/packages.sh"
 
-# Settles PG_CONFIG and $build, and installs what a build needs.
+# Settles PG_CONFIG, $major_version and $build, and installs what a build needs.
 choose_server() {
-  local packages=(g++ make libboost-dev) version
+  local packages=(g++ make libboost-dev)
   if [[ -z ${PG_CONFIG:-} ]]; then
     packages+=(postgresql-15 postgresql-server-dev-15)
     PG_CONFIG=/usr/lib/postgresql/15/bin/pg_config
@@ -15,8 +15,8 @@ choose_server() {
     die "there is no $PG_CONFIG. Set PG_CONFIG to the pg_config of PostgreSQL 15 or later."
   PG_CONFIG=$(realpath -s "$(command -v "$PG_CONFIG")")
 
-  version=$("$PG_CONFIG" --version | sed -E 's/^[^0-9]*([0-9]+).*/\1/')
-  build=$build_root/pg$version
+  major_version=$("$PG_CONFIG" --version | sed -E 's/^[^0-9]*([0-9]+).*/\1/')
+  build=$build_root/pg$major_version${QUICK:+-quick}
   # Objects compiled for another installation of the same version cannot be trusted.
   if [[ -f $build/pg_config.txt && $(<"$build/pg_config.txt") != "$("$PG_CONFIG")" ]]; then
     rm -rf "$build"

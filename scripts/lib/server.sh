@@ -22,8 +22,7 @@ as_server_user() {
 
 # Builds the extension and makes the stage, which is $stage and, for children, LATE_ARRIVAL_STAGE.
 stage_server() {
-  say "building for $("$PG_CONFIG" --version)"
-  (flock 9 && run_make -j "$(nproc)") 9<"$build"
+  build_extension
 
   # No PGHOSTADDR or PGSERVICE of the caller's may lead a client to some other server.
   local variable
@@ -34,29 +33,69 @@ stage_server() {
   stage=$(mktemp -d -t late_arrival.XXXXXX)
   trap remove_stage EXIT
   export LATE_ARRIVAL_STAGE=$stage
-  copy_installation
-  make_template
+  # Connections are trusted, so the sockets are in a directory that other users cannot enter.
+  chmod 755 "$stage"
+  make_private_directory "$stage/clusters"
+  copy_installation install_from_build
 }
 
+build_extension() {
+  say "building for $("$PG_CONFIG" --version)"
+  (flock 9 && run_make -j "$(nproc)") 9<"$build"
+}
+
+install_from_build() {
+  quietly run_make install DESTDIR="$1"
+}
+
+# stage_another NAME INSTALLER: makes a second stage inside the first, with which it shares
+# clusters/, and points $stage at it. Call it in a subshell.
+stage_another() {
+  stage=$stage/$1
+  mkdir -m 755 "$stage"
+  ln -s ../clusters "$stage/clusters"
+  copy_installation "$2"
+}
+
+# copy_installation INSTALLER: INSTALLER puts the extension under the root that it is given.
 copy_installation() {
   local directories
   mapfile -t directories < <("$PG_CONFIG" --bindir --pkglibdir --sharedir)
   mkdir "$stage/install"
-  tar -c -C / --exclude bitcode --exclude 'late_arrival.*' --exclude 'late_arrival--*' \
+  # conda keeps its compiler in the same directories.
+  tar -c -C / --exclude bitcode --exclude gcc --exclude '*-conda-linux-*' --exclude '*.a' \
+    --exclude late_arrival.so --exclude late_arrival.control --exclude 'late_arrival--*' \
     "${directories[@]#/}" | tar -x -C "$stage/install"
-  quietly run_make install DESTDIR="$stage/install"
+  "$1" "$stage/install"
   ln -s "install${directories[0]}" "$stage/bin"
-  chmod -R a+rX "$stage"
+  [[ ! -d ${directories[0]}/../conda-meta ]] || relocate_conda "${directories[0]%/bin}"
+  chmod -R a+rX "$stage/install"
+  make_template
+}
+
+# relocate_conda PREFIX: conda's programs do not look relative to themselves. They hold the paths
+# that conda wrote into them, padded with zero bytes, so the copies are given paths in the stage.
+relocate_conda() {
+  OLD=$1 ROOT=$stage/install perl -0777 -pi -e '
+    my $room = length $ENV{ROOT};
+    s{(?<=\0)(\Q$ENV{OLD}\E/(?:lib|share)[^\0]*)\0{$room}(?=\0)}{$ENV{ROOT}$1}g
+      or die "cannot point $ARGV at the stage\n"' "$stage"/bin/{initdb,postgres}
+}
+
+make_private_directory() {
+  mkdir -m 700 "$1"
+  ((EUID != 0)) || chown nobody: "$1"
 }
 
 make_template() {
   as_server_user test -x "$stage/bin/postgres" ||
     die "the server cannot run from $stage. Set TMPDIR to a directory that all users can enter."
-  # Connections are trusted, so the sockets are in a directory that other users cannot enter.
-  mkdir -m 700 "$stage/template" "$stage/clusters"
-  ((EUID != 0)) || chown nobody: "$stage/template" "$stage/clusters"
+  make_private_directory "$stage/template"
+  # pg_upgrade needs both of its clusters to agree on checksums, which 18 turns on by default.
+  local options=()
+  ((major_version < 18)) || options+=(--no-data-checksums)
   quietly as_server_user "$stage/bin/initdb" --pgdata "$stage/template" --username postgres \
-    --auth trust --encoding UTF8 --no-locale --no-sync
+    --auth trust --encoding UTF8 --no-locale --no-sync "${options[@]}"
   cat >>"$stage/template/postgresql.conf" <<'SETTINGS'
 listen_addresses = ''
 port = 5432

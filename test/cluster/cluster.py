@@ -153,8 +153,13 @@ class Cluster:
         *,
         preload: bool = True,
         standby_of: "Cluster | None" = None,
+        stage: Path | None = None,
     ) -> None:
-        """Start a new cluster, or a streaming standby that inherits its primary's settings."""
+        """Start a new cluster, or a streaming standby that inherits its primary's settings.
+
+        `stage` chooses another version of the server.
+        """
+        self._stage = stage or _stage()
         clusters = _stage() / "clusters"
         self.directory = Path(tempfile.mkdtemp(dir=clusters))
         os.chown(self.directory, clusters.stat().st_uid, clusters.stat().st_gid)
@@ -164,10 +169,10 @@ class Cluster:
         self._killed: list[int] = []
 
         if standby_of is None:
-            _run_as_server_user("cp", "-a", _stage() / "template", self.data)
+            _run_as_server_user("cp", "-a", self._stage / "template", self.data)
         else:
             _run_as_server_user(
-                _stage() / "bin/pg_basebackup",
+                self._stage / "bin/pg_basebackup",
                 f"--dbname={standby_of.postgres.conninfo}",
                 f"--pgdata={self.data}",
                 "--write-recovery-conf",
@@ -264,6 +269,29 @@ class Cluster:
     def promote(self) -> None:
         self._pg_ctl("promote")
 
+    def upgrade_from(self, old: "Cluster") -> None:
+        """Stop both servers, bring the databases of `old` here with pg_upgrade, and start again."""
+        old.stop()
+        self.stop()
+        try:
+            _run_as_server_user(
+                "env",
+                f"--chdir={self.directory}",
+                self._stage / "bin/pg_upgrade",
+                f"--old-bindir={(old._stage / 'bin').resolve()}",
+                f"--old-datadir={old.data}",
+                f"--new-datadir={self.data}",
+                f"--socketdir={self.directory}",
+                f"--username={SUPERUSER}",
+                "--no-sync",
+            )
+        except ClusterError as error:
+            for log in self.data.glob("pg_upgrade_output.d/*/log/*.log"):
+                for line in re.findall(r".*(?:ERROR|FATAL): .*", log.read_text(errors="replace")):
+                    error.add_note(f"{log.name}: {line}")
+            raise
+        self.start()
+
     def log(self) -> str:
         """All that the server has logged, across restarts."""
         return self._log_file.read_text(errors="replace")
@@ -282,7 +310,7 @@ class Cluster:
         ]
 
     def _pg_ctl(self, *arguments: str) -> None:
-        _run_as_server_user(_stage() / "bin/pg_ctl", f"--pgdata={self.data}", *arguments)
+        _run_as_server_user(self._stage / "bin/pg_ctl", f"--pgdata={self.data}", *arguments)
 
 
 def _quoted(name: str) -> str:
