@@ -37,7 +37,7 @@ void attach_shared_memory() {
 
 }  // namespace
 
-extern "C" PGDLLEXPORT void _PG_init() {  // NOLINT(*-reserved-identifier): the server's name
+extern "C" PGDLLEXPORT void _PG_init() {
   settings::define();
   capture::watch_transactions();
   claim::watch_transactions();

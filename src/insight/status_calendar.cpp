@@ -10,8 +10,8 @@ namespace {
 constexpr std::size_t kMostYears = 12;
 constexpr int kPitch = 17;
 constexpr int kCell = 14;
-constexpr int kLeft = 62;
-constexpr int kTop = 18;
+constexpr int kCalendarLeft = 62;
+constexpr int kCalendarTop = 18;
 
 struct Corner {
   std::int64_t x;
@@ -20,7 +20,7 @@ struct Corner {
 
 Corner corner_of(Day day) {
   const std::int64_t days = day - first_of(Bucket::week, first_of(Bucket::year, day));
-  return {kLeft + days / 7 * kPitch, kTop + days % 7 * kPitch};
+  return {kCalendarLeft + days / 7 * kPitch, kCalendarTop + days % 7 * kPitch};
 }
 
 std::string describe(const DateStatus& date) {
@@ -76,9 +76,9 @@ Html frame_of(Day new_year) {
       labels.add(R"(<text x="{}" y="11">{}</text>)", at.x, label::month(civil.month));
     }
   }
-  int y = kTop + 11;
+  int y = kCalendarTop + 11;
   for (const char* weekday : {"Mon", "Wed", "Fri", "Sun"}) {
-    labels.add(R"(<text x="{}" y="{}" text-anchor="end">{}</text>)", kLeft - 6, y, weekday);
+    labels.add(R"(<text x="{}" y="{}" text-anchor="end">{}</text>)", kCalendarLeft - 6, y, weekday);
     y += 2 * kPitch;
   }
   return Html{R"(<path class="blank" d="{}"/>{})", blanks, labels};
@@ -93,8 +93,8 @@ Html strip(Day new_year, const std::vector<const DateStatus*>& dates) {
   }
   return Html{
       R"(<svg class="calendar" viewBox="0 0 {} {}" role="img" aria-label="Dates of {}">{}{}</svg>)",
-      kLeft + 54 * kPitch,
-      kTop + 7 * kPitch,
+      kCalendarLeft + 54 * kPitch,
+      kCalendarTop + 7 * kPitch,
       label::period(Bucket::year, new_year),
       frame_of(new_year),
       cells};

@@ -9,7 +9,7 @@ extern "C" {
 namespace late_arrival::touched {
 namespace {
 
-constexpr const char* kName = "late_arrival board";
+constexpr const char* kBoardName = "late_arrival board";
 
 Board* board = nullptr;
 LWLock* board_lock = nullptr;
@@ -29,14 +29,14 @@ Board* LockedBoard::operator->() const { return board; }
 
 void request_board() {
   RequestAddinShmemSpace(sizeof(Board));
-  RequestNamedLWLockTranche(kName, 1);
+  RequestNamedLWLockTranche(kBoardName, 1);
 }
 
 void attach_board() {
   bool found = false;
-  void* memory = ShmemInitStruct(kName, sizeof(Board), &found);
+  void* memory = ShmemInitStruct(kBoardName, sizeof(Board), &found);
   board = found ? static_cast<Board*>(memory) : new (memory) Board;
-  board_lock = &GetNamedLWLockTranche(kName)->lock;
+  board_lock = &GetNamedLWLockTranche(kBoardName)->lock;
 }
 
 bool is_shared() { return board != nullptr; }

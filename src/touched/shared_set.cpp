@@ -16,7 +16,7 @@ extern "C" {
 namespace late_arrival::touched {
 namespace {
 
-constexpr const char* kName = "late_arrival touched set";
+constexpr const char* kSetName = "late_arrival touched set";
 constexpr TableId kFirstId{0};
 constexpr TableId kLastId{std::numeric_limits<std::int32_t>::max()};
 
@@ -116,14 +116,14 @@ void at_subtransaction(SubXactEvent event, SubTransactionId id, SubTransactionId
 
 void request_set() {
   RequestAddinShmemSpace(shared_size());
-  RequestNamedLWLockTranche(kName, 1);
+  RequestNamedLWLockTranche(kSetName, 1);
 }
 
 void attach_set() {
   bool found = false;
-  auto* memory = static_cast<char*>(ShmemInitStruct(kName, shared_size(), &found));
+  auto* memory = static_cast<char*>(ShmemInitStruct(kSetName, shared_size(), &found));
   set = reinterpret_cast<Set*>(memory);
-  set_lock = &GetNamedLWLockTranche(kName)->lock;
+  set_lock = &GetNamedLWLockTranche(kSetName)->lock;
   if (found) return;
   new (memory) Set{FixedBlock<Entry>{memory + MAXALIGN(sizeof(Set))}};
   set->reserve(capacity());

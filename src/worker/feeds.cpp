@@ -11,7 +11,7 @@ namespace late_arrival::worker {
 namespace {
 
 // How soon the worker comes back to a feed that someone else is pulling, or whose table is locked.
-constexpr TimestampTz kRetryWhenBusy = USECS_PER_SEC / 2;
+constexpr TimestampTz kRetryWhenLoading = USECS_PER_SEC / 2;
 
 // Nothing tells a feed that its origin has changed, so without a least wait it would spin.
 TimestampTz next_pull_of(const std::string& name) {
@@ -76,7 +76,7 @@ FeedSchedule::Round FeedSchedule::pull_due() {
     round.pulled_any = true;
     if (!failure) continue;
 
-    due = GetCurrentTimestamp() + kRetryWhenBusy;
+    due = GetCurrentTimestamp() + kRetryWhenLoading;
     if (failure->is_lock_conflict) continue;
     const auto unrecorded = pg::in_transaction("record a failure", [&] {
       record_failure(name, failure->summary);

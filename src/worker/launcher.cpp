@@ -156,7 +156,7 @@ class Launcher {
   TimestampTz next_survey_ = DT_NOBEGIN;
 };
 
-void leave_board(int /*code*/, Datum /*argument*/) { announce_launcher(nullptr); }
+void withdraw_latch(int /*code*/, Datum /*argument*/) { announce_launcher(nullptr); }
 
 }  // namespace
 
@@ -169,7 +169,7 @@ void register_launcher() {
 
 extern "C" PGDLLEXPORT void late_arrival_launcher_main(Datum /*argument*/) {
   pg::handle_standard_signals();
-  on_shmem_exit(leave_board, 0);
+  on_shmem_exit(withdraw_latch, 0);
   pg::enter([] {
     pg::connect_background(InvalidOid);
     announce_launcher(MyLatch);
