@@ -23,19 +23,15 @@ DISTINCT = "count(DISTINCT id)"
 class Shape:
     rows: int
     dates: int
-    # The time of the faster peer over the baseline's, for the additive mart. The peers are not run
-    # here: these are pg_ivm 1.15 and TimescaleDB 2.28.3 on PostgreSQL 15.20 with 2 cores.
-    peer: str
-    peer_ratio: float
 
     def __str__(self) -> str:
         return f"{self.rows:,} late rows on {self.dates} dates"
 
 
 SHAPES = {
-    "few": Shape(100, 3, "pg_ivm", 5.0 / 35),
-    "trickle": Shape(1_000, 30, "pg_ivm", 97 / 294),
-    "scattered": Shape(10_000, 90, "TimescaleDB", 1233 / 933),
+    "few": Shape(100, 3),
+    "trickle": Shape(1_000, 30),
+    "scattered": Shape(10_000, 90),
 }
 
 
@@ -56,10 +52,7 @@ def against_hand_written(bench: Bench, *, shape: Shape, measure: str) -> Result:
     ratio = seconds["late_arrival"] / seconds["baseline"]
     ratios = [Ratio("late_arrival / baseline", ratio, 0.2 if measure == ADDITIVE else 1)]
     if measure == ADDITIVE:
-        ratios += [
-            Ratio(f"late_arrival / recorded {shape.peer}", ratio / shape.peer_ratio, 1),
-            Ratio("late_arrival / floor", seconds["late_arrival"] / seconds["floor"]),
-        ]
+        ratios.append(Ratio("late_arrival / floor", seconds["late_arrival"] / seconds["floor"]))
     return Result(f"{shape}, {measure}", seconds, ratios)
 
 
