@@ -134,6 +134,7 @@ class Tracer {
       return std::ranges::any_of(
           known, [&](const auto& entry) { return pg::same_node(entry.first, expression); });
     };
+    // NOLINTNEXTLINE(modernize-loop-convert): the list grows as it is read
     for (std::size_t i = 0; i < known.size(); ++i) {
       for (const auto [from, other] : equalities) {
         if (is_known(other)) continue;

@@ -115,7 +115,7 @@ std::optional<Interval> schedule_from(const pg::Call& call, const std::string& m
 }
 
 std::optional<std::string> refreshed_column_from(const pg::Call& call, const Request& request) {
-  const std::optional<std::string> name = call.optional<std::string>(5);
+  std::optional<std::string> name = call.optional<std::string>(5);
   if (!name) return name;
   const auto is_meant = [&](const pg::Column& column) {
     return pg_strcasecmp(column.name.c_str(), name->c_str()) == 0;

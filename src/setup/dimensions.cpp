@@ -57,7 +57,7 @@ std::string unknown_from(const pg::Call& call, const pg::OpenTable& table) {
   return pg::json_text(object.finish());
 }
 
-DimensionConfig config_from(const pg::Call& call, const pg::OpenTable& table) {
+DimensionConfig dimension_config_from(const pg::Call& call, const pg::OpenTable& table) {
   Names used;
   const auto column = [&](const std::optional<std::string>& name,
                           bool (*fits)(const pg::TableColumn&), const char* hint) {
@@ -246,7 +246,7 @@ SQL_FUNCTION(track_dimension) {
   const auto table = call.required<Oid>(0);
   pg::require_ownership(table);
   require_plain_table(table);
-  const DimensionConfig config = config_from(call, pg::OpenTable{table, AccessShareLock});
+  const DimensionConfig config = dimension_config_from(call, pg::OpenTable{table, AccessShareLock});
   mart::resume();
 
   const std::optional<Dimension> existing = dimensions::of_table(table);

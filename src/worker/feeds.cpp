@@ -34,7 +34,7 @@ void pull_if_due(const std::string& name) {
 }
 
 // The wait doubles from a second to about an hour, and is never shorter than "every".
-void record_failure(const std::string& name, const std::string& error) {
+void record_feed_failure(const std::string& name, const std::string& error) {
   const pg::Result failed = store::run(R"(
       UPDATE feed
       SET failures = failures + 1, last_error = $2,
@@ -79,7 +79,7 @@ FeedSchedule::Round FeedSchedule::pull_due() {
     due = GetCurrentTimestamp() + kRetryWhenLoading;
     if (failure->is_lock_conflict) continue;
     const auto unrecorded = pg::in_transaction("record a failure", [&] {
-      record_failure(name, failure->summary);
+      record_feed_failure(name, failure->summary);
       due = next_pull_of(name);
     });
     round.doubts_schedule |= unrecorded && !unrecorded->is_lock_conflict;
