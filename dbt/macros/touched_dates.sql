@@ -1,0 +1,88 @@
+{# True for the rows of a tracked table whose dates were touched since this model's last run. #}
+{% macro touched_dates(source, alias=none) %}
+  {% if not execute or late_arrival.reads_partial_data() %}
+    {{ return('true') }}
+  {% endif %}
+  {% set claim = late_arrival.claim_sql(source) %}
+  {% set tracked = late_arrival.tracking_of(source) if is_incremental() %}
+  {% if not tracked %}
+    {# A full build reads every row, and claims so that the next run starts from here. #}
+    {{ return('((select count(*) from ' ~ claim ~ ') >= 0)') }}
+  {% endif %}
+  {{ return(late_arrival.claimed_sql(
+       (alias ~ '.' if alias else '') ~ adapter.quote(tracked.business_date),
+       late_arrival.base_type_of(source, tracked.business_date), tracked.time_zone, claim)) }}
+{% endmacro %}
+
+
+{# A pre-hook that deletes this model's rows for the same dates, since no incremental strategy
+   removes a group that has lost all its rows. #}
+{% macro delete_touched_dates(source, date_column) %}
+  {% if not is_incremental() or late_arrival.reads_partial_data() %}
+    {{ return('') }}
+  {% endif %}
+  delete from {{ this }}
+  where {{ late_arrival.claimed_sql(
+             adapter.quote(date_column), late_arrival.base_type_of(this, date_column),
+             late_arrival.tracking_of(source).get('time_zone', 'UTC'),
+             late_arrival.claim_sql(source)) }}
+{% endmacro %}
+
+
+{% macro claim_sql(source) %}
+  {% if model.config.materialized != 'incremental' %}
+    {% do exceptions.raise_compiler_error(
+         'late_arrival.touched_dates needs an incremental model, and ' ~ model.name ~ ' is not one') %}
+  {% endif %}
+  {{ return('late_arrival.claim_dates(%s, %s) as claimed(day)' | format(
+       late_arrival.literal(source), late_arrival.literal(this.schema ~ '.' ~ this.identifier))) }}
+{% endmacro %}
+
+
+{# Empty if the table is not tracked, which claim_dates reports when the model runs. #}
+{% macro tracking_of(source) %}
+  {% set query %}
+    select business_date, time_zone from late_arrival.sources
+    where source = to_regclass({{ late_arrival.literal(source) }})
+  {% endset %}
+  {% set rows = run_query(query).rows %}
+  {{ return(dict(rows[0].items()) if rows | length else {}) }}
+{% endmacro %}
+
+
+{# COALESCE with an untyped NULL gives the base type of a domain. #}
+{% macro base_type_of(relation, column) %}
+  {% set query %}
+    select pg_typeof(coalesce((null::{{ late_arrival.name_of(relation) }}).{{ adapter.quote(column) }}, null))::text
+  {% endset %}
+  {{ return(run_query(query)[0][0]) }}
+{% endmacro %}
+
+
+{# Dates and times are compared bare, so that an index on the column serves. #}
+{% macro claimed_sql(column, type, time_zone, claim) -%}
+  {%- set is_key = type in ['integer', 'bigint'] -%}
+  {%- set zone = ' at time zone ' ~ late_arrival.literal(time_zone) if 'with time zone' in type else '' -%}
+  (
+  {%- if is_key %}
+    {{ column }} = any (array(select to_char(day::timestamp, 'YYYYMMDD')::bigint from {{ claim }}))
+  {%- elif type == 'date' %}
+    {{ column }} = any (array(select day from {{ claim }}))
+  {%- else %}
+    {#- A day's margin, because a change of clocks can repeat midnight. #}
+    {{ column }} >= (select (min(day) - 1)::timestamp{{ zone }} from {{ claim }})
+    and {{ column }} < (select (max(day) + 2)::timestamp{{ zone }} from {{ claim }})
+    and ({{ column }}{{ zone }})::date = any (array(select day from {{ claim }}))
+  {%- endif %}
+    or exists (select from {{ claim }} where day is null) and (
+      {{ column }} is null or
+  {%- if is_key %}
+      case when {{ column }} between 10000101 and 99991231 and {{ column }} / 100 % 100 between 1 and 12
+           then {{ column }} % 100 not between 1 and extract(day from
+                  make_date(({{ column }} / 10000)::integer, ({{ column }} / 100 % 100)::integer, 1)
+                  + interval '1 month - 1 day')
+           else true end
+  {%- else %} {{ column }} in ('infinity', '-infinity')
+  {%- endif %})
+  )
+{%- endmacro %}

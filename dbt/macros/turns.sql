@@ -1,0 +1,24 @@
+{# dbt holds an exclusive lock on a table from its swap to its commit, and meanwhile the extension
+   reads the other tables of the marts over it. Two threads that each hold one table of a mart would
+   deadlock, so whatever swaps, drops or binds takes turns. #}
+{% macro take_turn_sql() -%}
+  select pg_advisory_xact_lock(hashtextextended('late_arrival.dbt', 0))
+{%- endmacro %}
+
+
+{# These two replace dbt's own in a project that lists this package under `dispatch`. #}
+
+{% macro postgres__rename_relation(from_relation, to_relation) %}
+  {% call statement() %}
+    {{ late_arrival.take_turn_sql() }}
+  {% endcall %}
+  {{ return(dbt.default__rename_relation(from_relation, to_relation)) }}
+{% endmacro %}
+
+
+{% macro postgres__drop_relation(relation) %}
+  {% call statement('drop_relation', auto_begin=false) %}
+    {{ late_arrival.take_turn_sql() }};
+    {{ get_drop_sql(relation) }}
+  {% endcall %}
+{% endmacro %}
