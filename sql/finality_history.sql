@@ -87,7 +87,7 @@ INSERT INTO sales VALUES ('2024-03-01', 100), ('2024-03-01', 200), ('2024-03-02'
 UPDATE sales SET amount = 11 WHERE amount = 10;
 DELETE FROM sales WHERE amount = 20;
 SELECT updated FROM reconcile('daily', 'corrections');
-DELETE FROM late_arrival_internal.late_row;
+DELETE FROM late_arrival_internal.late_batch;
 SELECT business_date, reason, rows_changed, impact, cause - 'written_by', cause ->> 'written_by' = user
 FROM why_changed('daily', '2024-03-01', '2024-03-01', :'since'), jsonb_array_elements(causes) cause;
 SELECT business_date, impact FROM why_changed('daily', NULL, NULL);

@@ -33,9 +33,11 @@ END $$;
 
 -- Of 20,000 rows, two days far apart hold 42, and their months 1,202.  The planner may probe the
 -- ends of the index.
+SET late_arrival.force_rebuild = on;
 INSERT INTO sales VALUES ('2020-04-10', 2), ('2022-06-10', 2);
 SELECT rows_read_by('daily') BETWEEN 42 AND 50 AS only_two_days,
        rows_read_by('monthly') BETWEEN 1202 AND 1210 AS only_two_months;
+RESET late_arrival.force_rebuild;
 SELECT rows_read_by('daily') AS with_nothing_pending;
 SELECT * FROM daily WHERE score <> 2000 ORDER BY 1;
 

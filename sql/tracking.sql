@@ -61,7 +61,7 @@ BEGIN
   RAISE WARNING 'read %', amount;
   RETURN amount;
 END $$;
-SELECT create_mart('billed', 'SELECT "ServiceDate", sum(seen(amount)) FROM "Claims" GROUP BY 1');
+SELECT create_mart('billed', 'SELECT "ServiceDate", max(seen(amount)) AS sum FROM "Claims" GROUP BY 1');
 SELECT touch('"Claims"', to_date => '2024-02-01') \gset
 SELECT updated FROM reconcile('billed');
 SELECT touch('"Claims"', from_date => '2024-02-20') \gset

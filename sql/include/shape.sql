@@ -9,6 +9,8 @@ SET enable_seqscan = off;
 SET enable_nestloop = off;
 SET enable_mergejoin = off;
 SET jit = off;
+-- The budgets are for rebuilding.
+SET late_arrival.force_rebuild = on;
 
 -- Two rows for each day of the first quarter of 2024: north's is worth 10, and south's 1.
 CREATE PROCEDURE create_facts(name text) LANGUAGE plpgsql AS $$

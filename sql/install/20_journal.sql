@@ -4,7 +4,7 @@
 CREATE SEQUENCE late_arrival_internal.mark_id_seq;
 
 -- A mark says that some dates of a table changed.  Writers only append; only tidying deletes.
--- The library writes this table and late_row by position.
+-- The library writes this table and late_batch by position.
 CREATE TABLE late_arrival_internal.journal (
   mark_id bigint NOT NULL,
   source_id integer NOT NULL,
@@ -23,7 +23,7 @@ CREATE TABLE late_arrival_internal.journal (
   written_by text NOT NULL,
   -- The dimension on whose account the rows changed.
   via_id integer,
-  -- Where the rows themselves are on record, in late_row or member_change.
+  -- Where to look for the rows themselves, in late_batch or member_change.
   batch_id bigint
 );
 CREATE INDEX ON late_arrival_internal.journal (source_id);
@@ -41,19 +41,17 @@ CREATE TABLE late_arrival_internal.arrival (
 -- How often marks have left the journal.  A new consumer asks whether any did since its snapshot.
 CREATE TABLE late_arrival_internal.tidied (source_id integer PRIMARY KEY, rounds bigint NOT NULL);
 
-CREATE TABLE late_arrival_internal.late_row (
-  late_row_id bigint NOT NULL,
+-- The late rows of a statement, in one or more parts.  src/capture/late_batch.hpp has the format.
+CREATE TABLE late_arrival_internal.late_batch (
   source_id integer NOT NULL,
-  business_date date NOT NULL,
-  arrived_at timestamptz NOT NULL,
+  batch_id bigint NOT NULL,
   processed_at timestamptz NOT NULL,
-  lag_days integer NOT NULL,
-  class text NOT NULL,
   written_by text NOT NULL,
-  old_row jsonb,
-  new_row jsonb
-);
-CREATE INDEX ON late_arrival_internal.late_row (source_id, late_row_id);
+  row_count integer NOT NULL,
+  columns text NOT NULL,
+  changes text NOT NULL
+) WITH (toast_tuple_target = 8160);
+CREATE INDEX ON late_arrival_internal.late_batch (source_id, batch_id);
 
 -- How far a mart has read a polled source.  Consumer 0 is the arrival statistics.
 CREATE TABLE late_arrival_internal.watermark (

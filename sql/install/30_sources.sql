@@ -76,10 +76,16 @@ GROUP BY a.source_id, t.relation, a.business_date, a.arrival_date, a.class;
 COMMENT ON VIEW late_arrival.arrival_stats IS
   'exact counts of written rows by business date, arrival date and class';
 
+CREATE FUNCTION late_arrival_internal.unpack_late_rows(columns text, changes text, time_zone text)
+RETURNS TABLE (business_date date, arrived_at timestamptz, lag_days integer, class text,
+               old_row jsonb, new_row jsonb)
+AS 'MODULE_PATHNAME', 'late_arrival_unpack_late_rows' LANGUAGE c STABLE STRICT ROWS 20;
+
 CREATE VIEW late_arrival.late_rows WITH (security_barrier) AS
-SELECT t.relation AS source, r.business_date, r.arrived_at, r.processed_at, r.written_by,
+SELECT t.relation AS source, r.business_date, r.arrived_at, b.processed_at, b.written_by,
        r.lag_days, r.class, r.old_row, r.new_row
-FROM late_arrival_internal.late_row r
+FROM late_arrival_internal.late_batch b
 JOIN late_arrival_internal.source s USING (source_id)
-JOIN late_arrival_internal.readable_table t ON t.table_id = r.source_id;
+JOIN late_arrival_internal.readable_table t ON t.table_id = b.source_id,
+LATERAL late_arrival_internal.unpack_late_rows(b.columns, b.changes, s.time_zone) r;
 COMMENT ON VIEW late_arrival.late_rows IS 'recent inserts, updates and deletes that came late';

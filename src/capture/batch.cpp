@@ -12,8 +12,8 @@ using Key = std::pair<SubTransactionId, TableId>;
 boost::container::flat_map<Key, std::unique_ptr<Batch>> batches;
 
 void write(Batch& batch) {
-  batch.tally.write();
   batch.late_rows.write();
+  batch.tally.write(batch.late_rows.batch_id());
 }
 
 void discard_from(SubTransactionId first) {

@@ -1,11 +1,8 @@
 #include "capture/late_rows.hpp"
 
-#include <algorithm>
-
+#include "capture/late_batch.hpp"
 #include "catalog/settings.hpp"
 #include "catalog/store.hpp"
-#include "pg/memory.hpp"
-#include "pg/query.hpp"
 #include "touched/journal.hpp"
 
 extern "C" {
@@ -16,7 +13,6 @@ namespace late_arrival::capture {
 namespace {
 
 constexpr Size kMaxRowBytes = Size{1} << 20;
-constexpr Size kMaxBufferedBytes = Size{1} << 20;
 
 Size size_of(const TupleTableSlot& row) {
   Size bytes = 0;
@@ -28,51 +24,42 @@ Size size_of(const TupleTableSlot& row) {
   return bytes;
 }
 
-pg::Value encode(const Layout& layout, const TupleTableSlot& row, pg::TimeZone& zone,
-                 bool risky_as_text) {
-  pg::JsonObject object;
+void pack_values(const Layout& layout, const TupleTableSlot& row, bool risky_as_text,
+                 pg::Packer& packed) {
+  pg::TimeZone zone = layout.classifier.zone;
+  packed.add(1);
   for (const auto& [column, encoder] : layout.columns) {
-    const pg::Value value = pg::value_of(row, column.number - 1);
-    object.add(column.name, risky_as_text && !encoder.is_plain() ? encoder.encode_as_text(value)
-                                                                 : encoder.encode(value, zone));
+    pg::Value value = pg::value_of(row, column.number - 1);
+    if (!pg::is_plain(encoder.form())) {
+      value =
+          pg::json_of(risky_as_text ? encoder.encode_as_text(value) : encoder.encode(value, zone));
+    }
+    packed.add(encoder.form(), value);
   }
-  return object.finish();
 }
 
-// NULL where the row cannot be shown: the write must not fail for its copy's sake.
-pg::Value image_of(const Layout& layout, TupleTableSlot* row, pg::TimeZone& zone) {
-  if (row == nullptr) return pg::kNullJson;
+// The write must not fail for its copy's sake.
+void pack_row(const Layout& layout, TupleTableSlot* row, pg::Packer& packed) {
   pg::call(slot_getallattrs, row);
-  if (size_of(*row) > kMaxRowBytes) return pg::kNullJson;
-  if (std::ranges::all_of(layout.columns, &pg::JsonEncoder::is_plain, &EncodedColumn::encoder)) {
-    return encode(layout, *row, zone, false);
-  }
+  if (size_of(*row) > kMaxRowBytes) return packed.add(0);
+  if (layout.is_plain) return pack_values(layout, *row, false, packed);
 
   const pg::SettingScope formats;
-  pg::SettingScope::pin_formats(zone.name());
-  pg::Value image = pg::kNullJson;
+  pg::SettingScope::pin_formats(layout.classifier.zone.name());
+  const std::size_t start = packed.size();
   for (const bool risky_as_text : {false, true}) {
-    if (!pg::attempt([&] { image = encode(layout, *row, zone, risky_as_text); })) break;
+    if (!pg::attempt([&] { pack_values(layout, *row, risky_as_text, packed); })) return;
+    packed.cut_to(start);
   }
-  return image;
+  packed.add(0);
 }
 
-}  // namespace
-
-LateRows::~LateRows() {
-  if (memory_ != nullptr) MemoryContextDelete(memory_);
-}
-
-std::optional<LateRows::Entry> LateRows::entry_for(Classifier& classifier, RowChange change,
-                                                   pg::Instant now) {
-  const pg::Instant processed_at = pg::clock_now();
+std::optional<LateChange> as_late(Classifier& classifier, RowChange change, pg::Instant now) {
   if (change.old_row == nullptr) {
     const RowDates dates = classifier.dates_in(change.new_row);
     const Classification row = classifier.classify(dates, now);
     if (!row.date || row.kind != ChangeKind::late || settings::backfill) return std::nullopt;
-    const pg::Instant arrived_at = classifier.arrival_of(dates, now);
-    return Entry{classifier.source, *row.date, row.arrival, arrived_at,
-                 processed_at,      row.kind,  {},          {}};
+    return LateChange{row.kind, *row.date, row.arrival, classifier.arrival_of(dates, now)};
   }
 
   // An update that moves a row is late if either date is.
@@ -81,49 +68,41 @@ std::optional<LateRows::Entry> LateRows::entry_for(Classifier& classifier, RowCh
   for (TupleTableSlot* row : {change.new_row, change.old_row}) {
     if (row == nullptr) continue;
     const BusinessDate date = classifier.date_of(classifier.dates_in(row).business);
-    if (date && classifier.is_late(date, today)) {
-      return Entry{classifier.source, *date, today, now, processed_at, kind, {}, {}};
-    }
+    if (date && classifier.is_late(date, today)) return LateChange{kind, *date, today, now};
   }
   return std::nullopt;
 }
 
-void LateRows::consider(const Layout& layout, RowChange change, pg::Instant now) {
-  if (kept_ >= settings::max_late_rows) return;
-  Classifier classifier = layout.classifier;
-  std::optional<Entry> entry = entry_for(classifier, change, now);
-  if (!entry) return;
+}  // namespace
 
-  if (memory_ == nullptr) {
-    memory_ = pg::call([] {
-      return AllocSetContextCreate(TopMemoryContext, "late_arrival late rows",
-                                   ALLOCSET_DEFAULT_SIZES);
-    });
+void LateRows::consider(const std::shared_ptr<const Layout>& layout, RowChange change,
+                        pg::Instant now) {
+  if (kept_ >= settings::max_late_rows) return;
+  if (layout != layout_) {
+    if (layout_ && layout_->packed_columns != layout->packed_columns) write();
+    layout_ = layout;
+    classifier_ = layout->classifier;
   }
-  {
-    const pg::ContextSwitch buffered{memory_};
-    entry->old_row = image_of(layout, change.old_row, classifier.zone);
-    entry->new_row = image_of(layout, change.new_row, classifier.zone);
-  }
-  entries_.push_back(*entry);
+  const std::optional<LateChange> late = as_late(*classifier_, change, now);
+  if (!late) return;
+
+  pack_change(*late, unwritten_);
+  if (late->has_old_row()) pack_row(*layout, change.old_row, unwritten_);
+  if (late->has_new_row()) pack_row(*layout, change.new_row, unwritten_);
+  ++unwritten_rows_;
   ++kept_;
-  if (MemoryContextMemAllocated(memory_, false) > kMaxBufferedBytes) write();
+  if (unwritten_.size() + layout->packed_columns.size() >= pg::kPackedBytesPerRow) write();
 }
 
 void LateRows::write() {
-  if (entries_.empty()) return;
-  {
-    const pg::ContextSwitch buffered{memory_};
-    const pg::Value writer = pg::to_value(pg::acting_role_name());
-    pg::Appender table{store::relation("late_row")};
-    for (const Entry& entry : entries_) {
-      table.add(journal::next_id(), entry.source, entry.date, entry.arrived_at, entry.processed_at,
-                static_cast<std::int32_t>(entry.arrival - entry.date), name_of(entry.kind), writer,
-                entry.old_row, entry.new_row);
-    }
-  }
-  entries_.clear();
-  MemoryContextReset(memory_);
+  if (unwritten_rows_ == 0) return;
+  if (!batch_id_) batch_id_ = journal::next_id();
+  pg::Appender{store::relation("late_batch")}.add(
+      layout_->classifier.source, *batch_id_, pg::clock_now(), pg::acting_role_name(),
+      unwritten_rows_, layout_->packed_columns, unwritten_.text());
+  journal::count_late_rows(unwritten_rows_);
+  unwritten_.cut_to(0);
+  unwritten_rows_ = 0;
 }
 
 }  // namespace late_arrival::capture

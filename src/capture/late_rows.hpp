@@ -1,10 +1,11 @@
 // Copies of the rows that came late.
 #pragma once
 
+#include <memory>
 #include <optional>
-#include <vector>
 
 #include "capture/layout.hpp"
+#include "pg/packing.hpp"
 
 namespace late_arrival::capture {
 
@@ -16,32 +17,21 @@ struct RowChange {
 
 class LateRows {
  public:
-  LateRows() = default;
-  ~LateRows();
-  LateRows(const LateRows&) = delete;
-  LateRows& operator=(const LateRows&) = delete;
-
   // Keeps the change if it was late, up to late_arrival.max_late_rows.
-  void consider(const Layout& layout, RowChange change, pg::Instant now);
+  void consider(const std::shared_ptr<const Layout>& layout, RowChange change, pg::Instant now);
   void write();
 
+  // What they are stored under, once any are.
+  [[nodiscard]] std::optional<MarkId> batch_id() const { return batch_id_; }
+
  private:
-  struct Entry {
-    TableId source;
-    Day date;
-    Day arrival;
-    pg::Instant arrived_at;
-    pg::Instant processed_at;
-    ChangeKind kind;
-    pg::Value old_row;
-    pg::Value new_row;
-  };
-
-  static std::optional<Entry> entry_for(Classifier& classifier, RowChange change, pg::Instant now);
-
-  std::vector<Entry> entries_;
-  MemoryContext memory_ = nullptr;
+  std::shared_ptr<const Layout> layout_;
+  // A copy of the layout's, which remembers its zone's offset from row to row.
+  std::optional<Classifier> classifier_;
+  pg::Packer unwritten_;
+  std::int32_t unwritten_rows_ = 0;
   int kept_ = 0;
+  std::optional<MarkId> batch_id_;
 };
 
 }  // namespace late_arrival::capture

@@ -1,5 +1,8 @@
 #include "capture/layout.hpp"
 
+#include <algorithm>
+
+#include "capture/late_batch.hpp"
 #include "catalog/store.hpp"
 #include "pg/table_cache.hpp"
 
@@ -23,9 +26,14 @@ std::optional<Layout> load(Oid oid) {
   if (!source) return std::nullopt;
 
   const pg::OpenTable table{oid, AccessShareLock};
-  Layout layout{Classifier{*source, table}, {}, {}, {}};
-  for (const pg::TableColumn& column : table.columns()) {
+  std::vector<pg::TableColumn> columns = table.columns();
+  std::ranges::sort(columns, {}, [&](const pg::TableColumn& column) {
+    return pg::call(get_attnum, source->table, column.name.c_str());
+  });
+  Layout layout{Classifier{*source, table}, {}, pack_columns(columns)};
+  for (const pg::TableColumn& column : columns) {
     layout.columns.push_back({column, pg::JsonEncoder{column.type}});
+    layout.is_plain &= pg::is_plain(layout.columns.back().encoder.form());
     if (column.name == source->config.class_column && can_hold_class(column)) {
       layout.class_column = column;
     }

@@ -74,9 +74,12 @@ struct EncodedColumn {
 // A source's configuration in terms of one table, since partitions number their columns apart.
 struct Layout {
   Classifier classifier;
-  std::vector<EncodedColumn> columns;
-  std::optional<pg::TableColumn> class_column;
-  std::optional<pg::TableColumn> lag_column;
+  // In the order of the source's own.
+  std::vector<EncodedColumn> columns = {};
+  std::string packed_columns = {};
+  bool is_plain = true;
+  std::optional<pg::TableColumn> class_column = {};
+  std::optional<pg::TableColumn> lag_column = {};
 };
 
 // Null if writes to the table are not to be captured.  The answer comes from the catalog, never

@@ -27,7 +27,7 @@ struct Group {
   Day arrival;
   ChangeKind kind;
 
-  auto operator<=>(const Group&) const = default;
+  auto operator<=>(const Group&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
   [[nodiscard]] BusinessDate business_date() const {
     return is_finite(date) ? BusinessDate{date} : std::nullopt;
   }

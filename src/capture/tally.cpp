@@ -35,13 +35,14 @@ std::int64_t& Tally::count_of(Cell cell) {
   return counts_[cell];
 }
 
-void Tally::write() {
+void Tally::write(std::optional<MarkId> batch) {
   ++generation;
   if (counts_.empty()) return;
 
   const pg::ScratchContext scratch;
   const pg::Instant now = pg::clock_now();
   journal::Mark mark{source_, consumer_, {}, {}, {}, 0, now, now, pg::acting_role_name()};
+  if (batch) mark.batches = {*batch};
   journal::Writer journal;
   for (const auto& [cell, rows] : counts_) {
     const pg::ContextSwitch per_mark = scratch.fresh();

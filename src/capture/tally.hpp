@@ -30,8 +30,8 @@ class Tally {
 
   // The count stays where it is until a write().  A full tally writes before it adds a cell.
   std::int64_t& count_of(Cell cell);
-  // Appends a mark for each cell, and starts again.
-  void write();
+  // Appends a mark for each cell, and starts again.  `batch` holds the late ones among the rows.
+  void write(std::optional<MarkId> batch = std::nullopt);
 
   // The dimension that its marks of that kind are on account of.
   std::optional<TableId> via;

@@ -74,7 +74,7 @@ SQL_FUNCTION(capture_row) {
   const TableId source = layout->classifier.source;
   Batch& batch = open_batch(source);
   if (!is_being_repointed(source))
-    batch.late_rows.consider(*layout, change_in(trigger), batch.began_at);
+    batch.late_rows.consider(layout, change_in(trigger), batch.began_at);
   if (--batch.queued_triggers <= 0 && !IsLogicalWorker()) close_batch(source);
   return pg::kVoid;
 }

@@ -76,7 +76,15 @@ bool save(TableId id, const MartConfig& config) {
 void remove(TableId id) {
   store::run("DELETE FROM mart WHERE mart_id = $1", id);
   store::run("DELETE FROM consumer WHERE consumer_id = $1", id);
+  forget_subtotals(id);
   set_inputs(id, {});
+}
+
+void forget_subtotals(TableId id) {
+  store::run(R"(
+      WITH layout AS (DELETE FROM subtotal_layout WHERE mart_id = $1)
+      DELETE FROM subtotal WHERE mart_id = $1)",
+             id);
 }
 
 std::vector<TableId> inputs_of(TableId mart) {

@@ -43,6 +43,7 @@ std::vector<TableId> all();
 // Gives whether anything changed.  If nothing did, it waits for nobody.
 bool save(TableId id, const MartConfig& config);
 void remove(TableId id);
+void forget_subtotals(TableId id);
 
 // In order of id.
 std::vector<TableId> inputs_of(TableId mart);

@@ -22,6 +22,9 @@ void define_integer(const char* name, const char* description, int& value, int l
 void define() {
   DefineCustomBoolVariable("late_arrival.backfill", "Classes inserted rows as backfill.", nullptr,
                            &backfill, backfill, PGC_USERSET, 0, nullptr, nullptr, nullptr);
+  DefineCustomBoolVariable(
+      "late_arrival.force_rebuild", "Makes runs read every row of the pending dates.", nullptr,
+      &force_rebuild, force_rebuild, PGC_USERSET, 0, nullptr, nullptr, nullptr);
   define_integer("late_arrival.max_late_rows", "Sets how many late rows are kept for each source.",
                  max_late_rows, 0, INT_MAX, PGC_SUSET);
   define_integer("late_arrival.late_rows_retention", "Sets how long late rows are kept.",

@@ -4,6 +4,7 @@
 namespace late_arrival::settings {
 
 inline bool backfill = false;
+inline bool force_rebuild = false;
 inline int max_touched = 8192;
 inline int sweep_interval_seconds = 60;
 inline int max_late_rows = 100'000;

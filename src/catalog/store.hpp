@@ -19,6 +19,8 @@ struct Literal {
 };
 
 pg::Result execute(const pg::Statement& statement, std::span<const pg::Value> parameters);
+void stream(const pg::Statement& statement, std::span<const pg::Value> parameters,
+            const pg::RowHandler& on_row);
 
 template <typename... Values>
 pg::Result run_at(const pg::HeldSnapshot& snapshot, Literal sql, const Values&... values) {
@@ -37,6 +39,14 @@ template <typename... Values>
 pg::Result run_over(const pg::NamedRows& rows, Literal sql, const Values&... values) {
   const std::array<pg::Value, sizeof...(Values)> parameters{pg::to_value(values)...};
   return store::execute({sql.text, pg::HeldSnapshot::latest().get(), true, &rows}, parameters);
+}
+
+// Like run_at(), for a SELECT whose result may not fit in memory.
+template <typename... Values>
+void stream_at(const pg::HeldSnapshot& snapshot, Literal sql, const pg::RowHandler& on_row,
+               const Values&... values) {
+  const std::array<pg::Value, sizeof...(Values)> parameters{pg::to_value(values)...};
+  store::stream({sql.text, snapshot.get(), true}, parameters, on_row);
 }
 
 // Runs DDL that our event triggers need not follow.

@@ -32,7 +32,7 @@ Day first_watched(std::span<const Arrival> arrivals, const LadderOptions& option
 }
 
 // The triangle, reduced to the two sums for each lag that its factors need.
-struct Step {
+struct Development {
   // What came with this lag.
   long double added = 0;
   // The total of the date that is this old, and so says nothing of longer lags.
@@ -40,7 +40,7 @@ struct Step {
 };
 
 struct Triangle {
-  std::map<std::int64_t, Step> steps;
+  std::map<std::int64_t, Development> steps;
   std::size_t dates = 0;
 };
 

@@ -61,6 +61,18 @@ DateSet DateSet::intersection(const DateSet& other) const {
   return common;
 }
 
+DateSet DateSet::without(const DateSet& other) const {
+  DateSet others;
+  others.undated_ = !other.undated_;
+  Day from = kOpenStart;
+  for (const DayRange range : other.ranges()) {
+    others.add(DayRange{from, range.first - 1});
+    from = range.last + 1;
+  }
+  others.add(DayRange{from, kOpenEnd});
+  return intersection(others);
+}
+
 std::vector<DayRange> DateSet::ranges() const {
   std::vector<DayRange> ranges;
   ranges.reserve(last_by_first_.size());

@@ -46,6 +46,7 @@ class DateSet {
   [[nodiscard]] bool contains(BusinessDate date) const;
 
   [[nodiscard]] DateSet intersection(const DateSet& other) const;
+  [[nodiscard]] DateSet without(const DateSet& other) const;
 
   // In order, neither overlapping nor adjacent.
   [[nodiscard]] std::vector<DayRange> ranges() const;

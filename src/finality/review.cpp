@@ -61,6 +61,12 @@ Review::Review(const mart::Plan& plan, const mart::PendingWork& work, Licence li
   }
 }
 
+DateSet Review::settled_dates() const {
+  DateSet unsettled = totals_.dates();
+  for (const auto& [date, state] : before_) unsettled.add(date);
+  return dates_.without(unsettled);
+}
+
 // The time of the write decides, not that of the run.
 bool Review::came_past_horizon(Day date, const Verdict& verdict) const {
   if (licence_.is_adoption) return rules_.is_past_horizon(date, kOpenStart);

@@ -27,6 +27,8 @@ class Review {
 
   // The pending and released dates, less the retired ones.
   [[nodiscard]] const DateSet& dates() const { return dates_; }
+  // Those of them that the last run left equal to the query, and that have no totals to check.
+  [[nodiscard]] DateSet settled_dates() const;
   void observe(const TupleTableSlot& actual) { totals_.add(actual); }
   // Call it after the query's last row, and before the first change.
   void decide(const mart::RowsByDate& rows);

@@ -3,21 +3,11 @@
 #include "pg/memory.hpp"
 #include "pg/query.hpp"
 
-extern "C" {
-#include "catalog/pg_collation.h"
-}
-
 namespace late_arrival::mart {
 namespace {
 
-// Only equality matters, so the quickest collation that has the same equality will do.
 std::vector<pg::Column> sort_columns(const Shape& shape, bool with_address) {
-  std::vector<pg::Column> columns{shape.columns().begin(), shape.columns().end()};
-  for (pg::Column& column : columns) {
-    if (OidIsValid(column.collation) && pg::call(get_collation_isdeterministic, column.collation)) {
-      column.collation = C_COLLATION_OID;
-    }
-  }
+  auto columns = pg::collated_for_equality({shape.columns().begin(), shape.columns().end()});
   if (with_address) columns.insert(columns.end(), {{"tableoid", OIDOID}, {"ctid", TIDOID}});
   return columns;
 }
@@ -25,20 +15,16 @@ std::vector<pg::Column> sort_columns(const Shape& shape, bool with_address) {
 }  // namespace
 
 Comparison::Comparison(const Plan& plan, const DateSet& dates, const pg::HeldSnapshot& snapshot,
-                       Progress& progress, const RowHandler& on_actual)
+                       Progress& progress)
     : plan_{plan},
       progress_{progress},
       actual_{sort_columns(plan.shape(), false), plan.shape().keys()},
       published_{sort_columns(plan.shape(), true), plan.shape().keys()} {
   if (dates.empty()) return;
-  progress.begin(Progress::Phase::computing);
-  plan.compute(dates, snapshot, [&](TupleTableSlot& row) {
-    add(actual_, row, &RowCounts::actual);
-    if (on_actual) on_actual(row);
-  });
   progress.begin(Progress::Phase::reading);
   plan.read_table(dates, snapshot,
                   [&](TupleTableSlot& row) { add(published_, row, &RowCounts::published); });
+  progress.begin(Progress::Phase::computing);
 }
 
 void Comparison::add(pg::Sorter& side, const TupleTableSlot& row, std::int64_t RowCounts::*count) {

@@ -35,9 +35,11 @@ using RowsByDate = boost::container::flat_map<BusinessDate, RowCounts>;
 
 class Comparison {
  public:
-  // `on_actual` sees each of the query's rows.
+  // Reads the table's rows.
   Comparison(const Plan& plan, const DateSet& dates, const pg::HeldSnapshot& snapshot,
-             Progress& progress, const RowHandler& on_actual = {});
+             Progress& progress);
+
+  void add_actual(const TupleTableSlot& row) { add(actual_, row, &RowCounts::actual); }
 
   // The dates that have rows on either side.
   [[nodiscard]] const RowsByDate& rows_by_date() const { return rows_by_date_; }

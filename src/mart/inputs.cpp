@@ -32,7 +32,7 @@ tables::Enrolment start_watching(const Mart& mart, Oid table) {
   if (const std::optional<Input> meanwhile = input_for(table)) return {meanwhile->id, {}};
 
   require_no_watched_relative(table);
-  const tables::Enrolment enrolment = tables::enrol(table, tables::Inherit::from_dropped);
+  tables::Enrolment enrolment = tables::enrol(table, tables::Inherit::from_dropped);
   // A replacement is a dimension again only once track_dimension has checked it.
   dimensions::remove(enrolment.id);
   capture::Watch{sources::save(enrolment.id, {})}.install();

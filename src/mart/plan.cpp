@@ -44,18 +44,7 @@ Query* in_table_form(Query* inner, const Mart& mart, const Shape& shape) {
     }
   }
 
-  Query* outer = pg::call([&] {
-    ParseState* parser = make_parsestate(nullptr);
-    ParseNamespaceItem* item =
-        addRangeTableEntryForSubquery(parser, inner, makeAlias("mart", NIL), false, true);
-    addNSItemToQuery(parser, item, true, false, false);
-    Query* query = makeNode(Query);
-    query->commandType = CMD_SELECT;
-    query->canSetTag = true;
-    query->rtable = parser->p_rtable;
-    query->jointree = makeFromExpr(parser->p_joinlist, nullptr);
-    return query;
-  });
+  std::vector<Node*> values;
   for (const pg::Column& column : shape.columns()) {
     const auto output = std::ranges::find(outputs, column.name, &TargetEntry::resname);
     if (output == outputs.end()) {
@@ -66,14 +55,14 @@ Query* in_table_form(Query* inner, const Mart& mart, const Shape& shape) {
     if (value == nullptr) {
       throw broken(mart, fmt("Its column \"{}\" cannot hold what its query gives.", column.name));
     }
-    pg::call([&] {
-      const auto number = static_cast<AttrNumber>(list_length(outer->targetList) + 1);
-      outer->targetList = lappend(
-          outer->targetList,
-          makeTargetEntry(reinterpret_cast<Expr*>(value), number, (*output)->resname, false));
-    });
+    values.push_back(value);
   }
-  return outer;
+  RangeTblEntry* entry = pg::call([&] {
+    Alias* alias = makeAlias("mart", NIL);
+    return addRangeTableEntryForSubquery(make_parsestate(nullptr), inner, alias, false, true)
+        ->p_rte;
+  });
+  return pg::select_from(entry, values, nullptr);
 }
 
 // Capture takes the day of a timestamptz in its source's zone, and the query in the mart's.
@@ -130,6 +119,7 @@ void trace(std::vector<Leaf>& leaves, Query* expanded, AttrNumber output,
 
 std::vector<Oid> tables_of(const std::vector<Leaf>& leaves) {
   std::vector<Oid> tables;
+  tables.reserve(leaves.size());
   for (const Leaf& leaf : leaves) tables.push_back(leaf.scan.table);
   std::ranges::sort(tables);
   tables.erase(std::unique(tables.begin(), tables.end()), tables.end());
@@ -204,9 +194,9 @@ DateSet Plan::dates_affected(TableId input, const DateSet& dates) const {
   return affected;
 }
 
-void Plan::compute(const DateSet& dates, const pg::HeldSnapshot& snapshot,
-                   const RowHandler& on_row) const {
-  Query* query = pg::copy_of(query_);
+Query* Plan::query() const { return pg::copy_of(query_); }
+
+void Plan::restrict_to(Query* query, const DateSet& dates) const {
   const std::vector<analysis::Scan> scans = analysis::scans_of(query);
   for (std::size_t i = 0; i < leaves_.size(); ++i) {
     const Leaf& leaf = leaves_[i];
@@ -216,10 +206,17 @@ void Plan::compute(const DateSet& dates, const pg::HeldSnapshot& snapshot,
          leaf.map->parses_keys()},
         leaf.map->preimage(dates));
   }
+}
+
+void Plan::compute(const DateSet& dates, const pg::HeldSnapshot& snapshot,
+                   const RowHandler& on_row) const {
+  if (dates.empty()) return;
+  Query* restricted = query();
+  restrict_to(restricted, dates);
   // Shards can then aggregate their own rows.
   const pg::SettingScope planning;
   if (!polled_sources().empty()) pg::SettingScope::set("enable_partitionwise_aggregate", "on");
-  select(query, dates, snapshot, on_row);
+  select(restricted, dates, snapshot, on_row);
 }
 
 void Plan::read_table(const DateSet& dates, const pg::HeldSnapshot& snapshot,
@@ -254,13 +251,13 @@ bool Plan::is_empty_on(TableId input, const DateSet& dates,
   return is_empty;
 }
 
-// A restricted scan can yield rows of other dates, computed from only part of what they need.
 void Plan::select(Query* query, const DateSet& dates, const pg::HeldSnapshot& snapshot,
-                  const RowHandler& on_row) const {
+                  const RowHandler& on_row, const pg::NamedRows* named_rows) const {
   const pg::AsRole role = as_owner();
-  pg::run_select(query, snapshot.get(), [&](TupleTableSlot& row) {
+  const auto if_wanted = [&](TupleTableSlot& row) {
     if (dates.contains(shape_.date_of(row))) on_row(row);
-  });
+  };
+  pg::run_select(query, snapshot.get(), if_wanted, named_rows);
 }
 
 }  // namespace late_arrival::mart

@@ -46,7 +46,7 @@ std::vector<Leaf> leaves_of(Query* expanded);
 void trace(std::vector<Leaf>& leaves, Query* expanded, AttrNumber output, const pg::TimeZone& zone);
 std::vector<Oid> tables_of(const std::vector<Leaf>& leaves);
 
-using RowHandler = std::function<void(TupleTableSlot&)>;
+using pg::RowHandler;
 
 class Plan {
  public:
@@ -70,6 +70,15 @@ class Plan {
 
   [[nodiscard]] pg::AsRole as_owner() const { return {owner_, mart_.config.time_zone}; }
 
+  // A copy of the query, whose columns are those of the shape and whose scans are the leaves.
+  [[nodiscard]] Query* query() const;
+  // Makes a query with those scans read only what the dates need.  It can still give rows of other
+  // dates, computed from part of what they need.
+  void restrict_to(Query* query, const DateSet& dates) const;
+  // Runs a query whose columns begin as the shape's do, and passes on its rows on those dates.
+  void select(Query* query, const DateSet& dates, const pg::HeldSnapshot& snapshot,
+              const RowHandler& on_row, const pg::NamedRows* named_rows = nullptr) const;
+
   // The query's rows on those dates.
   void compute(const DateSet& dates, const pg::HeldSnapshot& snapshot,
                const RowHandler& on_row) const;
@@ -81,13 +90,9 @@ class Plan {
                   const RowHandler& on_row) const;
 
  private:
-  void select(Query* query, const DateSet& dates, const pg::HeldSnapshot& snapshot,
-              const RowHandler& on_row) const;
-
   Mart mart_;
   Shape shape_;
   Oid owner_;
-  // Its columns are those of the shape.
   Query* query_ = nullptr;
   std::vector<Leaf> leaves_;
 };

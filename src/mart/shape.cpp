@@ -45,8 +45,11 @@ Shape::Shape(const Mart& mart) : zone_{pg::TimeZone::named(mart.config.time_zone
 }
 
 BusinessDate Shape::date_of(const TupleTableSlot& row) const {
-  if (!date_) return std::nullopt;
-  return pg::day_of(date_type_, {row.tts_values[*date_], row.tts_isnull[*date_]}, zone_);
+  return date_ ? date_of(pg::value_of(row, *date_)) : std::nullopt;
+}
+
+BusinessDate Shape::date_of(pg::Value value) const {
+  return date_ ? pg::day_of(date_type_, {value.datum, value.is_null}, zone_) : std::nullopt;
 }
 
 // 1.5 and 1.50 are one figure.  Other values are the same only if they are stored the same, since

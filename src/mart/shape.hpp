@@ -30,6 +30,8 @@ class Shape {
   [[nodiscard]] Day today() const { return zone_.day_of(pg::clock_now()); }
 
   [[nodiscard]] BusinessDate date_of(const TupleTableSlot& row) const;
+  // The same, from a value of the date column.
+  [[nodiscard]] BusinessDate date_of(pg::Value value) const;
   [[nodiscard]] bool same_measures(const TupleTableSlot& left, const TupleTableSlot& right) const;
 
   // As jsonb.  A missing row gives NULL, and counts as 0 in an impact.

@@ -31,15 +31,17 @@ Datum Codec<std::string>::encode(std::string_view text) {
       call(cstring_to_text_with_len, text.data(), static_cast<int>(text.size())));
 }
 
-std::string Codec<std::string>::decode(Datum datum) {
-  const text* value = call([&] { return DatumGetTextPP(datum); });
-  return {VARDATA_ANY(value), VARSIZE_ANY_EXHDR(value)};
-}
+std::string Codec<std::string>::decode(Datum datum) { return std::string{text_in(datum)}; }
 
 Datum Codec<Interval>::encode(const Interval& interval) {
   auto* copy = static_cast<Interval*>(call(palloc, sizeof(Interval)));
   *copy = interval;
   return IntervalPGetDatum(copy);
+}
+
+std::string_view text_in(Datum datum) {
+  const text* string = call([&] { return DatumGetTextPP(datum); });
+  return {VARDATA_ANY(string), VARSIZE_ANY_EXHDR(string)};
 }
 
 bool is_identical(Value left, Value right) {

@@ -75,6 +75,9 @@ struct Codec<Interval> {
   static Interval decode(Datum datum) { return *DatumGetIntervalP(datum); }
 };
 
+// The characters of a text value, in place if it is not toasted.
+std::string_view text_in(Datum datum);
+
 // Whether two values of one type are stored alike, or are both NULL.
 bool is_identical(Value left, Value right);
 // A copy in the current memory context.

@@ -45,54 +45,21 @@ JsonbValue json_instant(Datum moment, TimeZone& zone) {
 }
 
 JsonbValue json_nested(Datum datum, Oid type) {
-  return call([&] {
+  const Datum json = call([&] {
     // to_jsonb() learns its argument's type from the expression that calls it.
     FmgrInfo function;
     fmgr_info(F_TO_JSONB, &function);
     function.fn_expr = as_node(makeFuncExpr(F_TO_JSONB, JSONBOID,
                                             lappend(NIL, makeNullConst(type, -1, InvalidOid)),
                                             InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL));
-    Jsonb* json = DatumGetJsonbP(FunctionCall1(&function, datum));
-    JsonbValue value{};
-    if (!JsonbExtractScalar(&json->root, &value)) JsonbToJsonbValue(json, &value);
-    return value;
+    return FunctionCall1(&function, datum);
   });
-}
-
-Numeric parse_number(const char* text) {
-  return DatumGetNumeric(DirectFunctionCall3(numeric_in, CStringGetDatum(text),
-                                             ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1)));
+  return json_member({JSONBOID, json, false});
 }
 
 }  // namespace
 
 JsonEncoder::JsonEncoder(Oid type) : type_{call(getBaseType, type)}, form_{form_of(type_)} {}
-
-JsonEncoder::Form JsonEncoder::form_of(Oid base_type) {
-  static constexpr std::array<std::pair<Oid, Form>, 16> kForms{{
-      {INT2OID, Form::int2},
-      {INT4OID, Form::int4},
-      {INT8OID, Form::int8},
-      {NUMERICOID, Form::numeric},
-      {FLOAT4OID, Form::float4},
-      {FLOAT8OID, Form::float8},
-      {BOOLOID, Form::boolean},
-      {DATEOID, Form::date},
-      {TIMESTAMPOID, Form::timestamp},
-      {TIMESTAMPTZOID, Form::timestamptz},
-      {UUIDOID, Form::uuid},
-      {TEXTOID, Form::text},
-      {VARCHAROID, Form::text},
-      {BPCHAROID, Form::text},
-      {JSONOID, Form::nested},
-      {JSONBOID, Form::nested},
-  }};
-  for (const auto& [type, form] : kForms) {
-    if (type == base_type) return form;
-  }
-  const bool nested = call([&] { return type_is_array(base_type) || type_is_rowtype(base_type); });
-  return nested ? Form::nested : Form::other;
-}
 
 JsonbValue JsonEncoder::encode(Value value, TimeZone& zone) const {
   if (value.is_null) return json_null();
@@ -107,10 +74,8 @@ JsonbValue JsonEncoder::encode(Value value, TimeZone& zone) const {
       return json_instant(value.datum, zone);
     case Form::nested:
       return json_nested(value.datum, type_);
-    case Form::text: {
-      const text* string = call([&] { return DatumGetTextPP(value.datum); });
-      return json_string({VARDATA_ANY(string), VARSIZE_ANY_EXHDR(string)});
-    }
+    case Form::text:
+      return json_string(text_in(value.datum));
     default:
       return encode_as_text(value);
   }
@@ -158,6 +123,20 @@ JsonbValue json_number(Numeric number) {
   return value;
 }
 
+JsonbValue json_member(Value json) {
+  if (json.is_null) return json_null();
+  return call([&] {
+    Jsonb* whole = DatumGetJsonbP(json.datum);
+    JsonbValue value{};
+    if (!JsonbExtractScalar(&whole->root, &value)) JsonbToJsonbValue(whole, &value);
+    return value;
+  });
+}
+
+Value json_of(JsonbValue member) {
+  return {JSONBOID, PointerGetDatum(call(JsonbValueToJsonb, &member)), false};
+}
+
 std::string json_text(Value json) {
   return call([&] { return DatumGetCString(DirectFunctionCall1(jsonb_out, json.datum)); });
 }
@@ -178,14 +157,6 @@ std::optional<std::vector<std::pair<std::string, JsonbValue>>> json_members(Valu
 
 bool JsonLess::operator()(Value left, Value right) const {
   return call([&] { return DatumGetBool(DirectFunctionCall2(jsonb_lt, left.datum, right.datum)); });
-}
-
-Numeric add(Numeric left, Numeric right) {
-  return call(numeric_add_opt_error, left, right, nullptr);
-}
-
-Numeric subtract(Numeric left, Numeric right) {
-  return call(numeric_sub_opt_error, left, right, nullptr);
 }
 
 JsonObject::JsonObject() { call(pushJsonbValue, &state_, WJB_BEGIN_OBJECT, nullptr); }

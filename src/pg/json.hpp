@@ -7,6 +7,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include "pg/form.hpp"
+#include "pg/numeric.hpp"
 #include "pg/time_zone.hpp"
 
 extern "C" {
@@ -19,9 +21,8 @@ class JsonEncoder {
  public:
   explicit JsonEncoder(Oid type);
 
-  // Whether encoding cannot fail and reads no setting.
-  [[nodiscard]] bool is_plain() const { return form_ <= Form::text; }
-  [[nodiscard]] bool is_number() const { return form_ <= Form::float8; }
+  [[nodiscard]] Form form() const { return form_; }
+  [[nodiscard]] bool is_number() const { return pg::is_number(form_); }
 
   [[nodiscard]] JsonbValue encode(Value value, TimeZone& zone) const;
   // The value as a string, which jsonb can hold even where json has "\u0000".
@@ -30,30 +31,15 @@ class JsonEncoder {
   [[nodiscard]] Numeric to_numeric(Value value) const;
 
  private:
-  enum class Form : std::uint8_t {
-    int2,
-    int4,
-    int8,
-    numeric,
-    float4,
-    float8,
-    boolean,
-    date,
-    timestamp,
-    timestamptz,
-    uuid,
-    text,
-    nested,
-    other
-  };
-  static Form form_of(Oid base_type);
-
   Oid type_;
   Form form_;
 };
 
 // NaN and the infinities become strings.
 JsonbValue json_number(Numeric number);
+// A jsonb value as a member of another, and the reverse.
+JsonbValue json_member(Value json);
+Value json_of(JsonbValue member);
 
 class JsonObject {
  public:
@@ -74,9 +60,6 @@ std::optional<std::vector<std::pair<std::string, JsonbValue>>> json_members(Valu
 struct JsonLess {
   bool operator()(Value left, Value right) const;
 };
-
-Numeric add(Numeric left, Numeric right);
-Numeric subtract(Numeric left, Numeric right);
 
 inline constexpr Value kNullJson{JSONBOID};
 

@@ -9,14 +9,22 @@ namespace {
 
 using Walker = bool (*)(Node*, void*);
 
-// PostgreSQL 15 declares walkers without their parameters.
+// PostgreSQL 15 declares walkers and mutators without their parameters.
+template <typename Result>
+auto as_callback(Result (*function)(Node*, void*)) {
 #if PG_VERSION_NUM >= 160000
-Walker as_callback(Walker walker) { return walker; }
+  return function;
 #else
-auto as_callback(Walker walker) {
-  return reinterpret_cast<bool (*)()>(reinterpret_cast<void (*)()>(walker));
-}
+  return reinterpret_cast<Result (*)()>(reinterpret_cast<void (*)()>(function));
 #endif
+}
+
+Node* replace_node(Node* node, void* context) {
+  if (node == nullptr) return nullptr;
+  const auto& replacement = *static_cast<const std::function<Node*(Node*)>*>(context);
+  if (Node* other = enter([&] { return replacement(node); })) return as_node(copyObjectImpl(other));
+  return expression_tree_mutator(node, as_callback(replace_node), context);
+}
 
 void collect(Node* node, void* found) {
   auto* list = static_cast<List**>(found);
@@ -95,12 +103,33 @@ std::vector<TargetEntry*> outputs_of(const Query* query) {
   return outputs;
 }
 
-Node* in_base_terms(Query* query, void* expression) {
-  Node* flat = call([&] {
-    Node* node = as_node(copyObjectImpl(expression));
+List* targets_for(const std::vector<Node*>& outputs) {
+  return call([&] {
+    List* targets = NIL;
+    for (Node* output : outputs) {
+      const auto number = static_cast<AttrNumber>(list_length(targets) + 1);
+      targets = lappend(targets,
+                        makeTargetEntry(reinterpret_cast<Expr*>(output), number, nullptr, false));
+    }
+    return targets;
+  });
+}
+
+Node* with_replaced(Node* expression, const std::function<Node*(Node*)>& replacement) {
+  return call(replace_node, expression, const_cast<void*>(static_cast<const void*>(&replacement)));
+}
+
+Node* in_ungrouped_terms([[maybe_unused]] Query* query, void* expression) {
+  Node* node = copy_of(as_node(expression));
 #if PG_VERSION_NUM >= 180000
-    if (query->hasGroupRTE) node = flatten_group_exprs(nullptr, query, node);
+  if (query->hasGroupRTE) return call(flatten_group_exprs, nullptr, query, node);
 #endif
+  return node;
+}
+
+Node* in_base_terms(Query* query, void* expression) {
+  Node* node = in_ungrouped_terms(query, expression);
+  Node* flat = call([&] {
 #if PG_VERSION_NUM >= 160000
     return flatten_join_alias_vars(nullptr, query, node);
 #else

@@ -51,6 +51,13 @@ std::vector<Node*> all_nodes(void* tree);
 std::vector<std::pair<RangeTblEntry*, int>> all_entries(Query* query);
 // The columns of a query's result.
 std::vector<TargetEntry*> outputs_of(const Query* query);
+// A target list with those expressions as its columns.
+List* targets_for(const std::vector<Node*>& outputs);
+// A copy of an expression that has no subquery.  Where `replacement` gives a node for one of the
+// expression's, that takes its place.
+Node* with_replaced(Node* expression, const std::function<Node*(Node*)>& replacement);
+// An expression of the query, with the columns of its groups replaced by what they stand for.
+Node* in_ungrouped_terms(Query* query, void* expression);
 // An expression of the query, with the columns of joins and groups replaced by what they stand for.
 Node* in_base_terms(Query* query, void* expression);
 // What a key of GROUP BY, DISTINCT or a window stands for, in base terms.

@@ -1,11 +1,11 @@
 #include "pg/query.hpp"
 
-#include "pg/memory.hpp"
 #include "pg/nodes.hpp"
 
 extern "C" {
 #include "executor/executor.h"
 #include "parser/analyze.h"
+#include "parser/parse_relation.h"
 #include "parser/parser.h"
 #include "rewrite/rewriteHandler.h"
 #include "tcop/tcopprot.h"
@@ -34,20 +34,11 @@ auto with_positions_in(const std::string& text, Step step) {
   });
 }
 
-struct Receiver {
-  DestReceiver base;
-  const std::function<void(TupleTableSlot&)>* on_row;
-  const ScratchContext* scratch;
-};
-
-bool receive(TupleTableSlot* slot, DestReceiver* self) {
-  slot_getallattrs(slot);
-  return enter([&] {
-    const auto* receiver = reinterpret_cast<Receiver*>(self);
-    const ContextSwitch per_row = receiver->scratch->fresh();
-    (*receiver->on_row)(*slot);
-    return true;
-  });
+QueryEnvironment* environment_with(const NamedRows* rows) {
+  if (rows == nullptr) return nullptr;
+  QueryEnvironment* environment = call(create_queryEnv);
+  call(register_ENR, environment, rows->as_relation());
+  return environment;
 }
 
 }  // namespace
@@ -73,18 +64,68 @@ Query* prepare_select(const std::string& text) {
   return rewrite(analyse(linitial_node(RawStmt, parse(text)), text));
 }
 
-void run_select(Query* query, Snapshot snapshot,
-                const std::function<void(TupleTableSlot&)>& on_row) {
+RowReceiver::RowReceiver(const RowHandler& on_row) : link_{*None_Receiver, this}, on_row_{on_row} {
+  link_.base.receiveSlot = receive;
+}
+
+bool RowReceiver::receive(TupleTableSlot* slot, DestReceiver* link) {
+  slot_getallattrs(slot);
+  return enter([&] {
+    const RowReceiver& self = *reinterpret_cast<Link*>(link)->owner;
+    const ContextSwitch per_row = self.scratch_.fresh();
+    self.on_row_(*slot);
+    return true;
+  });
+}
+
+RangeTblEntry* entry_for(const NamedRows& rows) {
+  QueryEnvironment* environment = environment_with(&rows);
+  return call([&] {
+    ParseState* parser = make_parsestate(nullptr);
+    parser->p_queryEnv = environment;
+    return addRangeTableEntryForENR(parser, makeRangeVar(nullptr, pstrdup(rows.name()), -1), true)
+        ->p_rte;
+  });
+}
+
+Query* select_from(RangeTblEntry* entry, const std::vector<Node*>& outputs, Node* condition) {
+  List* targets = targets_for(outputs);
+  return call([&] {
+    RangeTblRef* reference = makeNode(RangeTblRef);
+    reference->rtindex = 1;
+    Query* query = makeNode(Query);
+    query->commandType = CMD_SELECT;
+    query->canSetTag = true;
+    query->rtable = lappend(NIL, entry);
+    query->jointree = makeFromExpr(lappend(NIL, reference), condition);
+    query->targetList = targets;
+    return query;
+  });
+}
+
+void require_privileges(Query* query) {
+  for (const Node* node : all_nodes(query)) {
+    const Query* level = NODE_AS(Query, node);
+    if (level == nullptr) continue;
+#if PG_VERSION_NUM >= 160000
+    call(ExecCheckPermissions, level->rtable, level->rteperminfos, true);
+#else
+    call(ExecCheckRTPerms, level->rtable, true);
+#endif
+  }
+}
+
+void run_select(Query* query, Snapshot snapshot, const RowHandler& on_row,
+                const NamedRows* named_rows) {
   static constexpr const char* kLabel = "(query run by late_arrival)";
-  const ScratchContext scratch;
-  Receiver receiver{*None_Receiver, &on_row, &scratch};
-  receiver.base.receiveSlot = receive;
+  RowReceiver receiver{on_row};
+  QueryEnvironment* environment = environment_with(named_rows);
 
   call([&] {
     PushActiveSnapshot(snapshot);
     PlannedStmt* plan = pg_plan_query(query, kLabel, CURSOR_OPT_PARALLEL_OK, nullptr);
-    QueryDesc* execution = CreateQueryDesc(plan, kLabel, snapshot, InvalidSnapshot, &receiver.base,
-                                           nullptr, nullptr, 0);
+    QueryDesc* execution = CreateQueryDesc(plan, kLabel, snapshot, InvalidSnapshot, receiver.get(),
+                                           nullptr, environment, 0);
     ExecutorStart(execution, 0);
 #if PG_VERSION_NUM >= 180000
     ExecutorRun(execution, ForwardScanDirection, 0);

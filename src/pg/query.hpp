@@ -4,7 +4,12 @@
 #include <functional>
 #include <string>
 
-#include "pg/datum.hpp"
+#include "pg/memory.hpp"
+#include "pg/sql.hpp"
+
+extern "C" {
+#include "tcop/dest.h"
+}
 
 namespace late_arrival::pg {
 
@@ -18,8 +23,33 @@ Query* prepare_select(const std::string& text);
 
 // Plans and runs a rewritten SELECT as the current role, with parallel workers if they help.
 // The planner scribbles on the tree.  `on_row` must not write to the database.
-void run_select(Query* query, Snapshot snapshot,
-                const std::function<void(TupleTableSlot&)>& on_row);
+void run_select(Query* query, Snapshot snapshot, const RowHandler& on_row,
+                const NamedRows* named_rows = nullptr);
+
+// A range table entry for those rows, which run_select() must then be given.
+RangeTblEntry* entry_for(const NamedRows& rows);
+// SELECT <outputs> FROM <entry> WHERE <condition>
+Query* select_from(RangeTblEntry* entry, const std::vector<Node*>& outputs, Node* condition);
+// Fails unless the current role may run the rewritten query.
+void require_privileges(Query* query);
+
+// Hands the executor's rows to a function, in memory that lasts for one row.
+class RowReceiver {
+ public:
+  explicit RowReceiver(const RowHandler& on_row);
+  DestReceiver* get() { return &link_.base; }
+
+ private:
+  struct Link {
+    DestReceiver base;
+    RowReceiver* owner;
+  };
+  static bool receive(TupleTableSlot* slot, DestReceiver* link);
+
+  Link link_;
+  const RowHandler& on_row_;
+  ScratchContext scratch_;
+};
 
 // A column, from 0, of a slot whose values have been extracted.
 inline Value value_of(const TupleTableSlot& slot, int column) {

@@ -3,6 +3,7 @@
 #include "pg/memory.hpp"
 
 extern "C" {
+#include "catalog/pg_collation.h"
 #include "utils/typcache.h"
 }
 
@@ -14,6 +15,15 @@ Oid less_than(Oid type) { return call(lookup_type_cache, type, TYPECACHE_LT_OPR)
 }  // namespace
 
 bool is_sortable(Oid type) { return OidIsValid(less_than(type)); }
+
+std::vector<Column> collated_for_equality(std::vector<Column> columns) {
+  for (Column& column : columns) {
+    if (OidIsValid(column.collation) && call(get_collation_isdeterministic, column.collation)) {
+      column.collation = C_COLLATION_OID;
+    }
+  }
+  return columns;
+}
 
 Sorter::Sorter(const std::vector<Column>& columns, const std::vector<int>& keys)
     : keys_(keys.size()) {

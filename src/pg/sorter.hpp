@@ -14,6 +14,8 @@ extern "C" {
 namespace late_arrival::pg {
 
 bool is_sortable(Oid type);
+// For a sort that only brings equal values together: the quickest collations that will do.
+std::vector<Column> collated_for_equality(std::vector<Column> columns);
 
 class Sorter {
  public:

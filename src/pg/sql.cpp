@@ -4,10 +4,10 @@
 #include <unordered_set>
 
 #include "pg/memory.hpp"
+#include "pg/query.hpp"
 
 extern "C" {
 #include "executor/spi.h"
-#include "utils/queryenvironment.h"
 #include "utils/ruleutils.h"
 }
 
@@ -26,17 +26,6 @@ class Connection {
  private:
   Cleanup cleanup_;
 };
-
-void register_rows(const NamedRows& rows) {
-  auto* relation =
-      static_cast<EphemeralNamedRelation>(call(palloc0, sizeof(EphemeralNamedRelationData)));
-  relation->md.name = call(pstrdup, rows.name());
-  relation->md.tupdesc = rows.columns();
-  relation->md.enrtype = ENR_NAMED_TUPLESTORE;
-  relation->md.enrtuples = static_cast<double>(rows.size());
-  relation->reldata = rows.store();
-  check_spi(call(SPI_register_relation, relation));
-}
 
 SPIPlanPtr plan_of(const Statement& statement, std::span<const Value> parameters) {
   static std::unordered_map<const char*, SPIPlanPtr> kept;
@@ -86,8 +75,31 @@ TupleDesc describe(const std::vector<Column>& columns) {
 }
 
 NamedRows::NamedRows(const char* name, const std::vector<Column>& columns)
-    : RowWriter{call(tuplestore_begin_heap, false, false, work_mem), describe(columns)},
-      name_{name} {}
+    : NamedRows{name, describe(columns)} {}
+
+NamedRows::NamedRows(const char* name, TupleDesc columns)
+    : RowWriter{call(tuplestore_begin_heap, false, false, work_mem), columns}, name_{name} {}
+
+EphemeralNamedRelation NamedRows::as_relation() const {
+  auto* relation =
+      static_cast<EphemeralNamedRelation>(call(palloc0, sizeof(EphemeralNamedRelationData)));
+  relation->md.name = call(pstrdup, name_);
+  relation->md.tupdesc = columns();
+  relation->md.enrtype = ENR_NAMED_TUPLESTORE;
+  relation->md.enrtuples = static_cast<double>(size());
+  relation->reldata = store();
+  return relation;
+}
+
+void NamedRows::for_each(const RowHandler& on_row) const {
+  const StoredRows rows{store(), columns()};
+  const ScratchContext scratch;
+  while (TupleTableSlot* row = rows.next()) {
+    call(slot_getallattrs, row);
+    const ContextSwitch per_row = scratch.fresh();
+    on_row(*row);
+  }
+}
 
 NamedRows::~NamedRows() noexcept(false) { cleanup_(tuplestore_end, store()); }
 
@@ -125,13 +137,34 @@ Result execute(const Statement& statement, std::span<const Value> parameters) {
 
   MemoryContext caller = CurrentMemoryContext;
   const Connection connection;
-  if (statement.named_rows != nullptr) register_rows(*statement.named_rows);
+  if (statement.named_rows != nullptr) {
+    check_spi(call(SPI_register_relation, statement.named_rows->as_relation()));
+  }
   check_spi(call(SPI_execute_snapshot, plan_of(statement, parameters), datums.data(), nulls.c_str(),
                  statement.snapshot, InvalidSnapshot, false, true, 0L));
 
   const ContextSwitch in_caller{caller};
   return {SPI_tuptable != nullptr ? copy_rows(*SPI_tuptable) : std::vector<Row>{},
           static_cast<std::int64_t>(SPI_processed)};
+}
+
+void stream(const Statement& statement, std::span<const Value> parameters,
+            const RowHandler& on_row) {
+  RowReceiver receiver{on_row};
+  SPIExecuteOptions options{};
+  options.read_only = true;
+  options.dest = receiver.get();
+  options.params = call(makeParamList, static_cast<int>(parameters.size()));
+  for (std::size_t i = 0; i < parameters.size(); ++i) {
+    options.params->params[i] = {parameters[i].datum, parameters[i].is_null, PARAM_FLAG_CONST,
+                                 parameters[i].type};
+  }
+
+  const Connection connection;
+  SPIPlanPtr plan = plan_of(statement, parameters);
+  call(PushActiveSnapshot, statement.snapshot);
+  check_spi(call(SPI_execute_plan_extended, plan, &options));
+  call(PopActiveSnapshot);
 }
 
 std::string quoted(const std::string& identifier) {

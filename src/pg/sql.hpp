@@ -9,7 +9,14 @@
 
 #include "pg/function.hpp"
 
+extern "C" {
+#include "utils/queryenvironment.h"
+}
+
 namespace late_arrival::pg {
+
+// Gets a row whose values have been extracted.
+using RowHandler = std::function<void(TupleTableSlot&)>;
 
 // A row of a result.  Its values live in the memory context that was current for the statement.
 class Row {
@@ -73,10 +80,14 @@ TupleDesc describe(const std::vector<Column>& columns);
 class NamedRows : public RowWriter {
  public:
   NamedRows(const char* name, const std::vector<Column>& columns);
+  NamedRows(const char* name, TupleDesc columns);
   ~NamedRows() noexcept(false);
 
   [[nodiscard]] const char* name() const { return name_; }
   [[nodiscard]] std::int64_t size() const { return tuplestore_tuple_count(store()); }
+  [[nodiscard]] EphemeralNamedRelation as_relation() const;
+  // Each call has memory that lasts until the next.
+  void for_each(const RowHandler& on_row) const;
 
  private:
   const char* name_;
@@ -113,6 +124,10 @@ struct Statement {
 
 // Runs a statement as the current role.
 Result execute(const Statement& statement, std::span<const Value> parameters = {});
+
+// The same for a SELECT, whose rows it hands over one by one.  It needs a snapshot.
+void stream(const Statement& statement, std::span<const Value> parameters,
+            const RowHandler& on_row);
 
 inline Result execute(const std::string& text) { return execute(Statement{text.c_str()}); }
 

@@ -4,6 +4,7 @@
 
 #include "capture/batch.hpp"
 #include "capture/poll.hpp"
+#include "delta/recompute.hpp"
 #include "finality/review.hpp"
 #include "mart/health.hpp"
 #include "mart/pending.hpp"
@@ -146,15 +147,21 @@ RunSummary reconcile(const Mart& mart, const RunRequest& request) {
   Progress progress{mart.id};
 
   finality::Review review{plan, work, licence, snapshot};
-  Comparison comparison{plan, review.dates(), snapshot, progress,
-                        [&](TupleTableSlot& row) { review.observe(row); }};
+  Comparison comparison{plan, review.dates(), snapshot, progress};
+  delta::Recomputation recomputation{plan, work, snapshot};
+  recomputation.compute(review.dates(), review.settled_dates(), comparison.rows_by_date(),
+                        [&](TupleTableSlot& row) {
+                          comparison.add_actual(row);
+                          review.observe(row);
+                        });
   review.decide(comparison.rows_by_date());
-  if (!review.dates().empty()) run.method = "rebuild";
+  run.method = recomputation.method();
   run.dates = count_dates(review.dates(), comparison);
 
   const Merge merge{plan};
   const audit::Restatements restatements;
   comparison.for_each_change([&](const Change& change) {
+    if (change.actual == nullptr && !recomputation.covers(*change.published)) return;
     if (!review.admit(change)) return;
     merge.add(change);
     ++count_of(change, run);

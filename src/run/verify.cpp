@@ -28,7 +28,9 @@ SQL_FUNCTION(verify) {
   const pg::RowWriter rows = call.rows();
   const Shape& shape = plan.shape();
   Progress progress{plan.mart().id};
-  Comparison{plan, dates, snapshot, progress}.for_each_change([&](const Change& change) {
+  Comparison comparison{plan, dates, snapshot, progress};
+  plan.compute(dates, snapshot, [&](TupleTableSlot& row) { comparison.add_actual(row); });
+  comparison.for_each_change([&](const Change& change) {
     if (excused.contains(change.date)) return;
     rows.add(change.date, shape.grain_of(change.either()), shape.measures_of(change.published),
              shape.measures_of(change.actual));

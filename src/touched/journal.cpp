@@ -12,6 +12,7 @@ namespace late_arrival::journal {
 namespace {
 
 constexpr std::int64_t kIdsBetweenTidying = 8192;
+constexpr std::int32_t kLateRowsPerId = 16;
 
 Mark mark_from(const pg::Row& row) {
   Mark mark;
@@ -71,6 +72,10 @@ MarkId next_id() {
   const std::int64_t id = pg::call(nextval_internal, store::relation("mark_id_seq"), false);
   if (id % kIdsBetweenTidying == 0) request_tidying();
   return MarkId{id};
+}
+
+void count_late_rows(std::int32_t rows) {
+  for (; rows >= kLateRowsPerId; rows -= kLateRowsPerId) next_id();
 }
 
 Backlog read(TableId consumer, const pg::HeldSnapshot& snapshot) {

@@ -36,8 +36,8 @@ struct Mark {
   std::string written_by;
   // The dimension on whose account the rows changed.
   std::optional<TableId> via = {};
-  // Where the rows themselves are on record: one batch in a mark as written, those of all its like
-  // in a mark as read.  Empty if any are not.
+  // Where to look for the rows themselves: one batch in a mark as written, those of all its like
+  // in a mark as read.  Empty if any of those has none.
   std::vector<MarkId> batches = {};
 
   [[nodiscard]] DateSet dates() const {
@@ -66,8 +66,10 @@ inline void touch_mart(TableId mart, ChangeKind kind,
   touch(mart, dates, kind, mart);
 }
 
-// A new id for a mark or a late row.  Every so many ids, it asks for tidying.
+// A new id for a mark or a batch.  Every so many ids, it asks for tidying.
 MarkId next_id();
+// Brings tidying nearer on account of late rows that were stored.
+void count_late_rows(std::int32_t rows);
 
 // What a snapshot shows a consumer.
 struct Backlog {

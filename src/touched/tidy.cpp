@@ -66,17 +66,17 @@ void fold_marks(TableId source, bool may_condense, const pg::HeldSnapshot& snaps
                 source, may_condense, kMaxOwedMarks);
 }
 
-// Ids follow time, so both limits cut at an id, and the index finds it.
+// Ids follow time, so both limits cut at an id.  A statement's late rows go together.
 void trim_late_rows(TableId source) {
   store::run(R"(
-      DELETE FROM late_row
-      WHERE source_id = $1 AND late_row_id < greatest(
-        (SELECT late_row_id + 1 FROM late_row WHERE source_id = $1
-         ORDER BY late_row_id DESC OFFSET $2 LIMIT 1),
-        coalesce((SELECT late_row_id FROM late_row
-                  WHERE source_id = $1 AND processed_at >= clock_timestamp() - make_interval(mins => $3)
-                  ORDER BY late_row_id LIMIT 1),
-                 (SELECT max(late_row_id) + 1 FROM late_row WHERE source_id = $1))))",
+      DELETE FROM late_batch
+      WHERE source_id = $1 AND batch_id <= (
+        SELECT batch_id
+        FROM (SELECT batch_id, processed_at,
+                     sum(row_count) OVER (ORDER BY batch_id DESC ROWS UNBOUNDED PRECEDING) AS newer_rows
+              FROM late_batch WHERE source_id = $1) b
+        WHERE newer_rows > $2 OR processed_at < clock_timestamp() - make_interval(mins => $3)
+        ORDER BY batch_id DESC LIMIT 1))",
              source, settings::max_late_rows, settings::late_rows_retention_minutes);
 }
 
@@ -109,7 +109,7 @@ std::vector<TableId> untidy_sources() {
       SELECT table_id FROM known_table
       WHERE declared_name IS NOT NULL
         AND (EXISTS (SELECT FROM journal WHERE source_id = table_id OFFSET 0)
-             OR EXISTS (SELECT FROM late_row WHERE source_id = table_id OFFSET 0)))")
+             OR EXISTS (SELECT FROM late_batch WHERE source_id = table_id OFFSET 0)))")
       .column<TableId>();
 }
 

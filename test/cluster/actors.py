@@ -134,6 +134,8 @@ class Writer(Actor):
         connection.execute(ending)
 
     def write_some(self, connection: Connection, depth: int) -> None:
+        cap = 2 if self.chance(0.1) else "DEFAULT"
+        connection.execute(f"SET LOCAL late_arrival.max_late_rows TO {cap}")
         for _ in range(self.random.randint(1, 3)):
             if depth < 2 and self.chance(0.25):
                 connection.execute("SAVEPOINT s")
@@ -217,6 +219,20 @@ class Writer(Actor):
         day = self.day()
         arrived_on = (day or FIRST_DAY) + timedelta(self.random.randrange(-1, 7))
         return key, day, arrived_on, self.store(), self.amount()
+
+
+class Comparer(Writer):
+    """Among others' writes and its own, a run does just what a rebuild would."""
+
+    steps = 12
+    pause = 0.08
+
+    def step(self, connection: Connection) -> None:
+        mart = self.random.choice(("daily", "prices", "signed", "signed", "by_region", "weekly"))
+        connection.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; LOCK sales IN ACCESS SHARE MODE")
+        self.write_some(connection, depth=0)
+        self.warehouse.methods_compared += oracle.reconcile_both_ways(connection, mart)
+        connection.execute("ROLLBACK" if self.chance(0.5) else "COMMIT")
 
 
 class Reconciler(Actor):
@@ -352,6 +368,7 @@ CAST = (
     Reconciler,
     Reconciler,
     Inspector,
+    Comparer,
     Accountant,
     Approver,
     Historian,

@@ -47,6 +47,35 @@ def replay_audit(connection: Connection, mart: str, first_fill: list[Row]) -> se
     return rows
 
 
+def run_and_read(connection: Connection, mart: str | None) -> tuple[list[str], list[object]]:
+    """Reconcile. Give the runs' methods, and all else that they wrote, as text."""
+    runs = connection.execute("SELECT * FROM late_arrival.reconcile(%s)", [mart]).fetchall()
+    written: list[object] = []
+    for name, run_id, _, *counts in runs:
+        if run_id is None:
+            continue
+        written += connection.execute(
+            f"""SELECT %(name)s, %(counts)s, ARRAY(SELECT m::text FROM {name} m ORDER BY 1),
+                  ARRAY(SELECT (business_date, grain, change, before, after, impact)::text
+                        FROM late_arrival.audit WHERE run_id = %(run)s ORDER BY audit_id),
+                  ARRAY(SELECT h::text FROM late_arrival.held h
+                        WHERE mart = %(name)s::text::regclass ORDER BY 1)""",
+            {"name": name, "counts": counts, "run": run_id},
+        )
+    return [method for _, _, method, *_ in runs], written
+
+
+def reconcile_both_ways(connection: Connection, mart: str | None = None) -> list[str]:
+    """In an open transaction, check that a run writes what a rebuild would. Give its methods."""
+    connection.execute("SAVEPOINT rebuilding; SET LOCAL late_arrival.force_rebuild = on")
+    forced, expected = run_and_read(connection, mart)
+    assert set(forced) <= {"rebuild", "none"}
+    connection.execute("ROLLBACK TO rebuilding")
+    methods, written = run_and_read(connection, mart)
+    assert written == expected, f"{methods} differs from a rebuild"
+    return methods
+
+
 def with_held(mart: str) -> str:
     """A query for what a mart would hold if everything were released."""
     held = f"late_arrival.held WHERE mart = '{mart}'::regclass"

@@ -30,6 +30,19 @@ NAMES = ["day", "Order", "select", 'a"b', "größe", "two words", "50%", "x.y", 
 UNITS = ["hour", "day", "week", "month", "quarter", "year"]
 INTERVALS = ["1 day", "6 hours", "90 minutes", "36 hours", "1 month", "1 month -3 days 5 hours"]
 
+# Numbers whose decimals vary, and among which some are not finite.
+ODD = "CASE v % 23 WHEN 0 THEN 'NaN' WHEN 1 THEN 'Infinity' ELSE round(v / 7.0, (v % 4)::int) END"
+ADDITIVE = [
+    f"sum({ODD})",
+    f"avg({ODD})",
+    "sum(v * 0.25 + k)",
+    "avg(v) FILTER (WHERE v > 300)",
+    "sum(v) FILTER (WHERE k = 2)",
+    "count(v)",
+    "max(v) - min(v)",
+    "min(v::text)",
+]
+
 DATE, TIMESTAMP, TIMESTAMPTZ, KEY = "date", "timestamp", "timestamptz", "integer"
 
 
@@ -107,11 +120,18 @@ class Generator:
             ["k", "k", "k::text", "ARRAY[k]", "to_jsonb(k)", "k > 1", "k * interval '1 hour'"]
         )
         extra = self.pick(["count(*)", "to_json(min(v))", "point(count(v), 1)"])
+        if self.chance(0.4):
+            # A shape whose changes can be applied, or at least confined to their groups.
+            inner = self.pick([self._relation, self._relation, self._projection, self._lookup])(0)
+            day = self._chain(Typed("t.d", inner.type), self.pick([0, 0, 1]))[-1]
+            key = self.pick(["k", "k::text", "v % 9"])
+            extra = self.pick([*ADDITIVE, "count(DISTINCT v)", "array_agg(v ORDER BY v)"])
+        having = self.pick(["", "", "", "HAVING count(*) > 1"])
         names = self.random.sample(NAMES, 4)
         d, k, total, other = map(quoted, names)
         query = (
             f"SELECT {day.sql} AS {d}, {key} AS {k}, sum(v) AS {total}, {extra} AS {other} "
-            f"FROM ({inner.sql}) t GROUP BY 1, 2"
+            f"FROM ({inner.sql}) t GROUP BY 1, 2 {having}"
         )
         return query, names[0], Typed(f"SELECT {d} AS d, 1 AS k, {total} AS v FROM {{}}", day.type)
 

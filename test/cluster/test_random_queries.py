@@ -10,6 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from random import Random
 
+import oracle
 from cluster import Cluster, Connection
 from random_queries import ZONES, Generator, quoted
 
@@ -103,25 +104,59 @@ def check_audit_reproduces(connection: Connection, mart: Mart) -> None:
     assert rows == published, mart.query
 
 
-def play_round(connection: Connection, seed: int) -> list[Mart]:
+def close_some(connection: Connection, marts: list[Mart], generator: Generator) -> set[str]:
+    dated = {
+        name
+        for (name,) in connection.execute(
+            "SELECT mart::text FROM late_arrival.marts WHERE date_column IS NOT NULL"
+        )
+    }
+    closed = {mart.name for mart in marts if mart.name in dated and generator.chance(0.3)}
+    for name in sorted(closed):
+        connection.execute("SELECT late_arrival.close_period(%s, %s)", [name, generator.day])
+    return closed
+
+
+def change_and_reconcile(connection: Connection, generator: Generator, seen: Counter[str]) -> str:
+    change = "; ".join(generator.change() for _ in range(generator.pick([1, 1, 1, 3])))
+    connection.execute(f"SET TimeZone = '{generator.pick(ZONES)}'")
+    connection.execute(f"SET late_arrival.max_late_rows TO {generator.pick([4, *['DEFAULT'] * 3])}")
+    connection.execute(change)
+    with connection.transaction():
+        seen.update(oracle.reconcile_both_ways(connection))
+    return change
+
+
+def play_round(connection: Connection, seed: int, seen: Counter[str]) -> None:
+    """Counts the marts' strategies, the runs' methods and the releases in `seen`."""
     generator = Generator(Random(seed))
     connection.execute(f"CREATE SCHEMA round_{seed}; SET search_path = round_{seed}")
     create_sources(connection, generator)
     marts = create_marts(connection, generator)
+    seen.update(f"strategy {mart.strategy}" for mart in marts)
     for mart in marts:
         check_equals_query(connection, mart, "after the first fill")
-    for _ in range(CHANGES_PER_ROUND):
-        change = generator.change()
-        connection.execute(f"SET TimeZone = '{generator.pick(ZONES)}'")
-        connection.execute(change)
-        connection.execute("SELECT FROM late_arrival.reconcile()")
+
+    closed: set[str] = set()
+    for number in range(CHANGES_PER_ROUND):
+        if number == CHANGES_PER_ROUND // 2:
+            closed = close_some(connection, marts, generator)
+        change = change_and_reconcile(connection, generator, seen)
         for mart in marts:
-            check_equals_query(connection, mart, f"after {change}")
+            if mart.name not in closed:
+                check_equals_query(connection, mart, f"after {change}")
+
+    for mart in marts:
+        if mart.name in closed:
+            [(dates,)] = connection.execute(
+                "SELECT sum(dates) FROM late_arrival.release(%s, NULL, NULL, 'done')", [mart.name]
+            )
+            seen["released"] += dates
+            check_equals_query(connection, mart, "after a release")
     for mart in reversed(marts):
         check_audit_reproduces(connection, mart)
         connection.execute("SELECT late_arrival.drop_mart(%s)", [mart.name])
     connection.execute(f"DROP SCHEMA round_{seed} CASCADE")
-    return marts
 
 
 def test_generated_marts_equal_their_queries(make_cluster: Callable[..., Cluster]) -> None:
@@ -129,15 +164,18 @@ def test_generated_marts_equal_their_queries(make_cluster: Callable[..., Cluster
     # types can then lose rows, in plain SQL as in a run.
     settings = {"jit": "off", "enable_mergejoin": "off"}
     db = make_cluster(settings, preload=False).create_database("test")
-    strategies: Counter[str] = Counter()
+    seen: Counter[str] = Counter()
     for seed in range(FIRST_SEED, FIRST_SEED + ROUNDS):
         try:
             with db.connect() as connection:
-                strategies.update(mart.strategy for mart in play_round(connection, seed))
+                play_round(connection, seed, seen)
         except Exception as error:
             error.add_note(f"repeat with LATE_ARRIVAL_SEED={seed} LATE_ARRIVAL_ROUNDS=1")
             raise
 
     # Recomputing every mart in full would pass the checks above.
-    print(f"strategies: {dict(strategies)}")
-    assert strategies["whole"] < 0.6 * strategies.total(), strategies
+    print(dict(seen))
+    marts = sum(count for name, count in seen.items() if name.startswith("strategy"))
+    assert seen["strategy whole"] < 0.6 * marts, seen
+    assert seen["delta"] > 0, seen
+    assert ROUNDS < 12 or (seen["mixed"] > 0 and seen["released"] > 0), seen

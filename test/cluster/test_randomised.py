@@ -42,6 +42,10 @@ def test_marts_audit_and_counts_survive_anything(make_cluster: Callable[..., Clu
         "SELECT count(*) > 0 FROM late_arrival.runs WHERE reason = 'background worker'"
     )
     assert warehouse.db.value("SELECT count(*) > 0 FROM late_arrival.alerts WHERE kind = 'held'")
+    print(f"compared with a rebuild: {dict(Counter(warehouse.methods_compared))}")
+    assert {"delta", "mixed"} & set(warehouse.methods_compared)
+    committed = warehouse.db.sql("SELECT DISTINCT method FROM late_arrival.runs")
+    assert {("delta",), ("mixed",), ("rebuild",)} <= set(committed)
 
 
 @pytest.mark.parametrize(

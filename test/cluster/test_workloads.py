@@ -172,7 +172,7 @@ def test_the_journal_and_late_rows_stay_bounded(
     set_up(db, every=None)
     if not has_mart:
         db.sql("SELECT late_arrival.drop_mart('daily')")
-    # Tidying is due every 8192 marks and late rows, and each commit here writes one of each.
+    # Tidying is due every 8192 marks and late batches, and each commit here writes one of each.
     commit_one_by_one(db, 13_000, days=5)
 
     db.wait_for("SELECT count(*) < 4096 FROM late_arrival_internal.journal")
@@ -188,10 +188,10 @@ def test_the_journal_and_late_rows_stay_bounded(
 def test_late_rows_expire_and_their_counts_stay(make_cluster: Callable[..., Cluster]) -> None:
     db = make_cluster({"late_arrival.sweep_interval": 1}).create_database("test")
     set_up(db, every=None)
-    db.sql("INSERT INTO sales VALUES ('2024-03-12', 1, 1), ('2024-03-13', 1, 1)")
     db.sql("""
-        UPDATE late_arrival_internal.late_row SET processed_at = now() - interval '31 days'
-        WHERE business_date = '2024-03-12'""")
+        INSERT INTO sales VALUES ('2024-03-12', 1, 1);
+        UPDATE late_arrival_internal.late_batch SET processed_at = now() - interval '31 days';
+        INSERT INTO sales VALUES ('2024-03-13', 1, 1)""")
     db.wait_for("SELECT business_date FROM late_arrival.late_rows", date(2024, 3, 13))
     assert db.value("SELECT sum(row_count) FROM late_arrival.arrival_stats") == 2
 

@@ -97,6 +97,14 @@ MARTS = (
         every=None,
     ),
     Mart(
+        "prices",
+        """SELECT sold_on, round(avg(amount), 2) AS mean, min(amount) AS least,
+                  sum(CASE WHEN amount % 13 = 0 THEN 'NaN' ELSE amount * 0.25 END) AS tax,
+                  sum(amount) FILTER (WHERE store_id = 1) AS first_store
+           FROM sales WHERE id % 7 <> 0 GROUP BY 1""",
+        every=None,
+    ),
+    Mart(
         "by_region",
         """SELECT sold_on, region, sum(amount) AS revenue
            FROM sales LEFT JOIN stores USING (store_id) GROUP BY 1, 2""",
@@ -140,6 +148,7 @@ class Warehouse:
     def __init__(self, cluster: Cluster, marts: tuple[Mart, ...] = MARTS) -> None:
         self.cluster = cluster
         self.marts = marts
+        self.methods_compared: list[str] = []
         self.db = cluster.create_database("warehouse")
         self.db.sql(SCHEMA)
         self._first_fills: dict[str, list[oracle.Row]] = {}

@@ -45,6 +45,27 @@ std::int64_t length_of(const Ranges& ranges) {
   return length;
 }
 
+TEST(DateSet, WithoutKeepsExactlyTheDatesThatTheOtherLacks) {
+  const std::vector<Day> ends{kOpenStart, Day{1}, Day{2}, Day{4}, kOpenEnd};
+  std::vector<DateSet> sets{DateSet{}, DateSet::everything(), DateSet{std::nullopt}};
+  for (const Day first : ends) {
+    for (const Day last : ends) {
+      sets.emplace_back(DayRange{first, last});
+      sets.emplace_back(DayRange{first, last}).add(Day{6});
+    }
+  }
+  for (const DateSet& left : sets) {
+    for (const DateSet& right : sets) {
+      const DateSet rest = left.without(right);
+      EXPECT_EQ(rest.has_undated(), left.has_undated() && !right.has_undated());
+      for (Day day{-1}; day < Day{9}; day = day + 1) {
+        EXPECT_EQ(rest.contains(day), left.contains(day) && !right.contains(day));
+      }
+      EXPECT_TRUE(left.without(left).empty());
+    }
+  }
+}
+
 TEST(DateSet, MergesRangesThatOverlapOrAdjoin) {
   EXPECT_EQ(set_of({days(1, 3), days(7, 9), days(4, 5)}).ranges(),
             (Ranges{days(1, 5), days(7, 9)}));

@@ -1,0 +1,17 @@
+// What can be told about a number from the arithmetic that makes it, without doing the arithmetic.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "pg/postgres.hpp"
+
+namespace late_arrival::analysis {
+
+// How many decimals every finite value of the expression has, if all have the same.
+std::optional<int> fixed_scale_of(Node* number);
+
+// Parts of the expression such that it is NULL exactly when one of them is.
+std::vector<Node*> operands_of(Node* number);
+
+}  // namespace late_arrival::analysis

@@ -1,0 +1,28 @@
+// Adds one group's subtotals to another's, or takes them away.
+#pragma once
+
+#include <vector>
+
+#include "delta/ledger.hpp"
+
+namespace late_arrival::delta {
+
+// Both operations give false if the result might not be just what the group's rows would give.
+class Arithmetic {
+ public:
+  explicit Arithmetic(const Ledger& ledger);
+
+  [[nodiscard]] bool add(pg::RowValues& group, const pg::RowValues& added);
+  [[nodiscard]] bool subtract(pg::RowValues& group, const pg::RowValues& removed);
+  [[nodiscard]] bool is_empty(const pg::RowValues& group) const;
+
+ private:
+  // Whether a minimum is below the other value, or a maximum above it.
+  bool outdoes(int position, pg::Value left, pg::Value right);
+
+  const Ledger& ledger_;
+  // By position in the group.
+  std::vector<FmgrInfo> orderings_;
+};
+
+}  // namespace late_arrival::delta

@@ -1,0 +1,74 @@
+// A mart's aggregates, broken into subtotals that can be added to and taken from.
+//
+// A group is a row of its date, its other keys and its subtotals.  The mart's own columns would not
+// do: an average has lost its count, a sum of 0 may have no values left, and HAVING hides groups.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/aggregation.hpp"
+#include "mart/shape.hpp"
+#include "pg/query.hpp"
+
+namespace late_arrival::delta {
+
+struct Subtotal {
+  enum class Kind : std::uint8_t {
+    count,
+    sum,
+    extreme,
+    // No value of a sum has fewer decimals.  It may be less than the least.
+    least_scale
+  };
+
+  Kind kind;
+  Aggref* aggregate;
+  // For a sum, positions in the group: how many values it has, and their least scale if that
+  // varies.
+  int count = 0;
+  std::optional<int> least_scale = {};
+};
+
+// For a built-in minimum or maximum, the operator that puts the result first.
+Oid ordering_of(const Aggref& aggregate);
+
+class Ledger {
+ public:
+  // Nothing unless every aggregate is a count, a minimum, a maximum, or an exact sum or average.
+  static std::optional<Ledger> of(const analysis::Aggregation& aggregation,
+                                  const mart::Shape& shape);
+
+  [[nodiscard]] const std::vector<pg::Column>& columns() const { return columns_; }
+  [[nodiscard]] int key_count() const { return static_cast<int>(keys_.size()); }
+  // They follow the keys.  The first counts the group's rows.
+  [[nodiscard]] const std::vector<Subtotal>& subtotals() const { return subtotals_; }
+  // Differs between two ledgers whose stored groups cannot be read alike.
+  [[nodiscard]] std::string layout() const;
+
+  // A query that has the mart's scans, and gives groups.
+  [[nodiscard]] Query* groups_query() const;
+  // A query that turns those groups into the mart's rows.
+  [[nodiscard]] Query* rows_query(const pg::NamedRows& groups) const;
+
+ private:
+  explicit Ledger(const analysis::Aggregation& aggregation) : aggregation_{&aggregation} {}
+
+  [[nodiscard]] std::vector<Node*> expressions() const;
+  [[nodiscard]] Node* column_at(int position) const;
+  int position_of(const Subtotal& subtotal);
+  int position_of_sum(const Aggref& original, Oid function, Oid type);
+  // Null if it cannot be had from a group.
+  Node* in_group_terms(Node* expression);
+  Node* from_subtotals(Aggref* aggregate);
+
+  const analysis::Aggregation* aggregation_;
+  std::vector<Node*> keys_;
+  std::vector<Subtotal> subtotals_;
+  std::vector<pg::Column> columns_;
+  std::vector<Node*> outputs_;
+  Node* condition_ = nullptr;
+};
+
+}  // namespace late_arrival::delta

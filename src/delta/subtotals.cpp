@@ -1,0 +1,85 @@
+#include "delta/subtotals.hpp"
+
+#include <map>
+
+#include "catalog/store.hpp"
+#include "pg/appender.hpp"
+#include "pg/packing.hpp"
+
+namespace late_arrival::delta {
+
+std::optional<std::string> stored_layout(TableId mart, const pg::HeldSnapshot& snapshot) {
+  const pg::Result rows =
+      store::run_at(snapshot, "SELECT layout FROM subtotal_layout WHERE mart_id = $1", mart);
+  if (rows.empty()) return std::nullopt;
+  return rows.scalar<std::string>();
+}
+
+Subtotals::Subtotals(const mart::Plan& plan, const Ledger& ledger) : plan_{plan}, ledger_{ledger} {
+  for (const pg::Column& column : ledger.columns()) forms_.push_back(pg::form_of(column.type));
+}
+
+void Subtotals::load(const DateSet& dates, const pg::HeldSnapshot& snapshot,
+                     const std::function<void(pg::RowValues&)>& on_group) const {
+  pg::RowValues group;
+  const auto unpack = [&](TupleTableSlot& part) {
+    for (pg::Unpacker groups{pg::value_of(part, 0)}; !groups.at_end();) {
+      group.clear();
+      for (const pg::Form form : forms_) group.push_back(groups.next(form));
+      on_group(group);
+    }
+  };
+  store::stream_at(snapshot, R"(
+      SELECT groups
+      FROM unnest($2, $3) AS wanted(first_day, last_day),
+      LATERAL (SELECT * FROM subtotal
+               WHERE mart_id = $1 AND business_date BETWEEN first_day AND last_day OFFSET 0) s
+      UNION ALL
+      SELECT groups FROM subtotal WHERE $4 AND mart_id = $1 AND business_date IS NULL)",
+                   unpack, plan_.mart().id, dates.firsts(), dates.lasts(), dates.has_undated());
+}
+
+void Subtotals::start_afresh() const {
+  marts::forget_subtotals(plan_.mart().id);
+  store::run("INSERT INTO subtotal_layout VALUES ($1, $2)", plan_.mart().id, ledger_.layout());
+}
+
+void Subtotals::remove(const DateSet& dates) const {
+  store::run(R"(
+      DELETE FROM subtotal WHERE ctid = ANY (ARRAY(
+        SELECT address
+        FROM unnest($2, $3) AS wanted(first_day, last_day),
+        LATERAL (SELECT ctid AS address FROM subtotal
+                 WHERE mart_id = $1 AND business_date BETWEEN first_day AND last_day OFFSET 0) s
+        UNION ALL
+        SELECT ctid FROM subtotal WHERE $4 AND mart_id = $1 AND business_date IS NULL)))",
+             plan_.mart().id, dates.firsts(), dates.lasts(), dates.has_undated());
+}
+
+void Subtotals::add(const pg::NamedRows& groups, const DateSet& dates) const {
+  pg::Appender table{store::relation("subtotal")};
+  std::map<BusinessDate, pg::Packer> parts;
+  std::size_t bytes = 0;
+  const auto write = [&](auto part) {
+    table.add(plan_.mart().id, part->first, part->second.text());
+    bytes -= part->second.size();
+    parts.erase(part);
+  };
+  const auto write_all = [&] {
+    while (!parts.empty()) write(parts.begin());
+  };
+
+  groups.for_each([&](TupleTableSlot& group) {
+    if (!dates.contains(date_of(group))) return;
+    const auto part = parts.try_emplace(date_of(group)).first;
+    pg::Packer& packed = part->second;
+    bytes -= packed.size();
+    for (int i = 0; i < std::ssize(forms_); ++i) packed.add(forms_[i], pg::value_of(group, i));
+    bytes += packed.size();
+    if (packed.size() >= pg::kPackedBytesPerRow) write(part);
+    if (bytes / 1024 > static_cast<std::size_t>(work_mem)) write_all();
+  });
+  write_all();
+}
+
+}  // namespace late_arrival::delta

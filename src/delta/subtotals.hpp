@@ -1,0 +1,43 @@
+// The stored groups of a mart's ledger.
+//
+// They are those of its query as the last run's snapshot showed it, on every date that is not
+// retired, whether or not that run published the date.  So each run replaces those of all its
+// dates, whichever way it computes them.  Only the holder of the mart's lock touches them.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "delta/ledger.hpp"
+#include "mart/plan.hpp"
+
+namespace late_arrival::delta {
+
+// Nothing if the mart has no subtotals.
+std::optional<std::string> stored_layout(TableId mart, const pg::HeldSnapshot& snapshot);
+
+class Subtotals {
+ public:
+  Subtotals(const mart::Plan& plan, const Ledger& ledger);
+
+  [[nodiscard]] BusinessDate date_of(const TupleTableSlot& group) const {
+    return plan_.shape().date_of(pg::value_of(group, 0));
+  }
+
+  void load(const DateSet& dates, const pg::HeldSnapshot& snapshot,
+            const std::function<void(pg::RowValues&)>& on_group) const;
+
+  // For a run that goes on to store every date.
+  void start_afresh() const;
+  void remove(const DateSet& dates) const;
+  // Stores those of the groups that are on the dates.
+  void add(const pg::NamedRows& groups, const DateSet& dates) const;
+
+ private:
+  const mart::Plan& plan_;
+  const Ledger& ledger_;
+  std::vector<pg::Form> forms_;
+};
+
+}  // namespace late_arrival::delta

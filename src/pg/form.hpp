@@ -1,0 +1,43 @@
+// The types that the extension can read and write itself, and two classes for all the rest.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "pg/postgres.hpp"
+
+namespace late_arrival::pg {
+
+enum class Form : std::uint8_t {
+  int2,
+  int4,
+  int8,
+  numeric,
+  float4,
+  float8,
+  boolean,
+  date,
+  timestamp,
+  timestamptz,
+  uuid,
+  text,
+  // JSON, arrays and rows.
+  nested,
+  other
+};
+
+// Converting a plain value cannot fail, reads no setting and runs no user's code.
+constexpr bool is_plain(Form form) { return form <= Form::text; }
+constexpr bool is_number(Form form) { return form <= Form::float8; }
+
+// Looks through domains.
+Form form_of(Oid type);
+// A type of a plain form, and jsonb for the others.
+Oid type_with(Form form);
+
+// These names are stored.
+std::string_view name_of(Form form);
+std::optional<Form> form_named(std::string_view name);
+
+}  // namespace late_arrival::pg
