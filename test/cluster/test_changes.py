@@ -38,6 +38,13 @@ def set_up(db: Database, tables: str, *, every: str | None = None) -> None:
     db.sql("SELECT late_arrival.create_mart('yearly', %s, every => %s::interval)", [QUERY, every])
 
 
+def release_february(db: Database) -> None:
+    """A date that went with its partition holds the year, until someone says that it is meant."""
+    assert db.value("SELECT held FROM late_arrival.reconcile('yearly')") == 1
+    assert db.value("SELECT total FROM yearly") == 11
+    db.sql("SELECT late_arrival.release('yearly', '2024-02-01', '2024-02-29', 'not ours')")
+
+
 def reconciled_total(db: Database) -> int:
     db.sql("SELECT late_arrival.reconcile('yearly')")
     assert db.sql("TABLE yearly ORDER BY 1") == db.sql(f"{QUERY} ORDER BY 1")
@@ -102,6 +109,7 @@ def test_everything_works_under_a_publication_for_all_tables(db: Database) -> No
     db.sql("INSERT INTO sales VALUES (1, '2024-01-01', 1), (2, '2024-02-01', 10)")
     assert reconciled_total(db) == 11
     db.sql("ALTER TABLE feb RENAME TO february; DROP TABLE february")
+    release_february(db)
     assert reconciled_total(db) == 1
     db.sql("DELETE FROM sales")
     assert reconciled_total(db) == 0
@@ -158,6 +166,7 @@ def test_an_interrupted_detach_reaches_the_mart(db: Database) -> None:
             detach.result()
 
     assert db.value("SELECT count(*) > 0 FROM late_arrival.pending")
+    release_february(db)
     assert reconciled_total(db) == 1
     db.sql("ALTER TABLE sales DETACH PARTITION feb FINALIZE")
     assert reconciled_total(db) == 1

@@ -22,6 +22,7 @@ step truncate   { TRUNCATE jan; }
 step read       { SELECT count(*) FROM sales; }
 step swap       { ALTER TABLE sales RENAME TO spare; CREATE TABLE sales (); }
 step run        { SELECT updated FROM late_arrival.reconcile('yearly'); }
+step release    { SELECT updated FROM late_arrival.release('yearly', NULL, NULL, 'meant'); }
 step commit     { COMMIT; }
 step total      { SELECT total FROM yearly; }
 step source     { SELECT source FROM late_arrival.sources WHERE source IS NOT NULL; }
@@ -40,7 +41,9 @@ permutation begin truncate alter_feb attach commit run total
 permutation begin insert run attach commit run total
 permutation repeatable insert attach run commit run total
 permutation repeatable insert truncate_feb run commit run total
-permutation begin read detach insert run commit run total
+
+# The days of a detached partition hold their year.
+permutation begin read detach insert run commit run total release total
 
 # A rename that waited is about the table that has the name by then.
 permutation begin read rename swap commit source
