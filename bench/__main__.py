@@ -3,14 +3,21 @@
 import argparse
 import os
 import sys
+from contextlib import ExitStack
 from fnmatch import fnmatchcase
 
-from bench import late_batches, loads, report, writes
+from bench import footprint, late_batches, loads, peers, report, scaling, writes
 from bench.measure import Bench, Workload
 from bench.sales import WrongMartError
 from cluster import Cluster, Settings
 
-WORKLOADS: dict[str, Workload] = writes.WORKLOADS | loads.WORKLOADS | late_batches.WORKLOADS
+WORKLOADS: dict[str, Workload] = (
+    writes.WORKLOADS
+    | loads.WORKLOADS
+    | late_batches.WORKLOADS
+    | scaling.WORKLOADS
+    | footprint.WORKLOADS
+)
 
 SETTINGS: Settings = {
     "shared_buffers": "4GB",
@@ -43,6 +50,7 @@ def parse_arguments() -> argparse.Namespace:
         " batches; the targets are for 1 (default)",
     )
     parser.add_argument("--rounds", type=int, default=7, help="samples per median (default: 7)")
+    parser.add_argument("--no-peers", action="store_true", help="leave out TimescaleDB and pg_ivm")
     arguments = parser.parse_args()
     if not arguments.scale > 0:
         parser.error("--scale must be above 0")
@@ -57,11 +65,15 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> None:
     arguments = parse_arguments()
     patterns = arguments.patterns or ["*"]
-    with Cluster(SETTINGS) as cluster:
-        bench = Bench(cluster.create_database("bench"), arguments.scale, arguments.rounds)
+    with ExitStack() as stack:
+        db = stack.enter_context(Cluster(SETTINGS)).create_database("bench")
+        others = [] if arguments.no_peers else stack.enter_context(peers.installed(db, SETTINGS))
+        bench = Bench(db, arguments.scale, arguments.rounds, others)
         print(
             f"PostgreSQL {bench.db.value('SHOW server_version')}, {os.cpu_count()} cores,"
             f" scale {bench.scale:g}, medians of {bench.rounds}",
+            *(f"{peer.extension} {peer.version}" for peer in others),
+            sep=", ",
             flush=True,
         )
         for name, workload in WORKLOADS.items():

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
+from bench.peers import Peer
 from cluster import Connection, Database
 
 # Does one round of work, and returns the seconds that the part under test took.
@@ -12,8 +13,8 @@ Contender = Callable[[], float]
 
 
 @dataclass(frozen=True)
-class Ratio:
-    """The time of the first contender over that of another, and the most that it should be."""
+class Figure:
+    """Mostly the time of one contender over that of another; and the most that it should be."""
 
     label: str
     value: float
@@ -24,7 +25,7 @@ class Ratio:
 class Result:
     description: str
     seconds: Mapping[str, float]
-    ratios: list[Ratio]
+    figures: list[Figure]
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Bench:
     db: Database
     scale: float
     rounds: int
+    peers: list[Peer]
 
     def scaled(self, count: int) -> int:
         return max(1, round(count * self.scale))

@@ -16,7 +16,7 @@ class WrongMartError(Exception):
     """A mart does not equal its query, so the time taken to maintain it means nothing."""
 
 
-def rows(first_id: int, count: int, days_ago: str, lag: str) -> str:
+def rows(first_id: int, count: int, days_ago: str, lag: str, stores: int = STORES) -> str:
     """A query for `count` sales, whose stores and amounts depend on their ids alone.
 
     `days_ago` gives the business date and `lag` the days from then until arrival. Both are SQL
@@ -24,7 +24,7 @@ def rows(first_id: int, count: int, days_ago: str, lag: str) -> str:
     """
     return f"""
         SELECT id, sold_on,
-               1 + (hashint8(id) & 2147483647) % {STORES} AS store_id,
+               1 + (hashint8(id) & 2147483647) % {stores} AS store_id,
                ((100 + id * 7919 % 49900) / 100.0)::numeric(12, 2) AS amount,
                (sold_on + ({lag})::int + time '12:00') AT TIME ZONE 'UTC' AS created_at
         FROM generate_series(0, {count - 1}) AS i,
@@ -65,9 +65,11 @@ class Mart:
     def reconcile(self) -> str:
         return f"SELECT * FROM late_arrival.reconcile('{self.name}')"
 
-    def create(self, db: Database) -> None:
-        """Hand the mart to late_arrival, with the worker kept out of the timed runs."""
-        db.sql("SELECT late_arrival.create_mart(%s, %s, every => NULL)", [self.name, self.query()])
+    def create(self, db: Database, every: str | None = None) -> None:
+        """Hand the mart to late_arrival. By default the worker keeps out of the timed runs."""
+        db.sql(
+            "SELECT late_arrival.create_mart(%s, %s, every => %s)", [self.name, self.query(), every]
+        )
 
     def drop(self, db: Database) -> None:
         db.sql("SELECT late_arrival.drop_mart(%s)", [self.name])
@@ -82,9 +84,10 @@ class Mart:
     def compare_with_query(self, db: Database) -> None:
         """Check any mart, without the extension's help."""
         faults = db.sql(f"""
-            WITH actual AS ({self.query()})
-            (TABLE actual EXCEPT ALL TABLE {self.name})
-            UNION ALL (TABLE {self.name} EXCEPT ALL TABLE actual) LIMIT 3
+            WITH actual AS ({self.query()}),
+                 kept AS (SELECT sold_on, store_id, revenue, n FROM {self.name})
+            (TABLE actual EXCEPT ALL TABLE kept) UNION ALL (TABLE kept EXCEPT ALL TABLE actual)
+            LIMIT 3
         """)
         if faults:
             raise WrongMartError(f"{self.name} differs from its query: {faults}")

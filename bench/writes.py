@@ -5,7 +5,8 @@ from collections.abc import Callable
 from functools import partial
 
 from bench import sales
-from bench.measure import Bench, Ratio, Result, Workload, timed
+from bench.measure import Bench, Figure, Result, Workload, timed
+from cluster import Database
 
 COPY_ROWS = 1_000_000
 TRANSACTIONS_PER_CLIENT = 20_000
@@ -21,28 +22,28 @@ def copy(bench: Bench, *, late_percent: int, target: float) -> Result:
     )
     bench.db.sql(f"COPY ({sales.rows(1, count, days_ago=lag, lag=lag)}) TO '{file}'")
 
-    with bench.db.connect() as connection:
-        connection.execute("SET work_mem = '4MB'")
-        return _against_plain(
-            bench,
-            f"COPY of {count:,} rows, {late_percent}% late",
-            lambda table: timed(connection, f"COPY {table} FROM '{file}'"),
-            target,
-        )
+    def write(db: Database, table: str) -> float:
+        with db.connect() as connection:
+            connection.execute("SET work_mem = '4MB'")
+            return timed(connection, f"COPY {table} FROM '{file}'")
+
+    return _against_plain(bench, f"COPY of {count:,} rows, {late_percent}% late", write, target)
 
 
 def one_row(bench: Bench, *, lag: int, clients: int, target: float) -> Result:
     """Transactions of one prepared INSERT each, sent by pgbench."""
     each = bench.scaled(TRANSACTIONS_PER_CLIENT)
 
-    def write(table: str) -> float:
-        output = bench.db.run(
+    def write(db: Database, table: str) -> float:
+        # Peers get a tenth as many: pg_ivm slows down as the versions of its rows pile up.
+        sent = each if db == bench.db else max(each // 10, 1)
+        output = db.run(
             "pgbench",
             "--no-vacuum",
             "--protocol=prepared",
             f"--client={clients}",
             f"--jobs={clients}",
-            f"--transactions={each}",
+            f"--transactions={sent}",
             "--file=-",
             stdin=f"\\set id random(1, 1000000000)\n\\set store random(1, {sales.STORES})\n"
             f"INSERT INTO {table}"
@@ -56,32 +57,49 @@ def one_row(bench: Bench, *, lag: int, clients: int, target: float) -> Result:
 
 
 def _against_plain(
-    bench: Bench, description: str, write: Callable[[str], float], target: float
+    bench: Bench, description: str, write: Callable[[Database, str], float], target: float
 ) -> Result:
-    db = bench.db
-    mart = sales.Mart("tracked")
-    db.sql(f"CREATE TABLE tracked ({sales.COLUMNS}); CREATE TABLE plain (LIKE tracked)")
-    # Autovacuum would otherwise work on one contender's rows during the other's turn.
-    for table in ("tracked", "plain"):
-        db.sql(f"ALTER TABLE {table} SET (autovacuum_enabled = off)")
+    db, mart = bench.db, sales.Mart("tracked")
+    # Autovacuum would otherwise work on one contender's rows during another's turn.
+    create = f"CREATE TABLE {{}} ({sales.COLUMNS}) WITH (autovacuum_enabled = off)"
+    db.sql(f"{create.format('tracked')}; {create.format('plain')}")
     sales.track(db, "tracked")
     mart.create(db)
 
-    def sample(table: str) -> float:
-        db.sql(f"TRUNCATE {table}")
-        db.sql(mart.reconcile)
-        db.sql("CHECKPOINT")
-        return write(table)
+    def sample(on: Database, table: str, refresh: list[str]) -> float:
+        # A continuous aggregate notices only the writes that fall before a row that it has seen.
+        seed = f"INSERT INTO {table} {sales.rows(0, 1, '0', '0')}"
+        for statement in (f"TRUNCATE {table}", seed, *refresh, "CHECKPOINT"):
+            on.sql(statement)
+        return write(on, table)
 
-    seconds = bench.race({table: partial(sample, table) for table in ("tracked", "plain")})
+    contenders = {
+        "late_arrival": partial(sample, db, "tracked", [mart.reconcile]),
+        "plain": partial(sample, db, "plain", []),
+    }
+    for peer in bench.peers:
+        peer.db.sql(create.format("tracked"))
+        peer.adopt("tracked")
+        peer.create(mart)
+        contenders[peer.extension] = partial(sample, peer.db, "tracked", peer.refresh(mart))
+    seconds = bench.race(contenders)
 
+    for peer in bench.peers:
+        peer.drop(mart)
+        peer.db.sql("DROP TABLE tracked")
     db.sql(mart.reconcile)
     mart.verify(db)
     mart.drop(db)
     sales.untrack(db, "tracked")
     db.sql("DROP TABLE tracked, plain")
-    ratio = Ratio("tracked / plain", seconds["tracked"] / seconds["plain"], target)
-    return Result(description, seconds, [ratio])
+    figures = [
+        Figure(
+            f"{name} / plain", own / seconds["plain"], target if name == "late_arrival" else None
+        )
+        for name, own in seconds.items()
+        if name != "plain"
+    ]
+    return Result(description, seconds, figures)
 
 
 WORKLOADS: dict[str, Workload] = {
