@@ -10,7 +10,7 @@ from pathlib import Path
 
 from bench import sales
 from bench.measure import Bench, Figure, Result, Workload
-from cluster import Database
+from cluster import Cluster, Database
 
 COPY_ROWS = 10_000_000
 MART_ROWS = 1_000_000
@@ -73,18 +73,19 @@ def run_memory(bench: Bench) -> Result:
     return Result("a run with work_mem = 4MB", {}, figures)
 
 
-def idle_worker(bench: Bench) -> Result:
-    """Counts scans of our tables and the user's, for a third of the time between sweeps."""
-    db = bench.db
+def idle_worker(_: Bench) -> Result:
+    """Counts scans of our tables and the user's, on a server whose next sweep is far off."""
     count_scans = "SELECT sum(seq_scan + coalesce(idx_scan, 0))::bigint FROM pg_stat_user_tables"
-    with _tracked(db, every="0") as mart:
-        db.sql(LATE_ROW)
-        db.wait_for(f"SELECT count(*) FROM {mart.name}", 1)
-        # A process reports its counts up to ten seconds late.
-        time.sleep(12)
-        before = db.value(count_scans)
-        time.sleep(IDLE_SECONDS)
-        scans = db.value(count_scans) - before
+    with Cluster({"late_arrival.sweep_interval": "1h"}) as cluster:
+        db = cluster.create_database("idle")
+        with _tracked(db, every="0") as mart:
+            db.sql(LATE_ROW)
+            db.wait_for(f"SELECT count(*) FROM {mart.name}", 1)
+            # A process reports its counts up to ten seconds late.
+            time.sleep(12)
+            before = db.value(count_scans)
+            time.sleep(IDLE_SECONDS)
+            scans = db.value(count_scans) - before
     return Result(f"{IDLE_SECONDS} seconds without a write", {}, [Figure("table scans", scans, 0)])
 
 

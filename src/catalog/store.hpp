@@ -15,6 +15,13 @@ namespace late_arrival::store {
 // Statement text that is known to be a literal, so that its plan can be kept.
 struct Literal {
   consteval Literal(const char* literal) : text{literal} {}  // NOLINT(*-explicit-*)
+
+  // Planning costs more than running most of them, and ids say nothing about which plan is best.
+  [[nodiscard]] pg::Statement at(const pg::HeldSnapshot& snapshot,
+                                 const pg::NamedRows* rows = nullptr) const {
+    return {text, snapshot.get(), true, rows, true};
+  }
+
   const char* text;
 };
 
@@ -25,7 +32,7 @@ void stream(const pg::Statement& statement, std::span<const pg::Value> parameter
 template <typename... Values>
 pg::Result run_at(const pg::HeldSnapshot& snapshot, Literal sql, const Values&... values) {
   const std::array<pg::Value, sizeof...(Values)> parameters{pg::to_value(values)...};
-  return store::execute({sql.text, snapshot.get(), true}, parameters);
+  return store::execute(sql.at(snapshot), parameters);
 }
 
 // Sees everything committed, as a system catalog would, whatever the isolation level.
@@ -38,7 +45,7 @@ pg::Result run(Literal sql, const Values&... values) {
 template <typename... Values>
 pg::Result run_over(const pg::NamedRows& rows, Literal sql, const Values&... values) {
   const std::array<pg::Value, sizeof...(Values)> parameters{pg::to_value(values)...};
-  return store::execute({sql.text, pg::HeldSnapshot::latest().get(), true, &rows}, parameters);
+  return store::execute(sql.at(pg::HeldSnapshot::latest(), &rows), parameters);
 }
 
 // Like run_at(), for a SELECT whose result may not fit in memory.
@@ -46,7 +53,7 @@ template <typename... Values>
 void stream_at(const pg::HeldSnapshot& snapshot, Literal sql, const pg::RowHandler& on_row,
                const Values&... values) {
   const std::array<pg::Value, sizeof...(Values)> parameters{pg::to_value(values)...};
-  store::stream({sql.text, snapshot.get(), true}, parameters, on_row);
+  store::stream(sql.at(snapshot), parameters, on_row);
 }
 
 // Runs DDL that our event triggers need not follow.

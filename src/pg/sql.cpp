@@ -34,7 +34,8 @@ SPIPlanPtr plan_of(const Statement& statement, std::span<const Value> parameters
   }
   std::vector<Oid> types;
   for (const Value parameter : parameters) types.push_back(parameter.type);
-  SPIPlanPtr plan = call(SPI_prepare, statement.text, static_cast<int>(types.size()), types.data());
+  SPIPlanPtr plan = call(SPI_prepare_cursor, statement.text, static_cast<int>(types.size()),
+                         types.data(), statement.is_generic ? CURSOR_OPT_GENERIC_PLAN : 0);
   if (plan == nullptr) check_spi(SPI_result);
   if (statement.keep_plan) {
     check_spi(call(SPI_keepplan, plan));
@@ -86,7 +87,7 @@ EphemeralNamedRelation NamedRows::as_relation() const {
   relation->md.name = call(pstrdup, name_);
   relation->md.tupdesc = columns();
   relation->md.enrtype = ENR_NAMED_TUPLESTORE;
-  relation->md.enrtuples = static_cast<double>(size());
+  relation->md.enrtuples = static_cast<double>(estimate_.value_or(size()));
   relation->reldata = store();
   return relation;
 }

@@ -85,12 +85,15 @@ class NamedRows : public RowWriter {
 
   [[nodiscard]] const char* name() const { return name_; }
   [[nodiscard]] std::int64_t size() const { return tuplestore_tuple_count(store()); }
+  // What the planner is told in place of the size.
+  void set_estimate(std::int64_t rows) { estimate_ = rows; }
   [[nodiscard]] EphemeralNamedRelation as_relation() const;
   // Each call has memory that lasts until the next.
   void for_each(const RowHandler& on_row) const;
 
  private:
   const char* name_;
+  std::optional<std::int64_t> estimate_;
   Cleanup cleanup_;
 };
 
@@ -120,6 +123,8 @@ struct Statement {
   // The plan is kept under the address of the text, which must then be a literal or lasting().
   bool keep_plan = false;
   const NamedRows* named_rows = nullptr;
+  // One plan serves for all values of the parameters.
+  bool is_generic = false;
 };
 
 // Runs a statement as the current role.

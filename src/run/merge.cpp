@@ -72,8 +72,11 @@ std::string Merge::statement() const {
       join(values, ", "));
 }
 
-void Merge::execute(pg::Instant refreshed_at) const {
+void Merge::execute(pg::Instant refreshed_at) {
   if (rows_.size() == 0) return;
+  // The planner prices each address as a read from disk, and would rather scan the whole mart.
+  // But the run has just read those pages.
+  rows_.set_estimate(std::min(rows_.size(), 10 + rows_.size() / 100));
   const pg::AsRole role = plan_.as_owner();
   const ScopedValue allowed{pass, Pass{plan_.mart().table, trigger_depth()}};
   const std::string text = statement();

@@ -10,7 +10,7 @@ class Merge {
   explicit Merge(const Plan& plan);
 
   void add(const Change& change) const;
-  void execute(pg::Instant refreshed_at) const;
+  void execute(pg::Instant refreshed_at);
 
  private:
   [[nodiscard]] std::string statement() const;

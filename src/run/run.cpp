@@ -158,7 +158,7 @@ RunSummary reconcile(const Mart& mart, const RunRequest& request) {
   run.method = recomputation.method();
   run.dates = count_dates(review.dates(), comparison);
 
-  const Merge merge{plan};
+  Merge merge{plan};
   const audit::Restatements restatements;
   comparison.for_each_change([&](const Change& change) {
     if (change.actual == nullptr && !recomputation.covers(*change.published)) return;
