@@ -183,7 +183,7 @@ CREATE TABLE visits AS SELECT date '2024-03-01' AS day, n / 3 AS page, n AS visi
 SELECT track('visits', 'day') \gset
 CREATE FUNCTION seen(visitor integer) RETURNS integer IMMUTABLE LANGUAGE plpgsql AS $$
 BEGIN
-  IF current_setting('delta.watch', true) = 'on' THEN RAISE NOTICE 'counting %', visitor; END IF;
+  IF current_setting('delta.watch', true) = 'on' THEN RAISE NOTICE 'counting a row'; END IF;
   RETURN visitor;
 END $$;
 SELECT create_mart('visitors', 'SELECT day, page, count(DISTINCT seen(visitor)) FROM visits GROUP BY 1, 2',

@@ -115,9 +115,9 @@ DateSet DateMap::image(DateSet source_dates) const {
 }
 
 DateSet DateMap::preimage(DateSet mart_dates) const {
-  for (auto step = steps_.rbegin(); step != steps_.rend(); ++step) {
-    mart_dates = std::visit([&](const auto& kind) { return backward(kind, mart_dates); }, *step);
-  }
+  std::for_each(steps_.rbegin(), steps_.rend(), [&](const Step& step) {
+    mart_dates = std::visit([&](const auto& kind) { return backward(kind, mart_dates); }, step);
+  });
   return mart_dates;
 }
 

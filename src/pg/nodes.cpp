@@ -128,15 +128,11 @@ Node* in_ungrouped_terms([[maybe_unused]] Query* query, void* expression) {
 }
 
 Node* in_base_terms(Query* query, void* expression) {
-  Node* node = in_ungrouped_terms(query, expression);
-  Node* flat = call([&] {
-#if PG_VERSION_NUM >= 160000
-    return flatten_join_alias_vars(nullptr, query, node);
+  Node* ungrouped = in_ungrouped_terms(query, expression);
+#if PG_VERSION_NUM < 160000
+  Node* flat = call(flatten_join_alias_vars, query, ungrouped);
 #else
-    return flatten_join_alias_vars(query, node);
-#endif
-  });
-#if PG_VERSION_NUM >= 160000
+  Node* flat = call(flatten_join_alias_vars, nullptr, query, ungrouped);
   // A column is the same column before and after an outer join.
   for (Node* node : all_nodes(flat)) {
     if (Var* column = NODE_AS(Var, node)) column->varnullingrels = nullptr;

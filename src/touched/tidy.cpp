@@ -13,6 +13,7 @@ namespace late_arrival::journal {
 namespace {
 
 // How many marks a source's consumers may leave unacknowledged before they are condensed.
+// That parts a mark from its batch, so those that have one are counted apart.
 constexpr std::int64_t kMaxOwedMarks = 2000;
 
 bool requested = false;
@@ -37,13 +38,17 @@ void fold_marks(TableId source, bool may_condense, const pg::HeldSnapshot& snaps
         JOIN reader r ON coalesce(j.consumer_id = r.consumer_id, r.consumer_id <> $1)
         WHERE j.source_id = $1 AND NOT is_own_transaction(j.xmin) AND NOT j.mark_id <@ r.acknowledged
       ), plan AS MATERIALIZED (
-        SELECT $2 AND count(DISTINCT mark_id) FILTER (WHERE consumer_id IS NULL) > $3 AS condense,
+        SELECT $2 AND count(DISTINCT mark_id) FILTER (WHERE consumer_id IS NULL AND batch_id IS NULL) > $3
+                 AS condense_bare,
+               $2 AND count(DISTINCT mark_id) FILTER (WHERE consumer_id IS NULL AND batch_id IS NOT NULL) > $3
+                 AS condense_all,
                coalesce(range_agg(int8range(mark_id, mark_id + 1)), '{}') AS owed_ids
         FROM owed
       ), removed AS (
         DELETE FROM journal j
         WHERE j.source_id = $1 AND NOT is_own_transaction(j.xmin)
-          AND ((SELECT condense FROM plan) OR NOT j.mark_id <@ (SELECT owed_ids FROM plan))
+          AND ((SELECT condense_all FROM plan) OR (SELECT condense_bare FROM plan) AND j.batch_id IS NULL
+               OR NOT j.mark_id <@ (SELECT owed_ids FROM plan))
         RETURNING first_day, arrival_date, kind, row_count, batch_id
       ), noted AS (
         INSERT INTO tidied AS t SELECT $1, 1 WHERE EXISTS (TABLE removed)
@@ -61,22 +66,19 @@ void fold_marks(TableId source, bool may_condense, const pg::HeldSnapshot& snaps
       INSERT INTO journal
       SELECT nextval('mark_id_seq'), $1, reader_id, first_day, last_day, sum(row_count),
              min(first_written_at), max(last_written_at), NULL, kind, written_by, via_id
-      FROM owed WHERE (SELECT condense FROM plan)
+      FROM owed, plan WHERE condense_all OR condense_bare AND batch_id IS NULL
       GROUP BY reader_id, first_day, last_day, kind, written_by, via_id)",
                 source, may_condense, kMaxOwedMarks);
 }
 
-// Ids follow time, so both limits cut at an id.  A statement's late rows go together.
 void trim_late_rows(TableId source) {
   store::run(R"(
-      DELETE FROM late_batch
-      WHERE source_id = $1 AND batch_id <= (
-        SELECT batch_id
-        FROM (SELECT batch_id, processed_at,
-                     sum(row_count) OVER (ORDER BY batch_id DESC ROWS UNBOUNDED PRECEDING) AS newer_rows
+      DELETE FROM late_batch WHERE ctid = ANY (ARRAY(
+        SELECT address
+        FROM (SELECT ctid AS address, processed_at,
+                     sum(row_count) OVER (ORDER BY processed_at DESC ROWS UNBOUNDED PRECEDING) AS newer_rows
               FROM late_batch WHERE source_id = $1) b
-        WHERE newer_rows > $2 OR processed_at < clock_timestamp() - make_interval(mins => $3)
-        ORDER BY batch_id DESC LIMIT 1))",
+        WHERE newer_rows > $2 OR processed_at < clock_timestamp() - make_interval(mins => $3))))",
              source, settings::max_late_rows, settings::late_rows_retention_minutes);
 }
 
