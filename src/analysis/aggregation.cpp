@@ -7,6 +7,7 @@
 
 extern "C" {
 #include "optimizer/optimizer.h"
+#include "utils/typcache.h"
 }
 
 namespace late_arrival::analysis {
@@ -85,10 +86,16 @@ bool gives_rows_apart(Query* level, const Scan& scan) {
   return false;
 }
 
+// ORDER BY ... USING lends its own idea of equality to GROUP BY.
+bool has_usual_equality(const SortGroupClause& key, Node* expression) {
+  return key.eqop == pg::call(lookup_type_cache, pg::type_of(expression), TYPECACHE_EQ_OPR)->eq_opr;
+}
+
 }  // namespace
 
 bool has_aggregate(Node* expression) {
-  return has_node(expression, [](const Node* node) { return IsA(node, Aggref); });
+  return has_node(expression,
+                  [](const Node* node) { return IsA(node, Aggref) || IsA(node, GroupingFunc); });
 }
 
 std::optional<Aggregation> aggregation_of(Query* query) {
@@ -115,6 +122,7 @@ std::optional<Aggregation> aggregation_of(Query* query) {
   for (auto* key : pg::items_of<SortGroupClause>(level->groupClause)) {
     found.keys.push_back(
         pg::in_ungrouped_terms(level, pg::call(get_sortgroupclause_expr, key, level->targetList)));
+    if (!has_usual_equality(*key, found.keys.back())) return std::nullopt;
   }
   if (std::ranges::any_of(found.keys, has_subquery) || scans_of(level) != scans_of(query)) {
     return std::nullopt;

@@ -95,7 +95,8 @@ bool Arithmetic::subtract(pg::RowValues& group, const pg::RowValues& removed) {
       return false;
     }
   }
-  return true;
+  // The group may have had the look of its key from a row that went.
+  return !ledger_.has_loose_key();
 }
 
 }  // namespace late_arrival::delta

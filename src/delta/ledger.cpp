@@ -60,9 +60,20 @@ Aggref* aggregate_of(Oid function, Oid type, Node* argument, Expr* filter) {
   });
 }
 
+Node* is_true(Expr* condition) {
+  return pg::call([&] {
+    BooleanTest* test = makeNode(BooleanTest);
+    test->arg = condition;
+    test->booltesttype = IS_TRUE;
+    test->location = -1;
+    return pg::as_node(test);
+  });
+}
+
 // count(value), without the cost of working the value out a second time.
 Aggref* count_of_values(Node* value, Expr* filter) {
-  Node* condition = pg::as_node(filter);
+  // AND goes on after a NULL, and an operand may fail on a row that the filter keeps out.
+  Node* condition = filter != nullptr ? is_true(filter) : nullptr;
   for (Node* operand : analysis::operands_of(value)) {
     condition = pg::call([&] {
       NullTest* exists = makeNode(NullTest);
@@ -73,6 +84,23 @@ Aggref* count_of_values(Node* value, Expr* filter) {
     });
   }
   return aggregate_of(F_COUNT_, INT8OID, nullptr, reinterpret_cast<Expr*>(condition));
+}
+
+bool is_part_of_date(Node* number) {
+  const FuncExpr* call = NODE_AS(FuncExpr, number);
+  if (call == nullptr || call->funcid >= FirstUnpinnedObjectId) return false;
+  const std::string_view name = pg::call(get_func_name, call->funcid);
+  return name == "extract" || name == "date_part";
+}
+
+bool is_loose(Node* key) {
+  const Oid collation = pg::call(exprCollation, key);
+  if (OidIsValid(collation) && !pg::call(get_collation_isdeterministic, collation)) return true;
+  int32 typmod = pg::call(exprTypmod, key);
+  const Oid type = pg::call(getBaseTypeAndTypmod, pg::type_of(key), &typmod);
+  if (typmod >= 0 || is_part_of_date(key)) return false;
+  if (type == NUMERICOID) return !analysis::fixed_scale_of(key);
+  return type == BPCHAROID || type == FLOAT4OID || type == FLOAT8OID;
 }
 
 }  // namespace
@@ -88,14 +116,15 @@ Oid ordering_of(const Aggref& aggregate) {
 std::optional<Ledger> Ledger::of(const analysis::Aggregation& aggregation,
                                  const mart::Shape& shape) {
   Ledger ledger{aggregation};
-  if (const std::optional<int> date = shape.date()) {
-    ledger.keys_.push_back(aggregation.outputs.at(*date));
-    if (analysis::has_aggregate(ledger.keys_.front())) return std::nullopt;
-  }
-  for (Node* key : aggregation.keys) {
-    if (ledger.keys_.empty() || !pg::same_node(key, ledger.keys_.front())) {
-      ledger.keys_.push_back(key);
-    }
+  ledger.keys_ = aggregation.keys;
+  ledger.has_loose_key_ = std::ranges::any_of(aggregation.keys, is_loose);
+  if (const std::optional<int> position = shape.date()) {
+    // A date that only a primary key ties to the group may differ among the copies of one row.
+    Node* date = aggregation.outputs.at(*position);
+    if (analysis::has_aggregate(date) || ledger.in_group_terms(date) == nullptr)
+      return std::nullopt;
+    std::erase_if(ledger.keys_, [&](Node* key) { return pg::same_node(key, date); });
+    ledger.keys_.insert(ledger.keys_.begin(), date);
   }
   ledger.position_of({Kind::count, aggregate_of(F_COUNT_, INT8OID, nullptr, nullptr)});
 
@@ -116,6 +145,8 @@ std::optional<Ledger> Ledger::of(const analysis::Aggregation& aggregation,
                                pg::call(exprTypmod, expression),
                                pg::call(exprCollation, expression)});
   }
+  // A query for the groups lists the keys twice.
+  if (ledger.columns_.size() + ledger.keys_.size() > MaxHeapAttributeNumber) return std::nullopt;
   return ledger;
 }
 

@@ -42,6 +42,8 @@ class Ledger {
 
   [[nodiscard]] const std::vector<pg::Column>& columns() const { return columns_; }
   [[nodiscard]] int key_count() const { return static_cast<int>(keys_.size()); }
+  // Whether equal keys can look different, as 1.5 and 1.50 do.
+  [[nodiscard]] bool has_loose_key() const { return has_loose_key_; }
   // They follow the keys.  The first counts the group's rows.
   [[nodiscard]] const std::vector<Subtotal>& subtotals() const { return subtotals_; }
   // Differs between two ledgers whose stored groups cannot be read alike.
@@ -65,6 +67,7 @@ class Ledger {
 
   const analysis::Aggregation* aggregation_;
   std::vector<Node*> keys_;
+  bool has_loose_key_ = false;
   std::vector<Subtotal> subtotals_;
   std::vector<pg::Column> columns_;
   std::vector<Node*> outputs_;
