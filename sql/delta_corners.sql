@@ -77,4 +77,39 @@ SELECT string_agg(format('sum(rate * %s) AS times_%1$s', n), ', ') AS sums FROM 
 CALL make('wide', format('SELECT day, %s FROM rates GROUP BY 1', :'sums'));
 SELECT times_850 FROM wide;
 
+-- A key fails on a row that a join keeps out.
+CREATE TABLE kinds AS SELECT 'number' AS kind;
+CALL make('joined', $$
+  SELECT day, value::integer, count(DISTINCT kind) FROM readings JOIN kinds USING (kind) GROUP BY 1, 2 $$);
+INSERT INTO readings VALUES ('2024-03-01', 'number', '46');
+SELECT * FROM apply('joined');
+
+-- A date fails for a group that HAVING keeps out.
+CALL make('dated', $$
+  SELECT date '2024-01-01' + value::integer AS day, count(*) FROM readings
+  GROUP BY value HAVING count(kind) > 0 $$, '{day}');
+SELECT count(*), max(day) FROM dated;
+
+-- A condition fails for a group that an earlier one keeps out.
+CALL make('guarded', $$
+  SELECT day, sum(amount) FROM orders GROUP BY 1 HAVING avg(amount) <> 0 AND 100 / sum(amount) > 1 $$);
+INSERT INTO orders VALUES (4, '2024-03-02', -5);
+SELECT * FROM apply('guarded');
+INSERT INTO orders VALUES (5, '2024-03-01', 1);
+SELECT * FROM apply('guarded');
+TABLE guarded;
+
+-- Changes, groups and rows that do not fit in memory.
+CREATE TABLE many AS SELECT date '2024-03-01' + n % 2 AS day, n AS item FROM generate_series(1, 4000) n;
+SELECT track('many', 'day') \gset
+SET work_mem = 64;
+CALL make('by_item', 'SELECT day, item, count(*) FROM many GROUP BY 1, 2');
+INSERT INTO many SELECT * FROM many;
+SELECT touch('many', '2024-03-02', '2024-03-02') \gset
+SELECT * FROM apply('by_item');
+DELETE FROM many WHERE item > 1000;
+SELECT * FROM apply('by_item');
+RESET work_mem;
+SELECT count(*), sum(count) FROM by_item;
+
 CALL clean_up();

@@ -21,6 +21,19 @@ bool sorts_rows(const analysis::Aggregation& aggregation) {
   });
 }
 
+// A query that we derive may fail where the mart's own does not: on a row that has since been
+// corrected, or by meeting a row before the condition that keeps it out.  If the fault is real, the
+// mart's own query reports it.
+bool succeeds(const std::function<void()>& shortcut) {
+  const std::optional<pg::Error> error = pg::attempt(shortcut);
+  if (!error) return true;
+  if (error->is_lock_conflict() || error->sqlstate() == ERRCODE_T_R_SERIALIZATION_FAILURE) {
+    throw pg::Error{error->data()};
+  }
+  pg::report(DEBUG1, "rebuilding the pending dates", error->summary());
+  return false;
+}
+
 }  // namespace
 
 Recomputation::Recomputation(const mart::Plan& plan, const mart::PendingWork& work,
@@ -46,8 +59,8 @@ void Recomputation::compute(const DateSet& dates, const DateSet& settled,
 
   const std::optional<std::string> stored = stored_layout(plan_.mart().id, snapshot_);
   const bool is_stored = ledger && stored == ledger->layout();
-  if (ledger && (is_stored || work_.dates.is_everything())) {
-    compute_by_ledger(*ledger, dates, is_stored, on_row);
+  if (ledger && (is_stored || work_.dates.is_everything()) &&
+      compute_by_ledger(*ledger, dates, is_stored, on_row)) {
     return;
   }
   if (stored) marts::forget_subtotals(plan_.mart().id);
@@ -55,23 +68,28 @@ void Recomputation::compute(const DateSet& dates, const DateSet& settled,
   plan_.compute(dates.without(narrowed_), snapshot_, on_row);
 }
 
-// The query may fail on a row that has since been corrected.  If the fault is still there, the
-// rebuild reports it.
 void Recomputation::with_changes(const std::function<void(const Changes&)>& step) const {
   const std::optional<std::size_t> leaf = changed_leaf(plan_, work_, linear_leaves_);
   if (!leaf || settings::force_rebuild) return;
-  const std::optional<pg::Error> error = pg::attempt([&] {
+  succeeds([&] {
     const Changes changes{plan_, *leaf, work_, snapshot_};
     if (!changes.dates().empty()) step(changes);
   });
-  if (!error) return;
-  if (error->is_lock_conflict() || error->sqlstate() == ERRCODE_T_R_SERIALIZATION_FAILURE) {
-    throw pg::Error{error->data()};
-  }
-  pg::report(DEBUG1, "rebuilding the pending dates", error->summary());
 }
 
-void Recomputation::compute_by_ledger(const Ledger& ledger, const DateSet& dates, bool is_stored,
+bool Recomputation::give_all_or_none(const std::function<void(const pg::RowHandler&)>& select,
+                                     const pg::RowHandler& on_row) const {
+  const auto& columns = plan_.shape().columns();
+  const pg::NamedRows rows{"rows", std::vector<pg::Column>{columns.begin(), columns.end()}};
+  const pg::AsRole role = plan_.as_owner();
+  if (!succeeds([&] { select([&](TupleTableSlot& row) { rows.add_row(pg::values_of(row)); }); })) {
+    return false;
+  }
+  rows.for_each(on_row);
+  return true;
+}
+
+bool Recomputation::compute_by_ledger(const Ledger& ledger, const DateSet& dates, bool is_stored,
                                       const pg::RowHandler& on_row) {
   const Subtotals subtotals{plan_, ledger};
   const pg::NamedRows posted_groups{"groups", ledger.columns()};
@@ -85,28 +103,29 @@ void Recomputation::compute_by_ledger(const Ledger& ledger, const DateSet& dates
 
   const DateSet rebuilt = dates.without(posted);
   const pg::NamedRows rebuilt_groups{"groups", ledger.columns()};
-  if (!rebuilt.empty()) {
+  const auto select = [&](const pg::RowHandler& keep) {
+    if (!posted.empty()) {
+      plan_.select(ledger.rows_query(posted_groups), posted, snapshot_, keep, &posted_groups);
+    }
+    if (rebuilt.empty()) return;
     Query* query = ledger.groups_query();
     plan_.restrict_to(query, rebuilt);
-    const pg::AsRole role = plan_.as_owner();
     pg::run_select(query, snapshot_.get(), [&](TupleTableSlot& group) {
       if (rebuilt.contains(subtotals.date_of(group))) rebuilt_groups.add_row(pg::values_of(group));
     });
-  }
+    plan_.select(ledger.rows_query(rebuilt_groups), rebuilt, snapshot_, keep, &rebuilt_groups);
+  };
+  if (!give_all_or_none(select, on_row)) return false;
 
   if (work_.dates.is_everything()) {
     subtotals.start_afresh();
   } else {
     subtotals.remove(dates);
   }
-  const auto keep = [&](const pg::NamedRows& groups, const DateSet& on) {
-    if (on.empty()) return;
-    subtotals.add(groups, on);
-    plan_.select(ledger.rows_query(groups), on, snapshot_, on_row, &groups);
-  };
-  keep(posted_groups, posted);
-  keep(rebuilt_groups, rebuilt);
+  if (!posted.empty()) subtotals.add(posted_groups, posted);
+  if (!rebuilt.empty()) subtotals.add(rebuilt_groups, rebuilt);
   if (!posted.empty()) method_ = rebuilt.empty() ? "delta" : "mixed";
+  return true;
 }
 
 void Recomputation::compute_touched_groups(const DateSet& dates, const mart::RowsByDate& published,
@@ -128,7 +147,10 @@ void Recomputation::compute_touched_groups(const DateSet& dates, const mart::Row
 
   Query* query = groups.query();
   plan_.restrict_to(query, narrowed_);
-  plan_.select(query, narrowed_, snapshot_, on_row);
+  const auto select = [&](const pg::RowHandler& keep) {
+    plan_.select(query, narrowed_, snapshot_, keep);
+  };
+  if (!give_all_or_none(select, on_row)) narrowed_ = {};
 }
 
 bool Recomputation::covers(const TupleTableSlot& mart_row) const {

@@ -29,12 +29,16 @@ class Recomputation {
   [[nodiscard]] std::string_view method() const { return method_; }
 
  private:
-  void compute_by_ledger(const Ledger& ledger, const DateSet& dates, bool is_stored,
+  // If it gives false, it has given no row and stored nothing.
+  bool compute_by_ledger(const Ledger& ledger, const DateSet& dates, bool is_stored,
                          const pg::RowHandler& on_row);
   void compute_touched_groups(const DateSet& dates, const mart::RowsByDate& published,
                               const pg::RowHandler& on_row);
   // Runs `step` on the changes that are on record, if any are.
   void with_changes(const std::function<void(const Changes&)>& step) const;
+  // Runs `select` as the mart's owner, and passes its rows on unless it fails.
+  [[nodiscard]] bool give_all_or_none(const std::function<void(const pg::RowHandler&)>& select,
+                                      const pg::RowHandler& on_row) const;
 
   const mart::Plan& plan_;
   const mart::PendingWork& work_;
