@@ -93,6 +93,17 @@ ALTER TABLE sales RENAME units TO spare;
 ALTER TABLE sales RENAME id TO units;
 ALTER TABLE sales RENAME spare TO id;
 
+-- Nor are those from before the columns rolled over into the same list of names.
+CREATE TABLE rolling (day date, old integer, cur integer);
+SELECT track('rolling', 'day') \gset
+SELECT create_mart('rolled', 'SELECT day, sum(cur) FROM rolling GROUP BY 1', every => NULL) \gset
+INSERT INTO rolling VALUES ('2024-03-01', 1, 100);
+ALTER TABLE rolling DROP old;
+ALTER TABLE rolling RENAME cur TO old;
+ALTER TABLE rolling ADD cur integer;
+SELECT * FROM apply('rolled');
+TABLE rolled;
+
 -- A held date goes on being worked out from its changes.
 SELECT close_period('daily', '2024-03-31') \gset
 INSERT INTO sales VALUES (24, '2024-03-03', 'a', 1, 100, 0);

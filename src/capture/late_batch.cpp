@@ -3,6 +3,10 @@
 #include "pg/json.hpp"
 #include "pg/memory.hpp"
 
+extern "C" {
+#include "utils/syscache.h"
+}
+
 namespace late_arrival::capture {
 namespace {
 
@@ -20,8 +24,15 @@ pg::Value next_image(pg::Unpacker& changes, const std::vector<PackedColumn>& col
 
 }  // namespace
 
-std::string pack_columns(const std::vector<pg::TableColumn>& columns) {
+std::string pack_columns(Oid source, const std::vector<pg::TableColumn>& columns) {
   pg::Packer packed;
+  packed.add(pg::call([&] {
+    HeapTuple entry = SearchSysCache1(RELOID, ObjectIdGetDatum(source));
+    if (entry == nullptr) elog(ERROR, "cache lookup failed for relation %u", source);
+    const int16 ever = reinterpret_cast<Form_pg_class>(GETSTRUCT(entry))->relnatts;
+    ReleaseSysCache(entry);
+    return ever;
+  }));
   for (const pg::TableColumn& column : columns) {
     packed.add(column.name);
     packed.add(pg::name_of(pg::form_of(column.type)));
@@ -31,7 +42,9 @@ std::string pack_columns(const std::vector<pg::TableColumn>& columns) {
 
 std::vector<PackedColumn> unpack_columns(pg::Value columns) {
   std::vector<PackedColumn> unpacked;
-  for (pg::Unpacker packed{columns}; !packed.at_end();) {
+  pg::Unpacker packed{columns};
+  packed.skip();
+  while (!packed.at_end()) {
     unpacked.push_back(
         {packed.next_text(), pg::form_named(packed.next_text()).value_or(pg::Form::other)});
   }

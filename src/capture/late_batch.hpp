@@ -1,9 +1,11 @@
 // How late rows are stored: many to a row of late_batch, packed.
 //
-// Its `columns` holds the name and the form of each column of the source.  Its `changes` holds,
-// for each change, the class, the business date, the arrival day and the arrival time; then the
-// row before it, unless it is an insert, and the row after it, unless it is a delete.  A row is a 1
-// and its values, or a 0 if it could not be copied.
+// Its `columns` holds how many columns the source has ever had, then the name and the form of each
+// that it has.  So the text comes back only if every name means the column that it meant before.
+//
+// Its `changes` holds, for each change, the class, the business date, the arrival day and the
+// arrival time; then the row before it, unless it is an insert, and the row after it, unless it is
+// a delete.  A row is a 1 and its values, or a 0 if it could not be copied.
 #pragma once
 
 #include <string>
@@ -32,7 +34,8 @@ struct PackedColumn {
   bool is_wanted = true;
 };
 
-std::string pack_columns(const std::vector<pg::TableColumn>& columns);
+// It takes no lock on the source, so the columns may be those of a partition, in the same order.
+std::string pack_columns(Oid source, const std::vector<pg::TableColumn>& columns);
 std::vector<PackedColumn> unpack_columns(pg::Value columns);
 
 void pack_change(const LateChange& change, pg::Packer& changes);

@@ -30,7 +30,7 @@ std::optional<Layout> load(Oid oid) {
   std::ranges::sort(columns, {}, [&](const pg::TableColumn& column) {
     return pg::call(get_attnum, source->table, column.name.c_str());
   });
-  Layout layout{Classifier{*source, table}, {}, pack_columns(columns)};
+  Layout layout{Classifier{*source, table}, {}, pack_columns(source->table, columns)};
   for (const pg::TableColumn& column : columns) {
     layout.columns.push_back({column, pg::JsonEncoder{column.type}});
     layout.is_plain &= pg::is_plain(layout.columns.back().encoder.form());

@@ -115,7 +115,7 @@ Changes::RowsByDay Changes::load(const std::vector<MarkId>& batches) const {
   const mart::Leaf& leaf = plan_.leaves()[leaf_];
   const std::vector<pg::TableColumn> columns = table_.columns();
   // Copies from before a column was added, dropped or renamed are not read.
-  const std::string current = capture::pack_columns(columns);
+  const std::string current = capture::pack_columns(table_.oid(), columns);
   std::vector<capture::PackedColumn> packed = capture::unpack_columns(pg::to_value(current));
   for (std::size_t i = 0; i < columns.size(); ++i) {
     packed[i].is_wanted = columns[i].number == leaf.date_column ||
