@@ -10,7 +10,7 @@
 #include "mart/definition.hpp"
 #include "mart/health.hpp"
 #include "pg/nodes.hpp"
-#include "setup/dimensions.hpp"
+#include "setup/links.hpp"
 #include "touched/journal.hpp"
 
 extern "C" {

@@ -1,27 +1,18 @@
-// Setting up dimensions: track_dimension(), link() and their opposites.
-
-#include "setup/dimensions.hpp"
+// Setting up dimensions: track_dimension() and untrack_dimension().
 
 #include <algorithm>
 
 #include "capture/watch.hpp"
 #include "catalog/store.hpp"
 #include "dimension/changes.hpp"
-#include "dimension/facts.hpp"
-#include "dimension/link_rules.hpp"
-#include "dimension/members.hpp"
 #include "dimension/placeholder.hpp"
 #include "mart/health.hpp"
 #include "pg/operators.hpp"
 #include "pg/query.hpp"
 #include "pg/sorter.hpp"
 #include "setup/define_mart.hpp"
+#include "setup/links.hpp"
 #include "touched/journal.hpp"
-
-extern "C" {
-#include "utils/acl.h"
-#include "utils/inval.h"
-}
 
 namespace late_arrival::setup {
 namespace {
@@ -171,14 +162,6 @@ void require_plain_table(Oid table) {
   capture::require_standalone(table);
 }
 
-// A source's triggers depend on whether it is a dimension, and on whether it has links.
-void reinstall(TableId id) {
-  if (const std::optional<Source> source = sources::find(id); source && OidIsValid(source->table)) {
-    const capture::Watch watch{*source};
-    watch.install();
-  }
-}
-
 void track(Oid oid, const DimensionConfig& config) {
   const tables::Inherit inherit = tables::Inherit::from_dropped_or_renamed;
   if (const std::optional<TableId> id = tables::foresee_id(oid, inherit)) {
@@ -208,38 +191,13 @@ void track(Oid oid, const DimensionConfig& config) {
     journal::touch(id, DateSet::everything(), ChangeKind::dimension);
   sources::save(id, {});
   dimensions::save(id, config);
-  reinstall(id);
+  reinstall_triggers(id);
   dimension::list_placeholders(table);
   relink(id);
   if (replaced) rebind_readers(id, replaced);
 }
 
-void require_use_of(const Dimension& dimension) {
-  const bool may_insert =
-      pg::call(pg_class_aclcheck, dimension.table, GetUserId(), ACL_INSERT) == ACLCHECK_OK;
-  if (pg::can_read_all(GetUserId(), dimension.table) && (may_insert || !dimension.config.inferred))
-    return;
-  throw pg::Error{ERRCODE_INSUFFICIENT_PRIVILEGE,
-                  fmt("permission denied for dimension {}", pg::name_of(dimension.table).name)}
-      .hint("Linking needs SELECT on the whole table, and INSERT if it takes placeholders.");
-}
-
 }  // namespace
-
-void relink(TableId table) {
-  dimension::forget_members();
-  for (const DimensionLink& link : dimensions::links_of(table)) {
-    const std::optional<Source> source = sources::find(link.source);
-    if (!source || !OidIsValid(source->table) || !OidIsValid(tables::oid_of(link.dimension)))
-      continue;
-    dimension::require_valid(link);
-    dimension::lock_for_remapping(link.dimension);
-    // Backends that found the dimension gone have cached that with the source.
-    for (const Oid member : pg::with_descendants(source->table))
-      pg::call(CacheInvalidateRelcacheByRelid, member);
-    dimension::repoint(link);
-  }
-}
 
 SQL_FUNCTION(track_dimension) {
   pg::require_writable("late_arrival.track_dimension()");
@@ -278,64 +236,8 @@ SQL_FUNCTION(untrack_dimension) {
   dimensions::remove(id);
   store::run("DELETE FROM inferred_member WHERE dimension_id = $1", id);
   store::run("DELETE FROM sighting WHERE dimension_id = $1", id);
-  reinstall(id);
+  reinstall_triggers(id);
   mart::release_unread({id});
-  return pg::kVoid;
-}
-
-SQL_FUNCTION(link) {
-  pg::require_writable("late_arrival.link()");
-  const auto table = call.required<Oid>(0);
-  pg::require_ownership(table);
-  const Source source = sources::require_tracked(table);
-  const Dimension target = dimensions::require(call.required<Oid>(1));
-  require_use_of(target);
-  if (source.config.polling) {
-    throw pg::Error{ERRCODE_FEATURE_NOT_SUPPORTED,
-                    fmt("cannot link table \"{}\", which has no triggers", pg::name_of(table).name)}
-        .hint("A mart can join it to a tracked dimension without a link.");
-  }
-
-  DimensionLink link{source.id, target.id, {}, call.optional<std::string>(3)};
-  {
-    const pg::OpenTable facts{table, AccessShareLock};
-    link.natural_key = pg::names_of(facts.match_columns(call.names(2).value_or(Names{})));
-    if (link.surrogate_key) link.surrogate_key = facts.match_column(*link.surrogate_key).name;
-  }
-  dimension::require_valid(link);
-  mart::resume();
-  if (std::ranges::count(dimensions::links_of(source.id), link) > 0 &&
-      !capture::Watch{source}.fault())
-    return pg::kVoid;
-
-  // With the table's writers shut out, a share of the dimension's lock keeps its members still.
-  pg::lock_table(table, ShareRowExclusiveLock);
-  dimension::lock_for_lookup(target.id);
-  const bool missed_changes = capture::Watch{source}.mend().has_value();
-  dimensions::save(link);
-  reinstall(source.id);
-  if (missed_changes) journal::touch(source.id, DateSet::everything(), ChangeKind::touch);
-  dimension::repoint(link);
-  return pg::kVoid;
-}
-
-SQL_FUNCTION(unlink) {
-  pg::require_writable("late_arrival.unlink()");
-  const auto table = call.required<Oid>(0);
-  pg::require_ownership(table);
-  const Source source = sources::require_tracked(table);
-  const Dimension target = dimensions::require(call.required<Oid>(1));
-  if (std::ranges::count(dimensions::links_of(source.id), target.id, &DimensionLink::dimension) ==
-      0) {
-    throw pg::Error{ERRCODE_UNDEFINED_OBJECT,
-                    fmt(R"(table "{}" is not linked to "{}")", pg::name_of(table).name,
-                        pg::name_of(target.table).name)}
-        .hint("The view late_arrival.links lists the links.");
-  }
-  const bool missed_changes = capture::Watch{source}.mend().has_value();
-  dimensions::unlink(source.id, target.id);
-  reinstall(source.id);
-  if (missed_changes) journal::touch(source.id, DateSet::everything(), ChangeKind::touch);
   return pg::kVoid;
 }
 

@@ -9,7 +9,7 @@
 #include "catalog/tables.hpp"
 #include "mart/health.hpp"
 #include "setup/define_mart.hpp"
-#include "setup/dimensions.hpp"
+#include "setup/links.hpp"
 #include "touched/journal.hpp"
 
 namespace late_arrival::setup {

@@ -1,8 +1,12 @@
+// Keeping triggers and facts in step with links and dimensions.
 #pragma once
 
 #include "core/ids.hpp"
 
 namespace late_arrival::setup {
+
+// A source's triggers depend on whether it is a dimension, and on whether it has links.
+void reinstall_triggers(TableId id);
 
 // Checks the links from or to a table that has been replaced or reconfigured, and resolves their
 // facts again.
