@@ -1,0 +1,128 @@
+#include "setup/mart_request.hpp"
+
+#include <algorithm>
+
+#include "capture/watch.hpp"
+#include "mart/definition.hpp"
+#include "pg/session.hpp"
+#include "pg/time_zone.hpp"
+#include "setup/inference.hpp"
+#include "setup/policy.hpp"
+
+extern "C" {
+#include "catalog/namespace.h"
+#include "utils/varlena.h"
+}
+
+namespace late_arrival::setup {
+namespace {
+
+RangeVar* parse_name(const std::string& name) {
+  std::string scratch = name;
+  List* parts = NIL;
+  if (!pg::call(SplitIdentifierString, scratch.data(), '.', &parts) || parts == NIL ||
+      list_length(parts) > 3) {
+    throw pg::Error{ERRCODE_INVALID_NAME, fmt("invalid mart name \"{}\"", name)}.hint(
+        "Write it as in SQL, such as 'reports.daily' or '\"Daily Sales\"'.");
+  }
+  const pg::Value given = pg::to_value(name);
+  return pg::call([&] {
+    return makeRangeVarFromNameList(textToQualifiedNameList(DatumGetTextPP(given.datum)));
+  });
+}
+
+// As in SQL: an unqualified name means the table on the search path, else a new one in the first
+// schema of the path.
+void locate(MartRequest& request, const std::string& name) {
+  RangeVar* target = parse_name(name);
+  request.table = pg::call([&] { return RangeVarGetRelid(target, NoLock, true); });
+  if (OidIsValid(request.table)) {
+    request.name = pg::name_of(request.table);
+    pg::require_ownership(request.table);
+    if (const char kind = pg::call(get_rel_relkind, request.table);
+        kind != RELKIND_RELATION && kind != RELKIND_PARTITIONED_TABLE) {
+      throw pg::Error{ERRCODE_DUPLICATE_TABLE,
+                      fmt("\"{}\" already exists, and is not a table", request.name.name)}
+          .hint("Drop it first, or give the mart another name.");
+    }
+    capture::require_guardable(request.table);
+    return;
+  }
+  const Oid schema = pg::call(RangeVarGetCreationNamespace, target);
+  if (pg::call(isAnyTempNamespace, schema)) {
+    throw pg::Error{ERRCODE_WRONG_OBJECT_TYPE,
+                    fmt("mart \"{}\" cannot be temporary", target->relname)}
+        .hint("Name a permanent schema.");
+  }
+  request.name = {pg::call(get_namespace_name, schema), target->relname};
+}
+
+Query* parse_in_zone(const std::string& text, const std::string& mart, const std::string& zone) {
+  const pg::SettingScope formats;
+  pg::SettingScope::pin_formats(zone);
+  return definition::parse(text, mart);
+}
+
+void analyse(MartRequest& request, const std::string& text, const Keys& given) {
+  const std::string& mart = request.name.name;
+  const Oid owner = OidIsValid(request.table) ? pg::owner_of(request.table) : GetUserId();
+  const auto expand = [&](const std::string& zone) {
+    request.query = parse_in_zone(text, mart, zone);
+    const pg::AsRole as_owner{owner, zone};
+    Query* expanded = mart::expand(request.query, mart);
+    request.leaves = mart::leaves_of(expanded);
+    return expanded;
+  };
+
+  // Literals are read in the sources' zone, which is known only once the query has been read.
+  Query* expanded = expand("UTC");
+  for (const mart::Leaf& leaf : request.leaves) {
+    if (!leaf.input) capture::require_watchable(leaf.scan.table);
+  }
+  MartConfig& config = request.config;
+  config.time_zone = time_zone_of(request.leaves, mart);
+  if (config.time_zone != "UTC") expanded = expand(config.time_zone);
+  config.query = definition::text_of(request.query, config.time_zone);
+
+  const pg::AsRole as_owner{owner, config.time_zone};
+  infer_keys(config, given, expanded, request.leaves, mart);
+}
+
+std::optional<Interval> schedule_from(const pg::Call& call, const std::string& mart) {
+  const std::optional<Interval> every = call.optional<Interval>(4);
+  if (!every || pg::length_of(*every)) return every;
+  throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE,
+                  fmt("\"every\" of mart \"{}\" must be from 0 to 100 years", mart)}
+      .hint("Use '0' to run after each commit, or NULL to run by hand only.");
+}
+
+std::optional<std::string> refreshed_column_from(const pg::Call& call, const MartRequest& request) {
+  std::optional<std::string> name = call.optional<std::string>(5);
+  if (!name) return name;
+  const auto is_meant = [&](const pg::Column& column) {
+    return pg_strcasecmp(column.name.c_str(), name->c_str()) == 0;
+  };
+  if (name->empty() || name->size() >= NAMEDATALEN ||
+      std::ranges::any_of(definition::columns_of(request.query), is_meant)) {
+    throw pg::Error{ERRCODE_INVALID_COLUMN_DEFINITION,
+                    fmt(R"(mart "{}" cannot have refreshed column "{}")", request.name.name, *name)}
+        .hint("Give a name of 1 to 63 bytes that the query does not use.");
+  }
+  if (!OidIsValid(request.table)) return name;
+  const pg::OpenTable table{request.table, AccessShareLock};
+  return std::ranges::any_of(table.columns(), is_meant) ? table.match_column(*name).name : *name;
+}
+
+}  // namespace
+
+MartRequest mart_request_from(const pg::Call& call) {
+  MartRequest request;
+  locate(request, call.required<std::string>(0));
+  analyse(request, call.required<std::string>(1), {call.optional<std::string>(2), call.names(3)});
+  request.config.every = schedule_from(call, request.name.name);
+  request.config.refreshed_column = refreshed_column_from(call, request);
+  request.policy = policy_from(call, request.name.name, request.config);
+  return request;
+}
+
+}  // namespace late_arrival::setup

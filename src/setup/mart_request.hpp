@@ -1,0 +1,26 @@
+// What a call of create_mart() asks for, with its query analysed.
+#pragma once
+
+#include <vector>
+
+#include "catalog/marts.hpp"
+#include "catalog/policy.hpp"
+#include "mart/plan.hpp"
+#include "pg/function.hpp"
+#include "pg/table.hpp"
+
+namespace late_arrival::setup {
+
+struct MartRequest {
+  pg::TableName name;
+  Oid table = InvalidOid;  // if it exists
+  MartConfig config;
+  PolicyOptions policy;
+  Query* query = nullptr;
+  std::vector<mart::Leaf> leaves;
+};
+
+// Fails on a bad argument.  Changes nothing.
+MartRequest mart_request_from(const pg::Call& call);
+
+}  // namespace late_arrival::setup
