@@ -10,6 +10,7 @@
 #include "audit/alerts.hpp"
 #include "catalog/store.hpp"
 #include "feed/difference.hpp"
+#include "feed/origin.hpp"
 #include "feed/origin_clock.hpp"
 #include "feed/target.hpp"
 #include "pg/query.hpp"
@@ -22,22 +23,6 @@ enum class Action : std::int32_t { insert, update, remove, none };
 
 NullableDatum datum_in(const TupleTableSlot& row, int column) {
   return {row.tts_values[column], row.tts_isnull[column]};
-}
-
-// A renamed origin is followed.  Once that is dropped, whatever has its first name takes over.
-Oid origin_of(const Feed& feed) {
-  if (const Oid origin = pg::find_table(feed.config.origin); OidIsValid(origin)) return origin;
-  const Oid successor = pg::find_table(feed.declared_origin);
-  if (!OidIsValid(successor)) {
-    throw pg::Error{ERRCODE_UNDEFINED_TABLE, fmt(R"(origin "{}" of feed "{}" does not exist)",
-                                                 feed.config.origin.name, feed.name)}
-        .hint("Create it again, or call late_arrival.create_feed with another.");
-  }
-  store::run(
-      "UPDATE feed SET origin_schema = declared_schema, origin_name = declared_name WHERE feed = "
-      "$1",
-      feed.name);
-  return successor;
 }
 
 Oid target_of(const Feed& feed) {
@@ -277,29 +262,7 @@ void record(const Feed& feed, const Pulled& pulled, std::int64_t untimed_rows,
                 std::nullopt, untimed_rows});
 }
 
-pg::Error wrong_type(const pg::OpenTable& origin, const pg::TableColumn& column,
-                     const char* argument) {
-  return pg::Error{ERRCODE_DATATYPE_MISMATCH, fmt(R"(column "{}" of "{}" cannot serve as {})",
-                                                  column.name, origin.name(), argument)}
-      .detail(fmt("It has type {}.", pg::call(format_type_be, column.type)));
-}
-
 }  // namespace
-
-std::pair<pg::TableColumn, pg::DateType> modification_column(const pg::OpenTable& origin,
-                                                             const std::string& name) {
-  const pg::TableColumn column = origin.match_column(name);
-  const std::optional<pg::DateType> type = pg::date_type_of(column.type);
-  if (type && !pg::is_key(*type)) return {column, *type};
-  throw wrong_type(origin, column, "modified_at")
-      .hint("Name a date, timestamp or timestamptz column.");
-}
-
-pg::TableColumn void_column(const pg::OpenTable& origin, const std::string& name) {
-  pg::TableColumn column = origin.match_column(name);
-  if (pg::call(getBaseType, column.type) == BOOLOID) return column;
-  throw wrong_type(origin, column, "voided").hint("Name a boolean column.");
-}
 
 Pulled pull(const Feed& feed, const std::string& run_by) {
   const pg::ErrorContext context{fmt("pull of feed \"{}\"", feed.name)};

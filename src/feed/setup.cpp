@@ -2,7 +2,7 @@
 
 #include "catalog/store.hpp"
 #include "feed/mapping.hpp"
-#include "feed/pull.hpp"
+#include "feed/origin.hpp"
 #include "feed/target.hpp"
 #include "mart/health.hpp"
 #include "touched/board.hpp"

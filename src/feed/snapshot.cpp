@@ -8,6 +8,7 @@
 #include "catalog/store.hpp"
 #include "core/scoped_value.hpp"
 #include "feed/difference.hpp"
+#include "feed/origin.hpp"
 #include "feed/target.hpp"
 #include "pg/query.hpp"
 #include "touched/journal.hpp"

@@ -39,20 +39,6 @@ void require_loadable(Oid target) {
     refuse("It is a mart.", "Load the mart's source.");
 }
 
-void require_origin(const pg::OpenTable& origin, Oid target) {
-  if (origin.oid() == target) {
-    throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE,
-                    fmt("cannot load \"{}\" from itself", origin.name())}
-        .hint("Name the table that the rows come from.");
-  }
-  constexpr std::array kKinds{RELKIND_RELATION, RELKIND_PARTITIONED_TABLE, RELKIND_VIEW,
-                              RELKIND_MATVIEW, RELKIND_FOREIGN_TABLE};
-  if (std::ranges::count(kKinds, origin.form().relkind) == 0) {
-    throw pg::Error{ERRCODE_WRONG_OBJECT_TYPE, fmt("cannot load rows from \"{}\"", origin.name())}
-        .hint("Name a table, a view or a foreign table.");
-  }
-}
-
 std::vector<std::string> key_of(const pg::OpenTable& target,
                                 const std::optional<std::vector<std::string>>& named) {
   std::vector<std::string> key;

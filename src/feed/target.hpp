@@ -12,8 +12,6 @@ namespace late_arrival::feed {
 
 // Fails unless the current role may load the table.  Takes no lock that it keeps.
 void require_loadable(Oid target);
-// Fails unless rows can be selected from the relation, and it is not the target.
-void require_origin(const pg::OpenTable& origin, Oid target);
 
 // The columns that the user named, or else those of the primary key.
 std::vector<std::string> key_of(const pg::OpenTable& target,

@@ -1,0 +1,64 @@
+#include "feed/origin.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "catalog/store.hpp"
+
+namespace late_arrival::feed {
+namespace {
+
+pg::Error wrong_type(const pg::OpenTable& origin, const pg::TableColumn& column,
+                     const char* argument) {
+  return pg::Error{ERRCODE_DATATYPE_MISMATCH, fmt(R"(column "{}" of "{}" cannot serve as {})",
+                                                  column.name, origin.name(), argument)}
+      .detail(fmt("It has type {}.", pg::call(format_type_be, column.type)));
+}
+
+}  // namespace
+
+Oid origin_of(const Feed& feed) {
+  if (const Oid origin = pg::find_table(feed.config.origin); OidIsValid(origin)) return origin;
+  const Oid successor = pg::find_table(feed.declared_origin);
+  if (!OidIsValid(successor)) {
+    throw pg::Error{ERRCODE_UNDEFINED_TABLE, fmt(R"(origin "{}" of feed "{}" does not exist)",
+                                                 feed.config.origin.name, feed.name)}
+        .hint("Create it again, or call late_arrival.create_feed with another.");
+  }
+  store::run(
+      "UPDATE feed SET origin_schema = declared_schema, origin_name = declared_name WHERE feed = "
+      "$1",
+      feed.name);
+  return successor;
+}
+
+void require_origin(const pg::OpenTable& origin, Oid target) {
+  if (origin.oid() == target) {
+    throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE,
+                    fmt("cannot load \"{}\" from itself", origin.name())}
+        .hint("Name the table that the rows come from.");
+  }
+  constexpr std::array kKinds{RELKIND_RELATION, RELKIND_PARTITIONED_TABLE, RELKIND_VIEW,
+                              RELKIND_MATVIEW, RELKIND_FOREIGN_TABLE};
+  if (std::ranges::count(kKinds, origin.form().relkind) == 0) {
+    throw pg::Error{ERRCODE_WRONG_OBJECT_TYPE, fmt("cannot load rows from \"{}\"", origin.name())}
+        .hint("Name a table, a view or a foreign table.");
+  }
+}
+
+std::pair<pg::TableColumn, pg::DateType> modification_column(const pg::OpenTable& origin,
+                                                             const std::string& name) {
+  const pg::TableColumn column = origin.match_column(name);
+  const std::optional<pg::DateType> type = pg::date_type_of(column.type);
+  if (type && !pg::is_key(*type)) return {column, *type};
+  throw wrong_type(origin, column, "modified_at")
+      .hint("Name a date, timestamp or timestamptz column.");
+}
+
+pg::TableColumn void_column(const pg::OpenTable& origin, const std::string& name) {
+  pg::TableColumn column = origin.match_column(name);
+  if (pg::call(getBaseType, column.type) == BOOLOID) return column;
+  throw wrong_type(origin, column, "voided").hint("Name a boolean column.");
+}
+
+}  // namespace late_arrival::feed

@@ -1,0 +1,24 @@
+// The relation that a feed or a snapshot reads.
+#pragma once
+
+#include <string>
+#include <utility>
+
+#include "catalog/feeds.hpp"
+#include "pg/table.hpp"
+#include "pg/time_zone.hpp"
+
+namespace late_arrival::feed {
+
+// A renamed origin is followed.  Once that is dropped, whatever has its first name takes over.
+Oid origin_of(const Feed& feed);
+
+// Fails unless rows can be selected from the relation, and it is not the target.
+void require_origin(const pg::OpenTable& origin, Oid target);
+
+// The origin's column that an argument means.  They fail if its type does not fit.
+std::pair<pg::TableColumn, pg::DateType> modification_column(const pg::OpenTable& origin,
+                                                             const std::string& name);
+pg::TableColumn void_column(const pg::OpenTable& origin, const std::string& name);
+
+}  // namespace late_arrival::feed
