@@ -5,7 +5,7 @@
 #include "feed/origin.hpp"
 #include "feed/target.hpp"
 #include "mart/health.hpp"
-#include "touched/board.hpp"
+#include "setup/arguments.hpp"
 #include "touched/shared_set.hpp"
 
 namespace late_arrival::feed {
@@ -16,12 +16,6 @@ Interval checked_span(const Interval& span, const char* argument, const std::str
   throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE,
                   fmt(R"("{}" of feed "{}" must be from 0 to 100 years)", argument, feed)}
       .hint("Give an interval such as '5 minutes'.");
-}
-
-std::string time_zone_named(const std::string& name) {
-  if (const std::optional<pg::TimeZone> zone = pg::TimeZone::find(name)) return zone->name();
-  throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE, fmt("time zone \"{}\" not recognized", name)}
-      .hint("Use a name from pg_timezone_names, such as 'UTC' or 'America/New_York'.");
 }
 
 // Pulls run as the target's owner, and in other connections.
@@ -53,7 +47,7 @@ FeedConfig config_from(const pg::Call& call, const std::string& name, Oid table)
                     key_of(target, call.names(4)),
                     {},
                     checked_span(call.required<Interval>(6), "overlap", name),
-                    time_zone_named(call.required<std::string>(7)),
+                    setup::time_zone_named(call.required<std::string>(7)),
                     call.optional<Interval>(8)};
   if (config.voided) config.voided = void_column(origin, *config.voided).name;
   if (config.every) checked_span(*config.every, "every", name);
@@ -120,10 +114,7 @@ SQL_FUNCTION(create_feed) {
   if (before) reconfigure(*before, target, config);
 
   touched::note_schedule_change();
-  if (config.every && !touched::is_shared()) {
-    pg::report(NOTICE, fmt("no background worker is running for feed \"{}\"", name), {},
-               "Add late_arrival to shared_preload_libraries, or call late_arrival.pull.");
-  }
+  if (config.every) setup::notice_if_no_worker("feed", name, "pull");
   return pg::kVoid;
 }
 

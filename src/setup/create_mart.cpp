@@ -7,11 +7,11 @@
 #include "mart/definition.hpp"
 #include "mart/health.hpp"
 #include "run/run.hpp"
+#include "setup/arguments.hpp"
 #include "setup/define_mart.hpp"
 #include "setup/mart_request.hpp"
 #include "setup/mart_table.hpp"
 #include "setup/policy.hpp"
-#include "touched/board.hpp"
 #include "touched/journal.hpp"
 #include "touched/shared_set.hpp"
 
@@ -129,10 +129,7 @@ void advise(const Mart& mart) {
     pg::report(NOTICE, fmt("mart \"{}\" will be recomputed in full", mart.name),
                join(reasons, " "));
   }
-  if (mart.config.every && !touched::is_shared()) {
-    pg::report(NOTICE, fmt("no background worker is running for mart \"{}\"", mart.name), {},
-               "Add late_arrival to shared_preload_libraries, or call late_arrival.reconcile.");
-  }
+  if (mart.config.every) notice_if_no_worker("mart", mart.name, "reconcile");
 }
 
 }  // namespace

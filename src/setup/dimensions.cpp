@@ -10,6 +10,7 @@
 #include "pg/operators.hpp"
 #include "pg/query.hpp"
 #include "pg/sorter.hpp"
+#include "setup/arguments.hpp"
 #include "setup/define_mart.hpp"
 #include "setup/links.hpp"
 #include "touched/journal.hpp"
@@ -26,11 +27,6 @@ pg::Error invalid(Oid table, int sqlstate, const std::string& why) {
 
 bool is_boolean(const pg::TableColumn& column) {
   return column.type == BOOLOID && !column.generated;
-}
-
-bool is_time(const pg::TableColumn& column) {
-  const std::optional<pg::DateType> type = pg::date_type_of(column.type);
-  return type && !pg::is_key(*type);
 }
 
 bool is_key(const pg::TableColumn& column) { return pg::is_sortable(column.type); }
@@ -87,8 +83,8 @@ DimensionConfig dimension_config_from(const pg::Call& call, const pg::OpenTable&
                          column(call.optional<std::string>(2), is_key, a_key),
                          column(flag, is_boolean, a_flag),
                          unknown_from(call, table),
-                         column(call.optional<std::string>(5), is_time, a_time),
-                         column(call.optional<std::string>(6), is_time, a_time),
+                         column(call.optional<std::string>(5), holds_times, a_time),
+                         column(call.optional<std::string>(6), holds_times, a_time),
                          column(call.optional<std::string>(7), is_boolean, a_flag),
                          columns(
                              8, [](const pg::TableColumn& any) { return !any.generated; },

@@ -8,6 +8,7 @@
 #include "catalog/store.hpp"
 #include "catalog/tables.hpp"
 #include "mart/health.hpp"
+#include "setup/arguments.hpp"
 #include "setup/define_mart.hpp"
 #include "setup/links.hpp"
 #include "touched/journal.hpp"
@@ -26,17 +27,6 @@ pg::Error wrong_type(const pg::OpenTable& table, const pg::Column& column, const
 
 bool holds_business_dates(const pg::TableColumn& column) {
   return pg::date_type_of(column.type).has_value();
-}
-
-bool holds_times(const pg::TableColumn& column) {
-  const std::optional<pg::DateType> type = pg::date_type_of(column.type);
-  return type && !pg::is_key(*type);
-}
-
-std::string time_zone_named(const std::string& name) {
-  if (const std::optional<pg::TimeZone> zone = pg::TimeZone::find(name)) return zone->name();
-  throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE, fmt("time zone \"{}\" not recognized", name)}
-      .hint("Use a name from pg_timezone_names, such as 'UTC' or 'America/New_York'.");
 }
 
 void require_separate_roles(const pg::OpenTable& table, const SourceConfig& config) {
