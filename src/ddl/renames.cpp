@@ -8,6 +8,7 @@
 #include "ddl/events.hpp"
 #include "mart/definition.hpp"
 #include "pg/nodes.hpp"
+#include "touched/shared_set.hpp"
 
 extern "C" {
 #include "tcop/deparse_utility.h"
@@ -30,6 +31,8 @@ void follow_table(Oid table, const CollectedCommand& command) {
   if (before == now) return;
   tables::follow_rename(before, now);
   feeds::follow_rename(before, now);
+  // The worker's schedule has the names that it logs.
+  if (marts::of_table(table)) touched::note_schedule_change();
 }
 
 void follow_column(Oid table, const RenameStmt& rename) {

@@ -39,7 +39,8 @@ void Schedule::load() {
   for (const TableId mart : mart::with_upstream(marts::all())) {
     const std::optional<TimestampTz> earliest = earliest_run_of(mart);
     if (!earliest) continue;
-    Entry entry{marts::inputs_of(mart), *earliest, !journal::read(mart, snapshot).pending.empty()};
+    Entry entry{tables::name_of(mart).name, marts::inputs_of(mart), *earliest,
+                !journal::read(mart, snapshot).pending.empty()};
     entry.inputs.push_back(mart);
     entry.polls_every = polling_interval_of(mart);
     entry.wanted |= entry.polls_every.has_value();
@@ -73,6 +74,8 @@ TimestampTz Schedule::next_due() const {
   }
   return next;
 }
+
+const std::string& Schedule::name_of(TableId mart) const { return marts_.at(mart).name; }
 
 const std::vector<TableId>& Schedule::inputs_of(TableId mart) const {
   return marts_.at(mart).inputs;

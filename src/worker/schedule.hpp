@@ -22,6 +22,7 @@ class Schedule {
   // The wanted marts whose time has come, each after the ones that it reads.
   [[nodiscard]] std::vector<TableId> due(TimestampTz now) const;
   [[nodiscard]] TimestampTz next_due() const;
+  [[nodiscard]] const std::string& name_of(TableId mart) const;
   // The tables whose marks the mart reads, its own among them.
   [[nodiscard]] const std::vector<TableId>& inputs_of(TableId mart) const;
 
@@ -32,6 +33,7 @@ class Schedule {
 
  private:
   struct Entry {
+    std::string name;
     std::vector<TableId> inputs;
     TimestampTz not_before = DT_NOBEGIN;
     bool wanted = false;

@@ -15,7 +15,6 @@
 #include "worker/schedule.hpp"
 
 extern "C" {
-#include "pgstat.h"
 #include "storage/ipc.h"
 #include "utils/guc.h"
 }
@@ -150,13 +149,11 @@ class Worker {
 
   void run_mart(TableId id) {
     bool is_busy = false;
-    const std::string activity = fmt("reconcile mart {}", static_cast<std::int32_t>(id));
+    const std::string activity = fmt("reconcile mart \"{}\"", schedule_.name_of(id));
     const auto failure = pg::in_transaction(activity, [&] {
       is_busy = !locks::try_acquire(locks::Purpose::mart, id);
       if (is_busy || !schedule_.refresh(id, GetCurrentTimestamp())) return;
       const Mart mart = marts::require(id);
-      pg::call(pgstat_report_activity, STATE_RUNNING,
-               fmt("reconcile mart {}", pg::quoted(mart.name)).c_str());
       std::optional<std::string> owner;
       if (OidIsValid(mart.table))
         owner = pg::call(GetUserNameFromId, pg::owner_of(mart.table), false);

@@ -151,6 +151,15 @@ def test_a_failing_mart_backs_off_alerts_once_and_holds_up_no_other(db):
     assert db.sql(health) == [("ok", None)]
 
 
+def test_the_log_names_a_failing_mart_as_it_is_now_called(cluster, db):
+    track_sales(db)
+    create_mart(db, "fragile", "SELECT sold_on, sum(100 / amount) AS revenue FROM sales GROUP BY 1")
+    sell(db, 0)
+    wait_until(lambda: 'could not reconcile mart "fragile"' in cluster.log(), "the first name")
+    db.sql("ALTER TABLE fragile RENAME TO brittle")
+    wait_until(lambda: 'could not reconcile mart "brittle"' in cluster.log(), "the new name")
+
+
 def test_an_idle_database_is_not_read(cluster, db):
     busy = cluster.create_database("busy")
     for database in (db, busy):
