@@ -6,6 +6,7 @@
 #include "core/scoped_value.hpp"
 #include "dimension/changes.hpp"
 #include "dimension/members.hpp"
+#include "dimension/replication.hpp"
 #include "dimension/written_row.hpp"
 #include "pg/operators.hpp"
 
@@ -38,9 +39,9 @@ bool overwrite_placeholder(const Table& table, TupleTableSlot* row) {
   pg::RowValues values = key_in(table, row);
   std::vector<std::string> assignments{pg::quoted(flag.name) + " = false"};
   for (const Column& column : table.columns) {
-    const bool is_own_key = column.name == table.config.surrogate_key &&
-                            std::ranges::count(table.config.natural_key, column.name) == 0;
-    if (column.generated || column.is_identity || column.name == flag.name || is_own_key) continue;
+    if (column.generated || column.is_identity || column.name == flag.name ||
+        table.survives_filling(column))
+      continue;
     values.push_back(pg::value_in(row, column));
     assignments.push_back(
         fmt("{} = ${}::{}", pg::quoted(column.name), values.size(), pg::type_name(column.type)));
@@ -64,7 +65,7 @@ bool fill_placeholder(const Table& table, TupleTableSlot* row) {
 
   // An insert that is skipped meets no policy, so the update must meet them in its place.
   if (has_policies) owner.reset();
-  const ScopedValue keeps_facts{filling_only_row,
+  const ScopedValue keeps_facts{placeholder_giving_way,
                                 flags.size() == 1 ? std::optional{table.id} : std::nullopt};
   if (overwrite_placeholder(table, row)) return true;
   if (!has_policies) return false;
@@ -73,6 +74,16 @@ bool fill_placeholder(const Table& table, TupleTableSlot* row) {
       fmt("row-level security does not allow filling this placeholder of dimension \"{}\"",
           pg::name_of(table.oid).name)}
       .hint("The role needs a policy that lets it update the placeholder.");
+}
+
+// The write that needs the room repoints the member's facts.
+void remove_placeholder(const Table& table, TupleTableSlot* successor) {
+  if (!is_true(successor, table.inferred)) note_resolved(table, successor);
+  const AsOwnerOf owner{table.oid};
+  const ScopedValue keeps_facts{placeholder_giving_way, std::optional{table.id}};
+  run(fmt("DELETE FROM {} d WHERE d.{} AND {}", table.sql(),
+          pg::quoted(table.inferred.value().name), is_of_member(table)),
+      key_in(table, successor));
 }
 
 // An update that gives a placeholder attributes is its real row, unless it sets the flag itself.
@@ -115,13 +126,21 @@ SQL_FUNCTION(admit_member) {
   if (!table->inferred || after == nullptr) return PointerGetDatum(tuple);
 
   if (before != nullptr) {
+    // The publisher cannot know that the key is taken, and an error would stop replication.
+    if (is_applying_rows() && !is_true(before, table->inferred) &&
+        !is_same_member(*table, before, after))
+      remove_placeholder(*table, after);
     return PointerGetDatum(
         resolves_placeholder(*table, trigger) ? as_real_row(*table, trigger, tuple) : tuple);
   }
-  if (is_true(after, table->inferred)) return PointerGetDatum(tuple);
-  if (fill_placeholder(*table, after)) return PointerGetDatum(nullptr);
-  return PointerGetDatum(
-      pg::value_in(after, *table->inferred).is_null ? as_real_row(*table, trigger, tuple) : tuple);
+  if (replaces_placeholder(*table, after)) {
+    remove_placeholder(*table, after);
+  } else if (!is_true(after, table->inferred) && fill_placeholder(*table, after)) {
+    return PointerGetDatum(nullptr);
+  }
+  const bool needs_flag = pg::value_in(after, *table->inferred).is_null &&
+                          !identifies_replicated_rows(*table, *table->inferred);
+  return PointerGetDatum(needs_flag ? as_real_row(*table, trigger, tuple) : tuple);
 }
 
 }  // namespace late_arrival::dimension

@@ -5,16 +5,13 @@
 #include "catalog/store.hpp"
 #include "dimension/facts.hpp"
 #include "dimension/members.hpp"
+#include "dimension/replication.hpp"
 #include "dimension/written_row.hpp"
 #include "pg/memory.hpp"
 #include "pg/operators.hpp"
 #include "pg/query.hpp"
 #include "pg/trigger.hpp"
 #include "touched/journal.hpp"
-
-extern "C" {
-#include "replication/logicalworker.h"
-}
 
 namespace late_arrival::dimension {
 namespace {
@@ -77,23 +74,17 @@ class Changes {
 
   bool moves_facts(TupleTableSlot* before, TupleTableSlot* after) const {
     return remaps(table_, before, after) && !is_inferring(table_.id) &&
-           !(filling_only_row == table_.id && is_true(before, table_.inferred));
+           !(placeholder_giving_way == table_.id && is_true(before, table_.inferred));
   }
 
   void note_placeholder(TupleTableSlot* before, TupleTableSlot* after) const {
     const bool was_one = is_true(before, table_.inferred);
     const bool is_one = is_true(after, table_.inferred);
-    const bool is_same_member = before != nullptr && after != nullptr &&
-                                std::ranges::none_of(table_.natural_key, [&](const Column& column) {
-                                  return differs(before, after, column);
-                                });
-    if (is_same_member && was_one == is_one) return;
+    const bool stays = is_same_member(table_, before, after);
+    if (stays && was_one == is_one) return;
     const auto key = [&](TupleTableSlot* row) { return table_.key_json(key_in(table_, row)); };
-    if (was_one && is_same_member) {
-      store::run(
-          "UPDATE inferred_member SET resolved_at = clock_timestamp() "
-          "WHERE dimension_id = $1 AND natural_key = $2 AND resolved_at IS NULL",
-          table_.id, key(before));
+    if (was_one && stays) {
+      note_resolved(table_, before);
     } else if (was_one) {
       store::run(
           "DELETE FROM inferred_member WHERE dimension_id = $1 AND natural_key = $2 AND "
@@ -157,6 +148,15 @@ std::optional<std::string> MemberList::json() const {
   return is_all_ ? std::nullopt : std::optional{fmt("[{}]", join(objects_, ","))};
 }
 
+void note_resolved(const Table& table, TupleTableSlot* row) {
+  const pg::SettingScope formats;
+  pg::SettingScope::pin_formats("UTC");
+  store::run(
+      "UPDATE inferred_member SET resolved_at = clock_timestamp() "
+      "WHERE dimension_id = $1 AND natural_key = $2 AND resolved_at IS NULL",
+      table.id, table.key_json(key_in(table, row)));
+}
+
 void list_placeholders(const Table& table) {
   const pg::NamedRows waiting{"waiting", {{"natural_key", JSONBOID}}};
   if (table.inferred) {
@@ -201,7 +201,7 @@ SQL_FUNCTION(follow_members) {
     if (TRIGGER_FIRED_FOR_ROW(trigger.tg_event)) {
       const auto [before, after] = rows_in(trigger);
       changes.add(before, after);
-    } else if (!IsLogicalWorker()) {
+    } else if (!is_applying_rows()) {
       add_transition_rows(changes, trigger);
     }
     changes.mark();
@@ -212,7 +212,5 @@ SQL_FUNCTION(follow_members) {
   repoint_all(table->id, remapped.json());
   return pg::kVoid;
 }
-
-SQL_FUNCTION(is_replicating) { return call.result(IsLogicalWorker()); }
 
 }  // namespace late_arrival::dimension

@@ -31,9 +31,13 @@ struct Deferral {
 };
 inline Deferral* deferral = nullptr;
 
-// Set while an insert fills a placeholder that is its member's only row.  No fact can move, and
-// looking for one would read the facts once for each inserted row.
-inline std::optional<TableId> filling_only_row;
+// Set while a placeholder gives way to a row and no fact moves on its account: it is filled and is
+// its member's only row, or the row that replaces it repoints them.  Looking for one would read the
+// facts once for each inserted row.
+inline std::optional<TableId> placeholder_giving_way;
+
+// Closes the entry of the member's placeholder, if it has one.
+void note_resolved(const Table& table, TupleTableSlot* row);
 
 // Lists the placeholders that the table has now, and closes the entries of those that it has not.
 void list_placeholders(const Table& table);

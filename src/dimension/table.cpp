@@ -38,6 +38,11 @@ std::vector<Column> Table::attributes() const {
   return attributes;
 }
 
+bool Table::survives_filling(const Column& column) const {
+  return (column.is_identity || column.name == config.surrogate_key) &&
+         std::ranges::count(config.natural_key, column.name) == 0;
+}
+
 std::optional<std::string> Table::default_of(const Column& column) const {
   const pg::Result found = store::run(
       "SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef WHERE adrelid = $1 AND adnum = $2", oid,

@@ -23,6 +23,8 @@ struct Table {
   [[nodiscard]] bool manages(const Column& column) const;
   // The rest, but for generated ones.
   [[nodiscard]] std::vector<Column> attributes() const;
+  // Whether a placeholder keeps its value in the column when its real row fills it.
+  [[nodiscard]] bool survives_filling(const Column& column) const;
   // The value of valid_to in a version that has not ended, as SQL.
   [[nodiscard]] std::string open_end() const;
   // The column's default, as SQL.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "dimension/replication.hpp"
 #include "pg/operators.hpp"
 
 namespace late_arrival::dimension {
@@ -28,11 +29,18 @@ bool differs(TupleTableSlot* before, TupleTableSlot* after, const Column& column
   return !pg::is_identical(pg::value_in(before, column), pg::value_in(after, column));
 }
 
+bool is_same_member(const Table& table, TupleTableSlot* before, TupleTableSlot* after) {
+  return before != nullptr && after != nullptr &&
+         std::ranges::none_of(table.natural_key,
+                              [&](const Column& column) { return differs(before, after, column); });
+}
+
 bool remaps(const Table& table, TupleTableSlot* before, TupleTableSlot* after) {
-  if (before == nullptr) return table.valid_from || !table.inferred;
+  if (before == nullptr)
+    return table.valid_from || !table.inferred || replaces_placeholder(table, after);
   if (after == nullptr) return true;
   const auto changed = [&](const Column& column) { return differs(before, after, column); };
-  return std::ranges::any_of(table.natural_key, changed) ||
+  return !is_same_member(table, before, after) ||
          (table.surrogate_key && changed(*table.surrogate_key)) ||
          (table.valid_from && changed(*table.valid_from));
 }
