@@ -32,6 +32,7 @@ struct Effects {
   // A view, function or type means something else.
   bool on_meaning = false;
   RangeVar* attached = nullptr;
+  std::vector<std::string> retyped;
 
   bool operator==(const Effects&) const = default;
 };
@@ -63,9 +64,11 @@ void add_effects(const AlterTableCmd& command, Effects& effects) {
     case AT_EnableTrigUser:
       effects.enables_all_triggers = true;
       break;
+    case AT_AlterColumnType:
+      effects.retyped.emplace_back(command.name);
+      [[fallthrough]];
     case AT_AddColumn:
     case AT_DropColumn:
-    case AT_AlterColumnType:
       effects.on_columns = true;
       break;
     case AT_ChangeOwner:
@@ -142,6 +145,7 @@ void after_table_command(Oid table, const Effects& effects) {
     if (!watch) continue;
     if (effects.on_partitions) watch->follow_partitions();
     if (effects.attached != nullptr) setup::relink(id);
+    if (!effects.retyped.empty()) setup::follow_retyped(id, effects.retyped);
     if (effects.on_our_triggers || effects.enables_all_triggers) watch->mend();
     if (effects.on_our_triggers) distrust(id);
     if (effects.on_columns) follow_columns(id);

@@ -7,6 +7,7 @@
 #include "catalog/store.hpp"
 #include "catalog/tables.hpp"
 #include "core/scoped_value.hpp"
+#include "dimension/link_rules.hpp"
 #include "dimension/members.hpp"
 #include "pg/memory.hpp"
 #include "pg/operators.hpp"
@@ -35,8 +36,12 @@ class Role {
         date_{facts.match_column(source.config.business_date.value_or(""))},
         date_type_{pg::date_type_of(date_.type).value_or(pg::DateType::date)},
         members_{table, key_, zone_, has_foreign_key(source.table, table->oid)} {
-    if (link.surrogate_key) surrogate_ = facts.match_column(*link.surrogate_key);
-    if (surrogate_) surrogate_type_ = pg::call(getBaseType, surrogate_->type);
+    if (!link.surrogate_key) return;
+    surrogate_ = facts.match_column(*link.surrogate_key);
+    surrogate_type_ = pg::call(getBaseType, surrogate_->type);
+    // Event triggers miss a change of type in a paused database, or through a typed table's type.
+    if (table->surrogate_key && !can_hold_key(*surrogate_, *table->surrogate_key))
+      require_valid(link);
   }
 
   [[nodiscard]] const Table& table() const { return members_.table(); }

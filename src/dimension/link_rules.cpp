@@ -4,7 +4,6 @@
 
 #include "catalog/sources.hpp"
 #include "catalog/tables.hpp"
-#include "dimension/table.hpp"
 #include "pg/operators.hpp"
 
 namespace late_arrival::dimension {
@@ -13,6 +12,14 @@ namespace {
 bool is_integer(Oid type) { return type == INT2OID || type == INT4OID || type == INT8OID; }
 
 }  // namespace
+
+bool can_hold_key(const Column& own, const Column& theirs) {
+  const Oid from = pg::call(getBaseType, theirs.type);
+  const bool is_text = (from == TEXTOID || from == VARCHAROID) && own.typmod < 0 &&
+                       (own.type == TEXTOID || own.type == VARCHAROID);
+  const bool is_alike = own.type == theirs.type && (own.typmod < 0 || own.typmod == theirs.typmod);
+  return is_alike || is_text || own.type == from || (is_integer(own.type) && is_integer(from));
+}
 
 void require_valid(const DimensionLink& link) {
   const pg::OpenTable facts{tables::oid_of(link.source), AccessShareLock};
@@ -54,12 +61,7 @@ void require_valid(const DimensionLink& link) {
   if (!table.surrogate_key)
     refuse("The dimension has no surrogate key.", "Name one in late_arrival.track_dimension.");
   const Column theirs = table.surrogate_key.value();
-  const Oid from = pg::call(getBaseType, theirs.type);
-  const bool is_text = (from == TEXTOID || from == VARCHAROID) && own.typmod < 0 &&
-                       (own.type == TEXTOID || own.type == VARCHAROID);
-  const bool is_alike = own.type == theirs.type && (own.typmod < 0 || own.typmod == theirs.typmod);
-  if (!is_alike && !is_text && own.type != from && !(is_integer(own.type) && is_integer(from)))
-    differ(own, theirs);
+  if (!can_hold_key(own, theirs)) differ(own, theirs);
   if (own.generated || std::ranges::count(link.natural_key, own.name) > 0 ||
       (source && own.name == source->config.business_date)) {
     refuse(fmt("Column \"{}\" has another job.", own.name),

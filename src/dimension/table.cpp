@@ -6,8 +6,32 @@
 #include "catalog/store.hpp"
 #include "pg/operators.hpp"
 #include "pg/table_cache.hpp"
+#include "pg/time_zone.hpp"
 
 namespace late_arrival::dimension {
+namespace {
+
+// Set-up checked the types, but a column may have been given another since.
+void require_types_kept(const Table& table) {
+  const auto require = [&](bool fits, const Column& column, const char* needs) {
+    if (fits) return;
+    throw pg::Error{ERRCODE_DATATYPE_MISMATCH,
+                    fmt(R"(column "{}" of dimension "{}" cannot have type {})", column.name,
+                        pg::name_of(table.oid).name, pg::call(format_type_be, column.type))}
+        .hint(fmt("Give it {}, or call late_arrival.track_dimension without it.", needs));
+  };
+  for (const auto& flag : {table.inferred, table.is_current}) {
+    if (flag) require(flag->type == BOOLOID, *flag, "type boolean");
+  }
+  if (!table.valid_from) return;
+  const std::optional<pg::DateType> time = pg::date_type_of(table.valid_from->type);
+  require(time && !pg::is_key(*time), *table.valid_from, "type date, timestamp or timestamptz");
+  if (table.valid_to)
+    require(table.valid_to->type == table.valid_from->type, *table.valid_to,
+            "the type of valid_from");
+}
+
+}  // namespace
 
 Table::Table(const Dimension& dimension)
     : id{dimension.id}, oid{dimension.table}, config{dimension.config} {
@@ -22,6 +46,7 @@ Table::Table(const Dimension& dimension)
   valid_from = column(config.valid_from);
   valid_to = column(config.valid_to);
   is_current = column(config.is_current);
+  require_types_kept(*this);
 }
 
 bool Table::manages(const Column& column) const {

@@ -16,7 +16,7 @@ namespace late_arrival::dimension {
 using Column = pg::TableColumn;
 
 struct Table {
-  // Fails if a configured column is missing.
+  // Fails if a configured column is missing, or has a type that does not fit its job.
   explicit Table(const Dimension& dimension);
 
   // Whether the extension gives the column its values.

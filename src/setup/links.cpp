@@ -5,7 +5,9 @@
 #include <algorithm>
 
 #include "capture/watch.hpp"
+#include "catalog/store.hpp"
 #include "catalog/tables.hpp"
+#include "dimension/changes.hpp"
 #include "dimension/facts.hpp"
 #include "dimension/link_rules.hpp"
 #include "dimension/members.hpp"
@@ -38,6 +40,18 @@ void follow_links(const Source& before) {
   if (missed_changes) journal::touch(before.id, DateSet::everything(), ChangeKind::touch);
 }
 
+void require_still_valid(const DimensionLink& link, TableId altered) {
+  if (!OidIsValid(tables::oid_of(link.source)) || !OidIsValid(tables::oid_of(link.dimension)))
+    return;
+  const std::optional<pg::Error> error = pg::attempt([&] { dimension::require_valid(link); });
+  if (!error) return;
+  throw pg::Error{error->sqlstate(),
+                  fmt("cannot change the type of a linked column of table \"{}\"",
+                      tables::name_of(altered).name)}
+      .detail(error->data()->detail != nullptr ? error->data()->detail : error->what())
+      .hint("Call late_arrival.unlink, change both tables, and link them again.");
+}
+
 }  // namespace
 
 void reinstall_triggers(TableId id) {
@@ -60,6 +74,29 @@ void relink(TableId table) {
       pg::call(CacheInvalidateRelcacheByRelid, member);
     dimension::repoint(link);
   }
+}
+
+void follow_retyped(TableId table, const std::vector<std::string>& columns) {
+  const auto is_retyped = [&](const std::optional<std::string>& name) {
+    return std::ranges::count(columns, name) > 0;
+  };
+  const auto has_retyped_key = [&](const auto& keys) {
+    return std::ranges::any_of(keys.natural_key, is_retyped) || is_retyped(keys.surrogate_key);
+  };
+  const std::vector<DimensionLink> links = dimensions::links_of(table);
+  if (const std::optional<Dimension> found = dimensions::find(table)) {
+    const dimension::Table members{*found};
+    const DimensionConfig& config = found->config;
+    if (!has_retyped_key(config) && !is_retyped(config.valid_from) && !is_retyped(config.inferred))
+      return;
+    // They have the keys as they were.
+    store::run("DELETE FROM member_change WHERE dimension_id = $1", table);
+    dimension::list_placeholders(members);
+  } else if (std::ranges::none_of(links, has_retyped_key)) {
+    return;
+  }
+  for (const DimensionLink& link : links) require_still_valid(link, table);
+  relink(table);
 }
 
 SQL_FUNCTION(link) {
