@@ -121,4 +121,30 @@ UPDATE base SET sold_on = '2024-02-02';
 SELECT pending('daily');
 SELECT outcome('daily');
 
+-- A new expression changes a generated column in every row, though a virtual one rewrites none.
+DO $$
+DECLARE
+  version integer = current_setting('server_version_num');
+BEGIN
+  IF version < 170000 THEN RETURN; END IF;
+  EXECUTE format('CREATE TABLE priced (day date, net integer, gross integer GENERATED ALWAYS AS (net * 2) %s)',
+                 CASE WHEN version >= 180000 THEN 'VIRTUAL' ELSE 'STORED' END);
+  INSERT INTO priced VALUES ('2024-01-01', 10);
+  PERFORM late_arrival.track('priced', 'day');
+  PERFORM late_arrival.create_mart('takings', 'SELECT day, sum(gross) FROM priced GROUP BY 1', every => NULL);
+  EXECUTE 'ALTER TABLE priced ALTER gross SET EXPRESSION AS (net * 3)';
+  PERFORM late_arrival.reconcile('takings');
+  ASSERT (SELECT sum FROM takings) = 30;
+
+  -- So does a change to what it is generated from, which the mart does not read itself.
+  CREATE TABLE items (LIKE priced INCLUDING GENERATED, PRIMARY KEY (day));
+  INSERT INTO items VALUES ('2024-01-01', 1);
+  PERFORM late_arrival.track_dimension('items', '{day}', inferred => NULL);
+  PERFORM late_arrival.create_mart('takings', every => NULL, query =>
+    'SELECT p.day, sum(i.gross) FROM priced p JOIN items i ON i.day = p.day GROUP BY 1');
+  UPDATE items SET net = 2;
+  PERFORM late_arrival.reconcile('takings');
+  ASSERT (SELECT sum FROM takings) = 6;
+END $$;
+
 DROP SCHEMA change_columns CASCADE;

@@ -4,6 +4,7 @@
 
 #include "analysis/joins.hpp"
 #include "pg/nodes.hpp"
+#include "pg/table.hpp"
 
 extern "C" {
 #include "access/sysattr.h"
@@ -70,6 +71,13 @@ bool reads_column(const Scan& scan, AttrNumber column) {
 #endif
   return bms_is_member(column - FirstLowInvalidHeapAttributeNumber, read) ||
          bms_is_member(InvalidAttrNumber - FirstLowInvalidHeapAttributeNumber, read);
+}
+
+bool reads_virtual_column(const Scan& scan) {
+  return std::ranges::any_of(pg::OpenTable{scan.table, AccessShareLock}.columns(),
+                             [&](const pg::TableColumn& column) {
+                               return column.is_virtual && reads_column(scan, column.number);
+                             });
 }
 
 }  // namespace late_arrival::analysis

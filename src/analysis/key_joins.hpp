@@ -21,5 +21,6 @@ std::vector<KeyJoin> key_joins_of(Query* query);
 
 // Whether the query reads that column of the scan, or its whole row.
 bool reads_column(const Scan& scan, AttrNumber column);
+bool reads_virtual_column(const Scan& scan);
 
 }  // namespace late_arrival::analysis

@@ -29,6 +29,8 @@ struct Effects {
   bool enables_all_triggers = false;
   bool on_columns = false;
   bool on_access = false;
+  // Any row may have other values, though none was rewritten.
+  bool on_values = false;
   // A view, function or type means something else.
   bool on_meaning = false;
   RangeVar* attached = nullptr;
@@ -71,6 +73,11 @@ void add_effects(const AlterTableCmd& command, Effects& effects) {
     case AT_DropColumn:
       effects.on_columns = true;
       break;
+#if PG_VERSION_NUM >= 170000
+    case AT_SetExpression:
+      effects.on_values = true;
+      break;
+#endif
     case AT_ChangeOwner:
     case AT_EnableRowSecurity:
     case AT_ForceRowSecurity:
@@ -147,7 +154,7 @@ void after_table_command(Oid table, const Effects& effects) {
     if (effects.attached != nullptr) setup::relink(id);
     if (!effects.retyped.empty()) setup::follow_retyped(id, effects.retyped);
     if (effects.on_our_triggers || effects.enables_all_triggers) watch->mend();
-    if (effects.on_our_triggers) distrust(id);
+    if (effects.on_our_triggers || effects.on_values) distrust(id);
     if (effects.on_columns) follow_columns(id);
     if (effects.on_access) {
       tables::follow_owner(id);

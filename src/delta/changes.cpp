@@ -19,12 +19,10 @@ bool reads_only_copied_columns(const analysis::Scan& scan) {
   for (AttrNumber system = FirstLowInvalidHeapAttributeNumber + 1; system < 0; ++system) {
     if (analysis::reads_column(scan, system)) return false;
   }
+  if (analysis::reads_virtual_column(scan)) return false;
   const pg::OpenTable table{scan.table, NoLock};
   return std::ranges::all_of(table.columns(), [&](const pg::TableColumn& column) {
-    const char generated = TupleDescAttr(table.get()->rd_att, column.number - 1)->attgenerated;
-    return !analysis::reads_column(scan, column.number) ||
-           (pg::is_plain(pg::form_of(column.type)) &&
-            (!column.generated || generated == ATTRIBUTE_GENERATED_STORED));
+    return !analysis::reads_column(scan, column.number) || pg::is_plain(pg::form_of(column.type));
   });
 }
 

@@ -4,21 +4,18 @@
 
 #include "catalog/sources.hpp"
 #include "catalog/tables.hpp"
+#include "pg/form.hpp"
 #include "pg/operators.hpp"
 
 namespace late_arrival::dimension {
-namespace {
-
-bool is_integer(Oid type) { return type == INT2OID || type == INT4OID || type == INT8OID; }
-
-}  // namespace
 
 bool can_hold_key(const Column& own, const Column& theirs) {
   const Oid from = pg::call(getBaseType, theirs.type);
   const bool is_text = (from == TEXTOID || from == VARCHAROID) && own.typmod < 0 &&
                        (own.type == TEXTOID || own.type == VARCHAROID);
   const bool is_alike = own.type == theirs.type && (own.typmod < 0 || own.typmod == theirs.typmod);
-  return is_alike || is_text || own.type == from || (is_integer(own.type) && is_integer(from));
+  return is_alike || is_text || own.type == from ||
+         (pg::is_integer(own.type) && pg::is_integer(from));
 }
 
 void require_valid(const DimensionLink& link) {

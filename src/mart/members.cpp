@@ -37,6 +37,7 @@ std::optional<Leaf::Join> join_on(const std::vector<std::string>& key, const Lea
 }
 
 bool reads_any(const Leaf& leaf, const std::vector<std::string>& columns) {
+  if (analysis::reads_virtual_column(leaf.scan)) return true;
   return std::ranges::any_of(columns, [&](const std::string& name) {
     const AttrNumber column = pg::call(get_attnum, leaf.scan.table, name.c_str());
     return column == InvalidAttrNumber || analysis::reads_column(leaf.scan, column);

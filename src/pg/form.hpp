@@ -31,6 +31,10 @@ enum class Form : std::uint8_t {
 constexpr bool is_plain(Form form) { return form <= Form::text; }
 constexpr bool is_number(Form form) { return form <= Form::float8; }
 
+constexpr bool is_integer(Oid type) {
+  return type == INT2OID || type == INT4OID || type == INT8OID;
+}
+
 // Looks through domains.
 Form form_of(Oid type);
 // A type of a plain form, and jsonb for the others.

@@ -82,7 +82,8 @@ std::vector<TableColumn> OpenTable::columns() const {
          column->attgenerated != '\0',
          column->attnotnull,
          column->attidentity != '\0',
-         column->atthasdef || column->attidentity != '\0'});
+         column->atthasdef || column->attidentity != '\0',
+         column->attgenerated != '\0' && column->attgenerated != ATTRIBUTE_GENERATED_STORED});
   }
   return columns;
 }

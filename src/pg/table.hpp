@@ -30,6 +30,8 @@ struct TableColumn : Column {
   bool is_identity;
   // An identity column has one too.
   bool has_default;
+  // It is generated when read, so a trigger sees no value in it.
+  bool is_virtual;
 };
 
 // Deforming a stored row cannot fail, so this needs no gate.

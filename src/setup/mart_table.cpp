@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "catalog/store.hpp"
+#include "pg/form.hpp"
 #include "pg/time_zone.hpp"
 
 extern "C" {
@@ -18,14 +19,12 @@ std::vector<pg::Column> with_refreshed_column(std::vector<pg::Column> columns,
   return columns;
 }
 
-bool is_integer(Oid type) { return type == INT2OID || type == INT4OID || type == INT8OID; }
-
 // A narrower integer raises an error on overflow, and a declared scale is the user's choice.  But
 // an integer column must not round fractions, nor a date column cut off times.
 bool can_hold(const pg::Column& column, const pg::Column& value) {
   Oid target = pg::call(getBaseType, column.type);
   Oid source = pg::call(getBaseType, value.type);
-  if (is_integer(target) && is_integer(source)) return true;
+  if (pg::is_integer(target) && pg::is_integer(source)) return true;
   if (target == NUMERICOID && (source == FLOAT4OID || source == FLOAT8OID)) return true;
   return pg::call(can_coerce_type, 1, &source, &target, COERCION_IMPLICIT);
 }

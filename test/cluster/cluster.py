@@ -140,6 +140,17 @@ class Database:
         return self.run("psql", "-XqAt", "--set=ON_ERROR_STOP=1", stdin=script)
 
 
+def subscribe(subscriber: Database, publisher: Database) -> None:
+    """Subscribe to the publication "feed", and wait for the initial copy."""
+    # Within one cluster, a subscription that made its own slot would wait for itself.
+    publisher.sql("SELECT pg_create_logical_replication_slot('feed', 'pgoutput')")
+    subscriber.sql(
+        f"CREATE SUBSCRIPTION feed CONNECTION $${publisher.conninfo}$$ PUBLICATION feed"
+        " WITH (create_slot = false)"
+    )
+    subscriber.wait_for("SELECT bool_and(srsubstate = 'r') FROM pg_subscription_rel", timeout=60)
+
+
 class Cluster:
     """A running server. Leaving its `with` block stops it, checks its log and deletes it.
 

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psycopg
 import pytest
 
-from cluster import Cluster, Database
+from cluster import Cluster, Database, subscribe
 
 QUERY = (
     "SELECT date_trunc('year', day::timestamp)::date AS year, sum(amount) AS total"
@@ -53,16 +53,6 @@ def reconciled_total(db: Database) -> int:
 
 def counts(db: Database) -> dict[str, int]:
     return dict(db.sql("SELECT class, sum(row_count) FROM late_arrival.arrival_stats GROUP BY 1"))
-
-
-def subscribe(subscriber: Database, publisher: Database) -> None:
-    # Within one cluster, a subscription that made its own slot would wait for itself.
-    publisher.sql("SELECT pg_create_logical_replication_slot('feed', 'pgoutput')")
-    subscriber.sql(
-        f"CREATE SUBSCRIPTION feed CONNECTION $${publisher.conninfo}$$ PUBLICATION feed"
-        " WITH (create_slot = false)"
-    )
-    subscriber.wait_for("SELECT bool_and(srsubstate = 'r') FROM pg_subscription_rel", timeout=60)
 
 
 @pytest.mark.parametrize("partitioned", [False, True])

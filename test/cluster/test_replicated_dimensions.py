@@ -5,8 +5,7 @@ from collections.abc import Callable
 import pytest
 
 import oracle
-from cluster import Cluster, Database
-from test_changes import subscribe
+from cluster import Cluster, Database, subscribe
 
 BY_REGION = (
     "SELECT day, region, sum(amount) AS revenue"
