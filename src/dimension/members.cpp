@@ -29,7 +29,21 @@ struct Version {
   pg::Value surrogate;
 };
 
+// A member that has one version and a key passed by value.  The map behind these takes several
+// trips to memory to find it, and they take one.
+struct Shortcut {
+  std::uint64_t generation = 0;
+  Datum key = 0;
+  std::uint32_t link = 0;
+  Oid type = InvalidOid;
+  Datum surrogate = 0;
+};
+
+std::array<Shortcut, std::size_t{1} << 14> shortcuts;
+
 struct Cache {
+  // Shortcuts of another generation are void.
+  std::uint64_t generation = 1;
   std::unordered_map<std::string, boost::container::small_vector<Version, 1>> versions;
   // By link.  It outlasts the entries, so that a dimension that overflows is read whole only once.
   std::map<std::string, int> misses;
@@ -87,7 +101,8 @@ Members::Members(std::shared_ptr<const Table> table, std::vector<Column> key_col
       zone_{zone},
       has_foreign_key_{has_foreign_key} {
   static std::uint32_t links_seen = 0;
-  prefix_.assign(reinterpret_cast<const char*>(&++links_seen), sizeof links_seen);
+  link_ = ++links_seen;
+  prefix_.assign(reinterpret_cast<const char*>(&link_), sizeof link_);
 
   std::vector<std::string> conditions;
   for (std::size_t i = 0; i < key_columns_.size(); ++i) {
@@ -217,6 +232,14 @@ pg::Result Members::infer(std::span<const pg::Value> key) const {
 }
 
 pg::Value Members::resolve(std::span<const pg::Value> key, std::optional<pg::Instant> at) const {
+  const bool is_simple = key.size() == 1 && key_lengths_[0] == 0;
+  // Links begin far apart, so that two dimensions numbered from 1 do not compete.
+  Shortcut& shortcut = shortcuts[(key[0].datum + std::size_t{link_} * 10'007) % shortcuts.size()];
+  if (is_simple && shortcut.generation == cache.generation && shortcut.link == link_ &&
+      shortcut.key == key[0].datum) {
+    return {shortcut.type, shortcut.surrogate, false};
+  }
+
   const std::string image = image_of(key);
   auto member = cache.versions.find(image);
   if (member == cache.versions.end()) {
@@ -236,6 +259,10 @@ pg::Value Members::resolve(std::span<const pg::Value> key, std::optional<pg::Ins
   }
 
   const auto& versions = member->second;
+  if (const pg::Value only = versions.front().surrogate;
+      is_simple && versions.size() == 1 && !only.is_null) {
+    shortcut = {cache.generation, key[0].datum, link_, only.type, only.datum};
+  }
   const auto next =
       std::ranges::upper_bound(versions, at.value_or(pg::Instant{DT_NOBEGIN}), {}, &Version::from);
   return (next == versions.begin() ? next : std::prev(next))->surrogate;
@@ -243,6 +270,7 @@ pg::Value Members::resolve(std::span<const pg::Value> key, std::optional<pg::Ins
 
 void forget_members() {
   if (cache.bytes == 0) return;
+  ++cache.generation;
   cache.versions = decltype(cache.versions){};
   cache.bytes = 0;
   if (cache.memory != nullptr) MemoryContextReset(cache.memory);

@@ -42,6 +42,7 @@ class Members {
   bool has_foreign_key_;
   // Tells this link's entries from others' in the cache.
   std::string prefix_;
+  std::uint32_t link_ = 0;
   const char* lookup_;
   mutable const char* insert_ = nullptr;
 };
