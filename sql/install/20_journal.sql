@@ -53,6 +53,9 @@ CREATE TABLE late_arrival_internal.late_batch (
 ) WITH (toast_tuple_target = 8160);
 CREATE INDEX ON late_arrival_internal.late_batch (source_id, batch_id);
 
+-- The newest batch that a source had when its late rows were last cut down to their cap.
+CREATE TABLE late_arrival_internal.capped (source_id integer PRIMARY KEY, batch_id bigint NOT NULL);
+
 -- How far a mart has read a polled source.  Consumer 0 is the arrival statistics.
 CREATE TABLE late_arrival_internal.watermark (
   source_id integer,

@@ -71,15 +71,36 @@ void fold_marks(TableId source, bool may_condense, const pg::HeldSnapshot& snaps
                 source, may_condense, kMaxOwedMarks);
 }
 
-void trim_late_rows(TableId source) {
+// Ids follow time closely enough to cut at one, and the index finds it.
+void expire_late_rows(TableId source) {
+  store::run(R"(
+      DELETE FROM late_batch
+      WHERE source_id = $1 AND batch_id < coalesce(
+        (SELECT batch_id FROM late_batch
+         WHERE source_id = $1 AND processed_at >= clock_timestamp() - make_interval(mins => $2)
+         ORDER BY batch_id LIMIT 1),
+        (SELECT max(batch_id) + 1 FROM late_batch WHERE source_id = $1)))",
+             source, settings::late_rows_retention_minutes);
+}
+
+// This reads all that are kept, so it waits until half as many again have come.
+void cap_late_rows(TableId source) {
+  const pg::Result due = store::run(R"(
+      INSERT INTO capped
+      SELECT $1, max(batch_id) FROM late_batch
+      WHERE source_id = $1 AND batch_id > coalesce((SELECT batch_id FROM capped WHERE source_id = $1), 0)
+      HAVING sum(row_count) > $2 / 2
+      ON CONFLICT (source_id) DO UPDATE SET batch_id = excluded.batch_id)",
+                                    source, settings::max_late_rows);
+  if (due.processed() == 0) return;
   store::run(R"(
       DELETE FROM late_batch WHERE ctid = ANY (ARRAY(
         SELECT address
-        FROM (SELECT ctid AS address, processed_at,
-                     sum(row_count) OVER (ORDER BY processed_at DESC ROWS UNBOUNDED PRECEDING) AS newer_rows
+        FROM (SELECT ctid AS address,
+                     sum(row_count) OVER (ORDER BY batch_id DESC ROWS UNBOUNDED PRECEDING) AS newer_rows
               FROM late_batch WHERE source_id = $1) b
-        WHERE newer_rows > $2 OR processed_at < clock_timestamp() - make_interval(mins => $3))))",
-             source, settings::max_late_rows, settings::late_rows_retention_minutes);
+        WHERE newer_rows > $2)))",
+             source, settings::max_late_rows);
 }
 
 void at_transaction(XactEvent event, void* /*argument*/) {
@@ -103,7 +124,8 @@ void tidy(TableId source) {
   locks::release(locks::Purpose::subscribe, source);
 
   fold_marks(source, std::ranges::none_of(marts::readers_of(source), is_running), snapshot);
-  trim_late_rows(source);
+  expire_late_rows(source);
+  cap_late_rows(source);
 }
 
 std::vector<TableId> untidy_sources() {
