@@ -34,7 +34,7 @@ SETTINGS: Settings = {
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="bench/run",
-        description="Prints ratios of median times beside their targets. A wrong mart fails the"
+        description="Prints median ratios of times beside their targets. A wrong mart fails the"
         " run; a missed target does not.",
         epilog="workloads:\n  " + "\n  ".join(WORKLOADS),
         formatter_class=argparse.RawDescriptionHelpFormatter,

@@ -5,7 +5,7 @@ from functools import partial
 
 from bench import batches, by_hand, sales
 from bench.batches import Shape
-from bench.measure import Bench, Figure, Result, Workload
+from bench.measure import Bench, Result, Workload
 
 ADDITIVE = "count(*)"
 DISTINCT = "count(DISTINCT id)"
@@ -30,11 +30,8 @@ def against_others(bench: Bench, *, shape: Shape, measure: str) -> Result:
     with ExitStack() as stack:
         seconds = bench.race({name: stack.enter_context(each) for name, each in entrants.items()})
 
-    figures = [
-        Figure(f"late_arrival / {name}", seconds["late_arrival"] / theirs, targets.get(name))
-        for name, theirs in seconds.items()
-        if name != "late_arrival"
-    ]
+    others = [name for name in seconds if name != "late_arrival"]
+    figures = [seconds.ratio("late_arrival", name, targets.get(name)) for name in others]
     return Result(f"{shape}, {measure}", seconds, figures)
 
 

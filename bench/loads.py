@@ -3,7 +3,7 @@
 from functools import partial
 
 from bench import sales
-from bench.measure import Bench, Figure, Result, Workload, timed
+from bench.measure import Bench, Result, Workload, timed
 
 ROWS = 1_000_000
 MEMBERS = 10_000
@@ -65,7 +65,7 @@ def snapshot(bench: Bench) -> Result:
     )
     sales.untrack(db, "target")
     db.sql("DROP TABLE target, earlier, export")
-    ratio = Figure("apply_snapshot / by hand", seconds["apply_snapshot"] / seconds["by hand"], 1.2)
+    ratio = seconds.ratio("apply_snapshot", "by hand", 1.2)
     return Result(f"a snapshot of {count:,} rows, 1% changed", seconds, [ratio])
 
 
@@ -113,7 +113,7 @@ def copy_surrogate(bench: Bench) -> Result:
     """)
     sales.untrack(db, "linked")
     db.sql("DROP TABLE linked, plain, customers")
-    ratio = Figure("linked / plain", seconds["linked"] / seconds["plain"], 2.0)
+    ratio = seconds.ratio("linked", "plain", 2.0)
     return Result(f"COPY of {count:,} rows, {members:,} members, 1% missing", seconds, [ratio])
 
 

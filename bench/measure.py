@@ -28,6 +28,19 @@ class Result:
     figures: list[Figure]
 
 
+class Race(dict[str, float]):
+    """The median time of each contender."""
+
+    def __init__(self, samples: Mapping[str, list[float]]) -> None:
+        super().__init__({name: statistics.median(times) for name, times in samples.items()})
+        self._samples = samples
+
+    def ratio(self, name: str, other: str, target: float | None = None) -> Figure:
+        """The median of each round's own ratio, which a change of speed between rounds spares."""
+        rounds = zip(self._samples[name], self._samples[other], strict=True)
+        return Figure(f"{name} / {other}", statistics.median(a / b for a, b in rounds), target)
+
+
 @dataclass(frozen=True)
 class Bench:
     db: Database
@@ -38,8 +51,8 @@ class Bench:
     def scaled(self, count: int) -> int:
         return max(1, round(count * self.scale))
 
-    def race(self, contenders: Mapping[str, Contender]) -> dict[str, float]:
-        """The median time of each contender, after one round of warming up.
+    def race(self, contenders: Mapping[str, Contender]) -> Race:
+        """Time the contenders, after one round of warming up.
 
         They take turns, and a different one starts each round, so that a machine whose speed
         drifts affects them alike.
@@ -50,7 +63,7 @@ class Bench:
             first = round_number % len(names)
             for name in names[first:] + names[:first]:
                 samples[name].append(contenders[name]())
-        return {name: statistics.median(times[1:]) for name, times in samples.items()}
+        return Race({name: times[1:] for name, times in samples.items()})
 
 
 Workload = Callable[[Bench], Result]

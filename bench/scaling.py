@@ -6,15 +6,14 @@ from functools import partial
 from bench import batches, sales
 from bench.batches import SHORT_HISTORY, Shape
 from bench.late_batches import ADDITIVE, MEASURES, SHAPES
-from bench.measure import Bench, Figure, Result, Workload, timed
+from bench.measure import Bench, Race, Result, Workload, timed
 
 SMALL = replace(SHAPES["trickle"], history=SHORT_HISTORY)
 LINEAR = 12.0
 
 
-def _result(description: str, seconds: dict[str, float], target: float) -> Result:
-    ratio = Figure("ten times / once", seconds["ten times"] / seconds["once"], target)
-    return Result(description, seconds, [ratio])
+def _result(description: str, seconds: Race, target: float) -> Result:
+    return Result(description, seconds, [seconds.ratio("ten times", "once", target)])
 
 
 def grown(

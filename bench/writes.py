@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 
 from bench import sales
-from bench.measure import Bench, Figure, Result, Workload, timed
+from bench.measure import Bench, Result, Workload, timed
 from cluster import Database
 
 COPY_ROWS = 1_000_000
@@ -92,13 +92,8 @@ def _against_plain(
     mart.drop(db)
     sales.untrack(db, "tracked")
     db.sql("DROP TABLE tracked, plain")
-    figures = [
-        Figure(
-            f"{name} / plain", own / seconds["plain"], target if name == "late_arrival" else None
-        )
-        for name, own in seconds.items()
-        if name != "plain"
-    ]
+    figures = [seconds.ratio("late_arrival", "plain", target)]
+    figures += [seconds.ratio(peer.extension, "plain") for peer in bench.peers]
     return Result(description, seconds, figures)
 
 
