@@ -13,7 +13,6 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 option(LATE_ARRIVAL_SANITIZE "Build src/core and its tests with ASan and UBSan" OFF)
-option(LATE_ARRIVAL_PRECOMPILE "Precompile the standard and Boost headers" OFF)
 include(CTest)
 
 find_package(Boost 1.74 REQUIRED)
@@ -43,10 +42,13 @@ target_include_directories(late_arrival SYSTEM PRIVATE ${pg_includedir-server})
 target_compile_options(late_arrival PRIVATE -fno-strict-aliasing -fwrapv)
 target_link_libraries(late_arrival PRIVATE core)
 
-if(LATE_ARRIVAL_PRECOMPILE)
-  target_precompile_headers(core PRIVATE src/precompiled.hpp)
-  target_precompile_headers(late_arrival PRIVATE src/precompiled.hpp)
-endif()
+# As in the Makefile, each directory is compiled as one unit.
+set_target_properties(core late_arrival PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+foreach(source IN LISTS core_sources extension_sources)
+  cmake_path(GET source PARENT_PATH directory)
+  cmake_path(GET directory FILENAME unit)
+  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${unit})
+endforeach()
 
 file(GLOB install_parts CONFIGURE_DEPENDS sql/install/*.sql)
 set(install_script ${CMAKE_BINARY_DIR}/late_arrival--${PROJECT_VERSION}.sql)

@@ -11,7 +11,10 @@ in_tree = $(patsubst $(here)%,%,$(sort $(wildcard $(addprefix $(here),$(1)))))
 # The control file is the one place that states the version.
 EXTVERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(here)late_arrival.control)
 
-OBJS = $(patsubst %.cpp,%.o,$(call in_tree,src/*.cpp src/*/*.cpp))
+# Nearly all of the compiler's time goes on the standard and server headers, so each directory of
+# src is compiled as one unit.  Names that are private to a file must differ within its directory.
+UNITS = $(patsubst %/,%.o,$(sort $(dir $(call in_tree,src/*/*.cpp))))
+OBJS = src/late_arrival.o $(UNITS)
 INSTALL_PARTS = $(call in_tree,sql/install/*.sql)
 DATA_built = late_arrival--$(EXTVERSION).sql
 
@@ -23,7 +26,7 @@ ISOLATION_OPTS = --inputdir=$(here)test/isolation --load-extension=late_arrival
 PG_CXXFLAGS = -std=c++20 -Wall -Wextra -fvisibility-inlines-hidden -MMD -MP $(if $(WERROR),-Werror)
 PG_CPPFLAGS = -I$(here)src -isystem $(includedir_server)
 SHLIB_LINK = -lstdc++
-EXTRA_CLEAN = $(OBJS:.o=.d) precompiled.hpp precompiled.hpp.d precompiled.hpp.gch $(EXTENSION)-*.zip postgresql-*.deb
+EXTRA_CLEAN = $(OBJS:.o=.d) $(EXTENSION)-*.zip postgresql-*.deb
 
 # The JIT cannot inline C++ that throws, so its bitcode would be dead weight.
 override with_llvm = no
@@ -47,17 +50,16 @@ compile = $(CXX) $(CXXFLAGS) $(CFLAGS_SL) $(CPPFLAGS)
 # QUICK=1 makes a slow library in a fraction of the time, for checks that do not need a fast one.
 ifdef QUICK
 compile += -O0 -g0 -U_FORTIFY_SOURCE
-$(OBJS): private compile += -include precompiled.hpp
-$(OBJS): precompiled.hpp.gch
-
-precompiled.hpp.gch: src/precompiled.hpp
-	cp $< precompiled.hpp
-	$(compile) -o $@ precompiled.hpp
 endif
 
 %.o: %.cpp
 	@mkdir -p $(@D)
 	$(compile) -c -o $@ $<
+
+.SECONDEXPANSION:
+$(UNITS): %.o: $$(sort $$(wildcard $(here)%/*.cpp))
+	@mkdir -p $(@D)
+	printf '#include "%s"\n' $(patsubst src/%,%,$(call in_tree,$*/*.cpp)) | $(compile) -x c++ -c -o $@ -
 
 $(DATA_built): $(INSTALL_PARTS)
 	cat $^ > $@
