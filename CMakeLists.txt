@@ -16,6 +16,7 @@ option(LATE_ARRIVAL_SANITIZE "Build src/core and its tests with ASan and UBSan" 
 include(CTest)
 
 find_package(Boost 1.74 REQUIRED)
+find_package(fmt 8 REQUIRED)
 find_program(PG_CONFIG pg_config REQUIRED)
 foreach(directory includedir-server pkglibdir sharedir)
   execute_process(COMMAND ${PG_CONFIG} --${directory} OUTPUT_VARIABLE pg_${directory}
@@ -28,7 +29,7 @@ add_compile_options(-Wall -Wextra)
 file(GLOB core_sources CONFIGURE_DEPENDS src/core/*.cpp)
 add_library(core STATIC ${core_sources})
 target_include_directories(core PUBLIC src)
-target_link_libraries(core PUBLIC Boost::headers)
+target_link_libraries(core PUBLIC Boost::headers fmt::fmt)
 if(LATE_ARRIVAL_SANITIZE)
   target_compile_options(core PUBLIC -fsanitize=address,undefined -fno-sanitize-recover=all)
   target_link_options(core PUBLIC -fsanitize=address,undefined)

@@ -25,7 +25,7 @@ ISOLATION_OPTS = --inputdir=$(here)test/isolation --load-extension=late_arrival
 
 PG_CXXFLAGS = -std=c++20 -Wall -Wextra -fvisibility-inlines-hidden -MMD -MP $(if $(WERROR),-Werror)
 PG_CPPFLAGS = -I$(here)src -isystem $(includedir_server)
-SHLIB_LINK = -lstdc++
+SHLIB_LINK = -lfmt -lstdc++
 EXTRA_CLEAN = $(OBJS:.o=.d) $(EXTENSION)-*.zip postgresql-*.deb
 
 # The JIT cannot inline C++ that throws, so its bitcode would be dead weight.

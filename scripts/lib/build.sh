@@ -5,7 +5,7 @@ source "$(dirname "${BASH_SOURCE[0]}")/packages.sh"
 
 # Settles PG_CONFIG, $major_version and $build, and installs what a build needs.
 choose_server() {
-  local packages=(g++ make libboost-dev)
+  local packages=(g++ make libboost-dev libfmt-dev)
   if [[ -z ${PG_CONFIG:-} ]]; then
     packages+=(postgresql-15 postgresql-server-dev-15)
     PG_CONFIG=/usr/lib/postgresql/15/bin/pg_config

@@ -33,13 +33,14 @@ constexpr std::array kFormatters{
 [[noreturn]] void refuse(const std::string& mart, const char* dependency, const std::string& detail,
                          const std::string& hint) {
   throw pg::Error{ERRCODE_FEATURE_NOT_SUPPORTED,
-                  fmt("mart \"{}\" cannot depend on {}", mart, dependency)}
+                  fmt::format("mart \"{}\" cannot depend on {}", mart, dependency)}
       .detail(detail)
       .hint(hint);
 }
 
 [[noreturn]] void refuse_clock(const std::string& mart, const std::string& what) {
-  refuse(mart, "the clock", fmt("Its query uses {}, so its result changes when no row does.", what),
+  refuse(mart, "the clock",
+         fmt::format("Its query uses {}, so its result changes when no row does.", what),
          "Remove the condition and apply it in a view over the mart.");
 }
 
@@ -69,13 +70,13 @@ void check_function(Oid function, const std::string& mart) {
   const std::string name = pg::call(get_func_name, function);
   if (function >= FirstUnpinnedObjectId) {
     refuse(mart, "a function that is not IMMUTABLE",
-           fmt("Its query calls {}(), whose result may change when no row does.", name),
+           fmt::format("Its query calls {}(), whose result may change when no row does.", name),
            "Declare the function IMMUTABLE if it is, or join the tables that it reads.");
   }
   if (reads_clock(function, name)) refuse_clock(mart, name + "()");
   if (volatility == PROVOLATILE_STABLE && reads_only_pinned_settings(function, name)) return;
   refuse(mart, "a function whose result varies",
-         fmt("Its query calls {}(), whose result may change when no row does.", name),
+         fmt::format("Its query calls {}(), whose result may change when no row does.", name),
          "Call it in a view over the mart, or store its result in the source.");
 }
 
@@ -99,7 +100,7 @@ void check_parts_of_aggregate(Oid function, const std::string& mart) {
 void check_date_literal(std::string words, const std::string& mart) {
   std::ranges::transform(words, words.begin(), pg_ascii_tolower);
   for (const char* word : {"now", "today", "tomorrow", "yesterday"}) {
-    if (words.find(word) != std::string::npos) refuse_clock(mart, fmt("'{}'", word));
+    if (words.find(word) != std::string::npos) refuse_clock(mart, fmt::format("'{}'", word));
   }
 }
 

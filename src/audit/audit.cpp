@@ -57,8 +57,8 @@ RunId append(const Run& run, const Restatements& restatements,
 
 SQL_FUNCTION(refuse_change) {
   throw pg::Error{ERRCODE_INSUFFICIENT_PRIVILEGE, "the audit of late_arrival cannot be changed"}
-      .detail(fmt("Only runs write to \"{}\", and they only append.",
-                  RelationGetRelationName(pg::trigger_data(call).tg_relation)))
+      .detail(fmt::format("Only runs write to \"{}\", and they only append.",
+                          RelationGetRelationName(pg::trigger_data(call).tg_relation)))
       .hint("Correct the source and reconcile; the correction is audited too.");
 }
 

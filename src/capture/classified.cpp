@@ -19,9 +19,10 @@ Query* select_dates(const Source& source, std::string_view more_columns) {
     return name ? "fact." + pg::quoted(*name) : std::string{"NULL"};
   };
   const SourceConfig& config = source.config;
-  return pg::prepare_select(fmt("SELECT {}, {}, {}{} FROM {} AS fact", column(config.business_date),
-                                column(config.arrived_at), column(config.modified_at), more_columns,
-                                pg::name_of(source.table).sql()));
+  return pg::prepare_select(fmt::format("SELECT {}, {}, {}{} FROM {} AS fact",
+                                        column(config.business_date), column(config.arrived_at),
+                                        column(config.modified_at), more_columns,
+                                        pg::name_of(source.table).sql()));
 }
 
 RowDates dates_in(const TupleTableSlot& row) {
@@ -67,7 +68,7 @@ SQL_FUNCTION(classified) {
   const Source source = sources::require_tracked(table.oid());
   if (!source.config.arrived_at) {
     throw pg::Error{ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-                    fmt("table \"{}\" does not say when its rows arrived", table.name())}
+                    fmt::format("table \"{}\" does not say when its rows arrived", table.name())}
         .hint("Track it with arrived_at, or read late_arrival.arrival_stats and late_rows.");
   }
 
@@ -81,7 +82,7 @@ SQL_FUNCTION(classified) {
                     {kDate, kArrivedAt}};
 
   // The caller's own privileges and row security apply.
-  const std::string whole_row = fmt(", fact.*::{}", pg::name_of(table.oid()).sql());
+  const std::string whole_row = fmt::format(", fact.*::{}", pg::name_of(table.oid()).sql());
   pg::run_select(select_dates(source, whole_row), GetActiveSnapshot(), [&](TupleTableSlot& slot) {
     const RowDates dates = dates_in(slot);
     const bool has_arrival =

@@ -77,8 +77,8 @@ class Poller {
     TimestampTz latest = DT_NOBEGIN;
     std::string condition = "true";
     for (const auto& [name, column] : times()) {
-      select(fmt("pg_catalog.max(f.{})", pg::quoted(name)),
-             std::exchange(condition, fmt("f.{} IS NULL", pg::quoted(name))),
+      select(fmt::format("pg_catalog.max(f.{})", pg::quoted(name)),
+             std::exchange(condition, fmt::format("f.{} IS NULL", pg::quoted(name))),
              [&, type = column.type](TupleTableSlot& row) {
                const auto time =
                    pg::instant_of(type, {row.tts_values[0], row.tts_isnull[0]}, classifier_.zone);
@@ -155,24 +155,24 @@ class Poller {
         bound = pg::to_value(clamp_day(floor_div(local, USECS_PER_DAY)));
       const int utc = 0;
       const std::string test =
-          fmt("f.{} >= '{}'::{}", pg::quoted(name),
-              pg::call(JsonEncodeDateTime, nullptr, bound.datum, bound.type, &utc),
-              pg::type_name(bound.type));
+          fmt::format("f.{} >= '{}'::{}", pg::quoted(name),
+                      pg::call(JsonEncodeDateTime, nullptr, bound.datum, bound.type, &utc),
+                      pg::type_name(bound.type));
       condition = condition.empty() ? test
-                                    : fmt("{} OR f.{} IS NULL AND {}", condition,
-                                          pg::quoted(times().front().first), test);
+                                    : fmt::format("{} OR f.{} IS NULL AND {}", condition,
+                                                  pg::quoted(times().front().first), test);
     }
     return condition;
   }
 
   void select(const std::string& columns, const std::string& condition,
               const std::function<void(TupleTableSlot&)>& on_row) const {
-    const pg::ErrorContext context{fmt("looking for changes in \"{}\"", table_.name())};
+    const pg::ErrorContext context{fmt::format("looking for changes in \"{}\"", table_.name())};
     const pg::AsRole as_owner{table_.form().relowner, source_.config.time_zone};
     // A full tally writes to the journal, which a parallel query may not.
     pg::SettingScope::set("max_parallel_workers_per_gather", "0");
-    const std::string text =
-        fmt("SELECT {} FROM {} f WHERE {}", columns, pg::name_of(table_.oid()).sql(), condition);
+    const std::string text = fmt::format("SELECT {} FROM {} f WHERE {}", columns,
+                                         pg::name_of(table_.oid()).sql(), condition);
     pg::run_select(pg::prepare_select(text), pg::HeldSnapshot::of_transaction().get(), on_row);
   }
 

@@ -36,18 +36,19 @@ void drop_triggers(Oid oid) {
     }
   }
   for (const std::string& name : names) {
-    store::run_ddl(fmt("DROP TRIGGER {} ON {}", pg::quoted(name), pg::name_of(oid).sql()));
+    store::run_ddl(fmt::format("DROP TRIGGER {} ON {}", pg::quoted(name), pg::name_of(oid).sql()));
   }
 }
 
 void enable_always(Oid table, const char* trigger) {
-  store::run_ddl(fmt("ALTER TABLE {} ENABLE ALWAYS TRIGGER {}", pg::name_of(table).sql(), trigger));
+  store::run_ddl(
+      fmt::format("ALTER TABLE {} ENABLE ALWAYS TRIGGER {}", pg::name_of(table).sql(), trigger));
 }
 
 std::string columns_of(const char* row, std::initializer_list<std::optional<std::string>> names) {
   std::string list;
   for (const std::optional<std::string>& name : names) {
-    if (name) list += fmt(", {}.{}", row, pg::quoted(*name));
+    if (name) list += fmt::format(", {}.{}", row, pg::quoted(*name));
   }
   return list;
 }
@@ -58,7 +59,7 @@ struct Obstacle {
 };
 
 std::optional<Obstacle> obstacle_in(const pg::OpenTable& table) {
-  const auto it = [&](const char* what) { return fmt("\"{}\" {}.", table.name(), what); };
+  const auto it = [&](const char* what) { return fmt::format("\"{}\" {}.", table.name(), what); };
   const FormData_pg_class& form = table.form();
   if (form.relkind != RELKIND_RELATION && form.relkind != RELKIND_PARTITIONED_TABLE) {
     return Obstacle{it("is not an ordinary table, so no trigger sees its changes"),
@@ -106,11 +107,11 @@ Watch::Watch(const Source& source) : id_{source.id}, table_{source.table}, sourc
   const std::string arrival = columns_of("NEW", {config.arrived_at, config.modified_at});
   triggers_ = {
       {"late_arrival_insert", "capture_row", "AFTER INSERT", true,
-       fmt("WHEN (count_insert(NEW.tableoid{}{}))", new_date, arrival)},
+       fmt::format("WHEN (count_insert(NEW.tableoid{}{}))", new_date, arrival)},
       {"late_arrival_update", "capture_row", "AFTER UPDATE", true,
-       fmt("WHEN (count_update(NEW.tableoid{}{}))", old_date, new_date)},
+       fmt::format("WHEN (count_update(NEW.tableoid{}{}))", old_date, new_date)},
       {"late_arrival_delete", "capture_row", "AFTER DELETE", true,
-       fmt("WHEN (count_delete(OLD.tableoid{}))", old_date)},
+       fmt::format("WHEN (count_delete(OLD.tableoid{}))", old_date)},
       {"late_arrival_truncate", "capture_truncate", "AFTER TRUNCATE", false},
   };
   if (config.class_column || config.lag_column) {
@@ -136,9 +137,9 @@ void Watch::create_triggers(Oid table) const {
   for (const Trigger& trigger : triggers_) {
     if (trigger.per_row && table != table_) continue;
     store::run_ddl(
-        fmt("CREATE OR REPLACE TRIGGER {} {} ON {} {} FOR EACH {} {} EXECUTE FUNCTION {}()",
-            trigger.name, trigger.events, pg::name_of(table).sql(), trigger.referencing,
-            trigger.per_row ? "ROW" : "STATEMENT", trigger.condition, trigger.function));
+        fmt::format("CREATE OR REPLACE TRIGGER {} {} ON {} {} FOR EACH {} {} EXECUTE FUNCTION {}()",
+                    trigger.name, trigger.events, pg::name_of(table).sql(), trigger.referencing,
+                    trigger.per_row ? "ROW" : "STATEMENT", trigger.condition, trigger.function));
     enable_always(table, trigger.name);
   }
 }
@@ -181,7 +182,8 @@ void Watch::inspect_triggers(const pg::OpenTable& table, bool is_new, Drift& dri
       state = "disabled";
     }
     if (state != nullptr && !drift.fault) {
-      drift.fault = fmt(R"(Trigger "{}" on table "{}" is {}.)", wanted.name, table.name(), state);
+      drift.fault =
+          fmt::format(R"(Trigger "{}" on table "{}" is {}.)", wanted.name, table.name(), state);
     }
   }
 }
@@ -269,7 +271,7 @@ void require_watchable(Oid table) {
   for (const Oid member : pg::with_descendants(table)) {
     if (const std::optional<Obstacle> obstacle = obstacle_in(pg::OpenTable{member, NoLock})) {
       throw pg::Error{ERRCODE_WRONG_OBJECT_TYPE,
-                      fmt("late_arrival cannot watch \"{}\"", pg::name_of(table).name)}
+                      fmt::format("late_arrival cannot watch \"{}\"", pg::name_of(table).name)}
           .detail(obstacle->detail)
           .hint(obstacle->hint);
     }
@@ -279,9 +281,9 @@ void require_watchable(Oid table) {
 void require_standalone(Oid table) {
   if (pg::call(get_rel_relkind, table) == RELKIND_RELATION && pg::with_ancestors(table).size() == 1)
     return;
-  throw pg::Error{
-      ERRCODE_WRONG_OBJECT_TYPE,
-      fmt("dimension \"{}\" cannot be partitioned or have a parent", pg::name_of(table).name)}
+  throw pg::Error{ERRCODE_WRONG_OBJECT_TYPE,
+                  fmt::format("dimension \"{}\" cannot be partitioned or have a parent",
+                              pg::name_of(table).name)}
       .detail("Some writes would not fire its statement triggers.")
       .hint("Use an ordinary table.");
 }
@@ -290,7 +292,7 @@ void require_guardable(Oid table) {
   require_watchable(table);
   if (pg::with_ancestors(table).size() == 1) return;
   throw pg::Error{ERRCODE_WRONG_OBJECT_TYPE,
-                  fmt("mart \"{}\" cannot have a parent table", pg::name_of(table).name)}
+                  fmt::format("mart \"{}\" cannot have a parent table", pg::name_of(table).name)}
       .detail("Writes through the parent could not be refused.")
       .hint("Make the parent the mart, or combine the marts in a view.");
 }

@@ -26,7 +26,7 @@ void require_unneeded(TableId table, const std::string& column) {
   if (!is_linked && !(dimension && needs(*dimension, column))) return;
   throw pg::Error{
       ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
-      fmt(R"(cannot drop column "{}" of table "{}")", column, tables::name_of(table).name)}
+      fmt::format(R"(cannot drop column "{}" of table "{}")", column, tables::name_of(table).name)}
       .detail("Facts find their members by it.")
       .hint(is_linked ? "Call late_arrival.unlink first."
                       : "Call late_arrival.untrack_dimension first.");
@@ -56,7 +56,7 @@ std::optional<Dimension> of_table(Oid table) {
 Dimension require(Oid table) {
   if (std::optional<Dimension> dimension = of_table(table)) return *std::move(dimension);
   throw pg::Error{ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-                  fmt("table \"{}\" is not a tracked dimension", pg::name_of(table).name)}
+                  fmt::format("table \"{}\" is not a tracked dimension", pg::name_of(table).name)}
       .hint("Call late_arrival.track_dimension on it first.");
 }
 

@@ -15,7 +15,7 @@ pg::Result run_with(store::Literal sql, const std::string& name, TableId target,
 
 Feed require_owned(const std::string& name, std::optional<Feed> feed) {
   if (!feed) {
-    throw pg::Error{ERRCODE_UNDEFINED_OBJECT, fmt("feed \"{}\" does not exist", name)}.hint(
+    throw pg::Error{ERRCODE_UNDEFINED_OBJECT, fmt::format("feed \"{}\" does not exist", name)}.hint(
         "The view late_arrival.watermarks lists the feeds.");
   }
   const pg::Result owned = store::run(R"(
@@ -24,8 +24,9 @@ Feed require_owned(const std::string& name, std::optional<Feed> feed) {
         AND ($3 OR pg_has_role($2, coalesce(owner_oid, to_regrole(quote_ident(owner_name))), 'USAGE')))",
                                       feed->target, GetUserId(), pg::call(superuser));
   if (owned.empty()) {
-    throw pg::Error{ERRCODE_INSUFFICIENT_PRIVILEGE, fmt("must be owner of feed \"{}\"", name)}.hint(
-        "A feed belongs to the owner of its target.");
+    throw pg::Error{ERRCODE_INSUFFICIENT_PRIVILEGE,
+                    fmt::format("must be owner of feed \"{}\"", name)}
+        .hint("A feed belongs to the owner of its target.");
   }
   return *std::move(feed);
 }

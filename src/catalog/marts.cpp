@@ -31,19 +31,21 @@ std::optional<Mart> of_table(Oid table) {
 Mart require(TableId id) {
   if (std::optional<Mart> mart = find(id)) return *std::move(mart);
   throw pg::Error{ERRCODE_UNDEFINED_OBJECT,
-                  fmt("\"{}\" is no longer a mart", tables::name_of(id).name)};
+                  fmt::format("\"{}\" is no longer a mart", tables::name_of(id).name)};
 }
 
 Mart require(Oid table) {
   if (std::optional<Mart> mart = of_table(table)) return *std::move(mart);
-  throw pg::Error{ERRCODE_WRONG_OBJECT_TYPE, fmt("\"{}\" is not a mart", pg::name_of(table).name)}
+  throw pg::Error{ERRCODE_WRONG_OBJECT_TYPE,
+                  fmt::format("\"{}\" is not a mart", pg::name_of(table).name)}
       .hint("The view late_arrival.marts lists the marts; late_arrival.create_mart adds one.");
 }
 
 Mart require_readable(Oid table) {
   Mart mart = require(table);
   if (pg::can_read_all(GetUserId(), table)) return mart;
-  throw pg::Error{ERRCODE_INSUFFICIENT_PRIVILEGE, fmt("permission denied for mart {}", mart.name)}
+  throw pg::Error{ERRCODE_INSUFFICIENT_PRIVILEGE,
+                  fmt::format("permission denied for mart {}", mart.name)}
       .hint("This needs SELECT on the whole table, with no row security in effect.");
 }
 
@@ -52,7 +54,7 @@ Mart require_own_dated(Oid table) {
   pg::require_ownership(table);
   if (mart.config.date_column) return mart;
   throw pg::Error{ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-                  fmt("mart \"{}\" has no date column", mart.name)}
+                  fmt::format("mart \"{}\" has no date column", mart.name)}
       .hint("Select a date in its query, and name it as date_column if it is not inferred.");
 }
 

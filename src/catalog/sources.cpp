@@ -55,7 +55,7 @@ Source require_tracked(Oid table) {
   std::optional<Source> source = of_table(table);
   if (source && source->config.is_tracked()) return *std::move(source);
   throw pg::Error{ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-                  fmt("table \"{}\" is not tracked", pg::name_of(table).name)}
+                  fmt::format("table \"{}\" is not tracked", pg::name_of(table).name)}
       .hint("The view late_arrival.sources lists the tracked tables; late_arrival.track adds one.");
 }
 

@@ -36,8 +36,8 @@ void at_subtransaction(SubXactEvent event, SubTransactionId id, SubTransactionId
 }
 
 pg::Error refusal(int sqlstate, const Source& source, const std::string& why) {
-  return pg::Error{sqlstate,
-                   fmt("cannot claim dates of table \"{}\"", pg::name_of(source.table).name)}
+  return pg::Error{
+      sqlstate, fmt::format("cannot claim dates of table \"{}\"", pg::name_of(source.table).name)}
       .detail(why);
 }
 
@@ -51,7 +51,7 @@ std::optional<TableId> find_consumer(const Source& source, const std::string& na
   if (found.front().get<bool>(1) || pg::owns(GetUserId(), source.table))
     return found.scalar<TableId>();
   throw pg::Error{ERRCODE_INSUFFICIENT_PRIVILEGE,
-                  fmt("consumer \"{}\" belongs to another role", name)}
+                  fmt::format("consumer \"{}\" belongs to another role", name)}
       .hint("Choose a name of your own.");
 }
 
@@ -110,9 +110,9 @@ DateSet dates_in_use(const Source& source, TableId consumer, const DateSet& date
   const pg::OpenTable table{source.table, AccessShareLock};
   capture::Classifier classifier{source, table};
   const pg::AsRole reader{GetUserId(), source.config.time_zone};
-  Query* query = pg::prepare_select(fmt("SELECT {} FROM {}",
-                                        pg::quoted(source.config.business_date.value_or("")),
-                                        pg::name_of(source.table).sql()));
+  Query* query = pg::prepare_select(
+      fmt::format("SELECT {} FROM {}", pg::quoted(source.config.business_date.value_or("")),
+                  pg::name_of(source.table).sql()));
   analysis::restrict_to_dates(
       {{query, 1, source.table}, classifier.business.number, classifier.zone}, dates);
   pg::run_select(query, snapshot.get(), [&](TupleTableSlot& row) {
@@ -209,8 +209,8 @@ SQL_FUNCTION(drop_consumer) {
   const auto name = call.required<std::string>(1);
   const std::optional<TableId> consumer = find_consumer(source, name);
   if (!consumer) {
-    throw pg::Error{ERRCODE_UNDEFINED_OBJECT,
-                    fmt(R"(table "{}" has no consumer "{}")", pg::name_of(source.table).name, name)}
+    throw pg::Error{ERRCODE_UNDEFINED_OBJECT, fmt::format(R"(table "{}" has no consumer "{}")",
+                                                          pg::name_of(source.table).name, name)}
         .hint("The view late_arrival.consumers lists them.");
   }
   locks::acquire(locks::Purpose::mart, *consumer);

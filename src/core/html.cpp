@@ -39,7 +39,7 @@ std::string Html::render(std::string_view text) {
     if (code >= ' ' && code <= '~' && kSpecial.find(ascii) == std::string_view::npos) {
       escaped += ascii;
     } else {
-      escaped += fmt("&#{};", code);
+      escaped += fmt::format("&#{};", code);
     }
   }
   return escaped;

@@ -5,28 +5,35 @@
 #include <string>
 #include <string_view>
 
-#include "core/format.hpp"
+#include "core/text.hpp"
 
 namespace late_arrival {
 
 // Always ASCII, so that it reads the same in whatever encoding it is saved.
 class Html {
  public:
-  // Markup that is known to be a literal of ours.
-  struct Pattern {
-    consteval Pattern(const char* literal) : text{literal} {}  // NOLINT(*-explicit-*)
+  template <typename Value>
+  using Rendered = std::string;
+  // Markup that is known to be a literal of ours, with a "{}" for each value.
+  template <typename... Values>
+  using Pattern = fmt::format_string<Rendered<Values>...>;
+
+  // A literal of ours whose braces are its own, such as a style sheet.
+  struct Verbatim {
+    consteval explicit Verbatim(const char* literal) : text{literal} {}
     const char* text;
   };
 
   Html() = default;
+  explicit Html(Verbatim markup) : markup_{markup.text} {}
   // Fills each "{}" with the next value.  Text, which is UTF-8, is escaped for an element's
   // content or a quoted attribute.
   template <typename... Values>
-  explicit Html(Pattern pattern, const Values&... values)
-      : markup_{fmt(pattern.text, render(values)...)} {}
+  explicit Html(Pattern<Values...> pattern, const Values&... values)
+      : markup_{fmt::format(pattern, render(values)...)} {}
 
   template <typename... Values>
-  void add(Pattern pattern, const Values&... values) {
+  void add(Pattern<Values...> pattern, const Values&... values) {
     markup_ += Html{pattern, values...}.markup_;
   }
 

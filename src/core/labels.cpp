@@ -4,7 +4,7 @@
 #include <charconv>
 #include <cmath>
 
-#include "core/format.hpp"
+#include "core/text.hpp"
 
 namespace late_arrival::label {
 namespace {
@@ -52,7 +52,7 @@ std::string amount(double number) {
 }
 
 std::string signed_amount(double number) {
-  return fmt("{}{}", number > 0 ? "+" : "", amount(number));
+  return fmt::format("{}{}", number > 0 ? "+" : "", amount(number));
 }
 
 std::string compact(double number) {
@@ -70,13 +70,14 @@ std::string percent(double share) {
 }
 
 std::string count(std::int64_t number, std::string_view noun) {
-  return fmt("{} {}{}", amount(static_cast<double>(number)), noun, number == 1 ? "" : "s");
+  return fmt::format("{} {}{}", amount(static_cast<double>(number)), noun, number == 1 ? "" : "s");
 }
 
 std::string date(Day day) {
   if (!is_finite(day)) return day == kOpenStart ? "-infinity" : "infinity";
   const CivilDate civil = to_civil(day);
-  return fmt("{}-{}-{}{}", year(civil), padded(civil.month, 2), padded(civil.day, 2), era(civil));
+  return fmt::format("{}-{}-{}{}", year(civil), padded(civil.month, 2), padded(civil.day, 2),
+                     era(civil));
 }
 
 std::string_view month(unsigned number) {
@@ -87,8 +88,8 @@ std::string period(Bucket bucket, Day first) {
   if (bucket <= Bucket::week) return date(first);
   const CivilDate civil = to_civil(first);
   std::string whole_year = year(civil).append(era(civil));
-  if (bucket == Bucket::month) return fmt("{} {}", month(civil.month), whole_year);
-  if (bucket == Bucket::quarter) return fmt("Q{} {}", (civil.month + 2) / 3, whole_year);
+  if (bucket == Bucket::month) return fmt::format("{} {}", month(civil.month), whole_year);
+  if (bucket == Bucket::quarter) return fmt::format("Q{} {}", (civil.month + 2) / 3, whole_year);
   return whole_year;
 }
 

@@ -42,7 +42,7 @@ void follow_column(Oid table, const RenameStmt& rename) {
     if (!id) continue;
     if (const std::optional<Mart> mart = marts::find(*id)) {
       throw pg::Error{ERRCODE_FEATURE_NOT_SUPPORTED,
-                      fmt("cannot rename a column of mart \"{}\"", mart->name)}
+                      fmt::format("cannot rename a column of mart \"{}\"", mart->name)}
           .detail("Its query and its audit name the column.")
           .hint(
               "Call late_arrival.drop_mart(keep_table => true), rename, and create the mart "

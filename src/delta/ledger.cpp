@@ -141,7 +141,7 @@ std::optional<Ledger> Ledger::of(const analysis::Aggregation& aggregation,
   for (Node* expression : ledger.expressions()) {
     const Oid type = pg::type_of(expression);
     if (!pg::is_plain(pg::form_of(type))) return std::nullopt;
-    ledger.columns_.push_back({fmt("c{}", ledger.columns_.size()), type,
+    ledger.columns_.push_back({fmt::format("c{}", ledger.columns_.size()), type,
                                pg::call(exprTypmod, expression),
                                pg::call(exprCollation, expression)});
   }
@@ -226,7 +226,7 @@ std::string Ledger::layout() const {
     const std::string_view role =
         i < key_count() ? "key"
                         : kKindNames.at(static_cast<std::size_t>(subtotals_[i - key_count()].kind));
-    parts.push_back(fmt("{} {}", role, pg::name_of(pg::form_of(columns_[i].type))));
+    parts.push_back(fmt::format("{} {}", role, pg::name_of(pg::form_of(columns_[i].type))));
   }
   return join(parts, ", ");
 }

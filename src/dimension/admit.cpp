@@ -27,8 +27,8 @@ std::string is_of_member(const Table& table) {
   std::vector<std::string> conditions;
   for (const Column& column : table.natural_key) {
     conditions.push_back(
-        pg::equals(fmt("(${}::{})", conditions.size() + 1, pg::type_name(column.type)), column.type,
-                   "d." + pg::quoted(column.name), column.type));
+        pg::equals(fmt::format("(${}::{})", conditions.size() + 1, pg::type_name(column.type)),
+                   column.type, "d." + pg::quoted(column.name), column.type));
   }
   return join(conditions, " AND ");
 }
@@ -43,12 +43,12 @@ bool overwrite_placeholder(const Table& table, TupleTableSlot* row) {
         table.survives_filling(column))
       continue;
     values.push_back(pg::value_in(row, column));
-    assignments.push_back(
-        fmt("{} = ${}::{}", pg::quoted(column.name), values.size(), pg::type_name(column.type)));
+    assignments.push_back(fmt::format("{} = ${}::{}", pg::quoted(column.name), values.size(),
+                                      pg::type_name(column.type)));
   }
   const std::string update =
-      fmt("UPDATE {} d SET {} WHERE d.{} AND {}", table.sql(), join(assignments, ", "),
-          pg::quoted(flag.name), is_of_member(table));
+      fmt::format("UPDATE {} d SET {} WHERE d.{} AND {}", table.sql(), join(assignments, ", "),
+                  pg::quoted(flag.name), is_of_member(table));
   return run(update, values).processed() > 0;
 }
 
@@ -57,8 +57,8 @@ bool fill_placeholder(const Table& table, TupleTableSlot* row) {
   const bool has_policies = pg::call(check_enable_rls, table.oid, InvalidOid, true) == RLS_ENABLED;
   std::optional<AsOwnerOf> owner{std::in_place, table.oid};
   const std::vector<bool> flags =
-      run(fmt("SELECT d.{} IS TRUE FROM {} d WHERE {}", pg::quoted(table.inferred.value().name),
-              table.sql(), is_of_member(table)),
+      run(fmt::format("SELECT d.{} IS TRUE FROM {} d WHERE {}",
+                      pg::quoted(table.inferred.value().name), table.sql(), is_of_member(table)),
           key_in(table, row))
           .column<bool>();
   if (std::ranges::count(flags, true) == 0) return false;
@@ -71,8 +71,8 @@ bool fill_placeholder(const Table& table, TupleTableSlot* row) {
   if (!has_policies) return false;
   throw pg::Error{
       ERRCODE_INSUFFICIENT_PRIVILEGE,
-      fmt("row-level security does not allow filling this placeholder of dimension \"{}\"",
-          pg::name_of(table.oid).name)}
+      fmt::format("row-level security does not allow filling this placeholder of dimension \"{}\"",
+                  pg::name_of(table.oid).name)}
       .hint("The role needs a policy that lets it update the placeholder.");
 }
 
@@ -81,8 +81,8 @@ void remove_placeholder(const Table& table, TupleTableSlot* successor) {
   if (!is_true(successor, table.inferred)) note_resolved(table, successor);
   const AsOwnerOf owner{table.oid};
   const ScopedValue keeps_facts{placeholder_giving_way, std::optional{table.id}};
-  run(fmt("DELETE FROM {} d WHERE d.{} AND {}", table.sql(),
-          pg::quoted(table.inferred.value().name), is_of_member(table)),
+  run(fmt::format("DELETE FROM {} d WHERE d.{} AND {}", table.sql(),
+                  pg::quoted(table.inferred.value().name), is_of_member(table)),
       key_in(table, successor));
 }
 

@@ -145,7 +145,7 @@ void MemberList::add(pg::Value object) {
 }
 
 std::optional<std::string> MemberList::json() const {
-  return is_all_ ? std::nullopt : std::optional{fmt("[{}]", join(objects_, ","))};
+  return is_all_ ? std::nullopt : std::optional{fmt::format("[{}]", join(objects_, ","))};
 }
 
 void note_resolved(const Table& table, TupleTableSlot* row) {
@@ -161,9 +161,9 @@ void list_placeholders(const Table& table) {
   const pg::NamedRows waiting{"waiting", {{"natural_key", JSONBOID}}};
   if (table.inferred) {
     const AsOwnerOf owner{table.oid};
-    pg::run_select(pg::prepare_select(fmt("SELECT {} FROM {} d WHERE d.{}",
-                                          pg::columns_in("d", table.natural_key), table.sql(),
-                                          pg::quoted(table.inferred->name))),
+    pg::run_select(pg::prepare_select(fmt::format("SELECT {} FROM {} d WHERE d.{}",
+                                                  pg::columns_in("d", table.natural_key),
+                                                  table.sql(), pg::quoted(table.inferred->name))),
                    pg::HeldSnapshot::latest().get(),
                    [&](TupleTableSlot& row) { waiting.add(table.key_json(pg::values_of(row))); });
   }

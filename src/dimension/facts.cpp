@@ -88,7 +88,7 @@ class Role {
       return;
     }
     throw pg::Error{ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE,
-                    fmt("surrogate key {} is out of range for the fact's column", number)}
+                    fmt::format("surrogate key {} is out of range for the fact's column", number)}
         .hint("Give the column the type of the dimension's key.");
   }
 
@@ -145,8 +145,8 @@ std::pair<std::int64_t, std::int64_t> repoint_once(const Role& role, const Sourc
   const std::string facts = pg::name_of(source.table).sql();
   const std::string current = role.surrogate() ? "f." + pg::quoted(role.surrogate()->name) : "NULL";
   const std::string scope =
-      members ? fmt("EXISTS (SELECT FROM {} WHERE {})", pg::json_rows(*members, "m", own),
-                    pg::all_equal("f", role.key(), "m", own))
+      members ? fmt::format("EXISTS (SELECT FROM {} WHERE {})", pg::json_rows(*members, "m", own),
+                            pg::all_equal("f", role.key(), "m", own))
               : "true";
   const pg::NamedRows moves{"moves",
                             {{"in_table", OIDOID},
@@ -157,8 +157,8 @@ std::pair<std::int64_t, std::int64_t> repoint_once(const Role& role, const Sourc
   // Inferring a member writes, which a parallel query may not.
   pg::SettingScope::set("max_parallel_workers_per_gather", "0");
   Query* query = pg::prepare_select(
-      fmt("SELECT f.tableoid, f.ctid, {}, f.{}, {} FROM {} f WHERE {}", current,
-          pg::quoted(role.date().name), pg::columns_in("f", role.key()), facts, scope));
+      fmt::format("SELECT f.tableoid, f.ctid, {}, f.{}, {} FROM {} f WHERE {}", current,
+                  pg::quoted(role.date().name), pg::columns_in("f", role.key()), facts, scope));
   pg::run_select(query, pg::HeldSnapshot::latest().get(), [&](TupleTableSlot& row) {
     const pg::RowValues values = pg::values_of(row);
     const auto key = std::span{values}.subspan(4);
@@ -171,11 +171,11 @@ std::pair<std::int64_t, std::int64_t> repoint_once(const Role& role, const Sourc
 
   const ScopedValue no_arrival{capture::repointing,
                                std::optional{capture::Repointing{source.id, role.table().id}}};
-  const std::string update =
-      fmt("UPDATE {} f SET {} = m.member FROM moves m "
-          "WHERE f.ctid OPERATOR(pg_catalog.=) m.at_tuple AND f.tableoid OPERATOR(pg_catalog.=) "
-          "m.in_table",
-          facts, pg::quoted(role.surrogate()->name));
+  const std::string update = fmt::format(
+      "UPDATE {} f SET {} = m.member FROM moves m "
+      "WHERE f.ctid OPERATOR(pg_catalog.=) m.at_tuple AND f.tableoid OPERATOR(pg_catalog.=) "
+      "m.in_table",
+      facts, pg::quoted(role.surrogate()->name));
   return {
       moves.size(),
       pg::execute({update.c_str(), pg::HeldSnapshot::latest().get(), false, &moves}).processed()};
@@ -201,7 +201,7 @@ std::int64_t repoint(const DimensionLink& link, const std::optional<std::string>
   }
   throw pg::Error{
       ERRCODE_TRIGGERED_ACTION_EXCEPTION,
-      fmt("could not repoint every fact of table \"{}\"", pg::name_of(source->table).name)}
+      fmt::format("could not repoint every fact of table \"{}\"", pg::name_of(source->table).name)}
       .hint("Look for a trigger on the table that skips updates.");
 }
 

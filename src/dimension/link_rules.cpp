@@ -22,28 +22,30 @@ void require_valid(const DimensionLink& link) {
   const pg::OpenTable facts{tables::oid_of(link.source), AccessShareLock};
   const Table table{dimensions::require(tables::oid_of(link.dimension))};
   const auto refuse = [&](const std::string& why, const char* hint) {
-    throw pg::Error{ERRCODE_DATATYPE_MISMATCH, fmt(R"(cannot link table "{}" to dimension "{}")",
-                                                   facts.name(), pg::name_of(table.oid).name)}
+    throw pg::Error{ERRCODE_DATATYPE_MISMATCH,
+                    fmt::format(R"(cannot link table "{}" to dimension "{}")", facts.name(),
+                                pg::name_of(table.oid).name)}
         .detail(why)
         .hint(hint);
   };
   const auto differ = [&](const Column& own, const Column& theirs) {
-    refuse(
-        fmt(R"(Column "{}" has type {}, and the dimension's "{}" has type {}.)", own.name,
-            pg::call(format_type_be, own.type), theirs.name, pg::call(format_type_be, theirs.type)),
-        "Give both columns the same type.");
+    refuse(fmt::format(R"(Column "{}" has type {}, and the dimension's "{}" has type {}.)",
+                       own.name, pg::call(format_type_be, own.type), theirs.name,
+                       pg::call(format_type_be, theirs.type)),
+           "Give both columns the same type.");
   };
 
   const std::vector<Column> key = facts.match_columns(link.natural_key);
   if (key.size() != table.natural_key.size()) {
-    refuse(fmt("The dimension's natural key is {}.", pg::quoted_list(table.config.natural_key)),
+    refuse(fmt::format("The dimension's natural key is {}.",
+                       pg::quoted_list(table.config.natural_key)),
            "Name as many columns of the fact table, in the same order.");
   }
   for (std::size_t i = 0; i < key.size(); ++i) {
     if (!pg::can_compare(key[i].type, table.natural_key[i].type))
       differ(key[i], table.natural_key[i]);
     if (key[i].generated)
-      refuse(fmt("Column \"{}\" is generated after the member is looked up.", key[i].name),
+      refuse(fmt::format("Column \"{}\" is generated after the member is looked up.", key[i].name),
              "Name a plain column.");
   }
   const std::optional<Source> source = sources::find(link.source);
@@ -61,12 +63,13 @@ void require_valid(const DimensionLink& link) {
   if (!can_hold_key(own, theirs)) differ(own, theirs);
   if (own.generated || std::ranges::count(link.natural_key, own.name) > 0 ||
       (source && own.name == source->config.business_date)) {
-    refuse(fmt("Column \"{}\" has another job.", own.name),
+    refuse(fmt::format("Column \"{}\" has another job.", own.name),
            "Give the surrogate key a plain column of its own.");
   }
   if (own.not_null && !table.inferred) {
-    refuse(fmt("Column \"{}\" is NOT NULL, and a fact may come before its member.", own.name),
-           "Drop the constraint, or let the dimension take placeholders.");
+    refuse(
+        fmt::format("Column \"{}\" is NOT NULL, and a fact may come before its member.", own.name),
+        "Drop the constraint, or let the dimension take placeholders.");
   }
 }
 

@@ -109,7 +109,7 @@ Members::Members(std::shared_ptr<const Table> table, std::vector<Column> key_col
     const Column& own = table_->natural_key.at(i);
     const Oid type = key_columns_[i].type;
     key_lengths_.push_back(pg::call(get_typbyval, type) ? int16{0} : pg::call(get_typlen, type));
-    conditions.push_back(pg::equals(fmt("(${}::{})", i + 1, pg::type_name(type)), type,
+    conditions.push_back(pg::equals(fmt::format("(${}::{})", i + 1, pg::type_name(type)), type,
                                     "d." + pg::quoted(own.name), own.type));
   }
   lookup_ = pg::lasting(select("", join(conditions, " AND ")));
@@ -120,8 +120,8 @@ std::string Members::select(const std::string& columns, const std::string& condi
   const auto column = [](const std::optional<Column>& from) {
     return from ? "d." + pg::quoted(from->name) : "NULL";
   };
-  return fmt("SELECT {}, {}{} FROM {} d WHERE {}", column(table_->surrogate_key),
-             column(table_->valid_from), columns, table_->sql(), condition);
+  return fmt::format("SELECT {}, {}{} FROM {} d WHERE {}", column(table_->surrogate_key),
+                     column(table_->valid_from), columns, table_->sql(), condition);
 }
 
 // Equal images are equal keys.  Equal keys that are stored differently are merely cached twice.
@@ -170,7 +170,7 @@ void Members::load_all() const {
                 [&](const auto& entry) { return entry.first.starts_with(prefix_); });
   std::int64_t rows = 0;
   const std::string text =
-      select(", " + pg::columns_in("d", own), fmt("true LIMIT {}", kMaxRowsToLoad));
+      select(", " + pg::columns_in("d", own), fmt::format("true LIMIT {}", kMaxRowsToLoad));
   pg::run_select(
       pg::prepare_select(text), pg::HeldSnapshot::latest().get(), [&](TupleTableSlot& row) {
         const pg::RowValues values = pg::values_of(row);
@@ -191,9 +191,10 @@ pg::Result Members::look_up(std::span<const pg::Value> key) const {
   // A foreign key is checked by the transaction's snapshot, and would report a missing member.
   if (has_foreign_key_ && IsolationUsesXactSnapshot() &&
       pg::execute({lookup_, nullptr, true}, key).processed() < found.processed()) {
-    throw pg::Error{ERRCODE_T_R_SERIALIZATION_FAILURE,
-                    fmt("could not serialize access due to a concurrent change to dimension \"{}\"",
-                        pg::name_of(table_->oid).name)}
+    throw pg::Error{
+        ERRCODE_T_R_SERIALIZATION_FAILURE,
+        fmt::format("could not serialize access due to a concurrent change to dimension \"{}\"",
+                    pg::name_of(table_->oid).name)}
         .hint("Retry the transaction.");
   }
   return found;
@@ -208,25 +209,25 @@ pg::Result Members::infer(std::span<const pg::Value> key) const {
     std::vector<std::string> names = table_->config.natural_key;
     std::vector<std::string> values;
     for (const Column& column : key_columns_)
-      values.push_back(fmt("${}::{}", values.size() + 1, pg::type_name(column.type)));
+      values.push_back(fmt::format("${}::{}", values.size() + 1, pg::type_name(column.type)));
     for (const auto& [column, value] : placeholder_of(*table_)) {
       names.push_back(column.name);
       values.push_back(value);
     }
-    insert_ = pg::lasting(fmt("INSERT INTO {} ({}) VALUES ({})", table_->sql(),
-                              pg::quoted_list(names), join(values, ", ")));
+    insert_ = pg::lasting(fmt::format("INSERT INTO {} ({}) VALUES ({})", table_->sql(),
+                                      pg::quoted_list(names), join(values, ", ")));
   }
   {
     const pg::ErrorContext context{
-        fmt("inferring a member of dimension \"{}\"", pg::name_of(table_->oid).name)};
+        fmt::format("inferring a member of dimension \"{}\"", pg::name_of(table_->oid).name)};
     const AsOwnerOf owner{table_->oid};
     const ScopedValue own_insert{inferring, std::optional{table_->id}};
     pg::execute({insert_, nullptr, true}, key);
   }
   if (pg::Result found = look_up(key); !found.empty()) return found;
   throw pg::Error{ERRCODE_TRIGGERED_ACTION_EXCEPTION,
-                  fmt("dimension \"{}\" did not keep a placeholder as it was given",
-                      pg::name_of(table_->oid).name)}
+                  fmt::format("dimension \"{}\" did not keep a placeholder as it was given",
+                              pg::name_of(table_->oid).name)}
       .hint(
           "Look for a key column that rounds or pads its values, or a trigger that changes them.");
 }

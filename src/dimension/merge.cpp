@@ -133,9 +133,11 @@ class Merger {
                                 is_alike(first.overwritten, second.overwritten)))) {
         return true;
       }
-      throw pg::Error{ERRCODE_CARDINALITY_VIOLATION,
-                      fmt("\"{}\" has conflicting changes for one member", sql_.changes_name())}
-          .detail(fmt("Member {} has two that take effect at the same time.", pg::json_text(key)))
+      throw pg::Error{
+          ERRCODE_CARDINALITY_VIOLATION,
+          fmt::format("\"{}\" has conflicting changes for one member", sql_.changes_name())}
+          .detail(fmt::format("Member {} has two that take effect at the same time.",
+                              pg::json_text(key)))
           .hint("Keep one of them, or name a column that orders them as effective_at.");
     };
     const auto end = std::unique(changes.begin(), changes.end(), repeats);
@@ -191,14 +193,15 @@ void require_mergeable(const Table& table) {
   const std::string name = pg::name_of(table.oid).name;
   if (!table.inferred) {
     throw pg::Error{ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-                    fmt("dimension \"{}\" is only looked up", name)}
+                    fmt::format("dimension \"{}\" is only looked up", name)}
         .hint("Let the tool that owns it write to it, or track it with an \"inferred\" column.");
   }
   for (const AclMode needed : {ACL_INSERT, ACL_UPDATE}) {
     if (pg::call(pg_class_aclcheck, table.oid, GetUserId(), needed) == ACLCHECK_OK &&
         pg::can_read_all(GetUserId(), table.oid))
       continue;
-    throw pg::Error{ERRCODE_INSUFFICIENT_PRIVILEGE, fmt("permission denied for dimension {}", name)}
+    throw pg::Error{ERRCODE_INSUFFICIENT_PRIVILEGE,
+                    fmt::format("permission denied for dimension {}", name)}
         .hint("Merging needs SELECT, INSERT and UPDATE on the whole table.");
   }
 }

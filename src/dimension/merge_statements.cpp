@@ -8,7 +8,7 @@ namespace late_arrival::dimension {
 namespace {
 
 std::string column_at(const char* alias, std::size_t position) {
-  return fmt("{}.c{}", alias, position);
+  return fmt::format("{}.c{}", alias, position);
 }
 
 }  // namespace
@@ -25,9 +25,9 @@ MergeStatements::MergeStatements(const Table& table, Oid changes,
 }
 
 pg::Error MergeStatements::invalid(const std::string& why) const {
-  return pg::Error{
-      ERRCODE_INVALID_PARAMETER_VALUE,
-      fmt(R"(cannot merge "{}" into dimension "{}")", changes_.name, pg::name_of(table_.oid).name)}
+  return pg::Error{ERRCODE_INVALID_PARAMETER_VALUE,
+                   fmt::format(R"(cannot merge "{}" into dimension "{}")", changes_.name,
+                               pg::name_of(table_.oid).name)}
       .detail(why);
 }
 
@@ -55,11 +55,11 @@ void MergeStatements::match_time(const pg::OpenTable& changes, std::optional<std
     time_.type = pg::call(getBaseType, time_.type);
     if (!name && changes.has_column_like(time_.name)) name = time_.name;
   }
-  effective_at_ = fmt("pg_catalog.now()::{}", pg::type_name(time_.type, time_.typmod));
+  effective_at_ = fmt::format("pg_catalog.now()::{}", pg::type_name(time_.type, time_.typmod));
   if (!name) return;
   const Column theirs = changes.match_column(*name);
   if (const auto type = pg::date_type_of(theirs.type); !type || pg::is_key(*type)) {
-    throw invalid(fmt("Column \"{}\" is not a date or a timestamp.", theirs.name))
+    throw invalid(fmt::format("Column \"{}\" is not a date or a timestamp.", theirs.name))
         .hint("Name the time that each change took effect.");
   }
   effective_at_ = pg::converted("c", theirs, time_);
@@ -75,7 +75,7 @@ std::string MergeStatements::flag_named(const pg::OpenTable& changes,
     throw invalid("A delete ends a version, and the dimension has no valid_to.")
         .hint("Name valid_to in late_arrival.track_dimension, or make the flag an attribute.");
   if (pg::call(getBaseType, theirs.type) != BOOLOID) {
-    throw invalid(fmt("Column \"{}\" is not boolean.", theirs.name))
+    throw invalid(fmt::format("Column \"{}\" is not boolean.", theirs.name))
         .hint("Name a column that is true for a delete.");
   }
   return "c." + pg::quoted(theirs.name);
@@ -87,7 +87,7 @@ std::vector<pg::Column> MergeStatements::columns_then(
   for (const Mapped& mapped : columns_) {
     const Column& own = mapped.column;
     columns.push_back(
-        {fmt("c{}", columns.size()), pg::call(getBaseType, own.type), -1, own.collation});
+        {fmt::format("c{}", columns.size()), pg::call(getBaseType, own.type), -1, own.collation});
   }
   columns.insert(columns.end(), more);
   return columns;
@@ -116,7 +116,8 @@ std::string MergeStatements::same_key(const char* alias) const {
 
 std::string MergeStatements::read_statement() const {
   const auto own = [&](const std::optional<Column>& column, Oid type) {
-    return fmt("{}::{}", column ? "d." + pg::quoted(column->name) : "NULL", pg::type_name(type));
+    return fmt::format("{}::{}", column ? "d." + pg::quoted(column->name) : "NULL",
+                       pg::type_name(type));
   };
   std::vector<std::string> given;
   std::vector<std::string> stored;
@@ -125,11 +126,11 @@ std::string MergeStatements::read_statement() const {
     const bool has_collation = OidIsValid(pg::call(get_typcollation, type));
     const std::string collation =
         has_collation ? " COLLATE " + pg::collation_name(mapped.column.collation) : "";
-    given.push_back(fmt("({})::{}{} AS c{}", mapped.from_changes, pg::type_name(type), collation,
-                        given.size()));
+    given.push_back(fmt::format("({})::{}{} AS c{}", mapped.from_changes, pg::type_name(type),
+                                collation, given.size()));
     stored.push_back(own(mapped.column, type) + collation);
   }
-  return fmt(
+  return fmt::format(
       "WITH given AS (SELECT {}, false AS is_stored, {} AS since, {} AS until, {} AS flag FROM "
       "{} c) "
       "TABLE given UNION ALL SELECT {}, true, {}, {}, {} FROM {} d WHERE EXISTS (SELECT FROM "
@@ -145,7 +146,8 @@ void MergeStatements::write(const pg::NamedRows& planned) const {
   using Assignments = std::vector<std::pair<std::string, std::string>>;
   Assignments ends;
   if (table_.valid_to)
-    ends.emplace_back(table_.valid_to->name, fmt("COALESCE(p.new_to, {})", table_.open_end()));
+    ends.emplace_back(table_.valid_to->name,
+                      fmt::format("COALESCE(p.new_to, {})", table_.open_end()));
   if (table_.is_current) ends.emplace_back(table_.is_current->name, "p.new_to IS NULL");
   Assignments all = ends;
   for (int i = 0; i < width(); ++i) all.emplace_back(columns_[i].column.name, column_at("p", i));
@@ -154,24 +156,25 @@ void MergeStatements::write(const pg::NamedRows& planned) const {
   std::string matches = "NOT p.is_new AND " + same_key("p");
   if (table_.valid_from) {
     all.emplace_back(table_.valid_from->name, "p.new_from");
-    matches += fmt(" AND COALESCE(d.{}, '-infinity') OPERATOR(pg_catalog.=) p.old_from",
-                   pg::quoted(table_.valid_from->name));
+    matches += fmt::format(" AND COALESCE(d.{}, '-infinity') OPERATOR(pg_catalog.=) p.old_from",
+                           pg::quoted(table_.valid_from->name));
   }
   const auto execute = [&](const std::string& text) {
     pg::execute({text.c_str(), pg::HeldSnapshot::latest().get(), false, &planned});
   };
   const auto update = [&](const Assignments& assignments, const char* condition) {
-    execute(
-        fmt("UPDATE {} d SET {} FROM planned p WHERE {}{}", table_.sql(),
-            join(assignments, ", ",
-                 [](const auto& to) { return fmt("{} = {}", pg::quoted(to.first), to.second); }),
-            matches, condition));
+    execute(fmt::format("UPDATE {} d SET {} FROM planned p WHERE {}{}", table_.sql(),
+                        join(assignments, ", ",
+                             [](const auto& to) {
+                               return fmt::format("{} = {}", pg::quoted(to.first), to.second);
+                             }),
+                        matches, condition));
   };
   if (!ends.empty()) update(ends, " AND p.new_to IS NOT NULL");
   update(all, "");
-  execute(fmt("INSERT INTO {} ({}) SELECT {} FROM planned p WHERE p.is_new", table_.sql(),
-              join(all, ", ", [](const auto& to) { return pg::quoted(to.first); }),
-              join(all, ", ", [](const auto& to) { return to.second; })));
+  execute(fmt::format("INSERT INTO {} ({}) SELECT {} FROM planned p WHERE p.is_new", table_.sql(),
+                      join(all, ", ", [](const auto& to) { return pg::quoted(to.first); }),
+                      join(all, ", ", [](const auto& to) { return to.second; })));
 }
 
 }  // namespace late_arrival::dimension

@@ -15,8 +15,9 @@ namespace {
 constexpr std::string_view kUnknown = "Unknown";
 
 pg::Error unfit(const Table& table, const std::string& why) {
-  return pg::Error{ERRCODE_INVALID_TABLE_DEFINITION,
-                   fmt("dimension \"{}\" cannot have placeholders", pg::name_of(table.oid).name)}
+  return pg::Error{
+      ERRCODE_INVALID_TABLE_DEFINITION,
+      fmt::format("dimension \"{}\" cannot have placeholders", pg::name_of(table.oid).name)}
       .detail(why)
       .hint("Give the column a value in \"unknown\" or a default, or pass inferred => NULL.");
 }
@@ -46,7 +47,7 @@ bool has_default(const Column& column) {
 }
 
 std::string typed(const std::string& literal, const Column& column) {
-  return fmt("{}::{}", literal, pg::type_name(column.type, column.typmod));
+  return fmt::format("{}::{}", literal, pg::type_name(column.type, column.typmod));
 }
 
 }  // namespace
@@ -59,7 +60,8 @@ std::vector<Filling> placeholder_of(const Table& table) {
   if (table.is_current) fillings.push_back({*table.is_current, "true"});
   if (table.surrogate_key && !table.surrogate_key->generated &&
       !has_default(*table.surrogate_key)) {
-    throw unfit(table, fmt("Its surrogate key \"{}\" has no default.", table.surrogate_key->name))
+    throw unfit(table,
+                fmt::format("Its surrogate key \"{}\" has no default.", table.surrogate_key->name))
         .hint("Make it an identity column or give it a default, or pass inferred => NULL.");
   }
 
@@ -69,14 +71,14 @@ std::vector<Filling> placeholder_of(const Table& table) {
   for (const Column& column : table.attributes()) {
     if (std::ranges::count(given, column.name) > 0) {
       fillings.push_back(
-          {column,
-           fmt("(SELECT {} FROM pg_catalog.jsonb_to_record({}) AS given({}))",
-               pg::quoted(column.name), pg::call(quote_literal_cstr, table.config.unknown.c_str()),
-               pg::column_definition(column))});
+          {column, fmt::format("(SELECT {} FROM pg_catalog.jsonb_to_record({}) AS given({}))",
+                               pg::quoted(column.name),
+                               pg::call(quote_literal_cstr, table.config.unknown.c_str()),
+                               pg::column_definition(column))});
     } else if (has_default(column)) {
       continue;
     } else if (can_say_unknown(column) && std::ranges::count(constrained, column.number) == 0) {
-      fillings.push_back({column, typed(fmt("'{}'", kUnknown), column)});
+      fillings.push_back({column, typed(fmt::format("'{}'", kUnknown), column)});
     } else {
       fillings.push_back({column, typed("NULL", column)});
     }
@@ -92,15 +94,15 @@ void require_valid_placeholder(const Table& table) {
   for (const auto& [column, value] : fillings) {
     filled.push_back(column.number);
     bool is_null = false;
-    const std::string probe = fmt("SELECT {}", value);
+    const std::string probe = fmt::format("SELECT {}", value);
     if (const auto error =
             pg::attempt([&] { is_null = pg::execute(probe).scalar<pg::Value>().is_null; })) {
-      throw unfit(table,
-                  fmt("Column \"{}\" cannot take its value: {}.", column.name, error->what()));
+      throw unfit(table, fmt::format("Column \"{}\" cannot take its value: {}.", column.name,
+                                     error->what()));
     }
     if (!is_null) alike.push_back(column.number);
     if (is_null && column.not_null)
-      throw unfit(table, fmt("Column \"{}\" is NOT NULL and has no value.", column.name));
+      throw unfit(table, fmt::format("Column \"{}\" is NOT NULL and has no value.", column.name));
   }
 
   const pg::Result unique = store::run(R"(
@@ -108,23 +110,24 @@ void require_valid_placeholder(const Table& table) {
       WHERE indrelid = $1 AND indisunique AND indpred IS NULL AND indkey::smallint[]::integer[] <@ $2)",
                                        table.oid, alike);
   if (!unique.empty()) {
-    throw unfit(table, fmt("A second one would break its unique index {}.",
-                           unique.front().get<std::string>(0)))
+    throw unfit(table, fmt::format("A second one would break its unique index {}.",
+                                   unique.front().get<std::string>(0)))
         .hint("Leave the column out of \"unknown\", or keep placeholders out of the index.");
   }
 
   const std::string row = join(fillings, ", ", [](const Filling& filling) {
-    return fmt("{} AS {}", filling.value, pg::quoted(filling.column.name));
+    return fmt::format("{} AS {}", filling.value, pg::quoted(filling.column.name));
   });
   for (const pg::Row& check : store::run(R"(
       SELECT conname::text, pg_get_expr(conbin, conrelid) FROM pg_constraint
       WHERE conrelid = $1 AND contype = 'c' AND conkey::integer[] <@ $2)",
                                          table.oid, filled)) {
-    if (pg::execute(fmt("SELECT FROM (SELECT {}) placeholder WHERE NOT ({})", row,
-                        check.get<std::string>(1)))
+    if (pg::execute(fmt::format("SELECT FROM (SELECT {}) placeholder WHERE NOT ({})", row,
+                                check.get<std::string>(1)))
             .empty())
       continue;
-    throw unfit(table, fmt("One would break its constraint \"{}\".", check.get<std::string>(0)));
+    throw unfit(table,
+                fmt::format("One would break its constraint \"{}\".", check.get<std::string>(0)));
   }
 }
 

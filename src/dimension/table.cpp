@@ -16,9 +16,9 @@ void require_types_kept(const Table& table) {
   const auto require = [&](bool fits, const Column& column, const char* needs) {
     if (fits) return;
     throw pg::Error{ERRCODE_DATATYPE_MISMATCH,
-                    fmt(R"(column "{}" of dimension "{}" cannot have type {})", column.name,
-                        pg::name_of(table.oid).name, pg::call(format_type_be, column.type))}
-        .hint(fmt("Give it {}, or call late_arrival.track_dimension without it.", needs));
+                    fmt::format(R"(column "{}" of dimension "{}" cannot have type {})", column.name,
+                                pg::name_of(table.oid).name, pg::call(format_type_be, column.type))}
+        .hint(fmt::format("Give it {}, or call late_arrival.track_dimension without it.", needs));
   };
   for (const auto& flag : {table.inferred, table.is_current}) {
     if (flag) require(flag->type == BOOLOID, *flag, "type boolean");
@@ -78,7 +78,7 @@ std::optional<std::string> Table::default_of(const Column& column) const {
 std::string Table::open_end() const {
   const Column& end = valid_to.value();
   const std::string value = default_of(end).value_or(end.not_null ? "'infinity'" : "NULL");
-  return fmt("({})::{}", value, pg::type_name(end.type, end.typmod));
+  return fmt::format("({})::{}", value, pg::type_name(end.type, end.typmod));
 }
 
 pg::Value Table::key_json(std::span<const pg::Value> key) const {

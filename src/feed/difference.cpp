@@ -33,7 +33,7 @@ void Difference::add_gone(std::span<const pg::Value> values) const { add(gone_, 
 std::optional<std::string> Difference::repeated_new_key() const {
   if (new_.size() < 2) return std::nullopt;
   const std::string key = join(pg::names_of(key_columns(mapping_)), ", ");
-  const std::string sql = fmt(
+  const std::string sql = fmt::format(
       "SELECT concat_ws(', ', {}) FROM new_rows GROUP BY {} HAVING count(*) > 1 LIMIT 1", key, key);
   const pg::Result repeated = pg::execute({sql.c_str(), nullptr, false, &new_});
   return repeated.empty() ? std::nullopt : std::optional{repeated.scalar<std::string>()};
@@ -46,13 +46,14 @@ std::int64_t Difference::write(const pg::NamedRows& rows, const std::string& sql
 }
 
 std::int64_t Difference::delete_gone() const {
-  return write(gone_, fmt("DELETE FROM {} AS t USING gone_rows AS d WHERE {}", target_,
-                          mapping_.same_key(mapping_.values_in("d"))));
+  return write(gone_, fmt::format("DELETE FROM {} AS t USING gone_rows AS d WHERE {}", target_,
+                                  mapping_.same_key(mapping_.values_in("d"))));
 }
 
 std::int64_t Difference::void_gone(const std::string& flag) const {
-  return write(gone_, fmt("UPDATE {} AS t SET {} = true FROM gone_rows AS d WHERE {}", target_,
-                          pg::quoted(flag), mapping_.same_key(mapping_.values_in("d"))));
+  return write(gone_,
+               fmt::format("UPDATE {} AS t SET {} = true FROM gone_rows AS d WHERE {}", target_,
+                           pg::quoted(flag), mapping_.same_key(mapping_.values_in("d"))));
 }
 
 std::int64_t Difference::update_changed() const {
@@ -61,18 +62,19 @@ std::int64_t Difference::update_changed() const {
   for (std::size_t i = 0; i < values.size(); ++i) {
     const LoadedColumn& column = mapping_.columns()[i];
     if (column.is_updated)
-      assignments.push_back(fmt("{} = {}", pg::quoted(column.to.name), values[i]));
+      assignments.push_back(fmt::format("{} = {}", pg::quoted(column.to.name), values[i]));
   }
-  return write(changed_, fmt("UPDATE {} AS t SET {} FROM changed_rows AS d WHERE {}", target_,
-                             join(assignments, ", "), mapping_.same_key(values)));
+  return write(changed_, fmt::format("UPDATE {} AS t SET {} FROM changed_rows AS d WHERE {}",
+                                     target_, join(assignments, ", "), mapping_.same_key(values)));
 }
 
 std::int64_t Difference::insert_new() const {
   const std::string names = join(mapping_.columns(), ", ", [](const LoadedColumn& column) {
     return pg::quoted(column.to.name);
   });
-  return write(new_, fmt("INSERT INTO {} ({}) OVERRIDING SYSTEM VALUE SELECT * FROM new_rows",
-                         target_, names));
+  return write(new_,
+               fmt::format("INSERT INTO {} ({}) OVERRIDING SYSTEM VALUE SELECT * FROM new_rows",
+                           target_, names));
 }
 
 }  // namespace late_arrival::feed

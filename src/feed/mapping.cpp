@@ -32,7 +32,7 @@ LoadedColumn loaded_from(const pg::OpenTable& origin, const pg::TableColumn& to,
   const pg::TableColumn from = origin.match_column(to.name);
   std::string value = pg::converted("s", from, to);
   if (OidIsValid(to.collation))
-    value = fmt("({} COLLATE {})", value, pg::collation_name(to.collation));
+    value = fmt::format("({} COLLATE {})", value, pg::collation_name(to.collation));
   return {to, value, from.name, is_updated};
 }
 
@@ -44,9 +44,9 @@ std::string is_same(const LoadedColumn& column, const std::string& value) {
   const Oid type = pg::call(getBaseType, column.to.type);
   const std::string held = in_target(column);
   if (pg::call(TypeCategory, type) == TYPCATEGORY_STRING || !pg::can_compare(type, type))
-    return fmt(R"(({})::text COLLATE "C" IS NOT DISTINCT FROM {}::text)", value, held);
-  return fmt("coalesce({}, num_nulls({}, {}) = 2)", pg::equals(value, type, held, column.to.type),
-             value, held);
+    return fmt::format(R"(({})::text COLLATE "C" IS NOT DISTINCT FROM {}::text)", value, held);
+  return fmt::format("coalesce({}, num_nulls({}, {}) = 2)",
+                     pg::equals(value, type, held, column.to.type), value, held);
 }
 
 // A cast cuts text short, so the type's length function is called as an assignment calls it.
@@ -54,8 +54,8 @@ std::string as_stored(const LoadedColumn& column) {
   int32 typmod = column.to.typmod;
   const Oid type = pg::call(getBaseTypeAndTypmod, column.to.type, &typmod);
   if (type != VARCHAROID && type != BPCHAROID) return column.value;
-  return fmt(R"("{}"({}, {}, false))", type == VARCHAROID ? "varchar" : "bpchar", column.value,
-             typmod);
+  return fmt::format(R"("{}"({}, {}, false))", type == VARCHAROID ? "varchar" : "bpchar",
+                     column.value, typmod);
 }
 
 }  // namespace
@@ -83,7 +83,7 @@ bool Mapping::supply(const std::string& name, const std::string& value, bool is_
   const auto column = std::ranges::find(lacking_, name, &pg::TableColumn::name);
   if (column == lacking_.end()) return false;
   const std::string type = pg::type_name(pg::call(getBaseType, column->type));
-  columns_.push_back({*column, fmt("({})::{}", value, type), std::nullopt, is_updated});
+  columns_.push_back({*column, fmt::format("({})::{}", value, type), std::nullopt, is_updated});
   lacking_.erase(column);
   return true;
 }
@@ -92,8 +92,8 @@ void Mapping::require(const std::function<bool(const pg::TableColumn&)>& is_need
   const auto column = std::ranges::find_if(lacking_, is_needed);
   if (column == lacking_.end()) return;
   throw pg::Error{ERRCODE_UNDEFINED_COLUMN,
-                  fmt(R"(column "{}" of table "{}" is missing from "{}")", column->name,
-                      pg::name_of(target_).name, origin_.name)}
+                  fmt::format(R"(column "{}" of table "{}" is missing from "{}")", column->name,
+                              pg::name_of(target_).name, origin_.name)}
       .hint("Columns match by name. Add or rename it, in a view if need be.");
 }
 
@@ -101,8 +101,8 @@ std::vector<pg::Column> Mapping::row_columns() const {
   std::vector<pg::Column> columns;
   columns.reserve(columns_.size());
   for (const LoadedColumn& column : columns_) {
-    columns.push_back({fmt("c{}", columns.size()), pg::call(getBaseType, column.to.type), -1,
-                       column.to.collation});
+    columns.push_back({fmt::format("c{}", columns.size()), pg::call(getBaseType, column.to.type),
+                       -1, column.to.collation});
   }
   return columns;
 }
@@ -115,7 +115,8 @@ std::vector<std::string> Mapping::values() const {
 
 std::vector<std::string> Mapping::values_in(const char* alias) const {
   std::vector<std::string> values;
-  for (std::size_t i = 0; i < columns_.size(); ++i) values.push_back(fmt("{}.c{}", alias, i));
+  for (std::size_t i = 0; i < columns_.size(); ++i)
+    values.push_back(fmt::format("{}.c{}", alias, i));
   return values;
 }
 
@@ -135,15 +136,15 @@ std::string Mapping::differs(const std::vector<std::string>& values) const {
     if (columns_[i].from && columns_[i].is_updated)
       conditions.push_back(is_same(columns_[i], values[i]));
   }
-  return fmt("NOT ({})", join(conditions, " AND "));
+  return fmt::format("NOT ({})", join(conditions, " AND "));
 }
 
 void Mapping::require_key(const TupleTableSlot& row) const {
   for (std::size_t i = 0; i < key_size_; ++i) {
     if (!row.tts_isnull[i]) continue;
-    throw pg::Error{
-        ERRCODE_NULL_VALUE_NOT_ALLOWED,
-        fmt(R"(key column "{}" of "{}" is null in some row)", columns_[i].to.name, origin_.name)}
+    throw pg::Error{ERRCODE_NULL_VALUE_NOT_ALLOWED,
+                    fmt::format(R"(key column "{}" of "{}" is null in some row)",
+                                columns_[i].to.name, origin_.name)}
         .hint("Correct the row, or leave it out with a view.");
   }
 }
@@ -155,7 +156,8 @@ void Mapping::naming_bad_column(const std::string& condition,
   const int sqlstate = error->sqlstate();
   const auto fails_alike = [&](const std::string& value) {
     const std::optional<pg::Error> again = pg::attempt([&] {
-      pg::execute(fmt("SELECT count({}) FROM {} AS s WHERE {}", value, origin_.sql(), condition));
+      pg::execute(
+          fmt::format("SELECT count({}) FROM {} AS s WHERE {}", value, origin_.sql(), condition));
     });
     return again && again->sqlstate() == sqlstate;
   };
@@ -165,10 +167,10 @@ void Mapping::naming_bad_column(const std::string& condition,
   // No column is to blame if the origin cannot even be counted, as with a malformed file.
   if (ERRCODE_TO_CATEGORY(sqlstate) == ERRCODE_DATA_EXCEPTION && !fails_alike("*")) {
     if (const auto bad = std::ranges::find_if(columns_, is_bad); bad != columns_.end()) {
-      throw pg::Error{
-          sqlstate,
-          fmt(R"(column "{}" of "{}" cannot be converted to type {})", bad->from.value_or(""),
-              origin_.name, pg::call(format_type_with_typemod, bad->to.type, bad->to.typmod))}
+      throw pg::Error{sqlstate,
+                      fmt::format(R"(column "{}" of "{}" cannot be converted to type {})",
+                                  bad->from.value_or(""), origin_.name,
+                                  pg::call(format_type_with_typemod, bad->to.type, bad->to.typmod))}
           .detail(error->summary())
           .hint("Correct the value, or convert it in a view.");
     }

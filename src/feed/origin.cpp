@@ -10,9 +10,10 @@ namespace {
 
 pg::Error wrong_type(const pg::OpenTable& origin, const pg::TableColumn& column,
                      const char* argument) {
-  return pg::Error{ERRCODE_DATATYPE_MISMATCH, fmt(R"(column "{}" of "{}" cannot serve as {})",
-                                                  column.name, origin.name(), argument)}
-      .detail(fmt("It has type {}.", pg::call(format_type_be, column.type)));
+  return pg::Error{ERRCODE_DATATYPE_MISMATCH,
+                   fmt::format(R"(column "{}" of "{}" cannot serve as {})", column.name,
+                               origin.name(), argument)}
+      .detail(fmt::format("It has type {}.", pg::call(format_type_be, column.type)));
 }
 
 }  // namespace
@@ -21,8 +22,9 @@ Oid origin_of(const Feed& feed) {
   if (const Oid origin = pg::find_table(feed.config.origin); OidIsValid(origin)) return origin;
   const Oid successor = pg::find_table(feed.declared_origin);
   if (!OidIsValid(successor)) {
-    throw pg::Error{ERRCODE_UNDEFINED_TABLE, fmt(R"(origin "{}" of feed "{}" does not exist)",
-                                                 feed.config.origin.name, feed.name)}
+    throw pg::Error{ERRCODE_UNDEFINED_TABLE,
+                    fmt::format(R"(origin "{}" of feed "{}" does not exist)",
+                                feed.config.origin.name, feed.name)}
         .hint("Create it again, or call late_arrival.create_feed with another.");
   }
   store::run(
@@ -35,13 +37,14 @@ Oid origin_of(const Feed& feed) {
 void require_origin(const pg::OpenTable& origin, Oid target) {
   if (origin.oid() == target) {
     throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE,
-                    fmt("cannot load \"{}\" from itself", origin.name())}
+                    fmt::format("cannot load \"{}\" from itself", origin.name())}
         .hint("Name the table that the rows come from.");
   }
   constexpr std::array kKinds{RELKIND_RELATION, RELKIND_PARTITIONED_TABLE, RELKIND_VIEW,
                               RELKIND_MATVIEW, RELKIND_FOREIGN_TABLE};
   if (std::ranges::count(kKinds, origin.form().relkind) == 0) {
-    throw pg::Error{ERRCODE_WRONG_OBJECT_TYPE, fmt("cannot load rows from \"{}\"", origin.name())}
+    throw pg::Error{ERRCODE_WRONG_OBJECT_TYPE,
+                    fmt::format("cannot load rows from \"{}\"", origin.name())}
         .hint("Name a table, a view or a foreign table.");
   }
 }

@@ -50,14 +50,14 @@ OriginClock::OriginClock(const FeedConfig& config, pg::DateType type)
 std::string OriginClock::lower_bound(pg::Instant watermark) {
   const TimestampTz since = shifted(timestamptz_mi_interval, watermark, overlap_);
   if (type_ == pg::DateType::timestamptz)
-    return fmt("timestamptz '{}'", pg::call(timestamptz_to_str, since));
+    return fmt::format("timestamptz '{}'", pg::call(timestamptz_to_str, since));
 
   const Timestamp local = since + zone_.offset_at(since);
   const auto [first, last] = readings_of(zone_, local);
   const char* text = pg::call([bound = local - (last - first)] {
     return DatumGetCString(DirectFunctionCall1(timestamp_out, TimestampGetDatum(bound)));
   });
-  return fmt("{} '{}'", type_ == pg::DateType::date ? "date" : "timestamp", text);
+  return fmt::format("{} '{}'", type_ == pg::DateType::date ? "date" : "timestamp", text);
 }
 
 std::optional<pg::Instant> OriginClock::progress_of(NullableDatum value) {

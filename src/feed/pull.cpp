@@ -27,8 +27,9 @@ NullableDatum datum_in(const TupleTableSlot& row, int column) {
 
 Oid target_of(const Feed& feed) {
   if (const Oid target = tables::oid_of(feed.target); OidIsValid(target)) return target;
-  throw pg::Error{ERRCODE_UNDEFINED_TABLE, fmt(R"(target "{}" of feed "{}" was dropped)",
-                                               tables::name_of(feed.target).name, feed.name)}
+  throw pg::Error{ERRCODE_UNDEFINED_TABLE,
+                  fmt::format(R"(target "{}" of feed "{}" was dropped)",
+                              tables::name_of(feed.target).name, feed.name)}
       .hint("Repeat late_arrival.create_feed with the new table, or call late_arrival.drop_feed.");
 }
 
@@ -86,23 +87,26 @@ class Pull {
   std::string is_recent() {
     if (!feed_.watermark) return "true";
     const std::string column = "s." + pg::quoted(modified_.first.name);
-    return fmt("({} >= {} OR {} IS NULL)", column, clock_.lower_bound(*feed_.watermark), column);
+    return fmt::format("({} >= {} OR {} IS NULL)", column, clock_.lower_bound(*feed_.watermark),
+                       column);
   }
 
   // Equal keys must have equal text, in whatever zone and scale they came.
   [[nodiscard]] std::string key_text() const {
     const auto columns = mapping_.row_columns();
-    return fmt("ROW({})::text",
-               join(std::span{columns}.first(mapping_.key_size()), ", ", [](const pg::Column& key) {
-                 if (key.type == TIMESTAMPTZOID) return fmt("timezone('UTC', d.{})", key.name);
-                 return fmt(key.type == NUMERICOID ? "trim_scale(d.{})" : "d.{}", key.name);
-               }));
+    return fmt::format(
+        "ROW({})::text",
+        join(std::span{columns}.first(mapping_.key_size()), ", ", [](const pg::Column& key) {
+          if (key.type == TIMESTAMPTZOID) return fmt::format("timezone('UTC', d.{})", key.name);
+          if (key.type == NUMERICOID) return fmt::format("trim_scale(d.{})", key.name);
+          return "d." + key.name;
+        }));
   }
 
   [[nodiscard]] std::string query(const std::string& recent) const {
     const std::vector<std::string> values = mapping_.values_in("d");
     const std::optional<std::string>& voided = feed_.config.voided;
-    return fmt(
+    return fmt::format(
         "SELECT d.*, {}, t.ctid IS NOT NULL, {}, {} "
         "FROM (SELECT {}, s.{}, {} IS TRUE, row_number() OVER () FROM {} AS s WHERE {}) "
         "AS d ({}, modified, is_void, read_at) LEFT JOIN {} AS t ON {}",
@@ -255,17 +259,18 @@ void record(const Feed& feed, const Pulled& pulled, std::int64_t untimed_rows,
              untimed_rows);
   // Every pull reads these rows again, so only more of them are news.
   if (untimed_rows <= feed.untimed_rows) return;
-  audit::raise({"untimed", feed.target,
-                fmt("feed \"{}\" has rows with no modification time: they are loaded, except over "
-                    "a version that has one",
-                    feed.name),
-                std::nullopt, untimed_rows});
+  audit::raise(
+      {"untimed", feed.target,
+       fmt::format("feed \"{}\" has rows with no modification time: they are loaded, except over "
+                   "a version that has one",
+                   feed.name),
+       std::nullopt, untimed_rows});
 }
 
 }  // namespace
 
 Pulled pull(const Feed& feed, const std::string& run_by) {
-  const pg::ErrorContext context{fmt("pull of feed \"{}\"", feed.name)};
+  const pg::ErrorContext context{fmt::format("pull of feed \"{}\"", feed.name)};
   take_turn(feed.target);
   const pg::OpenTable target{target_of(feed), RowExclusiveLock};
   const pg::OpenTable origin{origin_of(feed), AccessShareLock};

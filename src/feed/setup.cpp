@@ -14,7 +14,7 @@ namespace {
 Interval checked_span(const Interval& span, const char* argument, const std::string& feed) {
   if (pg::length_of(span)) return span;
   throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE,
-                  fmt(R"("{}" of feed "{}" must be from 0 to 100 years)", argument, feed)}
+                  fmt::format(R"("{}" of feed "{}" must be from 0 to 100 years)", argument, feed)}
       .hint("Give an interval such as '5 minutes'.");
 }
 
@@ -22,15 +22,16 @@ Interval checked_span(const Interval& span, const char* argument, const std::str
 void require_pullable(const pg::OpenTable& origin, Oid target) {
   require_origin(origin, target);
   if (origin.form().relpersistence == RELPERSISTENCE_TEMP) {
-    throw pg::Error{ERRCODE_WRONG_OBJECT_TYPE,
-                    fmt("temporary relation \"{}\" cannot be a feed's origin", origin.name())}
+    throw pg::Error{
+        ERRCODE_WRONG_OBJECT_TYPE,
+        fmt::format("temporary relation \"{}\" cannot be a feed's origin", origin.name())}
         .hint("Name one that outlasts the connection.");
   }
   const Oid owner = pg::owner_of(target);
   if (!pg::can_read_all(owner, origin.oid())) {
     throw pg::Error{ERRCODE_INSUFFICIENT_PRIVILEGE,
-                    fmt(R"(role "{}" cannot read all of "{}")",
-                        pg::call(GetUserNameFromId, owner, false), origin.name())}
+                    fmt::format(R"(role "{}" cannot read all of "{}")",
+                                pg::call(GetUserNameFromId, owner, false), origin.name())}
         .detail("A feed runs as the owner of its target.")
         .hint("Grant it SELECT, or name a view that it can read.");
   }
@@ -65,12 +66,12 @@ void require_shared_key(const std::string& name, TableId target, const FeedConfi
       "SELECT feed, key FROM feed WHERE target_id = $1 AND feed <> $2 AND key <> $3 ORDER BY feed",
       target, name, config.key);
   if (other.empty()) return;
-  throw pg::Error{
-      ERRCODE_INVALID_PARAMETER_VALUE,
-      fmt(R"(feed "{}" must have the same key as feed "{}")", name, other.scalar<std::string>())}
-      .detail(fmt("Both load table \"{}\".", tables::name_of(target).name))
-      .hint(fmt("Use the key ({}).",
-                pg::quoted_list(other.front().get<std::vector<std::string>>(1))));
+  throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE,
+                  fmt::format(R"(feed "{}" must have the same key as feed "{}")", name,
+                              other.scalar<std::string>())}
+      .detail(fmt::format("Both load table \"{}\".", tables::name_of(target).name))
+      .hint(fmt::format("Use the key ({}).",
+                        pg::quoted_list(other.front().get<std::vector<std::string>>(1))));
 }
 
 // A watermark only speaks for the rows that were loaded under it.
@@ -94,8 +95,8 @@ SQL_FUNCTION(create_feed) {
   pg::require_writable("late_arrival.create_feed()");
   const auto name = call.required<std::string>(0);
   if (name.empty() || name.size() >= NAMEDATALEN) {
-    throw pg::Error{ERRCODE_INVALID_NAME, fmt("\"{}\" cannot be the name of a feed", name)}.hint(
-        fmt("Give it a name of 1 to {} bytes.", NAMEDATALEN - 1));
+    throw pg::Error{ERRCODE_INVALID_NAME, fmt::format("\"{}\" cannot be the name of a feed", name)}
+        .hint(fmt::format("Give it a name of 1 to {} bytes.", NAMEDATALEN - 1));
   }
   const auto table = call.required<Oid>(2);
   require_loadable(table);
@@ -124,7 +125,7 @@ SQL_FUNCTION(set_watermark) {
   std::optional<pg::Instant> watermark = call.optional<pg::Instant>(1);
   if (watermark > pg::clock_now()) {
     throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE,
-                    fmt("watermark of feed \"{}\" must not be in the future", feed.name)}
+                    fmt::format("watermark of feed \"{}\" must not be in the future", feed.name)}
         .hint("Use now() to skip all that the origin has so far.");
   }
   if (watermark == pg::Instant{DT_NOBEGIN}) watermark.reset();

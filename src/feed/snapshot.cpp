@@ -45,13 +45,14 @@ struct Counts {
 };
 
 pg::Error refusal(const Request& request, int sqlstate, const std::string& why) {
-  return pg::Error{sqlstate, fmt(R"(cannot apply snapshot "{}" to table "{}")",
-                                 request.snapshot.name(), request.target.name())}
+  return pg::Error{sqlstate, fmt::format(R"(cannot apply snapshot "{}" to table "{}")",
+                                         request.snapshot.name(), request.target.name())}
       .detail(why);
 }
 
 pg::Error duplicate(const Request& request, const std::string& key) {
-  return refusal(request, ERRCODE_UNIQUE_VIOLATION, fmt("It has duplicates of key ({}).", key))
+  return refusal(request, ERRCODE_UNIQUE_VIOLATION,
+                 fmt::format("It has duplicates of key ({}).", key))
       .hint("Remove the duplicates, or name more columns in \"key\".");
 }
 
@@ -59,8 +60,8 @@ OnMissing on_missing_named(const std::string& name) {
   if (name == "delete") return OnMissing::remove;
   if (name == "keep") return OnMissing::keep;
   if (name == "void") return OnMissing::set_voided;
-  throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE, fmt("on_missing cannot be \"{}\"", name)}.hint(
-      "Use 'delete', 'keep' or 'void'.");
+  throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE, fmt::format("on_missing cannot be \"{}\"", name)}
+      .hint("Use 'delete', 'keep' or 'void'.");
 }
 
 Request request_from(const pg::Call& call, const pg::OpenTable& target,
@@ -94,7 +95,7 @@ Request request_from(const pg::Call& call, const pg::OpenTable& target,
     const pg::TableColumn flag = target.match_column(*request.voided);
     if (pg::call(getBaseType, flag.type) != BOOLOID || flag.generated) {
       throw refusal(request, ERRCODE_DATATYPE_MISMATCH,
-                    fmt("Column \"{}\" cannot mark rows as voided.", flag.name))
+                    fmt::format("Column \"{}\" cannot mark rows as voided.", flag.name))
           .hint("Name a boolean column that is not generated.");
     }
     request.voided = flag.name;
@@ -114,8 +115,8 @@ void record_time(const Request& request, TableId target) {
   const auto last =
       store::run("SELECT snapshot_taken_at::text FROM load_target WHERE target_id = $1", target);
   throw refusal(request, ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-                fmt("It is older than the last one applied, which was taken at {}.",
-                    last.scalar<std::string>()))
+                fmt::format("It is older than the last one applied, which was taken at {}.",
+                            last.scalar<std::string>()))
       .hint("Apply snapshots in the order in which they were taken.");
 }
 
@@ -167,10 +168,10 @@ class Comparison {
     const std::vector<std::string> values = mapping_.values();
     const auto key = std::span{mapping_.columns()}.first(mapping_.key_size());
     const bool has_parts = request_.target.form().relhassubclass;
-    return fmt(
+    return fmt::format(
         "SELECT {}, t.ctid, {}, {}, {}, {}, {} FROM {} AS s FULL JOIN {} AS t ON {}",
         join(values, ", "), has_parts ? "t.tableoid" : "0::oid", mapping_.differs(values),
-        request_.voided ? fmt("t.{} IS TRUE", pg::quoted(*request_.voided)) : "false",
+        request_.voided ? fmt::format("t.{} IS TRUE", pg::quoted(*request_.voided)) : "false",
         business_date_ ? "t." + pg::quoted(business_date_->name) : "NULL",
         join(key, ", ", [](const LoadedColumn& part) { return "t." + pg::quoted(part.to.name); }),
         pg::name_of(request_.snapshot.oid()).sql(), pg::name_of(request_.target.oid()).sql(),
@@ -247,9 +248,9 @@ void require_plausible(const Request& request, const Counts& counts, const Diffe
       static_cast<double>(counts.missing) / static_cast<double>(counts.covered) >
           request.max_missing) {
     throw refusal(request, ERRCODE_CARDINALITY_VIOLATION,
-                  fmt("It lacks {} of the {} rows that it should cover, which is more than "
-                      "max_missing allows.",
-                      counts.missing, counts.covered))
+                  fmt::format("It lacks {} of the {} rows that it should cover, which is more than "
+                              "max_missing allows.",
+                              counts.missing, counts.covered))
         .hint(
             "Check that the export is whole. If it is, raise max_missing, or give the dates that "
             "it covers.");
@@ -302,7 +303,8 @@ SQL_FUNCTION(apply_snapshot) {
   const bool revives = request.voided && mapping.supply(*request.voided, "false", true);
   if (request.source && request.source->config.arrived_at) {
     const char* time = pg::call(timestamptz_to_str, static_cast<TimestampTz>(request.taken_at));
-    mapping.supply(*request.source->config.arrived_at, fmt("timestamptz '{}'", time), false);
+    mapping.supply(*request.source->config.arrived_at, fmt::format("timestamptz '{}'", time),
+                   false);
   }
   mapping.require([](const pg::TableColumn& column) { return !column.has_default; });
 

@@ -26,7 +26,7 @@ void require_loadable(Oid target) {
   pg::require_ownership(target);
   const auto refuse = [&](const char* why, const char* hint) {
     throw pg::Error{ERRCODE_WRONG_OBJECT_TYPE,
-                    fmt("cannot load rows into \"{}\"", pg::name_of(target).name)}
+                    fmt::format("cannot load rows into \"{}\"", pg::name_of(target).name)}
         .detail(why)
         .hint(hint);
   };
@@ -45,16 +45,16 @@ std::vector<std::string> key_of(const pg::OpenTable& target,
   for (const pg::TableColumn& column :
        target.match_columns(named ? *named : primary_key_of(target))) {
     if (column.generated || !pg::is_sortable(column.type)) {
-      throw pg::Error{
-          ERRCODE_DATATYPE_MISMATCH,
-          fmt(R"(column "{}" of table "{}" cannot serve as a key)", column.name, target.name())}
+      throw pg::Error{ERRCODE_DATATYPE_MISMATCH,
+                      fmt::format(R"(column "{}" of table "{}" cannot serve as a key)", column.name,
+                                  target.name())}
           .hint("Name columns that are not generated, of types that can be sorted.");
     }
     if (std::ranges::count(key, column.name) == 0) key.push_back(column.name);
   }
   if (key.empty()) {
     throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE,
-                    fmt("table \"{}\" has no key to match rows by", target.name())}
+                    fmt::format("table \"{}\" has no key to match rows by", target.name())}
         .hint("Give it a primary key, or name the columns with the argument \"key\".");
   }
   return key;

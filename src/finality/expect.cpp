@@ -24,8 +24,8 @@ class Arguments {
       const bool is_measure = std::ranges::count(shape_.measures(), position) > 0;
       if (!is_measure || !shape_.encoder(position).is_number() || value.type != jbvNumeric) {
         throw invalid(argument)
-            .detail(fmt("\"{}\" must be a numeric column outside the grain, and be given a number.",
-                        name))
+            .detail(fmt::format(
+                "\"{}\" must be a numeric column outside the grain, and be given a number.", name))
             .hint(R"(Write it as in '{"revenue": 51650, "n": 20}'.)");
       }
       object.add(shape_.columns()[position].name, value);
@@ -41,12 +41,12 @@ class Arguments {
       const int position = position_of(name);
       if (std::ranges::count(shape_.keys(), position) == 0) {
         throw invalid("scope")
-            .detail(fmt("\"{}\" is not part of the grain.", name))
-            .hint(fmt("Its grain is {}.", pg::quoted_list(plan_.mart().config.grain)));
+            .detail(fmt::format("\"{}\" is not part of the grain.", name))
+            .hint(fmt::format("Its grain is {}.", pg::quoted_list(plan_.mart().config.grain)));
       }
       const pg::Column& column = shape_.columns()[position];
-      const std::string cast = fmt("SELECT c FROM jsonb_to_record($1) AS r({})",
-                                   pg::column_definition({"c", column.type, -1}));
+      const std::string cast = fmt::format("SELECT c FROM jsonb_to_record($1) AS r({})",
+                                           pg::column_definition({"c", column.type, -1}));
       pg::JsonObject single;
       single.add("c", value);
       const auto typed =
@@ -68,8 +68,8 @@ class Arguments {
       if (std::ranges::count(stated, name, &Members::value_type::first) > 0 && !is_negative)
         continue;
       throw invalid("tolerance")
-          .detail(fmt("\"{}\" must be one of the totals, and its tolerance must not be negative.",
-                      name))
+          .detail(fmt::format(
+              "\"{}\" must be one of the totals, and its tolerance must not be negative.", name))
           .hint(R"(Write it as in '{"revenue": 0.01}'.)");
     }
   }
@@ -77,7 +77,7 @@ class Arguments {
  private:
   [[nodiscard]] pg::Error invalid(const char* argument) const {
     return {ERRCODE_INVALID_PARAMETER_VALUE,
-            fmt("invalid {} for mart \"{}\"", argument, plan_.mart().name)};
+            fmt::format("invalid {} for mart \"{}\"", argument, plan_.mart().name)};
   }
 
   [[nodiscard]] Members members(pg::Value object, const char* argument) const {
@@ -87,7 +87,7 @@ class Arguments {
 
   [[nodiscard]] int position_of(const std::string& name) const {
     return static_cast<int>(pg::match_name(name, pg::names_of(shape_.columns()),
-                                           fmt("mart \"{}\"", plan_.mart().name)));
+                                           fmt::format("mart \"{}\"", plan_.mart().name)));
   }
 
   const mart::Plan& plan_;
@@ -97,9 +97,9 @@ class Arguments {
 void require_own_date(const mart::Plan& plan, Day date) {
   const Rules rules{plan};
   const auto refuse = [&](const char* why, const std::string& hint) {
-    throw pg::Error{
-        ERRCODE_INVALID_PARAMETER_VALUE,
-        fmt("mart \"{}\" cannot have a control total for {}", plan.mart().name, pg::to_text(date))}
+    throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE,
+                    fmt::format("mart \"{}\" cannot have a control total for {}", plan.mart().name,
+                                pg::to_text(date))}
         .detail(why)
         .hint(hint);
   };
@@ -108,7 +108,7 @@ void require_own_date(const mart::Plan& plan, Day date) {
     refuse("The date is retired.", "Its rows may be gone, so compare with the table.");
   if (const Day own = rules.date_holding(date); own != date) {
     refuse("The day lies within one of its periods.",
-           fmt("State the total for {}.", pg::to_text(own)));
+           fmt::format("State the total for {}.", pg::to_text(own)));
   }
 }
 

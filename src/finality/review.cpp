@@ -201,9 +201,10 @@ void Review::alert(std::string_view kind, Day date, const Verdict& verdict,
   for (const mart::Cause* cause : verdict.causes) {
     if (cause->mark.kind != ChangeKind::dimension) rows += cause->mark.rows;
   }
-  audit::raise({kind, plan_.mart().id,
-                fmt("a change to {} in mart \"{}\" {}", pg::to_text(date), plan_.mart().name, what),
-                date, rows > 0 ? rows : verdict.changes});
+  audit::raise(
+      {kind, plan_.mart().id,
+       fmt::format("a change to {} in mart \"{}\" {}", pg::to_text(date), plan_.mart().name, what),
+       date, rows > 0 ? rows : verdict.changes});
 }
 
 // Purging is what retiring is for, so only rows that come or change are news.
@@ -218,10 +219,11 @@ void Review::alert_retired() const {
       rows_by_date[retired.front().first] += cause.mark.rows;
   }
   for (const auto& [date, rows] : rows_by_date) {
-    audit::raise({"retired", plan_.mart().id,
-                  fmt("a change to {} is left out of mart \"{}\", because the date is retired",
-                      pg::to_text(date), plan_.mart().name),
-                  date, rows});
+    audit::raise(
+        {"retired", plan_.mart().id,
+         fmt::format("a change to {} is left out of mart \"{}\", because the date is retired",
+                     pg::to_text(date), plan_.mart().name),
+         date, rows});
   }
 }
 

@@ -85,11 +85,12 @@ void require_retirable(const mart::Plan& plan, TableId source, Day before) {
 
   const bool is_one_period = shared.can_be_listed() && !shared.has_undated();
   throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE,
-                  fmt(R"(mart "{}" cannot do without the rows of "{}" before {})", plan.mart().name,
-                      tables::name_of(source).name, pg::to_text(before))}
-      .detail(is_one_period ? fmt("Its date {} is computed from rows on both sides of that day.",
-                                  pg::to_text(shared.ranges().front().first))
-                            : "Its later figures are computed from earlier rows too.")
+                  fmt::format(R"(mart "{}" cannot do without the rows of "{}" before {})",
+                              plan.mart().name, tables::name_of(source).name, pg::to_text(before))}
+      .detail(is_one_period
+                  ? fmt::format("Its date {} is computed from rows on both sides of that day.",
+                                pg::to_text(shared.ranges().front().first))
+                  : "Its later figures are computed from earlier rows too.")
       .hint(
           is_one_period
               ? "Retire before the first day of one of its periods, or build it over a daily mart."

@@ -25,7 +25,8 @@ void select(const Source& source, const std::string& query, OnRow on_row) {
 std::vector<Arrival> from_statistics(const Source& source, std::string_view amount) {
   std::vector<Arrival> arrivals;
   select(source,
-         fmt("SELECT business_date, arrival_date, ({})::float8 FROM late_arrival.arrival_stats "
+         fmt::format(
+             "SELECT business_date, arrival_date, ({})::float8 FROM late_arrival.arrival_stats "
              "WHERE source::oid = {} AND business_date IS NOT NULL GROUP BY 1, 2 HAVING {} > 0",
              amount, source.table, amount),
          [&](const TupleTableSlot& row, double value) {
@@ -54,7 +55,7 @@ class DayColumn {
       : DayColumn{table.match_column(name)} {}
 
   [[nodiscard]] std::string sql() const {
-    return fmt("fact.{}::{}", pg::quoted(name_), is_key_ ? "int8" : "date");
+    return fmt::format("fact.{}::{}", pg::quoted(name_), is_key_ ? "int8" : "date");
   }
 
   [[nodiscard]] BusinessDate read(pg::Value value) const {
@@ -81,15 +82,15 @@ std::string sum_of(const pg::OpenTable& table, const std::string& measure) {
     case INT8OID:
     case NUMERICOID:
     case FLOAT8OID:
-      return fmt("sum(fact.{})", pg::quoted(column.name));
+      return fmt::format("sum(fact.{})", pg::quoted(column.name));
     case FLOAT4OID:
     case MONEYOID:
-      return fmt("sum(fact.{}::numeric)", pg::quoted(column.name));
+      return fmt::format("sum(fact.{}::numeric)", pg::quoted(column.name));
     default:
       throw pg::Error{
           ERRCODE_DATATYPE_MISMATCH,
-          fmt("column \"{}\" of table \"{}\" is not a number", column.name, table.name())}
-          .detail(fmt("Its type is {}.", pg::call(format_type_be, column.type)))
+          fmt::format("column \"{}\" of table \"{}\" is not a number", column.name, table.name())}
+          .detail(fmt::format("Its type is {}.", pg::call(format_type_be, column.type)))
           .hint("Name a numeric column, or leave the measure out to count rows.");
   }
 }
@@ -102,9 +103,9 @@ std::vector<Arrival> arrivals_in_table(const Source& source,
   const DayColumn business{table, source.config.business_date.value()};
   const DayColumn arrival{table, source.config.arrived_at.value()};
   const std::string query =
-      fmt("SELECT {}, {}, coalesce({}, 0)::float8 FROM {} AS fact GROUP BY 1, 2", business.sql(),
-          arrival.sql(), measure ? sum_of(table, *measure) : "count(*)",
-          pg::name_of(source.table).sql());
+      fmt::format("SELECT {}, {}, coalesce({}, 0)::float8 FROM {} AS fact GROUP BY 1, 2",
+                  business.sql(), arrival.sql(), measure ? sum_of(table, *measure) : "count(*)",
+                  pg::name_of(source.table).sql());
   const auto backfilled = backfilled_shares(source);
 
   std::vector<Arrival> arrivals;

@@ -26,14 +26,14 @@ std::vector<Bar> bars_for(const Periods& periods) {
 }
 
 std::string grouping(const Periods& periods, std::string_view of_what) {
-  return fmt("by {} of {}{}", label::name_of(periods.bucket()), of_what,
-             periods.skips_empty() ? ", leaving out empty ones" : "");
+  return fmt::format("by {} of {}{}", label::name_of(periods.bucket()), of_what,
+                     periods.skips_empty() ? ", leaving out empty ones" : "");
 }
 
 Html figure(const std::string& title, const std::string& caption, const std::vector<Bar>& bars,
             std::string (*tick_label)(double)) {
   return Html{"<figure><figcaption><b>{}</b> {}</figcaption>{}</figure>\n", title, caption,
-              bar_chart(fmt("{}: {}", title, caption), bars, tick_label)};
+              bar_chart(fmt::format("{}: {}", title, caption), bars, tick_label)};
 }
 
 double share(std::int64_t part, std::int64_t whole) {
@@ -64,9 +64,9 @@ Html late_rate_chart(const SourceFigures& source) {
     Bar& bar = bars[i];
     bar.high = share(sums[i].late, sums[i].all);
     bar.style = "late";
-    bar.tooltip =
-        fmt("{}: {} late of {} ({})", bar.label, label::amount(static_cast<double>(sums[i].late)),
-            label::count(sums[i].all, "write"), label::percent(bar.high));
+    bar.tooltip = fmt::format("{}: {} late of {} ({})", bar.label,
+                              label::amount(static_cast<double>(sums[i].late)),
+                              label::count(sums[i].all, "write"), label::percent(bar.high));
   }
   return figure("Late rate", grouping(periods, "arrival"), bars, label::percent);
 }
@@ -80,17 +80,18 @@ Html lag_chart(const SourceFigures& source) {
     std::int64_t writes = 0;
     for (; next != counts.end() && next->first <= last; ++next) writes += next->second;
 
-    const std::string range = first == last ? fmt("{}", last) : fmt("{}-{}", first, last);
+    const std::string range =
+        first == last ? fmt::format("{}", last) : fmt::format("{}-{}", first, last);
     const double part = share(writes, source.lags.total());
     bars.push_back(
-        {first < last ? fmt("{}+", first) : range,
-         fmt("Lag {}: {} ({})", range, label::count(writes, "write"), label::percent(part)), part,
-         0, first > source.late_after ? "late" : "plain"});
+        {first < last ? fmt::format("{}+", first) : range,
+         fmt::format("Lag {}: {} ({})", range, label::count(writes, "write"), label::percent(part)),
+         part, 0, first > source.late_after ? "late" : "plain"});
     first = last + 1;
   }
   return figure("Lag in days",
-                fmt("median {}, 99% within {}", source.lags.covering(0.5).value(),
-                    source.lags.covering(0.99).value()),
+                fmt::format("median {}, 99% within {}", source.lags.covering(0.5).value(),
+                            source.lags.covering(0.99).value()),
                 bars, label::percent);
 }
 
@@ -105,14 +106,14 @@ Html impact_chart(const MeasureImpact& impact) {
     net += daily.increase + daily.decrease;
   }
   for (Bar& bar : bars) {
-    bar.tooltip = fmt("{}: up {}, down {}, net {}", bar.label, label::amount(bar.high),
-                      label::amount(-bar.low), label::signed_amount(bar.high + bar.low));
+    bar.tooltip = fmt::format("{}: up {}, down {}, net {}", bar.label, label::amount(bar.high),
+                              label::amount(-bar.low), label::signed_amount(bar.high + bar.low));
   }
-  std::string caption = fmt("net {}", label::signed_amount(net));
+  std::string caption = fmt::format("net {}", label::signed_amount(net));
   if (impact.undated_net != 0)
-    caption += fmt(" ({} undated)", label::signed_amount(impact.undated_net));
-  return figure(impact.measure, fmt("{}, {}", caption, grouping(periods, "business date")), bars,
-                label::compact);
+    caption += fmt::format(" ({} undated)", label::signed_amount(impact.undated_net));
+  return figure(impact.measure, fmt::format("{}, {}", caption, grouping(periods, "business date")),
+                bars, label::compact);
 }
 
 }  // namespace late_arrival::insight

@@ -19,7 +19,7 @@ Source require_readable(Oid table) {
     return source;
   }
   throw pg::Error{ERRCODE_INSUFFICIENT_PRIVILEGE,
-                  fmt("permission denied for table {}", pg::name_of(table).name)}
+                  fmt::format("permission denied for table {}", pg::name_of(table).name)}
       .hint("This needs SELECT on the whole table, with no row security in effect.");
 }
 
@@ -53,9 +53,9 @@ SQL_FUNCTION(completeness) {
   }
   const bool has_arrivals = source.config.arrived_at.has_value();
   if (measure && !has_arrivals) {
-    throw pg::Error{
-        ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-        fmt("table \"{}\" does not say when its rows arrived", pg::name_of(source.table).name)}
+    throw pg::Error{ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+                    fmt::format("table \"{}\" does not say when its rows arrived",
+                                pg::name_of(source.table).name)}
         .hint("Track it with arrived_at, or leave the measure out to count rows.");
   }
 

@@ -9,7 +9,7 @@
 namespace late_arrival::insight {
 namespace {
 
-constexpr Html::Pattern kStyle = R"(
+constexpr Html::Verbatim kStyle{R"(
 *{box-sizing:border-box}
 body{max-width:1040px;margin:0 auto;padding:24px;color:#1c2733;background:#fff;
  font:14px/1.45 system-ui,sans-serif;overflow-wrap:anywhere}
@@ -46,7 +46,7 @@ th,td{padding:5px 16px 5px 0;border-bottom:1px solid #e8ecf1;text-align:left;ver
 th,td:first-child{white-space:nowrap}
 th{color:#566473;font-weight:400}
 td:last-child{font-weight:600}
-)";
+)"};
 
 Html nothing(std::string_view why) { return Html{R"(<p class="empty">{}</p>)", why}; }
 
@@ -99,7 +99,8 @@ Html arrivals(const SourceFigures& source) {
   std::int64_t late = 0;
   for (const DailyWrites& writes : source.writes) late += writes.late;
   const std::int64_t all = source.lags.total();
-  if (all == 0) return nothing(fmt("No dated writes to {} have been counted.", source.name));
+  if (all == 0)
+    return nothing(fmt::format("No dated writes to {} have been counted.", source.name));
 
   return Html{R"(<p><b>{}</b> of {} to <b>{}</b> came more than {} after the business date.</p>
 <div class="charts">{}{}</div>)",

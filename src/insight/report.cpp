@@ -34,7 +34,7 @@ double float_in(const pg::Row& row, std::size_t column) {
 // SQL for a jsonb object's entries that meet a condition, as a list.
 std::string entries_of(std::string_view object, std::string_view condition,
                        std::string_view value = "left(value, 200)") {
-  return fmt(
+  return fmt::format(
       "(SELECT string_agg(key || ': ' || coalesce({}, 'NULL'), ', ' ORDER BY key) "
       "FROM jsonb_each_text({}) WHERE {})",
       value, object, condition);
@@ -79,7 +79,8 @@ class Reader {
                to_char(statement_timestamp(), 'YYYY-MM-DD HH24:MI'), time_zone
         FROM late_arrival.marts WHERE mart = $1)");
     if (rows.empty()) {
-      throw pg::Error{ERRCODE_INSUFFICIENT_PRIVILEGE, fmt("mart {} is not visible", mart_.name)}
+      throw pg::Error{ERRCODE_INSUFFICIENT_PRIVILEGE,
+                      fmt::format("mart {} is not visible", mart_.name)}
           .hint("This needs USAGE on its schema, and a transaction that sees its creation.");
     }
     const pg::Row row = rows.front();
@@ -152,11 +153,11 @@ class Reader {
   [[nodiscard]] Listing listing(std::string_view cells, std::string_view rows,
                                 std::string_view order, int limit) const {
     Listing listing;
-    for (const pg::Row& row : select(fmt(R"(
+    for (const pg::Row& row : select(fmt::format(R"(
         SELECT total, coalesce(business_date::text, 'undated'), {}
         FROM (SELECT *, count(*) OVER () AS total FROM {} ORDER BY {} LIMIT {}) AS r
         ORDER BY {})",
-                                         cells, rows, order, limit, order))) {
+                                                 cells, rows, order, limit, order))) {
       listing.total = row.get<std::int64_t>(0);
       listing.rows.push_back(
           {text_in(row, 1), text_in(row, 2), text_in(row, 3), text_in(row, 4), text_in(row, 5)});
@@ -167,18 +168,19 @@ class Reader {
   [[nodiscard]] Listing held() const {
     constexpr std::string_view kDiffers = "published -> key IS DISTINCT FROM actual -> key";
     const auto side = [&](std::string_view name) {
-      return fmt("CASE WHEN {} IS NULL THEN 'no row' ELSE {} END", name,
-                 entries_of(name, kDiffers));
+      return fmt::format("CASE WHEN {} IS NULL THEN 'no row' ELSE {} END", name,
+                         entries_of(name, kDiffers));
     };
-    return listing(
-        fmt("{}, {}, {}, {}", entries_of("r.grain", "value IS DISTINCT FROM business_date::text"),
-            side("published"), side("actual"), impact_entries()),
-        "late_arrival.held WHERE mart = $1", "business_date DESC, grain", kMostHeldRows);
+    return listing(fmt::format("{}, {}, {}, {}",
+                               entries_of("r.grain", "value IS DISTINCT FROM business_date::text"),
+                               side("published"), side("actual"), impact_entries()),
+                   "late_arrival.held WHERE mart = $1", "business_date DESC, grain", kMostHeldRows);
   }
 
   [[nodiscard]] Listing restatements() const {
     return listing(
-        fmt("to_char(recorded_at, 'YYYY-MM-DD HH24:MI'), run_by::text, left(reason, 500), {}",
+        fmt::format(
+            "to_char(recorded_at, 'YYYY-MM-DD HH24:MI'), run_by::text, left(reason, 500), {}",
             impact_entries()),
         "late_arrival.restatements WHERE mart = $1 AND NOT is_first_publication",
         "run_id DESC, business_date DESC", kMostRestatements);

@@ -27,7 +27,8 @@ std::string describe(const DateStatus& date) {
   std::string text = date.status;
   if (date.is_held) text += ", held";
   if (date.is_pending) text += ", pending";
-  if (date.restatements > 0) text += fmt(", {}", label::count(date.restatements, "restatement"));
+  if (date.restatements > 0)
+    text += fmt::format(", {}", label::count(date.restatements, "restatement"));
   return text;
 }
 

@@ -37,9 +37,9 @@ const TupleTableSlot* Comparison::next_actual() {
   const TupleTableSlot* row = actual_.next();
   if (row == nullptr || !actual_.repeats_key()) return row;
   throw pg::Error{ERRCODE_UNIQUE_VIOLATION,
-                  fmt("grain of mart \"{}\" is not unique", plan_.mart().name)}
-      .detail(fmt("Its query gives more than one row for {}.",
-                  pg::json_text(plan_.shape().grain_of(*row))))
+                  fmt::format("grain of mart \"{}\" is not unique", plan_.mart().name)}
+      .detail(fmt::format("Its query gives more than one row for {}.",
+                          pg::json_text(plan_.shape().grain_of(*row))))
       .hint("Pass the columns that identify a row as \"grain\".");
 }
 

@@ -26,14 +26,14 @@ namespace {
 constexpr std::string_view kViewPrefix = "definition_";
 
 std::string view_name(TableId mart) {
-  return fmt("{}{}", kViewPrefix, static_cast<std::int32_t>(mart));
+  return fmt::format("{}{}", kViewPrefix, static_cast<std::int32_t>(mart));
 }
 
 Oid view_of(TableId mart) { return store::relation(view_name(mart).c_str()); }
 
 [[noreturn]] void refuse(const std::string& mart, const std::string& detail) {
   throw pg::Error{ERRCODE_INVALID_OBJECT_DEFINITION,
-                  fmt("query of mart \"{}\" must be one SELECT", mart)}
+                  fmt::format("query of mart \"{}\" must be one SELECT", mart)}
       .detail(detail)
       .hint("Give the SELECT that computes the mart's rows, and nothing else.");
 }
@@ -60,7 +60,7 @@ void require_distinct_names(const Query* query, const std::string& mart) {
   std::ranges::sort(names);
   if (const auto twice = std::ranges::adjacent_find(names); twice != names.end()) {
     throw pg::Error{ERRCODE_DUPLICATE_COLUMN,
-                    fmt(R"(query of mart "{}" has two columns named "{}")", mart, *twice)}
+                    fmt::format(R"(query of mart "{}" has two columns named "{}")", mart, *twice)}
         .hint("Give each column its own name with AS.");
   }
 }
@@ -71,7 +71,7 @@ Query* parse(const std::string& text, const std::string& mart,
              const std::optional<Substitution>& substitution) {
   const List* statements = pg::parse(text);
   if (list_length(statements) != 1) {
-    refuse(mart, fmt("It has {} statements.", list_length(statements)));
+    refuse(mart, fmt::format("It has {} statements.", list_length(statements)));
   }
   auto* statement = linitial_node(RawStmt, statements);
   if (!IsA(statement->stmt, SelectStmt)) refuse(mart, "It is another kind of statement.");
@@ -82,7 +82,7 @@ Query* parse(const std::string& text, const std::string& mart,
   if (query->hasModifyingCTE) refuse(mart, "Its WITH clause writes to a table.");
   if (pg::call(isQueryUsingTempRelation, query)) {
     throw pg::Error{ERRCODE_WRONG_OBJECT_TYPE,
-                    fmt("mart \"{}\" cannot read temporary tables or views", mart)}
+                    fmt::format("mart \"{}\" cannot read temporary tables or views", mart)}
         .hint("Use permanent ones, which every connection can read.");
   }
   require_distinct_names(query, mart);
@@ -129,7 +129,7 @@ void store(TableId mart, Query* query) {
 }
 
 void drop(TableId mart) {
-  if (OidIsValid(view_of(mart))) store::run_ddl(fmt("DROP VIEW {}", view_name(mart)));
+  if (OidIsValid(view_of(mart))) store::run_ddl(fmt::format("DROP VIEW {}", view_name(mart)));
 }
 
 // The view's lock is given back at once.  DROP TABLE ... CASCADE locks the table and then the view,

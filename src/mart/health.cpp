@@ -65,9 +65,9 @@ void alert_broken(const Mart& mart, const std::string& problem) {
   audit::raise_once({"broken", mart.id, problem});
   for (const TableId id : marts::readers_of(mart.id)) {
     if (const std::optional<Mart> above = marts::find(id)) {
-      alert_broken(
-          *above,
-          broken(*above, fmt("It reads mart \"{}\", which is broken.", mart.name)).summary());
+      alert_broken(*above,
+                   broken(*above, fmt::format("It reads mart \"{}\", which is broken.", mart.name))
+                       .summary());
     }
   }
 }

@@ -19,10 +19,10 @@ void require_trigger_privilege(const Mart& mart, Oid table) {
   const Oid owner = pg::owner_of(mart.table);
   if (pg::call(pg_class_aclcheck, table, owner, ACL_TRIGGER) == ACLCHECK_OK) return;
   throw pg::Error{ERRCODE_INSUFFICIENT_PRIVILEGE,
-                  fmt("permission denied to watch table \"{}\"", pg::name_of(table).name)}
-      .detail(fmt("Mart \"{}\" reads it, so triggers must record its changes.", mart.name))
-      .hint(fmt("Have its owner track it, or grant TRIGGER on it to \"{}\".",
-                pg::call(GetUserNameFromId, owner, false)));
+                  fmt::format("permission denied to watch table \"{}\"", pg::name_of(table).name)}
+      .detail(fmt::format("Mart \"{}\" reads it, so triggers must record its changes.", mart.name))
+      .hint(fmt::format("Have its owner track it, or grant TRIGGER on it to \"{}\".",
+                        pg::call(GetUserNameFromId, owner, false)));
 }
 
 tables::Enrolment start_watching(const Mart& mart, Oid table) {
@@ -86,7 +86,8 @@ std::vector<tables::Enrolment> subscribe(const Mart& mart, const std::vector<Oid
 
   const std::vector<TableId> wanted{inputs.begin(), inputs.end()};
   if (std::ranges::count(with_upstream(wanted), mart.id) > 0) {
-    throw pg::Error{ERRCODE_INVALID_RECURSION, fmt("mart \"{}\" cannot read itself", mart.name)}
+    throw pg::Error{ERRCODE_INVALID_RECURSION,
+                    fmt::format("mart \"{}\" cannot read itself", mart.name)}
         .detail("Its query reads its own table, directly or through other marts.")
         .hint("Read the tables that it is computed from.");
   }
@@ -118,9 +119,9 @@ void require_no_watched_relative(Oid table) {
   for (const Oid relative : relatives) {
     if (relative == table || (!sources::of_table(relative) && !marts::of_table(relative))) continue;
     throw pg::Error{ERRCODE_OBJECT_IN_USE,
-                    fmt("late_arrival cannot watch \"{}\"", pg::name_of(table).name)}
-        .detail(fmt("It already watches \"{}\", and one is a partition of the other.",
-                    pg::name_of(relative).name))
+                    fmt::format("late_arrival cannot watch \"{}\"", pg::name_of(table).name)}
+        .detail(fmt::format("It already watches \"{}\", and one is a partition of the other.",
+                            pg::name_of(relative).name))
         .hint("Track the partitioned table alone; that covers its partitions.");
   }
 }

@@ -54,10 +54,10 @@ DateSet dates_of_facts(const Leaf& facts, const Input& input, const Leaf& dimens
 
   // The mart's owner may be able to read the table only through a view.
   const pg::AsRole role{table.form().relowner, input.time_zone};
-  Query* query = pg::prepare_select(
-      fmt("SELECT f.{} FROM {} f WHERE EXISTS (SELECT FROM {} WHERE {})", pg::quoted(date.name),
-          pg::name_of(table.oid()).sql(), pg::json_rows(members, "m", keys),
-          pg::all_equal("f", table.match_columns(join.references), "m", keys)));
+  Query* query = pg::prepare_select(fmt::format(
+      "SELECT f.{} FROM {} f WHERE EXISTS (SELECT FROM {} WHERE {})", pg::quoted(date.name),
+      pg::name_of(table.oid()).sql(), pg::json_rows(members, "m", keys),
+      pg::all_equal("f", table.match_columns(join.references), "m", keys)));
   pg::TimeZone zone = pg::TimeZone::named(input.time_zone);
   const pg::DateType type = pg::date_type_of(date.type).value_or(pg::DateType::date);
   DateSet dates;
@@ -108,8 +108,8 @@ std::optional<DateSet> dates_of_members(const Plan& plan, TableId dimension,
 
     const Leaf& facts = plan.leaves()[leaf.join->facts];
     if (!facts.map || !facts.input) return std::nullopt;
-    affected.add(facts.map->image(dates_of_facts(facts, *facts.input, leaf, *leaf.join,
-                                                 fmt("[{}]", join(members, ",")), snapshot)));
+    affected.add(facts.map->image(dates_of_facts(
+        facts, *facts.input, leaf, *leaf.join, fmt::format("[{}]", join(members, ",")), snapshot)));
   }
   return affected;
 }

@@ -22,7 +22,8 @@ namespace {
 Mart require_table(Mart mart) {
   if (!OidIsValid(mart.table)) throw broken(mart, "Its table cannot be found.");
   if (pg::call(pg_tzset, mart.config.time_zone.c_str()) == nullptr) {
-    throw broken(mart, fmt("The server no longer knows time zone \"{}\".", mart.config.time_zone),
+    throw broken(mart,
+                 fmt::format("The server no longer knows time zone \"{}\".", mart.config.time_zone),
                  "Track its source again with the zone's current name.");
   }
   return mart;
@@ -40,7 +41,7 @@ Query* in_table_form(Query* inner, const Mart& mart, const Shape& shape) {
   const std::vector<TargetEntry*> outputs = pg::outputs_of(inner);
   for (const TargetEntry* output : outputs) {
     if (std::ranges::count(shape.columns(), std::string{output->resname}, &pg::Column::name) == 0) {
-      throw broken(mart, fmt("Its table has no column \"{}\".", output->resname));
+      throw broken(mart, fmt::format("Its table has no column \"{}\".", output->resname));
     }
   }
 
@@ -48,12 +49,13 @@ Query* in_table_form(Query* inner, const Mart& mart, const Shape& shape) {
   for (const pg::Column& column : shape.columns()) {
     const auto output = std::ranges::find(outputs, column.name, &TargetEntry::resname);
     if (output == outputs.end()) {
-      throw broken(mart, fmt("Its query has no column \"{}\".", column.name),
+      throw broken(mart, fmt::format("Its query has no column \"{}\".", column.name),
                    "Drop the column, or call late_arrival.create_mart with a query that has it.");
     }
     Node* value = converted(pg::as_node(pg::call(makeVarFromTargetEntry, 1, *output)), column);
     if (value == nullptr) {
-      throw broken(mart, fmt("Its column \"{}\" cannot hold what its query gives.", column.name));
+      throw broken(mart,
+                   fmt::format("Its column \"{}\" cannot hold what its query gives.", column.name));
     }
     values.push_back(value);
   }
@@ -78,7 +80,7 @@ std::string Leaf::cost() const {
   std::string what = spreads() ? "its dates and those that its windows reach" : "its dates";
   if (!is_proved()) what = "the whole mart, because " + obstacle;
   if (join) what = "the dates of its facts";
-  return fmt("A change to \"{}\" recomputes {}.", pg::name_of(scan.table).name, what);
+  return fmt::format("A change to \"{}\" recomputes {}.", pg::name_of(scan.table).name, what);
 }
 
 Query* expand(Query* definition, const std::string& mart) {
@@ -222,9 +224,9 @@ void Plan::compute(const DateSet& dates, const pg::HeldSnapshot& snapshot,
 void Plan::read_table(const DateSet& dates, const pg::HeldSnapshot& snapshot,
                       const RowHandler& on_row) const {
   const pg::AsRole role = as_owner();
-  Query* query = pg::prepare_select(fmt("SELECT {}, tableoid, ctid FROM {}",
-                                        pg::quoted_list(pg::names_of(shape_.columns())),
-                                        pg::name_of(mart_.table).sql()));
+  Query* query = pg::prepare_select(fmt::format("SELECT {}, tableoid, ctid FROM {}",
+                                                pg::quoted_list(pg::names_of(shape_.columns())),
+                                                pg::name_of(mart_.table).sql()));
   if (const std::optional<int> date = shape_.date()) {
     analysis::restrict_to_dates(
         {{query, 1, mart_.table}, shape_.columns()[*date].number, shape_.zone()}, dates);
@@ -243,7 +245,8 @@ bool Plan::is_empty_on(TableId input, const DateSet& dates,
   // The mart's owner may be able to read the table only through a view.
   const Oid table = leaf->scan.table;
   const pg::AsRole role{pg::owner_of(table), leaf->input->time_zone};
-  Query* query = pg::prepare_select(fmt("SELECT FROM {} LIMIT 1", pg::name_of(table).sql()));
+  Query* query =
+      pg::prepare_select(fmt::format("SELECT FROM {} LIMIT 1", pg::name_of(table).sql()));
   analysis::restrict_to_dates(
       {{query, 1, table}, leaf->date_column, pg::TimeZone::named(leaf->input->time_zone)}, dates);
   bool is_empty = true;

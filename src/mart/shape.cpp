@@ -10,7 +10,7 @@ namespace late_arrival::mart {
 
 pg::Error broken(const Mart& mart, const std::string& why, const std::string& remedy) {
   return pg::Error{ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-                   fmt("mart \"{}\" is broken", mart.name)}
+                   fmt::format("mart \"{}\" is broken", mart.name)}
       .detail(why)
       .hint(remedy);
 }
@@ -22,18 +22,19 @@ Shape::Shape(const Mart& mart) : zone_{pg::TimeZone::named(mart.config.time_zone
   std::erase_if(columns_,
                 [&](const pg::Column& column) { return column.name == config.refreshed_column; });
   if (config.refreshed_column && !table.column(*config.refreshed_column)) {
-    throw broken(mart, fmt("Its table has no column \"{}\".", *config.refreshed_column));
+    throw broken(mart, fmt::format("Its table has no column \"{}\".", *config.refreshed_column));
   }
 
   for (const std::string& name : config.grain) {
     const auto column = std::ranges::find(columns_, name, &pg::Column::name);
     if (column == columns_.end() || !pg::is_sortable(column->type)) {
-      throw broken(mart, fmt("Its table has no column \"{}\" that can serve as a key.", name));
+      throw broken(mart,
+                   fmt::format("Its table has no column \"{}\" that can serve as a key.", name));
     }
     keys_.push_back(static_cast<int>(column - columns_.begin()));
     if (name != config.date_column) continue;
     const std::optional<pg::DateType> type = pg::date_type_of(column->type);
-    if (!type) throw broken(mart, fmt("Its column \"{}\" does not hold dates.", name));
+    if (!type) throw broken(mart, fmt::format("Its column \"{}\" does not hold dates.", name));
     date_ = keys_.back();
     date_type_ = *type;
   }

@@ -35,7 +35,8 @@ void Appender::add_row(std::span<const Value> values) {
     matches = TupleDescAttr(columns, i)->atttypid == values[i].type;
   }
   if (!matches) {
-    throw Error{ERRCODE_DATA_CORRUPTED, fmt("table \"{}\" has unexpected columns", table_.name())}
+    throw Error{ERRCODE_DATA_CORRUPTED,
+                fmt::format("table \"{}\" has unexpected columns", table_.name())}
         .hint("If the library was just upgraded, run ALTER EXTENSION late_arrival UPDATE.");
   }
 

@@ -79,7 +79,7 @@ std::optional<Failure> in_transaction(const std::string& activity,
   });
   MemoryContextSwitchTo(outside);
   if (failure)
-    report(failure->is_lock_conflict ? DEBUG1 : LOG, fmt("could not {}", activity),
+    report(failure->is_lock_conflict ? DEBUG1 : LOG, fmt::format("could not {}", activity),
            failure->summary);
   return failure;
 }

@@ -66,7 +66,7 @@ Error&& Error::hint(const std::string& text) && {
 }
 
 std::string Error::summary() const {
-  return data_->detail == nullptr ? what() : fmt("{}: {}", what(), data_->detail);
+  return data_->detail == nullptr ? what() : fmt::format("{}: {}", what(), data_->detail);
 }
 
 void detail::run_guarded(void (*body)(void*), void* closure) {

@@ -15,7 +15,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "core/format.hpp"
+#include "core/text.hpp"
 #include "pg/postgres.hpp"
 
 namespace late_arrival::pg {

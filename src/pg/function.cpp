@@ -27,7 +27,7 @@ std::optional<std::vector<std::string>> Call::names(int position) const {
   for (const Value element : elements_of(argument(position).datum)) {
     if (!element.is_null) continue;
     throw Error{ERRCODE_NULL_VALUE_NOT_ALLOWED,
-                fmt("argument \"{}\" must not contain nulls", argument_name(position))}
+                fmt::format("argument \"{}\" must not contain nulls", argument_name(position))}
         .hint("List column names only.");
   }
   return required<std::vector<std::string>>(position);
@@ -37,9 +37,9 @@ DayRange Call::days(int from, int to) const {
   const DayRange days{optional<Day>(from).value_or(kOpenStart),
                       optional<Day>(to).value_or(kOpenEnd)};
   if (!days.empty()) return days;
-  throw Error{ERRCODE_INVALID_PARAMETER_VALUE,
-              fmt("there are no dates from {} to {}", to_text(days.first), to_text(days.last))}
-      .hint(fmt("{} must not be after {}.", argument_name(from), argument_name(to)));
+  throw Error{ERRCODE_INVALID_PARAMETER_VALUE, fmt::format("there are no dates from {} to {}",
+                                                           to_text(days.first), to_text(days.last))}
+      .hint(fmt::format("{} must not be after {}.", argument_name(from), argument_name(to)));
 }
 
 Oid Call::table_of_row_type(int position) const {
@@ -47,7 +47,7 @@ Oid Call::table_of_row_type(int position) const {
   const Oid table = call(get_typ_typrelid, type);
   if (!OidIsValid(table)) {
     throw Error{ERRCODE_WRONG_OBJECT_TYPE,
-                fmt("type {} is not the row type of a table", call(format_type_be, type))}
+                fmt::format("type {} is not the row type of a table", call(format_type_be, type))}
         .hint("Name the table with a cast, as in NULL::sales.");
   }
   return table;
@@ -75,7 +75,7 @@ std::string Call::argument_name(int position) const {
 
 void Call::refuse_null(int position) const {
   throw Error{ERRCODE_NULL_VALUE_NOT_ALLOWED,
-              fmt("argument \"{}\" must not be null", argument_name(position))}
+              fmt::format("argument \"{}\" must not be null", argument_name(position))}
       .hint("Give it a value, or leave it out if it has a default.");
 }
 

@@ -44,8 +44,8 @@ std::string converted(const char* alias, const Column& from, const Column& to) {
   if (call(TypeCategory, source) != TYPCATEGORY_STRING &&
       !call(can_coerce_type, 1, &source, &target, COERCION_ASSIGNMENT)) {
     throw Error{ERRCODE_DATATYPE_MISMATCH,
-                fmt(R"(column "{}" of type {} cannot be converted to type {})", from.name,
-                    call(format_type_be, from.type), call(format_type_be, to.type))}
+                fmt::format(R"(column "{}" of type {} cannot be converted to type {})", from.name,
+                            call(format_type_be, from.type), call(format_type_be, to.type))}
         .hint("Cast it in a view, and pass the view.");
   }
   // A cast to a length would cut text short without a word.
@@ -53,7 +53,7 @@ std::string converted(const char* alias, const Column& from, const Column& to) {
   if (category == TYPCATEGORY_STRING || category == TYPCATEGORY_BITSTRING ||
       category == TYPCATEGORY_ARRAY)
     typmod = -1;
-  return fmt("{}.{}::{}", alias, pg::quoted(from.name), type_name(target, typmod));
+  return fmt::format("{}.{}::{}", alias, pg::quoted(from.name), type_name(target, typmod));
 }
 
 bool can_compare(Oid type, Oid key_type) { return OidIsValid(equality_between(type, key_type)); }
@@ -63,8 +63,8 @@ std::string equals(const std::string& left, Oid left_type, const std::string& ri
   const Oid equality = equality_between(left_type, right_type);
   if (!OidIsValid(equality)) {
     throw Error{ERRCODE_DATATYPE_MISMATCH,
-                fmt("cannot compare a key of type {} with one of type {}",
-                    call(format_type_be, left_type), call(format_type_be, right_type))}
+                fmt::format("cannot compare a key of type {} with one of type {}",
+                            call(format_type_be, left_type), call(format_type_be, right_type))}
         .hint("Give both columns the same type.");
   }
   return call([&] {

@@ -25,8 +25,9 @@ template <typename Left, typename Right>
 std::string all_equal(const char* left, const Left& lefts, const char* right, const Right& rights) {
   std::vector<std::string> conditions;
   for (std::size_t i = 0; i < lefts.size(); ++i) {
-    conditions.push_back(equals(fmt("{}.{}", left, pg::quoted(lefts[i].name)), lefts[i].type,
-                                fmt("{}.{}", right, pg::quoted(rights[i].name)), rights[i].type));
+    conditions.push_back(
+        equals(fmt::format("{}.{}", left, pg::quoted(lefts[i].name)), lefts[i].type,
+               fmt::format("{}.{}", right, pg::quoted(rights[i].name)), rights[i].type));
   }
   return join(conditions, " AND ");
 }
@@ -34,18 +35,20 @@ std::string all_equal(const char* left, const Left& lefts, const char* right, co
 // "t.a, t.b"
 template <typename Columns>
 std::string columns_in(const char* alias, const Columns& columns) {
-  return join(columns, ", ",
-              [&](const Column& column) { return fmt("{}.{}", alias, pg::quoted(column.name)); });
+  return join(columns, ", ", [&](const Column& column) {
+    return fmt::format("{}.{}", alias, pg::quoted(column.name));
+  });
 }
 
 // A FROM item with those columns, from the text of a JSON array of objects.
 template <typename Columns>
 std::string json_rows(const std::string& json, const char* alias, const Columns& columns) {
-  return fmt("pg_catalog.jsonb_to_recordset({}) AS {}({})", call(quote_literal_cstr, json.c_str()),
-             alias, join(columns, ", ", [](const Column& column) {
-               return column_definition(
-                   {column.name, call(getBaseType, column.type), -1, column.collation});
-             }));
+  return fmt::format("pg_catalog.jsonb_to_recordset({}) AS {}({})",
+                     call(quote_literal_cstr, json.c_str()), alias,
+                     join(columns, ", ", [](const Column& column) {
+                       return column_definition(
+                           {column.name, call(getBaseType, column.type), -1, column.collation});
+                     }));
 }
 
 }  // namespace late_arrival::pg

@@ -3,6 +3,8 @@
 #pragma once
 
 // port.h renames snprintf and its kin, which breaks standard headers that come after it.
+#include <fmt/format.h>
+
 #include <cstdio>
 #include <functional>
 #include <optional>

@@ -16,7 +16,7 @@ void SettingScope::set(const char* name, const char* value) {
 }
 
 void SettingScope::pin_search_path() {
-  static const std::string kPath = fmt("pg_catalog, {}, pg_temp", kInternalSchema);
+  static const std::string kPath = fmt::format("pg_catalog, {}, pg_temp", kInternalSchema);
   if (kPath != namespace_search_path) set("search_path", kPath.c_str());
 }
 

@@ -173,7 +173,7 @@ std::string quoted(const std::string& identifier) {
 }
 
 std::string quoted(const std::string& schema, const std::string& name) {
-  return fmt("{}.{}", pg::quoted(schema), pg::quoted(name));
+  return fmt::format("{}.{}", pg::quoted(schema), pg::quoted(name));
 }
 
 std::string quoted_list(const std::vector<std::string>& identifiers) {
@@ -181,11 +181,11 @@ std::string quoted_list(const std::vector<std::string>& identifiers) {
 }
 
 std::string column_definition(const Column& column) {
-  std::string text = fmt("{} {}", pg::quoted(column.name),
-                         call(format_type_extended, column.type, column.typmod,
-                              FORMAT_TYPE_TYPEMOD_GIVEN | FORMAT_TYPE_FORCE_QUALIFY));
+  std::string text = fmt::format("{} {}", pg::quoted(column.name),
+                                 call(format_type_extended, column.type, column.typmod,
+                                      FORMAT_TYPE_TYPEMOD_GIVEN | FORMAT_TYPE_FORCE_QUALIFY));
   if (OidIsValid(column.collation) && column.collation != call(get_typcollation, column.type)) {
-    text += fmt(" COLLATE {}", collation_name(column.collation));
+    text += fmt::format(" COLLATE {}", collation_name(column.collation));
   }
   return text;
 }

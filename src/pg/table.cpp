@@ -23,8 +23,8 @@ namespace late_arrival::pg {
 namespace {
 
 [[noreturn]] void refuse_missing(Oid table) {
-  throw Error{ERRCODE_UNDEFINED_TABLE, fmt("relation with OID {} does not exist", table)}.hint(
-      "It may have been dropped a moment ago.");
+  throw Error{ERRCODE_UNDEFINED_TABLE, fmt::format("relation with OID {} does not exist", table)}
+      .hint("It may have been dropped a moment ago.");
 }
 
 std::string_view lower_case(const std::string& text) {
@@ -97,7 +97,7 @@ std::optional<TableColumn> OpenTable::column(std::string_view name) const {
 
 TableColumn OpenTable::match_column(const std::string& argument) const {
   const std::vector<TableColumn> all = columns();
-  return all[match_name(argument, names_of(all), fmt("table \"{}\"", name()))];
+  return all[match_name(argument, names_of(all), fmt::format("table \"{}\"", name()))];
 }
 
 std::vector<TableColumn> OpenTable::match_columns(const std::vector<std::string>& arguments) const {
@@ -124,11 +124,12 @@ std::size_t match_name(const std::string& argument, const std::vector<std::strin
   if (alike.size() == 1) return alike.front();
   if (alike.empty()) {
     throw Error{ERRCODE_UNDEFINED_COLUMN,
-                fmt("column \"{}\" of {} does not exist", argument, whose)}
-        .hint(fmt("Its columns are {}.", quoted_list(names)));
+                fmt::format("column \"{}\" of {} does not exist", argument, whose)}
+        .hint(fmt::format("Its columns are {}.", quoted_list(names)));
   }
-  throw Error{ERRCODE_AMBIGUOUS_COLUMN, fmt("column \"{}\" of {} is ambiguous", argument, whose)}
-      .detail(fmt(R"(It could mean "{}" or "{}".)", names[alike[0]], names[alike[1]]))
+  throw Error{ERRCODE_AMBIGUOUS_COLUMN,
+              fmt::format("column \"{}\" of {} is ambiguous", argument, whose)}
+      .detail(fmt::format(R"(It could mean "{}" or "{}".)", names[alike[0]], names[alike[1]]))
       .hint("Write the name in its exact case.");
 }
 
@@ -153,9 +154,10 @@ bool owns(Oid role, Oid table) { return call(has_privs_of_role, role, owner_of(t
 
 void require_ownership(Oid table) {
   if (owns(GetUserId(), table)) return;
-  throw Error{ERRCODE_INSUFFICIENT_PRIVILEGE, fmt("must be owner of table {}", name_of(table).name)}
-      .hint(fmt("Act as role \"{}\", or as a member of it.",
-                call(GetUserNameFromId, owner_of(table), false)));
+  throw Error{ERRCODE_INSUFFICIENT_PRIVILEGE,
+              fmt::format("must be owner of table {}", name_of(table).name)}
+      .hint(fmt::format("Act as role \"{}\", or as a member of it.",
+                        call(GetUserNameFromId, owner_of(table), false)));
 }
 
 bool can_read_all(Oid role, Oid table) {

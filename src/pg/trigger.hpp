@@ -20,9 +20,9 @@ inline const TriggerData& trigger_data(const Call& call) {
 inline const TriggerData& trigger_data(const Call& call, TriggerEvent firing) {
   const TriggerData& trigger = trigger_data(call);
   if ((trigger.tg_event & (TRIGGER_EVENT_TIMINGMASK | TRIGGER_EVENT_ROW)) != firing) {
-    throw Error{
-        ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED,
-        fmt("trigger \"{}\" fires at the wrong time for its function", trigger.tg_trigger->tgname)};
+    throw Error{ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED,
+                fmt::format("trigger \"{}\" fires at the wrong time for its function",
+                            trigger.tg_trigger->tgname)};
   }
   return trigger;
 }

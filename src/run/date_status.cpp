@@ -76,7 +76,7 @@ void add_if_sound(pg::Call& call, const Mart& mart,
   const std::optional<pg::Error> error = pg::attempt([&] { add(Plan{mart}, rows); });
   if (!error) return;
   if (error->is_lock_conflict()) throw pg::Error{error->data()};
-  pg::report(WARNING, fmt("skipping mart \"{}\", whose query cannot run", mart.name), {},
+  pg::report(WARNING, fmt::format("skipping mart \"{}\", whose query cannot run", mart.name), {},
              "See last_error in late_arrival.marts.");
 }
 

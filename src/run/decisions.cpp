@@ -20,13 +20,15 @@ Mart mart_to_decide_on(const pg::Call& call, const char* function) {
 }
 
 void catch_up(const Mart& mart, const char* function) {
-  for (const Mart& due : lock_runnable({mart.id})) reconcile(due, {fmt("before {}", function)});
+  for (const Mart& due : lock_runnable({mart.id}))
+    reconcile(due, {fmt::format("before {}", function)});
 }
 
 Day finite_day(const pg::Call& call, int position) {
   const auto day = call.required<Day>(position);
   if (is_finite(day)) return day;
-  throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE, fmt("date {} is not a day", pg::to_text(day))}
+  throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE,
+                  fmt::format("date {} is not a day", pg::to_text(day))}
       .hint("Give a finite date.");
 }
 
@@ -34,7 +36,7 @@ std::string reason_from(const pg::Call& call, int position, const Mart& mart) {
   const std::optional<std::string> reason = call.optional<std::string>(position);
   if (reason && reason->find_first_not_of(" \t\r\n") != std::string::npos) return *reason;
   throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE,
-                  fmt("changing final figures of mart \"{}\" needs a reason", mart.name)}
+                  fmt::format("changing final figures of mart \"{}\" needs a reason", mart.name)}
       .hint("Say why; it is kept in late_arrival.runs.");
 }
 
@@ -53,8 +55,8 @@ void require_ready_to_close(const Plan& plan, Day through) {
       continue;
     throw pg::Error{
         ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-        fmt("cannot close mart \"{}\" through {}", plan.mart().name, pg::to_text(through))}
-        .detail(fmt("{} {}.", pg::to_text(date), row.get<std::string>(1)))
+        fmt::format("cannot close mart \"{}\" through {}", plan.mart().name, pg::to_text(through))}
+        .detail(fmt::format("{} {}.", pg::to_text(date), row.get<std::string>(1)))
         .hint("See late_arrival.control_totals, or pass force => true.");
   }
 }
@@ -68,8 +70,8 @@ SQL_FUNCTION(close_period) {
   const Mart mart = mart_to_decide_on(call, "late_arrival.close_period()");
   Policy policy = policies::of_mart(mart.id);
   if (policy.finality.is_closed(through)) {
-    pg::report(NOTICE, fmt("mart \"{}\" is already closed through {}", mart.name,
-                           pg::to_text(policy.finality.closed_through)));
+    pg::report(NOTICE, fmt::format("mart \"{}\" is already closed through {}", mart.name,
+                                   pg::to_text(policy.finality.closed_through)));
     return pg::kVoid;
   }
 
@@ -141,8 +143,8 @@ SQL_FUNCTION(retire) {
       if (state.hold == finality::Hold::partition) continue;
       audit::raise(
           {"retired", id,
-           fmt("a difference on {} is left out of mart \"{}\", because the date is retired",
-               pg::to_text(date), plan.mart().name),
+           fmt::format("a difference on {} is left out of mart \"{}\", because the date is retired",
+                       pg::to_text(date), plan.mart().name),
            date});
     }
     finality::forget_dates(id, retired);

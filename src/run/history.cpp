@@ -55,9 +55,9 @@ class PastState {
       changed.add(shape_.date_of(row));
       sort(row);
     });
-    select(fmt("SELECT {}, {}, 1, {} FROM {} r", columns,
-               refreshed ? pg::quoted(*refreshed) : "NULL::timestamptz", PG_INT64_MAX,
-               pg::name_of(mart_.table).sql()),
+    select(fmt::format("SELECT {}, {}, 1, {} FROM {} r", columns,
+                       refreshed ? pg::quoted(*refreshed) : "NULL::timestamptz", PG_INT64_MAX,
+                       pg::name_of(mart_.table).sql()),
            [&](TupleTableSlot& row) {
              changed.contains(shape_.date_of(row)) ? sort(row) : emit(pg::values_of(row));
            });
@@ -83,12 +83,13 @@ class PastState {
   // The mart's audit rows after the run.  Where the refreshed column needs it, `changed_at` is
   // when the row's key last changed up to that run, from one reading of each date's history.
   [[nodiscard]] std::string later_audit(RunId run) const {
-    const std::string audit = fmt("late_arrival.audit WHERE mart::oid = {}::oid", mart_.table);
-    const std::string is_later = fmt("run_id > {}", static_cast<std::int64_t>(run));
-    if (!refreshed_) return fmt("SELECT * FROM {} AND {}", audit, is_later);
+    const std::string audit =
+        fmt::format("late_arrival.audit WHERE mart::oid = {}::oid", mart_.table);
+    const std::string is_later = fmt::format("run_id > {}", static_cast<std::int64_t>(run));
+    if (!refreshed_) return fmt::format("SELECT * FROM {} AND {}", audit, is_later);
 
     // A finer grain adds keys, which are NULL in the rows from before it.
-    return fmt(R"(
+    return fmt::format(R"(
         SELECT * FROM (
           SELECT history.*, max(recorded_at) FILTER (WHERE NOT {})
                             OVER (PARTITION BY jsonb_strip_nulls(grain)) AS changed_at
@@ -97,7 +98,7 @@ class PastState {
                         UNION ALL
                         SELECT * FROM {} AND business_date IS NULL AND day IS NULL OFFSET 0) history
         ) stamped WHERE {})",
-               is_later, audit, is_later, audit, audit, is_later);
+                       is_later, audit, is_later, audit, audit, is_later);
   }
 
   // Each row that a later run replaced, with 1, and each that it wrote, with -1.
@@ -105,17 +106,17 @@ class PastState {
                                          pg::Instant filled_at) const {
     std::string last_changed = "NULL::timestamptz";
     if (refreshed_) {
-      last_changed = fmt("coalesce(a.changed_at, '{}')::{}",
-                         pg::call(timestamptz_to_str, static_cast<TimestampTz>(filled_at)),
-                         pg::call(format_type_be, refreshed_->type));
+      last_changed = fmt::format("coalesce(a.changed_at, '{}')::{}",
+                                 pg::call(timestamptz_to_str, static_cast<TimestampTz>(filled_at)),
+                                 pg::call(format_type_be, refreshed_->type));
     }
-    return fmt(R"(
+    return fmt::format(R"(
         SELECT {}, {}, image.sign, a.audit_id
         FROM ({}) a,
              LATERAL (VALUES (1, a.before), (-1, a.after)) AS image(sign, measures),
              jsonb_populate_record(NULL::{}, a.grain || image.measures) r
         WHERE image.measures IS NOT NULL)",
-               columns, last_changed, later_audit(run), pg::name_of(mart_.table).sql());
+                       columns, last_changed, later_audit(run), pg::name_of(mart_.table).sql());
   }
 
   void select(const std::string& text, const RowHandler& on_row) const {
@@ -162,7 +163,7 @@ class PastState {
   void require_all_found(std::int64_t written_since) const {
     if (written_since == 0) return;
     throw pg::Error{ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-                    fmt("past state of mart \"{}\" cannot be reconstructed", mart_.name)}
+                    fmt::format("past state of mart \"{}\" cannot be reconstructed", mart_.name)}
         .detail("Its rows or column names have since been changed by something other than a run.")
         .hint("Ask for a later state, or read late_arrival.audit.");
   }
@@ -186,8 +187,9 @@ void emit_past(pg::Call& call, const FindRun& find_run) {
   const pg::Result run = find_run(mart, snapshot);
   if (run.empty() || run.scalar<RunId>() < beginning.run) {
     throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE,
-                    fmt("mart \"{}\" has no such past state", mart.name)}
-        .detail(fmt("Its history begins with run {}.", static_cast<std::int64_t>(beginning.run)))
+                    fmt::format("mart \"{}\" has no such past state", mart.name)}
+        .detail(fmt::format("Its history begins with run {}.",
+                            static_cast<std::int64_t>(beginning.run)))
         .hint("The view late_arrival.runs lists its runs and their times.");
   }
   const pg::RowWriter result = call.rows();
@@ -226,12 +228,13 @@ SQL_FUNCTION(why_changed) {
 
   const pg::RowWriter rows = call.rows();
   const pg::AsRole pinned{GetUserId()};
-  const std::string text = fmt(R"(
+  const std::string text =
+      fmt::format(R"(
       SELECT business_date, run_id, recorded_at, run_by, reason, rows_changed, impact, causes
       FROM late_arrival.restatements
       WHERE mart::oid = $1 AND recorded_at >= $4 AND {}
       ORDER BY business_date, run_id)",
-                               days == kAllDays ? "true" : "business_date BETWEEN $2 AND $3");
+                  days == kAllDays ? "true" : "business_date BETWEEN $2 AND $3");
   const std::array parameters{
       pg::to_value(mart.table), pg::to_value(days.first), pg::to_value(days.last),
       pg::to_value(call.optional<pg::Instant>(3).value_or(pg::Instant{DT_NOBEGIN}))};

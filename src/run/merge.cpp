@@ -24,7 +24,7 @@ int32 trigger_depth() {
 std::vector<pg::Column> change_columns(const Shape& shape) {
   std::vector<pg::Column> columns;
   for (pg::Column column : shape.columns()) {  // NOLINT(*-slicing, *-for-range-copy)
-    column.name = fmt("c{}", columns.size());
+    column.name = fmt::format("c{}", columns.size());
     columns.push_back(column);
   }
   columns.insert(columns.end(), {{"in_table", OIDOID}, {"at_tuple", TIDOID}, {"is_gone", BOOLOID}});
@@ -52,7 +52,7 @@ std::string Merge::statement() const {
   const Shape& shape = plan_.shape();
   std::vector<std::string> names = pg::names_of(shape.columns());
   std::vector<std::string> values;
-  for (std::size_t i = 0; i < names.size(); ++i) values.push_back(fmt("d.c{}", i));
+  for (std::size_t i = 0; i < names.size(); ++i) values.push_back(fmt::format("d.c{}", i));
   std::vector<int> updated = shape.measures();
   if (const std::optional<std::string>& refreshed = plan_.mart().config.refreshed_column) {
     updated.push_back(static_cast<int>(names.size()));
@@ -60,9 +60,10 @@ std::string Merge::statement() const {
     values.emplace_back("$1");
   }
 
-  const std::string assignments = join(
-      updated, ", ", [&](int at) { return fmt("{} = {}", pg::quoted(names[at]), values[at]); });
-  return fmt(
+  const std::string assignments = join(updated, ", ", [&](int at) {
+    return fmt::format("{} = {}", pg::quoted(names[at]), values[at]);
+  });
+  return fmt::format(
       "MERGE INTO {} AS m USING difference AS d ON m.ctid = d.at_tuple AND m.tableoid = d.in_table "
       "WHEN MATCHED AND d.is_gone THEN DELETE "
       "WHEN MATCHED THEN {} "
@@ -85,8 +86,8 @@ void Merge::execute(pg::Instant refreshed_at) {
           .processed();
   if (written != rows_.size()) {
     throw pg::Error{ERRCODE_TRIGGERED_ACTION_EXCEPTION,
-                    fmt("could not write every change to mart \"{}\"", plan_.mart().name)}
-        .detail(fmt("Of {} rows, {} were written.", rows_.size(), written))
+                    fmt::format("could not write every change to mart \"{}\"", plan_.mart().name)}
+        .detail(fmt::format("Of {} rows, {} were written.", rows_.size(), written))
         .hint("Look for a trigger on the table that skips rows.");
   }
 }
@@ -97,7 +98,8 @@ SQL_FUNCTION(guard_mart) {
   if (store::is_restoring()) return pg::kVoid;
   const std::optional<Mart> mart = marts::of_table(pg::with_ancestors(table).back());
   if (!mart) return pg::kVoid;
-  throw pg::Error{ERRCODE_WRONG_OBJECT_TYPE, fmt("cannot change mart \"{}\" directly", mart->name)}
+  throw pg::Error{ERRCODE_WRONG_OBJECT_TYPE,
+                  fmt::format("cannot change mart \"{}\" directly", mart->name)}
       .detail("Only its runs write to it, so that its audit explains every figure.")
       .hint(
           "Change its source, or free the table with late_arrival.drop_mart(keep_table => true).");

@@ -27,9 +27,10 @@ constexpr std::size_t kMarksWorthTidying = 500;
 void require_no_open_write(const Plan& plan) {
   for (const Input& input : plan.inputs()) {
     if (!input.source || !capture::is_being_written(input.id)) continue;
-    throw pg::Error{ERRCODE_OBJECT_IN_USE,
-                    fmt(R"(cannot reconcile mart "{}" inside a statement that writes to "{}")",
-                        plan.mart().name, pg::name_of(input.source->table).name)}
+    throw pg::Error{
+        ERRCODE_OBJECT_IN_USE,
+        fmt::format(R"(cannot reconcile mart "{}" inside a statement that writes to "{}")",
+                    plan.mart().name, pg::name_of(input.source->table).name)}
         .hint("Reconcile in a statement of its own, later in the same transaction.");
   }
 }
@@ -50,8 +51,8 @@ void require_tables_as_old_as(const Plan& plan, const pg::HeldSnapshot& snapshot
       });
       if (!is_newer) continue;
       throw pg::Error{ERRCODE_T_R_SERIALIZATION_FAILURE,
-                      fmt("could not serialize access due to concurrent DDL on \"{}\"",
-                          pg::name_of(table).name)}
+                      fmt::format("could not serialize access due to concurrent DDL on \"{}\"",
+                                  pg::name_of(table).name)}
           .hint("Retry the transaction.");
     }
   }
@@ -143,7 +144,7 @@ RunSummary reconcile(const Mart& mart, const RunRequest& request) {
   require_tables_as_old_as(plan, snapshot);
   run.started_at = journal::acknowledge(mart.id, work.backlog, snapshot);
   if (work.dates.empty() && licence.released.empty()) return summary;
-  const pg::ErrorContext context{fmt("reconciling mart \"{}\"", mart.name)};
+  const pg::ErrorContext context{fmt::format("reconciling mart \"{}\"", mart.name)};
   Progress progress{mart.id};
 
   finality::Review review{plan, work, licence, snapshot};
@@ -230,7 +231,7 @@ SQL_FUNCTION(reconcile) {
     // A mart that was not asked for by name must not hold up the others.
     if (const std::optional<std::string> problem = table ? std::nullopt : problem_of(mart)) {
       alert_if_broken(mart.id);
-      pg::report(WARNING, fmt("skipping mart \"{}\"", mart.name), *problem);
+      pg::report(WARNING, fmt::format("skipping mart \"{}\"", mart.name), *problem);
       continue;
     }
     add_summary(rows, mart, reconcile(mart, request));

@@ -12,15 +12,16 @@ bool holds_times(const pg::TableColumn& column) {
 
 std::string time_zone_named(const std::string& name) {
   if (const std::optional<pg::TimeZone> zone = pg::TimeZone::find(name)) return zone->name();
-  throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE, fmt("time zone \"{}\" not recognized", name)}
+  throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE,
+                  fmt::format("time zone \"{}\" not recognized", name)}
       .hint("Use a name from pg_timezone_names, such as 'UTC' or 'America/New_York'.");
 }
 
 void notice_if_no_worker(const char* kind, const std::string& name, const char* function) {
   if (touched::is_shared()) return;
-  pg::report(
-      NOTICE, fmt("no background worker is running for {} \"{}\"", kind, name), {},
-      fmt("Add late_arrival to shared_preload_libraries, or call late_arrival.{}.", function));
+  pg::report(NOTICE, fmt::format("no background worker is running for {} \"{}\"", kind, name), {},
+             fmt::format("Add late_arrival to shared_preload_libraries, or call late_arrival.{}.",
+                         function));
 }
 
 }  // namespace late_arrival::setup

@@ -35,7 +35,7 @@ void stop_capturing(const MartRequest& request) {
   if (!source) return;
   if (source->config.is_tracked() || source->is_dimension) {
     throw pg::Error{ERRCODE_WRONG_OBJECT_TYPE,
-                    fmt("tracked table \"{}\" cannot become a mart", request.name.name)}
+                    fmt::format("tracked table \"{}\" cannot become a mart", request.name.name)}
         .hint("Give the mart another name, or call late_arrival.untrack first.");
   }
   sources::remove(source->id);
@@ -65,9 +65,10 @@ void continue_history(const Mart& mart, const tables::Predecessor& replaced, boo
   if (!is_new) mart::record_decision(mart, {"create_mart", {}, audit::Action::fill});
   const Finality finality = policies::of_mart(mart.id).finality;
   if (finality.closed_through == kOpenStart && finality.aged_through == kOpenStart) return;
-  audit::raise({"refilled", mart.id,
-                fmt("mart \"{}\" had final figures when its table was dropped, and starts afresh",
-                    mart.name)});
+  audit::raise(
+      {"refilled", mart.id,
+       fmt::format("mart \"{}\" had final figures when its table was dropped, and starts afresh",
+                   mart.name)});
 }
 
 // Changes that are waiting are judged by the policy under which they were made.
@@ -126,7 +127,7 @@ Mart define(MartRequest& request) {
 void advise(const Mart& mart) {
   if (const std::vector<std::string> reasons = mart::Plan{mart}.whole_mart_reasons();
       !reasons.empty()) {
-    pg::report(NOTICE, fmt("mart \"{}\" will be recomputed in full", mart.name),
+    pg::report(NOTICE, fmt::format("mart \"{}\" will be recomputed in full", mart.name),
                join(reasons, " "));
   }
   if (mart.config.every) notice_if_no_worker("mart", mart.name, "reconcile");
@@ -159,14 +160,14 @@ SQL_FUNCTION(drop_mart) {
   pg::require_ownership(table);
   locks::acquire(locks::Purpose::mart, marts::require(table).id);
   const Mart mart = marts::require(table);
-  require_unread(mart.id, fmt("cannot drop mart \"{}\"", mart.name));
+  require_unread(mart.id, fmt::format("cannot drop mart \"{}\"", mart.name));
 
   capture::Watch::remove(mart.id, table);
   unbind(mart.id);
   if (keep_table) return pg::kVoid;
   const pg::TableName name = pg::name_of(table);
   tables::follow_owner(mart.id);
-  store::run_user_ddl(fmt("DROP TABLE {}", name.sql()));
+  store::run_user_ddl(fmt::format("DROP TABLE {}", name.sql()));
   tables::follow_drop(name);
   return pg::kVoid;
 }

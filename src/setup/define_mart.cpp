@@ -51,7 +51,8 @@ void rebind_reader(TableId id, TableId input,
   // It must not go on reading the table that was replaced.
   definition::drop(id);
   mart::alert_broken(*reader, error->summary());
-  pg::report(WARNING, fmt("could not bind mart \"{}\" again", reader->name), error->summary(),
+  pg::report(WARNING, fmt::format("could not bind mart \"{}\" again", reader->name),
+             error->summary(),
              "Call late_arrival.create_mart once everything that it reads is in place.");
 }
 
@@ -109,17 +110,17 @@ void retire_predecessor(TableId id, const tables::Predecessor& predecessor) {
   feeds::forget_loads(id);
   if (marts::find(id)) unbind(id);
   if (!OidIsValid(predecessor.oid)) return;
-  pg::report(NOTICE, fmt(R"(table "{}" takes over the history of "{}", which had its name)",
-                         tables::name_of(id).name, predecessor.name.name));
+  pg::report(NOTICE, fmt::format(R"(table "{}" takes over the history of "{}", which had its name)",
+                                 tables::name_of(id).name, predecessor.name.name));
 }
 
 void require_unread(TableId input, const std::string& message) {
   const std::vector<TableId> readers = marts::readers_of(input);
   if (readers.empty()) return;
-  const auto name = [](TableId id) { return fmt("\"{}\"", tables::name_of(id).name); };
+  const auto name = [](TableId id) { return fmt::format("\"{}\"", tables::name_of(id).name); };
   throw pg::Error{ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST, message}
-      .detail(fmt("It is read by {} {}.", readers.size() == 1 ? "mart" : "marts",
-                  join(readers, ", ", name)))
+      .detail(fmt::format("It is read by {} {}.", readers.size() == 1 ? "mart" : "marts",
+                          join(readers, ", ", name)))
       .hint("Call late_arrival.drop_mart on those first; keep_table => true keeps their figures.");
 }
 

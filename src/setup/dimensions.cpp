@@ -21,7 +21,8 @@ namespace {
 using Names = std::vector<std::string>;
 
 pg::Error invalid(Oid table, int sqlstate, const std::string& why) {
-  return pg::Error{sqlstate, fmt("cannot track \"{}\" as a dimension", pg::name_of(table).name)}
+  return pg::Error{sqlstate,
+                   fmt::format("cannot track \"{}\" as a dimension", pg::name_of(table).name)}
       .detail(why);
 }
 
@@ -51,14 +52,14 @@ DimensionConfig dimension_config_from(const pg::Call& call, const pg::OpenTable&
     if (!name) return name;
     const pg::TableColumn found = table.match_column(*name);
     if (!fits(found)) {
-      throw invalid(
-          table.oid(), ERRCODE_DATATYPE_MISMATCH,
-          fmt("Column \"{}\" has type {}.", found.name, pg::call(format_type_be, found.type)))
+      throw invalid(table.oid(), ERRCODE_DATATYPE_MISMATCH,
+                    fmt::format("Column \"{}\" has type {}.", found.name,
+                                pg::call(format_type_be, found.type)))
           .hint(hint);
     }
     if (std::ranges::count(used, found.name) > 0) {
       throw invalid(table.oid(), ERRCODE_INVALID_PARAMETER_VALUE,
-                    fmt("Column \"{}\" is named twice.", found.name))
+                    fmt::format("Column \"{}\" is named twice.", found.name))
           .hint("Give each column one job.");
     }
     return std::optional{used.emplace_back(found.name)};
@@ -71,7 +72,7 @@ DimensionConfig dimension_config_from(const pg::Call& call, const pg::OpenTable&
   const auto flag = call.optional<std::string>(3);
   if (flag && !table.has_column_like(*flag)) {
     throw invalid(table.oid(), ERRCODE_UNDEFINED_COLUMN,
-                  fmt("It has no column \"{}\" to mark placeholders.", *flag))
+                  fmt::format("It has no column \"{}\" to mark placeholders.", *flag))
         .hint(
             "Add a boolean column of that name, or pass inferred => NULL to look members up only.");
   }
@@ -110,30 +111,30 @@ DimensionConfig dimension_config_from(const pg::Call& call, const pg::OpenTable&
 void require_one_row_at_a_time(const dimension::Table& table) {
   const std::string key = pg::columns_in("d", table.natural_key);
   const auto time = [](const std::optional<pg::TableColumn>& column, const char* otherwise) {
-    return column ? fmt("COALESCE(d.{}, '{}')", pg::quoted(column->name), otherwise)
+    return column ? fmt::format("COALESCE(d.{}, '{}')", pg::quoted(column->name), otherwise)
                   : std::string{};
   };
   const std::string from = time(table.valid_from, "-infinity");
   std::string clashes = "row_number() OVER members > 1";
-  if (table.valid_from) clashes = fmt("lag({}) OVER members = {}", from, from);
+  if (table.valid_from) clashes = fmt::format("lag({}) OVER members = {}", from, from);
   if (table.valid_to)
-    clashes += fmt(" OR lag({}) OVER members > {}", time(table.valid_to, "infinity"), from);
+    clashes += fmt::format(" OR lag({}) OVER members > {}", time(table.valid_to, "infinity"), from);
 
   const pg::AsRole as_owner{pg::owner_of(table.oid), "UTC"};
-  const std::string text =
-      fmt("SELECT * FROM (SELECT {}, {} AS late_arrival_clash FROM {} d WHERE ROW({}) IS NOT NULL "
-          "WINDOW members AS (PARTITION BY {}{})) s WHERE late_arrival_clash LIMIT 1",
-          key, clashes, table.sql(), key, key, from.empty() ? "" : " ORDER BY " + from);
+  const std::string text = fmt::format(
+      "SELECT * FROM (SELECT {}, {} AS late_arrival_clash FROM {} d WHERE ROW({}) IS NOT NULL "
+      "WINDOW members AS (PARTITION BY {}{})) s WHERE late_arrival_clash LIMIT 1",
+      key, clashes, table.sql(), key, key, from.empty() ? "" : " ORDER BY " + from);
   const pg::Result clash = pg::execute({text.c_str(), pg::HeldSnapshot::latest().get()});
   if (clash.empty()) return;
   const std::string member = pg::json_text(table.key_json(clash.front().values()));
   if (!table.valid_from) {
     throw invalid(table.oid, ERRCODE_UNIQUE_VIOLATION,
-                  fmt("Member {} has more than one row.", member))
+                  fmt::format("Member {} has more than one row.", member))
         .hint("Remove the duplicates, or name valid_from if they are versions.");
   }
   throw invalid(table.oid, ERRCODE_EXCLUSION_VIOLATION,
-                fmt("Member {} has versions that overlap.", member))
+                fmt::format("Member {} has versions that overlap.", member))
       .hint("End each version no later than the next begins.");
 }
 
@@ -144,8 +145,8 @@ void index_natural_key(const dimension::Table& table) {
       "indpred IS NULL",
       table.oid, std::vector{std::int32_t{table.natural_key.front().number}});
   if (indexes.empty())
-    store::run_user_ddl(
-        fmt("CREATE INDEX ON {} ({})", table.sql(), pg::quoted_list(table.config.natural_key)));
+    store::run_user_ddl(fmt::format("CREATE INDEX ON {} ({})", table.sql(),
+                                    pg::quoted_list(table.config.natural_key)));
 }
 
 void require_plain_table(Oid table) {
@@ -223,8 +224,8 @@ SQL_FUNCTION(untrack_dimension) {
   for (const DimensionLink& link : dimensions::links_of(id)) {
     if (OidIsValid(tables::oid_of(link.source))) {
       throw pg::Error{ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
-                      fmt("cannot untrack dimension \"{}\"", pg::name_of(table).name)}
-          .detail(fmt("Table \"{}\" is linked to it.", tables::name_of(link.source).name))
+                      fmt::format("cannot untrack dimension \"{}\"", pg::name_of(table).name)}
+          .detail(fmt::format("Table \"{}\" is linked to it.", tables::name_of(link.source).name))
           .hint("Call late_arrival.unlink first.");
     }
     dimensions::unlink(link.source, id);

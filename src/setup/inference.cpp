@@ -29,7 +29,8 @@ std::optional<analysis::Key> key_of_table(Oid table) {
 Positions infer_grain(Query* expanded, const std::string& mart) {
   const std::optional<analysis::Key> key = analysis::infer_key(expanded, key_of_table);
   if (!key) {
-    throw pg::Error{ERRCODE_INVALID_OBJECT_DEFINITION, fmt("mart \"{}\" has no unique grain", mart)}
+    throw pg::Error{ERRCODE_INVALID_OBJECT_DEFINITION,
+                    fmt::format("mart \"{}\" has no unique grain", mart)}
         .detail(
             "Its query does not select all the columns of a GROUP BY, a DISTINCT or a primary key.")
         .hint("Pass the columns that identify a row as \"grain\".");
@@ -69,8 +70,8 @@ std::optional<std::size_t> infer_date(Query* expanded, const std::vector<mart::L
 pg::Error unfit(const pg::Column& column, const std::string& mart, const char* role,
                 const char* hint) {
   return pg::Error{ERRCODE_DATATYPE_MISMATCH,
-                   fmt(R"(column "{}" of mart "{}" cannot be {})", column.name, mart, role)}
-      .detail(fmt("It has type {}.", pg::call(format_type_be, column.type)))
+                   fmt::format(R"(column "{}" of mart "{}" cannot be {})", column.name, mart, role)}
+      .detail(fmt::format("It has type {}.", pg::call(format_type_be, column.type)))
       .hint(hint);
 }
 
@@ -93,7 +94,7 @@ std::string time_zone_of(const std::vector<mart::Leaf>& leaves, const std::strin
   }
   if (undated_mart != nullptr) return undated_mart->time_zone;
   throw pg::Error{ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-                  fmt("mart \"{}\" reads no tracked table", mart)}
+                  fmt::format("mart \"{}\" reads no tracked table", mart)}
       .hint("Call late_arrival.track on its fact table first.");
 }
 
@@ -101,7 +102,7 @@ void infer_keys(MartConfig& config, const Keys& given, Query* expanded,
                 const std::vector<mart::Leaf>& leaves, const std::string& mart) {
   const std::vector<pg::Column> columns = definition::columns_of(expanded);
   const auto position_of = [&](const std::string& name) {
-    return pg::match_name(name, pg::names_of(columns), fmt("mart \"{}\"", mart));
+    return pg::match_name(name, pg::names_of(columns), fmt::format("mart \"{}\"", mart));
   };
 
   Positions grain;

@@ -27,8 +27,8 @@ void require_use_of(const Dimension& dimension) {
       pg::call(pg_class_aclcheck, dimension.table, GetUserId(), ACL_INSERT) == ACLCHECK_OK;
   if (pg::can_read_all(GetUserId(), dimension.table) && (may_insert || !dimension.config.inferred))
     return;
-  throw pg::Error{ERRCODE_INSUFFICIENT_PRIVILEGE,
-                  fmt("permission denied for dimension {}", pg::name_of(dimension.table).name)}
+  throw pg::Error{ERRCODE_INSUFFICIENT_PRIVILEGE, fmt::format("permission denied for dimension {}",
+                                                              pg::name_of(dimension.table).name)}
       .hint("Linking needs SELECT on the whole table, and INSERT if it takes placeholders.");
 }
 
@@ -46,8 +46,8 @@ void require_still_valid(const DimensionLink& link, TableId altered) {
   const std::optional<pg::Error> error = pg::attempt([&] { dimension::require_valid(link); });
   if (!error) return;
   throw pg::Error{error->sqlstate(),
-                  fmt("cannot change the type of a linked column of table \"{}\"",
-                      tables::name_of(altered).name)}
+                  fmt::format("cannot change the type of a linked column of table \"{}\"",
+                              tables::name_of(altered).name)}
       .detail(error->data()->detail != nullptr ? error->data()->detail : error->what())
       .hint("Call late_arrival.unlink, change both tables, and link them again.");
 }
@@ -107,8 +107,9 @@ SQL_FUNCTION(link) {
   const Dimension target = dimensions::require(call.required<Oid>(1));
   require_use_of(target);
   if (source.config.polling) {
-    throw pg::Error{ERRCODE_FEATURE_NOT_SUPPORTED,
-                    fmt("cannot link table \"{}\", which has no triggers", pg::name_of(table).name)}
+    throw pg::Error{
+        ERRCODE_FEATURE_NOT_SUPPORTED,
+        fmt::format("cannot link table \"{}\", which has no triggers", pg::name_of(table).name)}
         .hint("A mart can join it to a tracked dimension without a link.");
   }
 
@@ -143,8 +144,8 @@ SQL_FUNCTION(unlink) {
   if (std::ranges::count(dimensions::links_of(source.id), target.id, &DimensionLink::dimension) ==
       0) {
     throw pg::Error{ERRCODE_UNDEFINED_OBJECT,
-                    fmt(R"(table "{}" is not linked to "{}")", pg::name_of(table).name,
-                        pg::name_of(target.table).name)}
+                    fmt::format(R"(table "{}" is not linked to "{}")", pg::name_of(table).name,
+                                pg::name_of(target.table).name)}
         .hint("The view late_arrival.links lists the links.");
   }
   dimensions::unlink(source.id, target.id);

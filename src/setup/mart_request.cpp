@@ -22,7 +22,7 @@ RangeVar* parse_name(const std::string& name) {
   List* parts = NIL;
   if (!pg::call(SplitIdentifierString, scratch.data(), '.', &parts) || parts == NIL ||
       list_length(parts) > 3) {
-    throw pg::Error{ERRCODE_INVALID_NAME, fmt("invalid mart name \"{}\"", name)}.hint(
+    throw pg::Error{ERRCODE_INVALID_NAME, fmt::format("invalid mart name \"{}\"", name)}.hint(
         "Write it as in SQL, such as 'reports.daily' or '\"Daily Sales\"'.");
   }
   const pg::Value given = pg::to_value(name);
@@ -42,7 +42,7 @@ void locate(MartRequest& request, const std::string& name) {
     if (const char kind = pg::call(get_rel_relkind, request.table);
         kind != RELKIND_RELATION && kind != RELKIND_PARTITIONED_TABLE) {
       throw pg::Error{ERRCODE_DUPLICATE_TABLE,
-                      fmt("\"{}\" already exists, and is not a table", request.name.name)}
+                      fmt::format("\"{}\" already exists, and is not a table", request.name.name)}
           .hint("Drop it first, or give the mart another name.");
     }
     capture::require_guardable(request.table);
@@ -51,7 +51,7 @@ void locate(MartRequest& request, const std::string& name) {
   const Oid schema = pg::call(RangeVarGetCreationNamespace, target);
   if (pg::call(isAnyTempNamespace, schema)) {
     throw pg::Error{ERRCODE_WRONG_OBJECT_TYPE,
-                    fmt("mart \"{}\" cannot be temporary", target->relname)}
+                    fmt::format("mart \"{}\" cannot be temporary", target->relname)}
         .hint("Name a permanent schema.");
   }
   request.name = {pg::call(get_namespace_name, schema), target->relname};
@@ -92,7 +92,7 @@ std::optional<Interval> schedule_from(const pg::Call& call, const std::string& m
   const std::optional<Interval> every = call.optional<Interval>(4);
   if (!every || pg::length_of(*every)) return every;
   throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE,
-                  fmt("\"every\" of mart \"{}\" must be from 0 to 100 years", mart)}
+                  fmt::format("\"every\" of mart \"{}\" must be from 0 to 100 years", mart)}
       .hint("Use '0' to run after each commit, or NULL to run by hand only.");
 }
 
@@ -104,8 +104,9 @@ std::optional<std::string> refreshed_column_from(const pg::Call& call, const Mar
   };
   if (name->empty() || name->size() >= NAMEDATALEN ||
       std::ranges::any_of(definition::columns_of(request.query), is_meant)) {
-    throw pg::Error{ERRCODE_INVALID_COLUMN_DEFINITION,
-                    fmt(R"(mart "{}" cannot have refreshed column "{}")", request.name.name, *name)}
+    throw pg::Error{
+        ERRCODE_INVALID_COLUMN_DEFINITION,
+        fmt::format(R"(mart "{}" cannot have refreshed column "{}")", request.name.name, *name)}
         .hint("Give a name of 1 to 63 bytes that the query does not use.");
   }
   if (!OidIsValid(request.table)) return name;

@@ -33,8 +33,9 @@ void require_fit(const pg::OpenTable& table, const pg::TableColumn& column,
                  const std::vector<pg::Column>& wanted, const MartConfig& config) {
   const auto value = std::ranges::find(wanted, column.name, &pg::Column::name);
   if (value == wanted.end()) {
-    throw pg::Error{ERRCODE_INVALID_TABLE_DEFINITION,
-                    fmt(R"(query of mart "{}" lacks its column "{}")", table.name(), column.name)}
+    throw pg::Error{
+        ERRCODE_INVALID_TABLE_DEFINITION,
+        fmt::format(R"(query of mart "{}" lacks its column "{}")", table.name(), column.name)}
         .detail("A column that no run writes would go stale.")
         .hint("Select the column too, or drop it with ALTER TABLE first.");
   }
@@ -42,13 +43,13 @@ void require_fit(const pg::OpenTable& table, const pg::TableColumn& column,
                         ? column.type == TIMESTAMPTZOID || column.type == TIMESTAMPOID
                         : can_hold(column, *value);
   if (fits && !column.generated) return;
-  throw pg::Error{
-      ERRCODE_DATATYPE_MISMATCH,
-      fmt(R"(column "{}" of table "{}" cannot hold the mart's values)", column.name, table.name())}
+  throw pg::Error{ERRCODE_DATATYPE_MISMATCH,
+                  fmt::format(R"(column "{}" of table "{}" cannot hold the mart's values)",
+                              column.name, table.name())}
       .detail(column.generated ? "It is generated."
-                               : fmt("It has type {}, and the values have type {}.",
-                                     pg::call(format_type_be, column.type),
-                                     pg::call(format_type_be, value->type)))
+                               : fmt::format("It has type {}, and the values have type {}.",
+                                             pg::call(format_type_be, column.type),
+                                             pg::call(format_type_be, value->type)))
       .hint("Cast the value in the query, or change the column with ALTER TABLE first.");
 }
 
@@ -57,10 +58,10 @@ void require_fit(const pg::OpenTable& table, const pg::TableColumn& column,
 Oid create_table(const pg::TableName& name, const std::vector<pg::Column>& columns,
                  const MartConfig& config) {
   store::run_user_ddl(
-      fmt("CREATE TABLE {} ({})", name.sql(),
-          join(with_refreshed_column(columns, config), ", ", pg::column_definition)));
+      fmt::format("CREATE TABLE {} ({})", name.sql(),
+                  join(with_refreshed_column(columns, config), ", ", pg::column_definition)));
   // Keys may be NULL, so no index can identify a row to a publication.
-  store::run_user_ddl(fmt("ALTER TABLE {} REPLICA IDENTITY FULL", name.sql()));
+  store::run_user_ddl(fmt::format("ALTER TABLE {} REPLICA IDENTITY FULL", name.sql()));
   return pg::find_table(name);
 }
 
@@ -73,8 +74,8 @@ void fit_table(Oid table, const std::vector<pg::Column>& columns, const MartConf
                   [&](const pg::Column& column) { return open.column(column.name).has_value(); });
   }
   for (const pg::Column& column : missing) {
-    store::run_user_ddl(fmt("ALTER TABLE {} ADD COLUMN {}", pg::name_of(table).sql(),
-                            pg::column_definition(column)));
+    store::run_user_ddl(fmt::format("ALTER TABLE {} ADD COLUMN {}", pg::name_of(table).sql(),
+                                    pg::column_definition(column)));
   }
 }
 
@@ -84,10 +85,11 @@ void copy_rows(Oid from, Oid to) {
     return !pg::OpenTable{from, AccessShareLock}.column(name);
   });
   const pg::AsRole as_owner{pg::owner_of(to), "UTC"};
-  pg::execute(fmt("DELETE FROM {}", pg::name_of(to).sql()));
+  pg::execute(fmt::format("DELETE FROM {}", pg::name_of(to).sql()));
   if (shared.empty()) return;
-  pg::execute(fmt("INSERT INTO {} ({}) SELECT {} FROM {}", pg::name_of(to).sql(),
-                  pg::quoted_list(shared), pg::quoted_list(shared), pg::name_of(from).sql()));
+  pg::execute(fmt::format("INSERT INTO {} ({}) SELECT {} FROM {}", pg::name_of(to).sql(),
+                          pg::quoted_list(shared), pg::quoted_list(shared),
+                          pg::name_of(from).sql()));
 }
 
 void index_table(Oid table, const MartConfig& config) {
@@ -106,7 +108,7 @@ void index_table(Oid table, const MartConfig& config) {
   });
   keys.resize(std::min<std::size_t>(keys.size(), INDEX_MAX_KEYS));
   store::run_user_ddl(
-      fmt("CREATE INDEX ON {} ({})", pg::name_of(table).sql(), pg::quoted_list(keys)));
+      fmt::format("CREATE INDEX ON {} ({})", pg::name_of(table).sql(), pg::quoted_list(keys)));
 }
 
 }  // namespace late_arrival::setup

@@ -18,7 +18,7 @@ PolicyOptions policy_from(const pg::Call& call, const std::string& mart, const M
   const auto require = [&](bool is_valid, const char* argument, const char* hint) {
     if (is_valid) return;
     throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE,
-                    fmt("invalid {} for mart \"{}\"", argument, mart)}
+                    fmt::format("invalid {} for mart \"{}\"", argument, mart)}
         .hint(hint);
   };
   const auto past_horizon = call.required<std::string>(7);

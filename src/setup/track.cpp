@@ -18,11 +18,12 @@ namespace {
 
 pg::Error wrong_type(const pg::OpenTable& table, const pg::Column& column, const char* argument,
                      const char* needs) {
-  return pg::Error{ERRCODE_DATATYPE_MISMATCH, fmt(R"(column "{}" of table "{}" cannot serve as {})",
-                                                  column.name, table.name(), argument)}
-      .detail(
-          fmt("It has type {}.", pg::call(format_type_with_typemod, column.type, column.typmod)))
-      .hint(fmt("Name {}.", needs));
+  return pg::Error{ERRCODE_DATATYPE_MISMATCH,
+                   fmt::format(R"(column "{}" of table "{}" cannot serve as {})", column.name,
+                               table.name(), argument)}
+      .detail(fmt::format("It has type {}.",
+                          pg::call(format_type_with_typemod, column.type, column.typmod)))
+      .hint(fmt::format("Name {}.", needs));
 }
 
 bool holds_business_dates(const pg::TableColumn& column) {
@@ -31,9 +32,9 @@ bool holds_business_dates(const pg::TableColumn& column) {
 
 void require_separate_roles(const pg::OpenTable& table, const SourceConfig& config) {
   const auto refuse = [&](const std::string& column, const char* argument, const char* why) {
-    throw pg::Error{
-        ERRCODE_INVALID_PARAMETER_VALUE,
-        fmt(R"(column "{}" of table "{}" cannot serve as {})", column, table.name(), argument)}
+    throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE,
+                    fmt::format(R"(column "{}" of table "{}" cannot serve as {})", column,
+                                table.name(), argument)}
         .detail(why)
         .hint("Name another column, or leave the argument out.");
   };
@@ -60,7 +61,7 @@ std::optional<Polling> polling_from(const pg::Call& call, const pg::OpenTable& t
   const auto require = [&](bool is_valid, const char* what, const char* hint) {
     if (is_valid) return;
     throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE,
-                    fmt("invalid {} for table \"{}\"", what, table.name())}
+                    fmt::format("invalid {} for table \"{}\"", what, table.name())}
         .hint(hint);
   };
   const auto capture = call.required<std::string>(8);
@@ -88,7 +89,8 @@ void require_pollable(const pg::OpenTable& table) {
       table.oid() >= FirstNormalObjectId && table.form().relnamespace != store::schema()) {
     return;
   }
-  throw pg::Error{ERRCODE_WRONG_OBJECT_TYPE, fmt("late_arrival cannot watch \"{}\"", table.name())}
+  throw pg::Error{ERRCODE_WRONG_OBJECT_TYPE,
+                  fmt::format("late_arrival cannot watch \"{}\"", table.name())}
       .hint("Name a permanent table, view or foreign table of your own.");
 }
 
@@ -115,7 +117,7 @@ SourceConfig config_from(const pg::Call& call, const pg::OpenTable& table) {
              "an integer or bigint column that is not generated")};
   if (config.late_after < 0) {
     throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE,
-                    fmt("late_after of table \"{}\" must not be negative", table.name())}
+                    fmt::format("late_after of table \"{}\" must not be negative", table.name())}
         .hint("Give the number of days that a row may take and still be on time.");
   }
   require_separate_roles(table, config);
@@ -154,13 +156,14 @@ void track(Oid table, const SourceConfig& config) {
 
   const Source source = sources::save(id, config);
   if (source.is_dimension) {
-    throw pg::Error{ERRCODE_WRONG_OBJECT_TYPE,
-                    fmt("cannot track dimension \"{}\" as a source", pg::name_of(table).name)}
+    throw pg::Error{
+        ERRCODE_WRONG_OBJECT_TYPE,
+        fmt::format("cannot track dimension \"{}\" as a source", pg::name_of(table).name)}
         .hint("Call late_arrival.untrack_dimension first.");
   }
   if (source.has_links && config.polling) {
     throw pg::Error{ERRCODE_FEATURE_NOT_SUPPORTED,
-                    fmt("linked table \"{}\" needs triggers", pg::name_of(table).name)}
+                    fmt::format("linked table \"{}\" needs triggers", pg::name_of(table).name)}
         .hint("Call late_arrival.unlink first.");
   }
   capture::Watch{source}.install();
@@ -190,8 +193,8 @@ SQL_FUNCTION(track) {
     require_pollable(pg::OpenTable{table, AccessShareLock});
   }
   if (const std::optional<Mart> mart = marts::of_table(table)) {
-    throw pg::Error{ERRCODE_WRONG_OBJECT_TYPE, fmt("cannot track mart \"{}\"", mart->name)}.hint(
-        "Another mart can read it without tracking.");
+    throw pg::Error{ERRCODE_WRONG_OBJECT_TYPE, fmt::format("cannot track mart \"{}\"", mart->name)}
+        .hint("Another mart can read it without tracking.");
   }
   const SourceConfig config = config_from(call, pg::OpenTable{table, AccessShareLock});
   mart::resume();
@@ -209,7 +212,7 @@ SQL_FUNCTION(untrack) {
   pg::require_ownership(table);
   const Source source = sources::require_tracked(table);
   locks::acquire(locks::Purpose::subscribe, source.id);
-  require_unread(source.id, fmt("cannot untrack table \"{}\"", pg::name_of(table).name));
+  require_unread(source.id, fmt::format("cannot untrack table \"{}\"", pg::name_of(table).name));
   capture::Watch::remove(source.id, table);
   sources::remove(source.id);
   for (const DimensionLink& link : dimensions::links_of(source.id))

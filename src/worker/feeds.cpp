@@ -44,7 +44,8 @@ void record_feed_failure(const std::string& name, const std::string& error) {
   if (failed.empty() || failed.front().get<std::int32_t>(1) > 1) return;
   audit::raise(
       {"failing", failed.scalar<TableId>(),
-       fmt("feed \"{}\" is failing: its owner can read why in late_arrival.watermarks", name)});
+       fmt::format("feed \"{}\" is failing: its owner can read why in late_arrival.watermarks",
+                   name)});
 }
 
 }  // namespace
@@ -69,7 +70,7 @@ FeedSchedule::Round FeedSchedule::pull_due() {
     const std::string& name = entry.first;
     TimestampTz& due = entry.second;
     if (due > GetCurrentTimestamp()) continue;
-    const auto failure = pg::in_transaction(fmt("pull feed \"{}\"", name), [&] {
+    const auto failure = pg::in_transaction(fmt::format("pull feed \"{}\"", name), [&] {
       pull_if_due(name);
       due = next_pull_of(name);
     });

@@ -108,8 +108,8 @@ class Launcher {
       if (known_.contains(database) || put_on_board(database)) visited.insert(database);
     }
     if (visited.size() < existing.size()) {
-      pg::report(WARNING, fmt("late_arrival cannot serve more than {} databases at once",
-                              touched::Board::kMaxDatabases));
+      pg::report(WARNING, fmt::format("late_arrival cannot serve more than {} databases at once",
+                                      touched::Board::kMaxDatabases));
     }
     known_ = std::move(visited);
   }

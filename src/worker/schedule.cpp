@@ -111,9 +111,10 @@ TimestampTz record_failure(TableId mart, const std::string& error) {
   if (const std::optional<std::string> problem = mart::problem_of(marts::require(mart))) {
     audit::raise_once({"broken", mart, *problem});
   } else if (retry.front().get<std::int32_t>(1) == 1) {
-    audit::raise({"failing", mart,
-                  fmt("mart \"{}\" is failing: its owner can read why in late_arrival.marts",
-                      tables::name_of(mart).name)});
+    audit::raise(
+        {"failing", mart,
+         fmt::format("mart \"{}\" is failing: its owner can read why in late_arrival.marts",
+                     tables::name_of(mart).name)});
   }
   return retry.scalar<std::int64_t>();
 }

@@ -149,7 +149,7 @@ class Worker {
 
   void run_mart(TableId id) {
     bool is_busy = false;
-    const std::string activity = fmt("reconcile mart \"{}\"", schedule_.name_of(id));
+    const std::string activity = fmt::format("reconcile mart \"{}\"", schedule_.name_of(id));
     const auto failure = pg::in_transaction(activity, [&] {
       is_busy = !locks::try_acquire(locks::Purpose::mart, id);
       if (is_busy || !schedule_.refresh(id, GetCurrentTimestamp())) return;
