@@ -4,9 +4,9 @@
 #include "catalog/settings.hpp"
 #include "claim/claim.hpp"
 #include "dimension/members.hpp"
-#include "touched/board.hpp"
-#include "touched/shared_set.hpp"
-#include "touched/tidy.hpp"
+#include "journal/tidy.hpp"
+#include "shmem/touched_set.hpp"
+#include "shmem/worker_slots.hpp"
 #include "worker/worker.hpp"
 
 extern "C" {
@@ -23,22 +23,22 @@ shmem_startup_hook_type next_startup_hook = nullptr;
 
 void request_shared_memory() {
   if (next_request_hook != nullptr) next_request_hook();
-  touched::request_set();
-  touched::request_board();
+  shmem::request_set();
+  shmem::request_board();
 }
 
 void attach_shared_memory() {
   if (next_startup_hook != nullptr) next_startup_hook();
   LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
-  touched::attach_set();
-  touched::attach_board();
+  shmem::attach_set();
+  shmem::attach_board();
   LWLockRelease(AddinShmemInitLock);
 }
 
 }  // namespace
 
 extern "C" PGDLLEXPORT void _PG_init() {
-  settings::define();
+  catalog::settings::define();
   capture::watch_transactions();
   claim::watch_transactions();
   dimension::watch_transactions();
@@ -47,7 +47,7 @@ extern "C" PGDLLEXPORT void _PG_init() {
 
   next_request_hook = std::exchange(shmem_request_hook, request_shared_memory);
   next_startup_hook = std::exchange(shmem_startup_hook, attach_shared_memory);
-  touched::watch_transactions();
+  shmem::watch_transactions();
   worker::register_launcher();
   worker::watch_utility_commands();
 }

@@ -6,7 +6,7 @@ namespace late_arrival::audit {
 
 // Any role may listen, so the notification says only where to look.
 void raise(const Alert& alert) {
-  store::run(R"(
+  catalog::store::run(R"(
       WITH raised AS (
         INSERT INTO alert (kind, table_id, business_date, row_count, message)
         VALUES ($1, $2, $3, $4, $5) RETURNING alert_id
@@ -14,16 +14,16 @@ void raise(const Alert& alert) {
       SELECT pg_notify('late_arrival', jsonb_build_object(
         'alert_id', alert_id, 'kind', $1, 'relation', format('%I.%I', schema_name, table_name))::text)
       FROM raised, known_table WHERE table_id = $2)",
-             alert.kind, alert.table, alert.date, alert.rows, alert.message);
+                      alert.kind, alert.table, alert.date, alert.rows, alert.message);
 }
 
 void raise_once(const Alert& alert) {
-  const pg::Result earlier = store::run(R"(
+  const pg::Result earlier = catalog::store::run(R"(
       SELECT FROM alert
       WHERE table_id = $1 AND kind = $2
         AND raised_at >= (SELECT last_run_at FROM consumer WHERE consumer_id = $1)
       LIMIT 1)",
-                                        alert.table, alert.kind);
+                                                 alert.table, alert.kind);
   if (earlier.empty()) raise(alert);
 }
 

@@ -11,7 +11,7 @@ constexpr std::array<std::string_view, 5> kActionNames{"reconcile", "fill", "clo
                                                        "release"};
 
 void append_causes(RunId run, TableId mart, const std::vector<ChangedDate>& dates) {
-  pg::Appender table{store::relation("cause")};
+  pg::Appender table{catalog::store::relation("cause")};
   for (const ChangedDate& changed : dates) {
     for (const Cause& cause : changed.causes) {
       table.add(run, mart, changed.date, name_of(cause.kind), cause.source, cause.written_by,
@@ -37,21 +37,23 @@ void Restatements::add(const Restatement& row) const {
 
 RunId append(const Run& run, const Restatements& restatements,
              const std::vector<ChangedDate>& dates) {
-  const auto id = store::run("SELECT nextval('run_id_seq')").scalar<RunId>();
+  const auto id = catalog::store::run("SELECT nextval('run_id_seq')").scalar<RunId>();
   if (restatements.rows().size() > 0) {
-    store::run_over(restatements.rows(),
-                    "INSERT INTO restatement SELECT nextval('audit_id_seq'), $1, $2, $3, * "
-                    "FROM restated",
-                    id, run.started_at, run.mart);
+    catalog::store::run_over(
+        restatements.rows(),
+        "INSERT INTO restatement SELECT nextval('audit_id_seq'), $1, $2, $3, * "
+        "FROM restated",
+        id, run.started_at, run.mart);
     append_causes(id, run.mart, dates);
   }
-  store::run(R"(
+  catalog::store::run(R"(
       INSERT INTO run
       VALUES ($1, $2, $3, greatest(clock_timestamp(), $3), $4, $5, $6, $7, $8, $9, $10, $11,
               nullif($12, '-infinity'), nullif($13, 'infinity')))",
-             id, run.mart, run.started_at, run.run_by, run.reason, run.method, run.dates,
-             run.inserted, run.updated, run.deleted,
-             kActionNames.at(static_cast<std::size_t>(run.action)), run.days.first, run.days.last);
+                      id, run.mart, run.started_at, run.run_by, run.reason, run.method, run.dates,
+                      run.inserted, run.updated, run.deleted,
+                      kActionNames.at(static_cast<std::size_t>(run.action)), run.days.first,
+                      run.days.last);
   return id;
 }
 

@@ -5,20 +5,20 @@
 #include "capture/layout.hpp"
 #include "capture/tally.hpp"
 #include "catalog/settings.hpp"
+#include "journal/journal.hpp"
 #include "pg/memory.hpp"
 #include "pg/query.hpp"
 #include "pg/sorter.hpp"
-#include "touched/journal.hpp"
 
 namespace late_arrival::capture {
 namespace {
 
 // A query whose first three columns are the source's dates.
-Query* select_dates(const Source& source, std::string_view more_columns) {
+Query* select_dates(const catalog::Source& source, std::string_view more_columns) {
   const auto column = [](const std::optional<std::string>& name) {
     return name ? "fact." + pg::quoted(*name) : std::string{"NULL"};
   };
-  const SourceConfig& config = source.config;
+  const catalog::SourceConfig& config = source.config;
   return pg::prepare_select(fmt::format("SELECT {}, {}, {}{} FROM {} AS fact",
                                         column(config.business_date), column(config.arrived_at),
                                         column(config.modified_at), more_columns,
@@ -32,7 +32,7 @@ RowDates dates_in(const TupleTableSlot& row) {
 
 }  // namespace
 
-void count_existing_rows(const Source& source) {
+void count_existing_rows(const catalog::Source& source) {
   Classifier classifier{source, pg::OpenTable{source.table, AccessShareLock}};
   const pg::Instant now = pg::clock_now();
   Tally tally{source.id, journal::kNobody};
@@ -40,12 +40,12 @@ void count_existing_rows(const Source& source) {
   const pg::AsRole as_owner{pg::owner_of(source.table), source.config.time_zone};
   // A full tally writes to the journal, which a parallel query may not.
   pg::SettingScope::set("max_parallel_workers_per_gather", "0");
-  pg::run_select(select_dates(source, ""), pg::HeldSnapshot::latest().get(),
-                 [&](TupleTableSlot& slot) {
-                   const Classification row = classifier.classify(dates_in(slot), now);
-                   const ChangeKind kind = settings::backfill ? ChangeKind::backfill : row.kind;
-                   ++tally.count_of(Cell::of(row.date, row.arrival, kind));
-                 });
+  pg::run_select(
+      select_dates(source, ""), pg::HeldSnapshot::latest().get(), [&](TupleTableSlot& slot) {
+        const Classification row = classifier.classify(dates_in(slot), now);
+        const ChangeKind kind = catalog::settings::backfill ? ChangeKind::backfill : row.kind;
+        ++tally.count_of(Cell::of(row.date, row.arrival, kind));
+      });
   tally.write();
 }
 
@@ -65,7 +65,7 @@ SQL_FUNCTION(classify) {
 SQL_FUNCTION(classified) {
   const pg::OpenTable table{call.table_of_row_type(0), AccessShareLock};
   const std::optional<pg::Instant> since = call.optional<pg::Instant>(1);
-  const Source source = sources::require_tracked(table.oid());
+  const catalog::Source source = catalog::sources::require_tracked(table.oid());
   if (!source.config.arrived_at) {
     throw pg::Error{ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
                     fmt::format("table \"{}\" does not say when its rows arrived", table.name())}

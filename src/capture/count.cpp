@@ -31,7 +31,7 @@ struct RecentCell {
 // One statement's state for one trigger on one table.
 struct Site {
   Classifier classifier;
-  bool backfill = settings::backfill;
+  bool backfill = catalog::settings::backfill;
   std::optional<TableId> repointed_by =
       is_being_repointed(classifier.source) ? std::optional{repointing->dimension} : std::nullopt;
   bool flushes = !IsLogicalWorker();
@@ -164,7 +164,7 @@ Datum count(FunctionCallInfo fcinfo) {
   }
 
   Batch& batch = *site.batch;
-  const bool copy_row = late && batch.queued_late_rows < settings::max_late_rows;
+  const bool copy_row = late && batch.queued_late_rows < catalog::settings::max_late_rows;
   if (!copy_row && (batch.queued_triggers > 0 || !site.flushes)) PG_RETURN_BOOL(false);
   batch.queued_late_rows += copy_row ? 1 : 0;
   ++batch.queued_triggers;

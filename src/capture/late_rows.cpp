@@ -3,7 +3,7 @@
 #include "capture/late_batch.hpp"
 #include "catalog/settings.hpp"
 #include "catalog/store.hpp"
-#include "touched/journal.hpp"
+#include "journal/journal.hpp"
 
 extern "C" {
 #include "access/detoast.h"
@@ -58,7 +58,8 @@ std::optional<LateChange> as_late(Classifier& classifier, RowChange change, pg::
   if (change.old_row == nullptr) {
     const RowDates dates = classifier.dates_in(change.new_row);
     const Classification row = classifier.classify(dates, now);
-    if (!row.date || row.kind != ChangeKind::late || settings::backfill) return std::nullopt;
+    if (!row.date || row.kind != ChangeKind::late || catalog::settings::backfill)
+      return std::nullopt;
     return LateChange{row.kind, *row.date, row.arrival, classifier.arrival_of(dates, now)};
   }
 
@@ -77,7 +78,7 @@ std::optional<LateChange> as_late(Classifier& classifier, RowChange change, pg::
 
 void LateRows::consider(const std::shared_ptr<const Layout>& layout, RowChange change,
                         pg::Instant now) {
-  if (kept_ >= settings::max_late_rows) return;
+  if (kept_ >= catalog::settings::max_late_rows) return;
   if (layout != layout_) {
     if (layout_ && layout_->packed_columns != layout->packed_columns) write();
     layout_ = layout;
@@ -97,7 +98,7 @@ void LateRows::consider(const std::shared_ptr<const Layout>& layout, RowChange c
 void LateRows::write() {
   if (unwritten_rows_ == 0) return;
   if (!batch_id_) batch_id_ = journal::next_id();
-  pg::Appender{store::relation("late_batch")}.add(
+  pg::Appender{catalog::store::relation("late_batch")}.add(
       layout_->classifier.source, *batch_id_, pg::clock_now(), pg::acting_role_name(),
       unwritten_rows_, layout_->packed_columns, unwritten_.text());
   journal::count_late_rows(unwritten_rows_);

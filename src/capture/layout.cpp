@@ -22,7 +22,7 @@ DateColumn date_column(const pg::OpenTable& table, const std::optional<std::stri
 }
 
 std::optional<Layout> load(Oid oid) {
-  const std::optional<Source> source = sources::covering(oid);
+  const std::optional<catalog::Source> source = catalog::sources::covering(oid);
   if (!source) return std::nullopt;
 
   const pg::OpenTable table{oid, AccessShareLock};
@@ -45,7 +45,7 @@ std::optional<Layout> load(Oid oid) {
 
 }  // namespace
 
-Classifier::Classifier(const Source& from, const pg::OpenTable& table)
+Classifier::Classifier(const catalog::Source& from, const pg::OpenTable& table)
     : source{from.id},
       late_after{from.config.late_after},
       zone{pg::TimeZone::named(from.config.time_zone)},
@@ -76,7 +76,7 @@ RowDates Classifier::dates_in(TupleTableSlot* slot) const {
 // Every change of configuration replaces the triggers, and so empties the table's entry.
 std::shared_ptr<const Layout> layout_of(Oid table) {
   static pg::TableCache<Layout> cache;
-  if (store::is_restoring()) return nullptr;
+  if (catalog::store::is_restoring()) return nullptr;
   if (std::shared_ptr<const Layout> known = cache.find(table)) return known;
   std::optional<Layout> layout = load(table);
   return layout ? cache.keep(table, *std::move(layout)) : nullptr;

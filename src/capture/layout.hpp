@@ -36,7 +36,7 @@ struct Classification {
 
 // Trivially copyable, so that each statement can have its own, with its own zone cache.
 struct Classifier {
-  Classifier(const Source& from, const pg::OpenTable& table);
+  Classifier(const catalog::Source& from, const pg::OpenTable& table);
 
   BusinessDate date_of(NullableDatum value) { return pg::day_of(business.type, value, zone); }
 

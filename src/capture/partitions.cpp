@@ -65,11 +65,11 @@ DateSet dates_within_bounds(const pg::OpenTable& table, Classifier classifier) {
 
 std::vector<StoredPartition> stored_partitions(TableId root) {
   std::vector<StoredPartition> partitions;
-  for (const pg::Row& row : store::run(R"(
+  for (const pg::Row& row : catalog::store::run(R"(
       SELECT p.partition_id, t.table_oid, p.first_day, p.last_day, p.has_undated
       FROM partition p JOIN located_table t ON t.table_id = p.partition_id
       WHERE p.root_id = $1)",
-                                       root)) {
+                                                root)) {
     DateSet dates{DayRange{row.get<Day>(2), row.get<Day>(3)}};
     if (row.get<bool>(4)) dates.add(std::nullopt);
     partitions.push_back({row.get<TableId>(0), row.optional<Oid>(1).value_or(InvalidOid), dates});
@@ -80,17 +80,19 @@ std::vector<StoredPartition> stored_partitions(TableId root) {
 void store_partition(TableId root, Oid table, const DateSet& dates) {
   const std::vector<DayRange> ranges = dates.covering_ranges(1);
   const DayRange days = ranges.empty() ? DayRange{kOpenEnd, kOpenStart} : ranges.front();
-  store::run("INSERT INTO partition VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING", root,
-             tables::enrol_partition(table), days.first, days.last, dates.has_undated());
+  catalog::store::run("INSERT INTO partition VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING",
+                      root, catalog::tables::enrol_partition(table), days.first, days.last,
+                      dates.has_undated());
 }
 
 void forget_partition(TableId root, TableId partition) {
-  store::run("DELETE FROM partition WHERE root_id = $1 AND partition_id = $2", root, partition);
-  tables::forget_partition(partition);
+  catalog::store::run("DELETE FROM partition WHERE root_id = $1 AND partition_id = $2", root,
+                      partition);
+  catalog::tables::forget_partition(partition);
 }
 
 std::vector<TableId> roots_of(TableId partition) {
-  return store::run("SELECT root_id FROM partition WHERE partition_id = $1", partition)
+  return catalog::store::run("SELECT root_id FROM partition WHERE partition_id = $1", partition)
       .column<TableId>();
 }
 

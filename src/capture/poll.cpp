@@ -7,9 +7,9 @@
 #include "capture/tally.hpp"
 #include "catalog/locks.hpp"
 #include "catalog/store.hpp"
+#include "journal/journal.hpp"
 #include "pg/operators.hpp"
 #include "pg/query.hpp"
-#include "touched/journal.hpp"
 
 extern "C" {
 #include "common/hashfn.h"
@@ -48,15 +48,15 @@ struct Position {
 };
 
 std::optional<Position> stored_position(TableId source, TableId consumer) {
-  const pg::Result mark =
-      store::run("SELECT watermark FROM watermark WHERE source_id = $1 AND consumer_id = $2",
-                 source, consumer);
+  const pg::Result mark = catalog::store::run(
+      "SELECT watermark FROM watermark WHERE source_id = $1 AND consumer_id = $2", source,
+      consumer);
   if (mark.empty()) return std::nullopt;
   Position position{mark.scalar<std::int64_t>(), {}};
-  for (const pg::Row& row :
-       store::run("SELECT slice, business_date, arrival_date, kind, row_count, hash FROM seen "
-                  "WHERE source_id = $1 AND consumer_id = $2",
-                  source, consumer)) {
+  for (const pg::Row& row : catalog::store::run(
+           "SELECT slice, business_date, arrival_date, kind, row_count, hash FROM seen "
+           "WHERE source_id = $1 AND consumer_id = $2",
+           source, consumer)) {
     const ChangeKind kind = change_kind_named(row.get<std::string>(3)).value_or(ChangeKind::touch);
     position.seen[{row.get<std::int64_t>(0), row.get<Day>(1), row.get<Day>(2), kind}] = {
         row.get<std::int64_t>(4), static_cast<std::uint64_t>(row.get<std::int64_t>(5))};
@@ -66,7 +66,7 @@ std::optional<Position> stored_position(TableId source, TableId consumer) {
 
 class Poller {
  public:
-  explicit Poller(const Source& source)
+  explicit Poller(const catalog::Source& source)
       : source_{source},
         polling_{source.config.polling.value()},
         table_{source.table, AccessShareLock},
@@ -106,12 +106,12 @@ class Poller {
   }
 
   void store(TableId consumer, const Position& position) const {
-    store::run(R"(
+    catalog::store::run(R"(
         WITH forgotten AS (DELETE FROM seen WHERE source_id = $1 AND consumer_id = $2)
         INSERT INTO watermark VALUES ($1, $2, $3, clock_timestamp())
         ON CONFLICT (source_id, consumer_id) DO UPDATE SET watermark = $3)",
-               source_.id, consumer, pg::Instant{position.watermark});
-    pg::Appender table{store::relation("seen")};
+                        source_.id, consumer, pg::Instant{position.watermark});
+    pg::Appender table{catalog::store::relation("seen")};
     for (const auto& [group, digest] : position.seen) {
       if (group.slice < start_of(position.watermark)) continue;
       table.add(source_.id, consumer, pg::Instant{group.slice}, group.date, group.arrival,
@@ -230,8 +230,8 @@ class Poller {
     if (modified && was_modified) add(*modified, *modified, false, true);
   }
 
-  const Source& source_;
-  Polling polling_;
+  const catalog::Source& source_;
+  catalog::Polling polling_;
   pg::OpenTable table_;
   Classifier classifier_;
   TimestampTz now_ = GetCurrentTimestamp();
@@ -252,8 +252,10 @@ std::map<Group, std::int64_t> news_between(const Position& before, const Positio
 }
 
 // The statistics have a watermark too.  If another run is moving it, that run counts.
-void count_arrivals(Poller& poller, const Source& source) {
-  if (IsolationUsesXactSnapshot() || !locks::try_acquire(locks::Purpose::count, source.id)) return;
+void count_arrivals(Poller& poller, const catalog::Source& source) {
+  if (IsolationUsesXactSnapshot() ||
+      !catalog::locks::try_acquire(catalog::locks::Purpose::count, source.id))
+    return;
   const std::optional<Position> before = stored_position(source.id, journal::kNobody);
   if (!before) return;
   const Position after = poller.read_from(before->watermark);
@@ -265,18 +267,18 @@ void count_arrivals(Poller& poller, const Source& source) {
   poller.store(journal::kNobody, after);
 }
 
-bool starts_full_scan(const Source& source, TableId mart) {
-  return store::run(R"(
+bool starts_full_scan(const catalog::Source& source, TableId mart) {
+  return catalog::store::run(R"(
       UPDATE watermark SET scanned_at = clock_timestamp()
       WHERE source_id = $1 AND consumer_id = $2
         AND scanned_at + $3 * interval '1 microsecond' <= clock_timestamp())",
-                    source.id, mart, source.config.polling.value().full_scan_every)
+                             source.id, mart, source.config.polling.value().full_scan_every)
              .processed() > 0;
 }
 
 }  // namespace
 
-void poll(const Source& source, TableId mart) {
+void poll(const catalog::Source& source, TableId mart) {
   Poller poller{source};
   const std::optional<Position> before = stored_position(source.id, mart);
   if (!before || starts_full_scan(source, mart)) {
@@ -298,7 +300,7 @@ void poll(const Source& source, TableId mart) {
   count_arrivals(poller, source);
 }
 
-DateSet peek(const Source& source, TableId mart) {
+DateSet peek(const catalog::Source& source, TableId mart) {
   const std::optional<Position> before = stored_position(source.id, mart);
   if (!before) return DateSet::everything();
   DateSet dates;
@@ -309,8 +311,8 @@ DateSet peek(const Source& source, TableId mart) {
   return dates;
 }
 
-void restart_polling(const Source& source, bool count_existing) {
-  store::run(
+void restart_polling(const catalog::Source& source, bool count_existing) {
+  catalog::store::run(
       "WITH forgotten AS (DELETE FROM seen WHERE source_id = $1) DELETE FROM watermark WHERE "
       "source_id = $1",
       source.id);

@@ -11,11 +11,11 @@
 namespace late_arrival::capture {
 
 // Leaves marks for the mart, and counts the new rows.  Needs the mart's lock.
-void poll(const Source& source, TableId mart);
+void poll(const catalog::Source& source, TableId mart);
 // The dates that poll() would mark for changed rows.  Writes nothing.
-DateSet peek(const Source& source, TableId mart);
+DateSet peek(const catalog::Source& source, TableId mart);
 
 // Forgets every watermark of the source.  If it is still polled, starts the statistics' one.
-void restart_polling(const Source& source, bool count_existing);
+void restart_polling(const catalog::Source& source, bool count_existing);
 
 }  // namespace late_arrival::capture

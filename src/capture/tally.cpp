@@ -1,7 +1,7 @@
 #include "capture/tally.hpp"
 
+#include "journal/journal.hpp"
 #include "pg/memory.hpp"
-#include "touched/journal.hpp"
 
 extern "C" {
 #include "common/hashfn.h"

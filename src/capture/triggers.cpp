@@ -5,8 +5,8 @@
 #include "capture/batch.hpp"
 #include "capture/partitions.hpp"
 #include "catalog/settings.hpp"
+#include "journal/journal.hpp"
 #include "pg/trigger.hpp"
-#include "touched/journal.hpp"
 
 extern "C" {
 #include "replication/logicalworker.h"
@@ -52,7 +52,7 @@ HeapTuple stamp(Stamper& stamper, const TriggerData& trigger) {
   if (stamper.class_column != InvalidAttrNumber) {
     columns[count] = stamper.class_column;
     values[count++] =
-        pg::to_value(name_of(settings::backfill ? ChangeKind::backfill : row.kind)).datum;
+        pg::to_value(name_of(catalog::settings::backfill ? ChangeKind::backfill : row.kind)).datum;
   }
   if (stamper.lag_column != InvalidAttrNumber) {
     columns[count] = stamper.lag_column;

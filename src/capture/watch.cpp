@@ -5,8 +5,8 @@
 #include <span>
 
 #include "catalog/store.hpp"
+#include "journal/journal.hpp"
 #include "pg/nodes.hpp"
-#include "touched/journal.hpp"
 
 extern "C" {
 #include "catalog/catalog.h"
@@ -24,7 +24,7 @@ std::span<const ::Trigger> triggers_on(const pg::OpenTable& table) {
 }
 
 bool runs_our_function(const ::Trigger& trigger) {
-  return pg::call(get_func_namespace, trigger.tgfoid) == store::schema();
+  return pg::call(get_func_namespace, trigger.tgfoid) == catalog::store::schema();
 }
 
 void drop_triggers(Oid oid) {
@@ -36,12 +36,13 @@ void drop_triggers(Oid oid) {
     }
   }
   for (const std::string& name : names) {
-    store::run_ddl(fmt::format("DROP TRIGGER {} ON {}", pg::quoted(name), pg::name_of(oid).sql()));
+    catalog::store::run_ddl(
+        fmt::format("DROP TRIGGER {} ON {}", pg::quoted(name), pg::name_of(oid).sql()));
   }
 }
 
 void enable_always(Oid table, const char* trigger) {
-  store::run_ddl(
+  catalog::store::run_ddl(
       fmt::format("ALTER TABLE {} ENABLE ALWAYS TRIGGER {}", pg::name_of(table).sql(), trigger));
 }
 
@@ -65,7 +66,7 @@ std::optional<Obstacle> obstacle_in(const pg::OpenTable& table) {
     return Obstacle{it("is not an ordinary table, so no trigger sees its changes"),
                     "Use the tables behind it, or track it with capture => 'watermark'."};
   }
-  if (IsSystemRelation(table.get()) || form.relnamespace == store::schema()) {
+  if (IsSystemRelation(table.get()) || form.relnamespace == catalog::store::schema()) {
     return Obstacle{it("is a system table"), "Load its rows into a table of your own."};
   }
   if (form.relpersistence != RELPERSISTENCE_PERMANENT) {
@@ -83,7 +84,8 @@ std::optional<Obstacle> obstacle_in(const pg::OpenTable& table) {
 }  // namespace
 
 // BEFORE triggers fire in the order of their names, and ours must see the others' changes.
-Watch::Watch(const Source& source) : id_{source.id}, table_{source.table}, source_{source} {
+Watch::Watch(const catalog::Source& source)
+    : id_{source.id}, table_{source.table}, source_{source} {
   if (source.config.polling) return;
   if (source.is_dimension) {
     triggers_ = {
@@ -101,7 +103,7 @@ Watch::Watch(const Source& source) : id_{source.id}, table_{source.table}, sourc
     return;
   }
 
-  const SourceConfig& config = source.config;
+  const catalog::SourceConfig& config = source.config;
   const std::string old_date = columns_of("OLD", {config.business_date});
   const std::string new_date = columns_of("NEW", {config.business_date});
   const std::string arrival = columns_of("NEW", {config.arrived_at, config.modified_at});
@@ -123,7 +125,7 @@ Watch::Watch(const Source& source) : id_{source.id}, table_{source.table}, sourc
   }
 }
 
-Watch::Watch(const Mart& mart)
+Watch::Watch(const catalog::Mart& mart)
     : id_{mart.id},
       table_{mart.table},
       triggers_{{"late_arrival_guard", "guard_mart",
@@ -136,7 +138,7 @@ bool Watch::is_our_trigger(std::string_view name) {
 void Watch::create_triggers(Oid table) const {
   for (const Trigger& trigger : triggers_) {
     if (trigger.per_row && table != table_) continue;
-    store::run_ddl(
+    catalog::store::run_ddl(
         fmt::format("CREATE OR REPLACE TRIGGER {} {} ON {} {} FOR EACH {} {} EXECUTE FUNCTION {}()",
                     trigger.name, trigger.events, pg::name_of(table).sql(), trigger.referencing,
                     trigger.per_row ? "ROW" : "STATEMENT", trigger.condition, trigger.function));
@@ -264,7 +266,7 @@ void Watch::touch(const DateSet& dates, ChangeKind kind) const {
   }
   journal::touch_mart(id_, ChangeKind::touch, dates);
   // Its run tells its readers only of the rows that the run itself has to change.
-  if (!marts::readers_of(id_).empty()) journal::touch(id_, dates, ChangeKind::touch);
+  if (!catalog::marts::readers_of(id_).empty()) journal::touch(id_, dates, ChangeKind::touch);
 }
 
 void require_watchable(Oid table) {

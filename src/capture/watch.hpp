@@ -14,8 +14,8 @@ namespace late_arrival::capture {
 
 class Watch {
  public:
-  explicit Watch(const Source& source);
-  explicit Watch(const Mart& mart);
+  explicit Watch(const catalog::Source& source);
+  explicit Watch(const catalog::Mart& mart);
 
   // Replaces the triggers on the table and its partitions.  Blocks writers until commit.
   void install() const;
@@ -63,7 +63,7 @@ class Watch {
 
   TableId id_;
   Oid table_;
-  std::optional<Source> source_;
+  std::optional<catalog::Source> source_;
   std::vector<Trigger> triggers_;
 };
 

@@ -5,7 +5,7 @@
 #include "catalog/store.hpp"
 #include "catalog/tables.hpp"
 
-namespace late_arrival::dimensions {
+namespace late_arrival::catalog::dimensions {
 namespace {
 
 using Names = std::vector<std::string>;
@@ -124,4 +124,4 @@ void follow_column(TableId table, const std::string& from, const std::optional<s
              table, from, to);
 }
 
-}  // namespace late_arrival::dimensions
+}  // namespace late_arrival::catalog::dimensions

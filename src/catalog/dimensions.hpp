@@ -8,7 +8,7 @@
 #include "core/ids.hpp"
 #include "pg/postgres.hpp"
 
-namespace late_arrival {
+namespace late_arrival::catalog {
 
 struct DimensionConfig {
   std::vector<std::string> natural_key;
@@ -58,4 +58,4 @@ void unlink(TableId source, TableId dimension);
 void follow_column(TableId table, const std::string& from, const std::optional<std::string>& to);
 
 }  // namespace dimensions
-}  // namespace late_arrival
+}  // namespace late_arrival::catalog

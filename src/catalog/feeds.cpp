@@ -3,7 +3,7 @@
 #include "catalog/store.hpp"
 #include "catalog/tables.hpp"
 
-namespace late_arrival::feeds {
+namespace late_arrival::catalog::feeds {
 namespace {
 
 pg::Result run_with(store::Literal sql, const std::string& name, TableId target,
@@ -149,4 +149,4 @@ void follow_column(Oid table, const std::string& from, const std::string& to) {
   }
 }
 
-}  // namespace late_arrival::feeds
+}  // namespace late_arrival::catalog::feeds

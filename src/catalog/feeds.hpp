@@ -8,7 +8,7 @@
 #include "core/ids.hpp"
 #include "pg/table.hpp"
 
-namespace late_arrival {
+namespace late_arrival::catalog {
 
 struct FeedConfig {
   pg::TableName origin;
@@ -58,4 +58,4 @@ void follow_schema_rename(const std::string& from, const std::string& to);
 void follow_column(Oid table, const std::string& from, const std::string& to);
 
 }  // namespace feeds
-}  // namespace late_arrival
+}  // namespace late_arrival::catalog

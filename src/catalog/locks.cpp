@@ -7,7 +7,7 @@ extern "C" {
 #include "utils/inval.h"
 }
 
-namespace late_arrival::locks {
+namespace late_arrival::catalog::locks {
 namespace {
 
 LOCKTAG tag_of(Purpose purpose, TableId id) {
@@ -35,4 +35,4 @@ void release(Purpose purpose, TableId id) {
   pg::call(LockRelease, &tag, ExclusiveLock, false);
 }
 
-}  // namespace late_arrival::locks
+}  // namespace late_arrival::catalog::locks

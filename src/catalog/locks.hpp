@@ -7,7 +7,7 @@
 #include "core/ids.hpp"
 #include "pg/postgres.hpp"
 
-namespace late_arrival::locks {
+namespace late_arrival::catalog::locks {
 
 enum class Purpose : std::uint16_t {
   // Held by whoever runs or reconfigures a mart.
@@ -27,4 +27,4 @@ void acquire(Purpose purpose, TableId id, LOCKMODE mode = ExclusiveLock);
 bool try_acquire(Purpose purpose, TableId id);
 void release(Purpose purpose, TableId id);
 
-}  // namespace late_arrival::locks
+}  // namespace late_arrival::catalog::locks

@@ -4,7 +4,7 @@
 #include "catalog/store.hpp"
 #include "catalog/tables.hpp"
 
-namespace late_arrival::marts {
+namespace late_arrival::catalog::marts {
 
 std::optional<Mart> find(TableId id) {
   const pg::Result rows = store::run(R"(
@@ -120,4 +120,4 @@ void set_inputs(TableId mart, const std::vector<TableId>& inputs) {
   store::run("INSERT INTO subscription SELECT $1, unnest($2)", mart, inputs);
 }
 
-}  // namespace late_arrival::marts
+}  // namespace late_arrival::catalog::marts

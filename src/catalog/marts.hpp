@@ -8,7 +8,7 @@
 #include "core/ids.hpp"
 #include "pg/postgres.hpp"
 
-namespace late_arrival {
+namespace late_arrival::catalog {
 
 struct MartConfig {
   std::string query;
@@ -52,4 +52,4 @@ std::vector<TableId> readers_of(TableId input);
 void set_inputs(TableId mart, const std::vector<TableId>& inputs);
 
 }  // namespace marts
-}  // namespace late_arrival
+}  // namespace late_arrival::catalog

@@ -2,7 +2,7 @@
 
 #include "catalog/store.hpp"
 
-namespace late_arrival::policies {
+namespace late_arrival::catalog::policies {
 
 Policy of_mart(TableId mart) {
   const pg::Result rows = store::run(R"(
@@ -55,4 +55,4 @@ void retire(TableId source, Day before) {
              source, before);
 }
 
-}  // namespace late_arrival::policies
+}  // namespace late_arrival::catalog::policies

@@ -7,7 +7,7 @@
 #include "core/finality.hpp"
 #include "core/ids.hpp"
 
-namespace late_arrival {
+namespace late_arrival::catalog {
 
 enum class PastHorizon : std::uint8_t { hold, restate };
 enum class Publish : std::uint8_t { always, when_complete };
@@ -39,4 +39,4 @@ Day retired_before(TableId source);
 void retire(TableId source, Day before);
 
 }  // namespace policies
-}  // namespace late_arrival
+}  // namespace late_arrival::catalog

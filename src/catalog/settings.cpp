@@ -8,7 +8,7 @@ extern "C" {
 #include "utils/guc.h"
 }
 
-namespace late_arrival::settings {
+namespace late_arrival::catalog::settings {
 namespace {
 
 void define_integer(const char* name, const char* description, int& value, int least, int most,
@@ -41,4 +41,4 @@ void define() {
   }
 }
 
-}  // namespace late_arrival::settings
+}  // namespace late_arrival::catalog::settings

@@ -1,7 +1,7 @@
 // The extension's settings.
 #pragma once
 
-namespace late_arrival::settings {
+namespace late_arrival::catalog::settings {
 
 inline bool backfill = false;
 inline bool force_rebuild = false;
@@ -12,4 +12,4 @@ inline int late_rows_retention_minutes = 30 * 24 * 60;
 
 void define();
 
-}  // namespace late_arrival::settings
+}  // namespace late_arrival::catalog::settings

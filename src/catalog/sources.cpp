@@ -4,7 +4,7 @@
 #include "catalog/store.hpp"
 #include "catalog/tables.hpp"
 
-namespace late_arrival::sources {
+namespace late_arrival::catalog::sources {
 namespace {
 
 std::optional<Source> load(TableId id) {
@@ -90,4 +90,4 @@ void follow_column(TableId id, const std::string& from, const std::optional<std:
   if (config != before->config) save(id, config);
 }
 
-}  // namespace late_arrival::sources
+}  // namespace late_arrival::catalog::sources

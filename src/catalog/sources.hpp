@@ -9,7 +9,7 @@
 #include "core/ids.hpp"
 #include "pg/postgres.hpp"
 
-namespace late_arrival {
+namespace late_arrival::catalog {
 
 // Capture by watermark.  Both are in microseconds.
 struct Polling {
@@ -58,4 +58,4 @@ void remove(TableId id);
 void follow_column(TableId id, const std::string& from, const std::optional<std::string>& to);
 
 }  // namespace sources
-}  // namespace late_arrival
+}  // namespace late_arrival::catalog

@@ -10,7 +10,7 @@ extern "C" {
 #include "utils/syscache.h"
 }
 
-namespace late_arrival::store {
+namespace late_arrival::catalog::store {
 namespace {
 
 bool own_ddl = false;
@@ -63,4 +63,4 @@ void activate() { run("INSERT INTO activation VALUES (now())"); }
 // Every script that pg_dump writes begins by turning check_function_bodies off.
 bool is_restoring() { return !check_function_bodies && !is_active(); }
 
-}  // namespace late_arrival::store
+}  // namespace late_arrival::catalog::store

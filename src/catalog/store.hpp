@@ -10,7 +10,7 @@
 #include "pg/session.hpp"
 #include "pg/sql.hpp"
 
-namespace late_arrival::store {
+namespace late_arrival::catalog::store {
 
 // Statement text that is known to be a literal, so that its plan can be kept.
 struct Literal {
@@ -74,4 +74,4 @@ void activate();
 // Whether this connection is loading a dump, whose rows were counted before they were dumped.
 bool is_restoring();
 
-}  // namespace late_arrival::store
+}  // namespace late_arrival::catalog::store

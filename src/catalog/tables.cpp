@@ -2,7 +2,7 @@
 
 #include "catalog/store.hpp"
 
-namespace late_arrival::tables {
+namespace late_arrival::catalog::tables {
 namespace {
 
 std::optional<TableId> first_id(const pg::Result& rows) {
@@ -126,4 +126,4 @@ std::optional<TableId> follow_drop(const pg::TableName& name) {
                  name.schema, name.name));
 }
 
-}  // namespace late_arrival::tables
+}  // namespace late_arrival::catalog::tables

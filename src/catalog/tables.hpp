@@ -6,7 +6,7 @@
 #include "core/ids.hpp"
 #include "pg/table.hpp"
 
-namespace late_arrival::tables {
+namespace late_arrival::catalog::tables {
 
 std::optional<TableId> id_of(Oid table);
 // InvalidOid once the table has been dropped.
@@ -44,4 +44,4 @@ void follow_owner(TableId id);
 // Gives the id that the table had, if any.
 std::optional<TableId> follow_drop(const pg::TableName& name);
 
-}  // namespace late_arrival::tables
+}  // namespace late_arrival::catalog::tables

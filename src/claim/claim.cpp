@@ -12,9 +12,9 @@
 #include "capture/watch.hpp"
 #include "catalog/locks.hpp"
 #include "catalog/store.hpp"
+#include "journal/journal.hpp"
 #include "mart/health.hpp"
 #include "pg/query.hpp"
-#include "touched/journal.hpp"
 
 namespace late_arrival::claim {
 namespace {
@@ -35,18 +35,18 @@ void at_subtransaction(SubXactEvent event, SubTransactionId id, SubTransactionId
   std::erase_if(claims, [&](const auto& claim) { return claim.second.made_in >= id; });
 }
 
-pg::Error refusal(int sqlstate, const Source& source, const std::string& why) {
+pg::Error refusal(int sqlstate, const catalog::Source& source, const std::string& why) {
   return pg::Error{
       sqlstate, fmt::format("cannot claim dates of table \"{}\"", pg::name_of(source.table).name)}
       .detail(why);
 }
 
 // Claiming takes dates away from a consumer, so only its creator and the table's owner may.
-std::optional<TableId> find_consumer(const Source& source, const std::string& name) {
-  const pg::Result found = store::run(R"(
+std::optional<TableId> find_consumer(const catalog::Source& source, const std::string& name) {
+  const pg::Result found = catalog::store::run(R"(
       SELECT consumer_id, coalesce(pg_has_role($3, to_regrole(quote_ident(owner_name)), 'USAGE'), false)
       FROM claimant WHERE source_id = $1 AND name = $2)",
-                                      source.id, name, GetUserId());
+                                               source.id, name, GetUserId());
   if (found.empty()) return std::nullopt;
   if (found.front().get<bool>(1) || pg::owns(GetUserId(), source.table))
     return found.scalar<TableId>();
@@ -57,38 +57,39 @@ std::optional<TableId> find_consumer(const Source& source, const std::string& na
 
 // Whether marks that the snapshot cannot see may already be gone.
 bool was_tidied_since(TableId source, const pg::HeldSnapshot& snapshot) {
-  if (!locks::try_acquire(locks::Purpose::tidy, source)) return true;
-  locks::release(locks::Purpose::tidy, source);
-  constexpr store::Literal kRounds =
+  if (!catalog::locks::try_acquire(catalog::locks::Purpose::tidy, source)) return true;
+  catalog::locks::release(catalog::locks::Purpose::tidy, source);
+  constexpr catalog::store::Literal kRounds =
       "SELECT coalesce(max(rounds), 0) FROM tidied WHERE source_id = $1";
-  return store::run_at(snapshot, kRounds, source).scalar<std::int64_t>() !=
-         store::run(kRounds, source).scalar<std::int64_t>();
+  return catalog::store::run_at(snapshot, kRounds, source).scalar<std::int64_t>() !=
+         catalog::store::run(kRounds, source).scalar<std::int64_t>();
 }
 
-TableId add_consumer(const Source& source, const std::string& name) {
+TableId add_consumer(const catalog::Source& source, const std::string& name) {
   constexpr std::size_t kMaxName = 1000;
   if (name.empty() || name.size() > kMaxName) {
     throw refusal(ERRCODE_INVALID_PARAMETER_VALUE, source,
                   "A consumer's name must have 1 to 1000 bytes.")
         .hint("Use the name of the model that claims.");
   }
-  const auto id = store::run(
+  const auto id = catalog::store::run(
                       "INSERT INTO claimant VALUES (nextval('table_id_seq'), $1, $2, "
                       "pg_get_userbyid($3)) RETURNING consumer_id",
                       source.id, name, GetUserId())
                       .scalar<TableId>();
   journal::add_consumer(id);
-  marts::set_inputs(id, {source.id});
+  catalog::marts::set_inputs(id, {source.id});
   return id;
 }
 
 // The snapshot is older than a claim that we waited for, and would undo that claim's work.
-void require_latest_claim(const Source& source, TableId consumer,
+void require_latest_claim(const catalog::Source& source, TableId consumer,
                           const pg::HeldSnapshot& snapshot) {
-  constexpr store::Literal kLastClaim = "SELECT last_run_at FROM consumer WHERE consumer_id = $1";
+  constexpr catalog::store::Literal kLastClaim =
+      "SELECT last_run_at FROM consumer WHERE consumer_id = $1";
   using Times = std::optional<pg::Instant>;
-  if (store::run_at(snapshot, kLastClaim, consumer).column<Times>() ==
-      store::run(kLastClaim, consumer).column<Times>())
+  if (catalog::store::run_at(snapshot, kLastClaim, consumer).column<Times>() ==
+      catalog::store::run(kLastClaim, consumer).column<Times>())
     return;
   throw refusal(ERRCODE_T_R_SERIALIZATION_FAILURE, source,
                 "Another claim by this consumer has committed since the statement began.")
@@ -96,13 +97,13 @@ void require_latest_claim(const Source& source, TableId consumer,
 }
 
 // Those of the dates that the source has rows for, or that the consumer may have.
-DateSet dates_in_use(const Source& source, TableId consumer, const DateSet& dates,
+DateSet dates_in_use(const catalog::Source& source, TableId consumer, const DateSet& dates,
                      const pg::HeldSnapshot& snapshot) {
   DateSet used;
-  for (const pg::Row& row : store::run(R"(
+  for (const pg::Row& row : catalog::store::run(R"(
       SELECT lower(days), upper(days) - 1 FROM claimant, unnest(given) days WHERE consumer_id = $1
       UNION ALL SELECT NULL, NULL FROM claimant WHERE consumer_id = $1 AND given_undated)",
-                                       consumer)) {
+                                                consumer)) {
     const std::optional<Day> first = row.optional<Day>(0);
     used.add(first ? DateSet{DayRange{*first, row.get<Day>(1)}} : DateSet{std::nullopt});
   }
@@ -122,7 +123,7 @@ DateSet dates_in_use(const Source& source, TableId consumer, const DateSet& date
   return used.intersection(dates);
 }
 
-DateSet claim(const Source& source, TableId consumer, bool is_first,
+DateSet claim(const catalog::Source& source, TableId consumer, bool is_first,
               const pg::HeldSnapshot& snapshot) {
   const journal::Backlog backlog = journal::read(consumer, snapshot);
   if (backlog.pending.empty() && !is_first) return {};
@@ -136,17 +137,17 @@ DateSet claim(const Source& source, TableId consumer, bool is_first,
   if (!ranges.empty()) dates.add(dates_in_use(source, consumer, ranges, snapshot));
 
   journal::acknowledge(consumer, backlog, pg::HeldSnapshot::latest());
-  store::run(R"(
+  catalog::store::run(R"(
       UPDATE claimant
       SET given = given + (SELECT coalesce(range_agg(daterange(first_day, last_day, '[]')), '{}')
                            FROM unnest($2, $3) AS claimed(first_day, last_day)),
           given_undated = given_undated OR $4
       WHERE consumer_id = $1)",
-             consumer, dates.firsts(), dates.lasts(), dates.has_undated());
+                      consumer, dates.firsts(), dates.lasts(), dates.has_undated());
   return dates;
 }
 
-void require_claimable(const Source& source) {
+void require_claimable(const catalog::Source& source) {
   if (!pg::can_read_all(GetUserId(), source.table)) {
     throw refusal(ERRCODE_INSUFFICIENT_PRIVILEGE, source, "Permission is denied.")
         .hint("This needs SELECT on the whole table, with no row security in effect.");
@@ -175,7 +176,7 @@ void watch_transactions() {
 SQL_FUNCTION(claim_dates) {
   pg::require_writable("late_arrival.claim_dates()");
   const auto snapshot = pg::HeldSnapshot::of_statement();
-  const Source source = sources::require_tracked(call.required<Oid>(0));
+  const catalog::Source source = catalog::sources::require_tracked(call.required<Oid>(0));
   const auto name = call.required<std::string>(1);
   const std::optional<TableId> known = find_consumer(source, name);
 
@@ -184,7 +185,7 @@ SQL_FUNCTION(claim_dates) {
     require_claimable(source);
     mart::resume();
     const TableId consumer = known ? *known : add_consumer(source, name);
-    locks::acquire(locks::Purpose::mart, consumer);
+    catalog::locks::acquire(catalog::locks::Purpose::mart, consumer);
     if (known) require_latest_claim(source, consumer, snapshot);
     made = claims
                .emplace(consumer, Claim{GetCurrentSubTransactionId(),
@@ -205,7 +206,7 @@ SQL_FUNCTION(claim_dates) {
 
 SQL_FUNCTION(drop_consumer) {
   pg::require_writable("late_arrival.drop_consumer()");
-  const Source source = sources::require_tracked(call.required<Oid>(0));
+  const catalog::Source source = catalog::sources::require_tracked(call.required<Oid>(0));
   const auto name = call.required<std::string>(1);
   const std::optional<TableId> consumer = find_consumer(source, name);
   if (!consumer) {
@@ -213,12 +214,12 @@ SQL_FUNCTION(drop_consumer) {
                                                           pg::name_of(source.table).name, name)}
         .hint("The view late_arrival.consumers lists them.");
   }
-  locks::acquire(locks::Purpose::mart, *consumer);
-  store::run(
+  catalog::locks::acquire(catalog::locks::Purpose::mart, *consumer);
+  catalog::store::run(
       "WITH gone AS (DELETE FROM claimant WHERE consumer_id = $1) DELETE FROM consumer WHERE "
       "consumer_id = $1",
       *consumer);
-  marts::set_inputs(*consumer, {});
+  catalog::marts::set_inputs(*consumer, {});
   return pg::kVoid;
 }
 

@@ -2,7 +2,7 @@
 
 #include <chrono>
 
-namespace late_arrival {
+namespace late_arrival::inline core {
 namespace {
 
 namespace chrono = std::chrono;
@@ -72,4 +72,4 @@ std::int64_t to_date_key(Day day) {
   return date.year * 10'000 + std::int64_t{date.month} * 100 + date.day;
 }
 
-}  // namespace late_arrival
+}  // namespace late_arrival::inline core

@@ -6,7 +6,7 @@
 #include <limits>
 #include <optional>
 
-namespace late_arrival {
+namespace late_arrival::inline core {
 
 // Days since 2000-01-01, which is how PostgreSQL stores a date.
 enum class Day : std::int32_t {};
@@ -65,4 +65,4 @@ inline constexpr std::int64_t kLastDateKey = 9999'12'31;
 BusinessDate from_date_key(std::int64_t key);
 std::int64_t to_date_key(Day day);
 
-}  // namespace late_arrival
+}  // namespace late_arrival::inline core

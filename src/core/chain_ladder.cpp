@@ -3,7 +3,7 @@
 #include <cmath>
 #include <map>
 
-namespace late_arrival {
+namespace late_arrival::inline core {
 namespace {
 
 constexpr std::size_t kFewestDates = 3;
@@ -135,4 +135,4 @@ std::vector<Estimate> chain_ladder(std::span<const Arrival> arrivals,
   return estimates;
 }
 
-}  // namespace late_arrival
+}  // namespace late_arrival::inline core

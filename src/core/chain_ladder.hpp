@@ -9,7 +9,7 @@
 
 #include "core/calendar.hpp"
 
-namespace late_arrival {
+namespace late_arrival::inline core {
 
 // What came for one business date on one day.  Both days are finite.
 struct Arrival {
@@ -38,4 +38,4 @@ struct LadderOptions {
 // the number of arrivals, not the span of their days.
 std::vector<Estimate> chain_ladder(std::span<const Arrival> arrivals, const LadderOptions& options);
 
-}  // namespace late_arrival
+}  // namespace late_arrival::inline core

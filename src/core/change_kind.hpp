@@ -9,7 +9,7 @@
 
 #include "core/calendar.hpp"
 
-namespace late_arrival {
+namespace late_arrival::inline core {
 
 enum class ChangeKind : std::uint8_t {
   // Classes of rows.
@@ -60,4 +60,4 @@ constexpr ChangeKind classify(BusinessDate date, Day arrival, bool was_modified,
   return was_modified ? ChangeKind::updated : ChangeKind::on_time;
 }
 
-}  // namespace late_arrival
+}  // namespace late_arrival::inline core

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace late_arrival {
+namespace late_arrival::inline core {
 namespace {
 
 // Applies `map` to each range.  Undated rows stay undated.
@@ -178,4 +178,4 @@ bool DateMap::parses_keys() const {
 
 bool DateMap::spreads() const { return std::ranges::any_of(steps_, is_spread); }
 
-}  // namespace late_arrival
+}  // namespace late_arrival::inline core

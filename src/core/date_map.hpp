@@ -14,7 +14,7 @@
 #include "core/calendar.hpp"
 #include "core/date_set.hpp"
 
-namespace late_arrival {
+namespace late_arrival::inline core {
 
 namespace step {
 
@@ -82,4 +82,4 @@ class DateMap {
   boost::container::small_vector<Step, 4> steps_;
 };
 
-}  // namespace late_arrival
+}  // namespace late_arrival::inline core

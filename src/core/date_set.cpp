@@ -4,7 +4,7 @@
 #include <iterator>
 #include <numeric>
 
-namespace late_arrival {
+namespace late_arrival::inline core {
 
 DateSet DateSet::everything() {
   DateSet set{kAllDays};
@@ -128,4 +128,4 @@ bool DateSet::can_be_listed() const {
   return std::ranges::all_of(ranges(), &DayRange::can_be_listed);
 }
 
-}  // namespace late_arrival
+}  // namespace late_arrival::inline core

@@ -7,7 +7,7 @@
 
 #include "core/calendar.hpp"
 
-namespace late_arrival {
+namespace late_arrival::inline core {
 
 // Includes both ends.
 struct DayRange {
@@ -66,4 +66,4 @@ class DateSet {
   bool undated_ = false;
 };
 
-}  // namespace late_arrival
+}  // namespace late_arrival::inline core

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace late_arrival {
+namespace late_arrival::inline core {
 
 bool Finality::is_past_horizon(Day period_end, Day today) const {
   if (period_end <= aged_through) return true;
@@ -31,4 +31,4 @@ void Finality::reopen(Day from, Day today) {
   reopenings.push_back({from, today});
 }
 
-}  // namespace late_arrival
+}  // namespace late_arrival::inline core

@@ -7,7 +7,7 @@
 
 #include "core/calendar.hpp"
 
-namespace late_arrival {
+namespace late_arrival::inline core {
 
 struct Finality {
   // From this day on, the horizon counts again from the day of the reopening.
@@ -33,4 +33,4 @@ struct Finality {
   void reopen(Day from, Day today);
 };
 
-}  // namespace late_arrival
+}  // namespace late_arrival::inline core

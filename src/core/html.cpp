@@ -5,7 +5,7 @@
 
 #include "core/labels.hpp"
 
-namespace late_arrival {
+namespace late_arrival::inline core {
 namespace {
 
 constexpr std::uint32_t kReplacement = 0xFFFD;
@@ -47,4 +47,4 @@ std::string Html::render(std::string_view text) {
 
 std::string Html::render(double number) { return label::decimal(number, 1); }
 
-}  // namespace late_arrival
+}  // namespace late_arrival::inline core

@@ -7,7 +7,7 @@
 
 #include "core/text.hpp"
 
-namespace late_arrival {
+namespace late_arrival::inline core {
 
 // Always ASCII, so that it reads the same in whatever encoding it is saved.
 class Html {
@@ -49,4 +49,4 @@ class Html {
   std::string markup_;
 };
 
-}  // namespace late_arrival
+}  // namespace late_arrival::inline core

@@ -3,11 +3,11 @@
 
 #include <cstdint>
 
-namespace late_arrival {
+namespace late_arrival::inline core {
 
 // A table that the extension knows, whether as a source, a mart or a partition of either.
 enum class TableId : std::int32_t {};
 enum class MarkId : std::int64_t {};
 enum class RunId : std::int64_t {};
 
-}  // namespace late_arrival
+}  // namespace late_arrival::inline core

@@ -6,7 +6,7 @@
 
 #include "core/text.hpp"
 
-namespace late_arrival::label {
+namespace late_arrival::inline core::label {
 namespace {
 
 // From here on, a double no longer has every digit.
@@ -98,4 +98,4 @@ std::string_view name_of(Bucket bucket) {
   return kNames.at(static_cast<std::size_t>(bucket));
 }
 
-}  // namespace late_arrival::label
+}  // namespace late_arrival::inline core::label

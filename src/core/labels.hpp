@@ -7,7 +7,7 @@
 
 #include "core/calendar.hpp"
 
-namespace late_arrival::label {
+namespace late_arrival::inline core::label {
 
 // With at most so many decimals, and no trailing zeros.
 std::string decimal(double number, int decimals);
@@ -26,4 +26,4 @@ std::string_view month(unsigned number);
 std::string period(Bucket bucket, Day first);
 std::string_view name_of(Bucket bucket);
 
-}  // namespace late_arrival::label
+}  // namespace late_arrival::inline core::label

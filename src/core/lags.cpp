@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace late_arrival {
+namespace late_arrival::inline core {
 namespace {
 
 constexpr std::int64_t kEnoughWrites = 100;
@@ -37,4 +37,4 @@ std::optional<std::int64_t> suggest_horizon(const Lags& lags, double coverage,
   return lags.covering(coverage);
 }
 
-}  // namespace late_arrival
+}  // namespace late_arrival::inline core

@@ -5,7 +5,7 @@
 #include <map>
 #include <optional>
 
-namespace late_arrival {
+namespace late_arrival::inline core {
 
 class Lags {
  public:
@@ -27,4 +27,4 @@ class Lags {
 std::optional<std::int64_t> suggest_horizon(const Lags& lags, double coverage,
                                             std::int64_t oldest_age);
 
-}  // namespace late_arrival
+}  // namespace late_arrival::inline core

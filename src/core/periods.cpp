@@ -1,6 +1,6 @@
 #include "core/periods.hpp"
 
-namespace late_arrival {
+namespace late_arrival::inline core {
 namespace {
 
 constexpr std::size_t kMostPeriods = 72;
@@ -46,4 +46,4 @@ std::size_t Periods::index_of(Day day) const {
   return std::upper_bound(starts_.begin(), starts_.end(), day) - starts_.begin() - 1;
 }
 
-}  // namespace late_arrival
+}  // namespace late_arrival::inline core

@@ -7,7 +7,7 @@
 
 #include "core/calendar.hpp"
 
-namespace late_arrival {
+namespace late_arrival::inline core {
 
 class Periods {
  public:
@@ -27,4 +27,4 @@ class Periods {
   bool skips_empty_ = false;
 };
 
-}  // namespace late_arrival
+}  // namespace late_arrival::inline core

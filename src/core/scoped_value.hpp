@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace late_arrival {
+namespace late_arrival::inline core {
 
 // Gives a variable another value until the scope ends.
 template <typename T>
@@ -19,4 +19,4 @@ class ScopedValue {
   T previous_;
 };
 
-}  // namespace late_arrival
+}  // namespace late_arrival::inline core

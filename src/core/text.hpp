@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-namespace late_arrival {
+namespace late_arrival::inline core {
 
 // join(columns, ", ", quoted) gives the quoted columns with commas between them.
 template <typename Range, typename Render>
@@ -25,4 +25,4 @@ std::string join(const Range& items, std::string_view separator) {
   return join(items, separator, [](std::string_view item) { return item; });
 }
 
-}  // namespace late_arrival
+}  // namespace late_arrival::inline core

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace late_arrival {
+namespace late_arrival::inline core {
 
 // Relative tolerances.  Summing in another order stays within them unless the terms cancel.
 inline constexpr double kDoubleTolerance = 1e-9;
@@ -16,4 +16,4 @@ inline bool nearly_equal(double left, double right, double tolerance) {
   return std::abs(left - right) <= tolerance * std::max(std::abs(left), std::abs(right));
 }
 
-}  // namespace late_arrival
+}  // namespace late_arrival::inline core

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-namespace late_arrival::versions {
+namespace late_arrival::inline core::versions {
 namespace {
 
 // All that is known to have happened at one time.
@@ -74,4 +74,4 @@ Revision revise(const std::vector<Version>& stored, const std::vector<Sighting>&
   return revision;
 }
 
-}  // namespace late_arrival::versions
+}  // namespace late_arrival::inline core::versions

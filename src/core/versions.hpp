@@ -8,7 +8,7 @@
 #include <optional>
 #include <vector>
 
-namespace late_arrival::versions {
+namespace late_arrival::inline core::versions {
 
 using Time = std::int64_t;
 // Equal attributes have equal numbers.
@@ -58,4 +58,4 @@ Revision revise(const std::vector<Version>& stored, const std::vector<Sighting>&
 // The attributes in force at a time, if the member existed then.
 std::optional<Attributes> attributes_at(const std::vector<Version>& history, Time at);
 
-}  // namespace late_arrival::versions
+}  // namespace late_arrival::inline core::versions

@@ -7,11 +7,11 @@
 #include "catalog/tables.hpp"
 #include "ddl/events.hpp"
 #include "ddl/watched.hpp"
+#include "journal/journal.hpp"
 #include "mart/definition.hpp"
 #include "mart/health.hpp"
 #include "pg/nodes.hpp"
 #include "setup/links.hpp"
-#include "touched/journal.hpp"
 
 extern "C" {
 #include "catalog/namespace.h"
@@ -125,12 +125,12 @@ Effects effects_of(Node* statement) {
 }
 
 void require_still_watchable(Oid table) {
-  if (marts::of_table(table)) capture::require_guardable(table);
-  if (const auto source = sources::of_table(table); source && source->is_dimension)
+  if (catalog::marts::of_table(table)) capture::require_guardable(table);
+  if (const auto source = catalog::sources::of_table(table); source && source->is_dimension)
     capture::require_standalone(table);
   for (const TableId id : watched_families(table)) {
-    if (const auto source = sources::find(id); source && source->config.polling) continue;
-    const Oid root = tables::oid_of(id);
+    if (const auto source = catalog::sources::find(id); source && source->config.polling) continue;
+    const Oid root = catalog::tables::oid_of(id);
     const bool is_partitioned = pg::call(get_rel_relkind, root) == RELKIND_PARTITIONED_TABLE;
     capture::require_watchable(is_partitioned ? table : root);
   }
@@ -140,7 +140,7 @@ void require_attachable(const RangeVar* name) {
   const Oid table = pg::call([&] { return RangeVarGetRelid(name, NoLock, false); });
   require_still_watchable(table);
   for (const Oid member : pg::with_descendants(table)) {
-    if (sources::of_table(member)) mart::require_no_watched_relative(member);
+    if (catalog::sources::of_table(member)) mart::require_no_watched_relative(member);
   }
 }
 
@@ -157,15 +157,15 @@ void after_table_command(Oid table, const Effects& effects) {
     if (effects.on_our_triggers || effects.on_values) distrust(id);
     if (effects.on_columns) follow_columns(id);
     if (effects.on_access) {
-      tables::follow_owner(id);
+      catalog::tables::follow_owner(id);
       check_marts_around(id);
     }
   }
 }
 
 void after_replacement(Oid catalog, Oid object) {
-  for (const TableId mart : definition::marts_using(catalog, object)) {
-    definition::refresh_text(mart);
+  for (const TableId mart : mart::definition::marts_using(catalog, object)) {
+    mart::definition::refresh_text(mart);
     journal::touch_mart(mart, ChangeKind::definition);
     mart::alert_if_broken(mart);
   }
@@ -176,8 +176,8 @@ void after_replacement(Oid catalog, Oid object) {
 void after_command(Node* statement) {
   const Effects effects = effects_of(statement);
   // A restore creates triggers and attaches partitions in any order.  resume() makes up for it.
-  if (effects == Effects{} || !store::is_active()) return;
-  for (const pg::Row& row : store::run(R"(
+  if (effects == Effects{} || !catalog::store::is_active()) return;
+  for (const pg::Row& row : catalog::store::run(R"(
       SELECT DISTINCT
              CASE WHEN coalesce(t.tgrelid, r.ev_class) IS NULL THEN c.classid ELSE 'pg_class'::regclass END,
              coalesce(t.tgrelid, r.ev_class, c.objid)
@@ -202,7 +202,8 @@ void after_command(Node* statement) {
 // ALTER COLUMN TYPE ... USING can give every row a new value.  A source's columns are safe from it
 // while a mart's query uses them, unless it uses the whole row; a mart's own are not.
 void before_rewrite() {
-  const auto table = store::run("SELECT pg_event_trigger_table_rewrite_oid()").scalar<Oid>();
+  const auto table =
+      catalog::store::run("SELECT pg_event_trigger_table_rewrite_oid()").scalar<Oid>();
   for (const TableId id : watched_families(table)) {
     if (const std::optional<capture::Watch> watch = watch_of(id)) {
       watch->touch(DateSet::everything(), ChangeKind::touch);

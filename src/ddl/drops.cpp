@@ -25,7 +25,7 @@ struct Losses {
 };
 
 void note_table(const pg::TableName& name, Losses& losses) {
-  const std::optional<TableId> id = tables::follow_drop(name);
+  const std::optional<TableId> id = catalog::tables::follow_drop(name);
   if (!id) return;
   for (const TableId root : capture::roots_of(*id)) losses.lost_partitions.insert(root);
   capture::Watch::remove(*id, InvalidOid);
@@ -34,7 +34,7 @@ void note_table(const pg::TableName& name, Losses& losses) {
 
 void note_view(const pg::TableName& name, Losses& losses) {
   if (name.schema != pg::kInternalSchema) return;
-  if (const std::optional<TableId> mart = definition::mart_of_view(name.name))
+  if (const std::optional<TableId> mart = mart::definition::mart_of_view(name.name))
     losses.lost_definitions.insert(*mart);
 }
 
@@ -45,7 +45,7 @@ std::vector<TableId> families_of(const pg::TableName& name) {
 
 void note_column(const pg::TableName& table, const std::string& column, Losses& losses) {
   for (const TableId id : families_of(table)) {
-    sources::follow_column(id, column, std::nullopt);
+    catalog::sources::follow_column(id, column, std::nullopt);
     losses.lost_columns.insert(id);
   }
 }
@@ -57,7 +57,7 @@ void note_trigger(const pg::TableName& table, const std::string& trigger, Losses
 
 Losses note_losses() {
   Losses losses;
-  for (const pg::Row& row : store::run(R"(
+  for (const pg::Row& row : catalog::store::run(R"(
       SELECT object_type, address_names[1], address_names[2], address_names[3]
       FROM pg_event_trigger_dropped_objects()
       WHERE object_type IN ('table', 'foreign table', 'view', 'materialized view', 'table column', 'trigger')
@@ -77,9 +77,9 @@ Losses note_losses() {
 void after_drop() {
   const Losses losses = note_losses();
   for (const TableId id : losses.tables) {
-    if (marts::find(id)) setup::unbind(id);
+    if (catalog::marts::find(id)) setup::unbind(id);
   }
-  if (!store::is_active()) return;
+  if (!catalog::store::is_active()) return;
   for (const TableId id : losses.lost_partitions) {
     if (const std::optional<capture::Watch> watch = watch_of(id)) watch->follow_partitions();
   }

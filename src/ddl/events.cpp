@@ -13,7 +13,7 @@ namespace {
 
 // Keeps DDL cheap in a database that has nothing set up, and away from a half-made extension.
 bool knows_any_table() {
-  const Oid known = store::relation("known_table");
+  const Oid known = catalog::store::relation("known_table");
   return OidIsValid(known) && !pg::is_empty(pg::OpenTable{known, AccessShareLock});
 }
 
@@ -24,7 +24,7 @@ SQL_FUNCTION(follow_ddl) {
     throw pg::Error{ERRCODE_E_R_I_E_EVENT_TRIGGER_PROTOCOL_VIOLATED,
                     "function must be called as an event trigger"};
   }
-  if (store::in_own_ddl() || IsBinaryUpgrade || !knows_any_table()) return pg::kVoid;
+  if (catalog::store::in_own_ddl() || IsBinaryUpgrade || !knows_any_table()) return pg::kVoid;
 
   const auto& trigger = *reinterpret_cast<EventTriggerData*>(call.info()->context);
   const std::string_view event = trigger.event;

@@ -8,7 +8,7 @@
 #include "ddl/events.hpp"
 #include "mart/definition.hpp"
 #include "pg/nodes.hpp"
-#include "touched/shared_set.hpp"
+#include "shmem/touched_set.hpp"
 
 extern "C" {
 #include "tcop/deparse_utility.h"
@@ -29,18 +29,18 @@ void follow_table(Oid table, const CollectedCommand& command) {
     before.schema = pg::call(get_namespace_name, command.d.simple.secondaryObject.objectId);
   }
   if (before == now) return;
-  tables::follow_rename(before, now);
-  feeds::follow_rename(before, now);
+  catalog::tables::follow_rename(before, now);
+  catalog::feeds::follow_rename(before, now);
   // The worker's schedule has the names that it logs.
-  if (marts::of_table(table)) touched::note_schedule_change();
+  if (catalog::marts::of_table(table)) shmem::note_schedule_change();
 }
 
 void follow_column(Oid table, const RenameStmt& rename) {
   for (const Oid member : pg::with_descendants(table)) {
-    feeds::follow_column(member, rename.subname, rename.newname);
-    const std::optional<TableId> id = tables::id_of(member);
+    catalog::feeds::follow_column(member, rename.subname, rename.newname);
+    const std::optional<TableId> id = catalog::tables::id_of(member);
     if (!id) continue;
-    if (const std::optional<Mart> mart = marts::find(*id)) {
+    if (const std::optional<catalog::Mart> mart = catalog::marts::find(*id)) {
       throw pg::Error{ERRCODE_FEATURE_NOT_SUPPORTED,
                       fmt::format("cannot rename a column of mart \"{}\"", mart->name)}
           .detail("Its query and its audit name the column.")
@@ -48,14 +48,14 @@ void follow_column(Oid table, const RenameStmt& rename) {
               "Call late_arrival.drop_mart(keep_table => true), rename, and create the mart "
               "again.");
     }
-    sources::follow_column(*id, rename.subname, rename.newname);
+    catalog::sources::follow_column(*id, rename.subname, rename.newname);
   }
 }
 
 // ALTER TYPE ... CASCADE renames a column in each table of the type, and reports none of them.
 void follow_attribute(Oid composite, const RenameStmt& rename) {
-  for (const Oid table : store::run("SELECT oid FROM pg_class WHERE reloftype = $1",
-                                    pg::call(get_rel_type_id, composite))
+  for (const Oid table : catalog::store::run("SELECT oid FROM pg_class WHERE reloftype = $1",
+                                             pg::call(get_rel_type_id, composite))
                              .column<Oid>()) {
     follow_column(table, rename);
   }
@@ -67,12 +67,13 @@ void after_rename(Node* statement) {
   const auto* rename = NODE_AS(RenameStmt, statement);
   if (rename == nullptr && !IsA(statement, AlterObjectSchemaStmt)) return;
   if (rename != nullptr && rename->renameType == OBJECT_SCHEMA) {
-    tables::follow_schema_rename(rename->subname, rename->newname);
-    feeds::follow_schema_rename(rename->subname, rename->newname);
+    catalog::tables::follow_schema_rename(rename->subname, rename->newname);
+    catalog::feeds::follow_schema_rename(rename->subname, rename->newname);
   }
 
-  for (const pg::Row& row : store::run("SELECT classid, objid, objsubid, command FROM "
-                                       "pg_event_trigger_ddl_commands() WHERE objid <> 0")) {
+  for (const pg::Row& row :
+       catalog::store::run("SELECT classid, objid, objsubid, command FROM "
+                           "pg_event_trigger_ddl_commands() WHERE objid <> 0")) {
     const auto catalog = row.get<Oid>(0);
     const auto object = row.get<Oid>(1);
     if (catalog == RelationRelationId && row.get<std::int32_t>(2) == 0) {
@@ -82,8 +83,8 @@ void after_rename(Node* statement) {
       follow_column(object, *rename);
       if (rename->renameType == OBJECT_ATTRIBUTE) follow_attribute(object, *rename);
     }
-    for (const TableId mart : definition::marts_using(catalog, object))
-      definition::refresh_text(mart);
+    for (const TableId mart : mart::definition::marts_using(catalog, object))
+      mart::definition::refresh_text(mart);
   }
 }
 

@@ -1,15 +1,15 @@
 #include "ddl/watched.hpp"
 
 #include "catalog/tables.hpp"
+#include "journal/journal.hpp"
 #include "mart/health.hpp"
-#include "touched/journal.hpp"
 
 namespace late_arrival::ddl {
 
 std::optional<capture::Watch> watch_of(TableId id) {
-  if (const auto source = sources::find(id); source && OidIsValid(source->table))
+  if (const auto source = catalog::sources::find(id); source && OidIsValid(source->table))
     return capture::Watch{*source};
-  if (const auto mart = marts::find(id); mart && OidIsValid(mart->table))
+  if (const auto mart = catalog::marts::find(id); mart && OidIsValid(mart->table))
     return capture::Watch{*mart};
   return std::nullopt;
 }
@@ -17,7 +17,7 @@ std::optional<capture::Watch> watch_of(TableId id) {
 std::vector<TableId> watched_families(Oid table) {
   std::vector<TableId> ids;
   for (const Oid member : pg::with_ancestors(table)) {
-    if (const std::optional<TableId> id = tables::id_of(member); id && watch_of(*id))
+    if (const std::optional<TableId> id = catalog::tables::id_of(member); id && watch_of(*id))
       ids.push_back(*id);
   }
   return ids;
@@ -25,7 +25,7 @@ std::vector<TableId> watched_families(Oid table) {
 
 void check_marts_around(TableId id) {
   mart::alert_if_broken(id);
-  for (const TableId reader : marts::readers_of(id)) mart::alert_if_broken(reader);
+  for (const TableId reader : catalog::marts::readers_of(id)) mart::alert_if_broken(reader);
 }
 
 void distrust(TableId id) {
@@ -37,11 +37,11 @@ void distrust(TableId id) {
 
 void follow_columns(TableId id) {
   // A mart's column may have come back empty, or now keep digits that it rounded off.
-  if (marts::find(id)) journal::touch_mart(id, ChangeKind::definition);
-  for (const TableId reader : marts::readers_of(id)) {
+  if (catalog::marts::find(id)) journal::touch_mart(id, ChangeKind::definition);
+  for (const TableId reader : catalog::marts::readers_of(id)) {
     // A query that cannot be analysed now may be one that reads whole rows.
     bool affected = true;
-    pg::attempt([&] { affected = mart::Plan{marts::require(reader)}.reads_whole_rows(); });
+    pg::attempt([&] { affected = mart::Plan{catalog::marts::require(reader)}.reads_whole_rows(); });
     if (affected) journal::touch_mart(reader, ChangeKind::definition);
   }
   check_marts_around(id);

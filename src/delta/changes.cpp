@@ -149,13 +149,13 @@ Changes::RowsByDay Changes::load(const std::vector<MarkId>& batches) const {
     }
   };
   const boost::container::flat_set<MarkId> distinct{batches.begin(), batches.end()};
-  store::stream_at(snapshot_, R"(
+  catalog::store::stream_at(snapshot_, R"(
       SELECT changes
       FROM unnest($2) AS wanted(id),
       LATERAL (SELECT * FROM late_batch WHERE source_id = $1 AND batch_id = id OFFSET 0) b
       WHERE columns = $3)",
-                   add_part, leaf.input.value().id,
-                   std::vector<MarkId>{distinct.begin(), distinct.end()}, current);
+                            add_part, leaf.input.value().id,
+                            std::vector<MarkId>{distinct.begin(), distinct.end()}, current);
   return copied;
 }
 

@@ -63,14 +63,14 @@ void Recomputation::compute(const DateSet& dates, const DateSet& settled,
       compute_by_ledger(*ledger, dates, is_stored, on_row)) {
     return;
   }
-  if (stored) marts::forget_subtotals(plan_.mart().id);
+  if (stored) catalog::marts::forget_subtotals(plan_.mart().id);
   compute_touched_groups(dates.intersection(settled), published, on_row);
   plan_.compute(dates.without(narrowed_), snapshot_, on_row);
 }
 
 void Recomputation::with_changes(const std::function<void(const Changes&)>& step) const {
   const std::optional<std::size_t> leaf = changed_leaf(plan_, work_, linear_leaves_);
-  if (!leaf || settings::force_rebuild) return;
+  if (!leaf || catalog::settings::force_rebuild) return;
   succeeds([&] {
     const Changes changes{plan_, *leaf, work_, snapshot_};
     if (!changes.dates().empty()) step(changes);

@@ -9,8 +9,8 @@
 namespace late_arrival::delta {
 
 std::optional<std::string> stored_layout(TableId mart, const pg::HeldSnapshot& snapshot) {
-  const pg::Result rows =
-      store::run_at(snapshot, "SELECT layout FROM subtotal_layout WHERE mart_id = $1", mart);
+  const pg::Result rows = catalog::store::run_at(
+      snapshot, "SELECT layout FROM subtotal_layout WHERE mart_id = $1", mart);
   if (rows.empty()) return std::nullopt;
   return rows.scalar<std::string>();
 }
@@ -29,23 +29,25 @@ void Subtotals::load(const DateSet& dates, const pg::HeldSnapshot& snapshot,
       on_group(group);
     }
   };
-  store::stream_at(snapshot, R"(
+  catalog::store::stream_at(snapshot, R"(
       SELECT groups
       FROM unnest($2, $3) AS wanted(first_day, last_day),
       LATERAL (SELECT * FROM subtotal
                WHERE mart_id = $1 AND business_date BETWEEN first_day AND last_day OFFSET 0) s
       UNION ALL
       SELECT groups FROM subtotal WHERE $4 AND mart_id = $1 AND business_date IS NULL)",
-                   unpack, plan_.mart().id, dates.firsts(), dates.lasts(), dates.has_undated());
+                            unpack, plan_.mart().id, dates.firsts(), dates.lasts(),
+                            dates.has_undated());
 }
 
 void Subtotals::start_afresh() const {
-  marts::forget_subtotals(plan_.mart().id);
-  store::run("INSERT INTO subtotal_layout VALUES ($1, $2)", plan_.mart().id, ledger_.layout());
+  catalog::marts::forget_subtotals(plan_.mart().id);
+  catalog::store::run("INSERT INTO subtotal_layout VALUES ($1, $2)", plan_.mart().id,
+                      ledger_.layout());
 }
 
 void Subtotals::remove(const DateSet& dates) const {
-  store::run(R"(
+  catalog::store::run(R"(
       DELETE FROM subtotal WHERE ctid = ANY (ARRAY(
         SELECT address
         FROM unnest($2, $3) AS wanted(first_day, last_day),
@@ -53,11 +55,11 @@ void Subtotals::remove(const DateSet& dates) const {
                  WHERE mart_id = $1 AND business_date BETWEEN first_day AND last_day OFFSET 0) s
         UNION ALL
         SELECT ctid FROM subtotal WHERE $4 AND mart_id = $1 AND business_date IS NULL)))",
-             plan_.mart().id, dates.firsts(), dates.lasts(), dates.has_undated());
+                      plan_.mart().id, dates.firsts(), dates.lasts(), dates.has_undated());
 }
 
 void Subtotals::add(const pg::NamedRows& groups, const DateSet& dates) const {
-  pg::Appender table{store::relation("subtotal")};
+  pg::Appender table{catalog::store::relation("subtotal")};
   std::map<BusinessDate, pg::Packer> parts;
   std::size_t bytes = 0;
   const auto write = [&](auto part) {

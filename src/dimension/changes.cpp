@@ -7,11 +7,11 @@
 #include "dimension/members.hpp"
 #include "dimension/replication.hpp"
 #include "dimension/written_row.hpp"
+#include "journal/journal.hpp"
 #include "pg/memory.hpp"
 #include "pg/operators.hpp"
 #include "pg/query.hpp"
 #include "pg/trigger.hpp"
-#include "touched/journal.hpp"
 
 namespace late_arrival::dimension {
 namespace {
@@ -39,7 +39,7 @@ class Changes {
   void mark() const {
     if (rows_ == 0) return;
     const MarkId batch = journal::next_id();
-    store::run(
+    catalog::store::run(
         "INSERT INTO member_change VALUES ($1, $2, $3, $4::jsonb)", batch, table_.id,
         whole_rows_ ? std::nullopt : std::optional{std::vector(columns_.begin(), columns_.end())},
         members_.json().value_or("[]"));
@@ -86,12 +86,13 @@ class Changes {
     if (was_one && stays) {
       note_resolved(table_, before);
     } else if (was_one) {
-      store::run(
+      catalog::store::run(
           "DELETE FROM inferred_member WHERE dimension_id = $1 AND natural_key = $2 AND "
           "resolved_at IS NULL",
           table_.id, key(before));
     }
-    if (is_one) store::run("INSERT INTO inferred_member VALUES ($1, $2)", table_.id, key(after));
+    if (is_one)
+      catalog::store::run("INSERT INTO inferred_member VALUES ($1, $2)", table_.id, key(after));
   }
 
   pg::Value keys_of(TupleTableSlot* row) {
@@ -151,7 +152,7 @@ std::optional<std::string> MemberList::json() const {
 void note_resolved(const Table& table, TupleTableSlot* row) {
   const pg::SettingScope formats;
   pg::SettingScope::pin_formats("UTC");
-  store::run(
+  catalog::store::run(
       "UPDATE inferred_member SET resolved_at = clock_timestamp() "
       "WHERE dimension_id = $1 AND natural_key = $2 AND resolved_at IS NULL",
       table.id, table.key_json(key_in(table, row)));
@@ -167,7 +168,7 @@ void list_placeholders(const Table& table) {
                    pg::HeldSnapshot::latest().get(),
                    [&](TupleTableSlot& row) { waiting.add(table.key_json(pg::values_of(row))); });
   }
-  store::run_over(waiting, R"(
+  catalog::store::run_over(waiting, R"(
       WITH open AS (SELECT natural_key FROM inferred_member WHERE dimension_id = $1 AND resolved_at IS NULL),
       closed AS (
         UPDATE inferred_member m SET resolved_at = clock_timestamp()
@@ -175,7 +176,7 @@ void list_placeholders(const Table& table) {
         WHERE m.dimension_id = $1 AND m.resolved_at IS NULL AND m.natural_key = gone.natural_key
       )
       INSERT INTO inferred_member SELECT $1, natural_key FROM (TABLE waiting EXCEPT TABLE open) added)",
-                  table.id);
+                           table.id);
 }
 
 // AFTER each statement, or after each row where logical replication fires nothing else.
@@ -188,9 +189,9 @@ SQL_FUNCTION(follow_members) {
   if (TRIGGER_FIRED_BY_TRUNCATE(trigger.tg_event)) {
     lock_for_remapping(table->id);
     journal::touch(table->id, DateSet::everything(), ChangeKind::dimension);
-    store::run("DELETE FROM inferred_member WHERE dimension_id = $1 AND resolved_at IS NULL",
-               table->id);
-    store::run("DELETE FROM sighting WHERE dimension_id = $1", table->id);
+    catalog::store::run(
+        "DELETE FROM inferred_member WHERE dimension_id = $1 AND resolved_at IS NULL", table->id);
+    catalog::store::run("DELETE FROM sighting WHERE dimension_id = $1", table->id);
     repoint_all(table->id);
     return pg::kVoid;
   }

@@ -21,16 +21,16 @@ namespace {
 using Key = boost::container::small_vector<pg::Value, 4>;
 
 bool has_foreign_key(Oid facts, Oid dimension) {
-  return !store::run("SELECT FROM pg_constraint WHERE conrelid = $1 AND confrelid = $2", facts,
-                     dimension)
+  return !catalog::store::run("SELECT FROM pg_constraint WHERE conrelid = $1 AND confrelid = $2",
+                              facts, dimension)
               .empty();
 }
 
 // A link in terms of one fact table or partition.
 class Role {
  public:
-  Role(const DimensionLink& link, const Source& source, const pg::OpenTable& facts,
-       const std::shared_ptr<const Table>& table)
+  Role(const catalog::DimensionLink& link, const catalog::Source& source,
+       const pg::OpenTable& facts, const std::shared_ptr<const Table>& table)
       : zone_{pg::TimeZone::named(source.config.time_zone)},
         key_{facts.match_columns(link.natural_key)},
         date_{facts.match_column(source.config.business_date.value_or(""))},
@@ -106,10 +106,10 @@ using Roles = std::vector<Role>;
 // A link to a dimension that has been dropped waits for its replacement.
 Roles load_roles(Oid oid) {
   Roles roles;
-  const std::optional<Source> source = sources::covering(oid);
+  const std::optional<catalog::Source> source = catalog::sources::covering(oid);
   if (!source) return roles;
-  for (const DimensionLink& link : dimensions::links_of(source->id)) {
-    const Oid dimension = tables::oid_of(link.dimension);
+  for (const catalog::DimensionLink& link : catalog::dimensions::links_of(source->id)) {
+    const Oid dimension = catalog::tables::oid_of(link.dimension);
     if (const auto table = OidIsValid(dimension) ? table_of(dimension) : nullptr) {
       roles.emplace_back(link, *source, pg::OpenTable{oid, AccessShareLock}, table);
     }
@@ -125,7 +125,7 @@ std::shared_ptr<const Roles> roles_of(Oid table) {
     lock_for_lookup(role.table().id);
     return table_of(role.table().oid).get() == &role.table();
   };
-  if (store::is_restoring()) return std::make_shared<const Roles>();
+  if (catalog::store::is_restoring()) return std::make_shared<const Roles>();
   std::shared_ptr<const Roles> roles = cache.find(table);
   while (!roles || !std::ranges::all_of(*roles, is_current))
     roles = cache.keep(table, load_roles(table));
@@ -139,7 +139,7 @@ const Roles& roles_for_statement(FmgrInfo& function, Oid table) {
 }
 
 // Gives how many facts should have changed, and how many did.
-std::pair<std::int64_t, std::int64_t> repoint_once(const Role& role, const Source& source,
+std::pair<std::int64_t, std::int64_t> repoint_once(const Role& role, const catalog::Source& source,
                                                    const std::optional<std::string>& members) {
   const std::vector<Column>& own = role.table().natural_key;
   const std::string facts = pg::name_of(source.table).sql();
@@ -184,10 +184,11 @@ std::pair<std::int64_t, std::int64_t> repoint_once(const Role& role, const Sourc
 }  // namespace
 
 // A fact that someone updates meanwhile moves to another address, and is found in the next round.
-std::int64_t repoint(const DimensionLink& link, const std::optional<std::string>& members) {
+std::int64_t repoint(const catalog::DimensionLink& link,
+                     const std::optional<std::string>& members) {
   constexpr int kRounds = 100;
-  const std::optional<Source> source = sources::find(link.source);
-  const Oid dimension = tables::oid_of(link.dimension);
+  const std::optional<catalog::Source> source = catalog::sources::find(link.source);
+  const Oid dimension = catalog::tables::oid_of(link.dimension);
   if (!source || !OidIsValid(source->table) || !OidIsValid(dimension)) return 0;
   const std::shared_ptr<const Table> table = table_of(dimension);
   if (!table || (!link.surrogate_key && !table->inferred)) return 0;
@@ -207,14 +208,14 @@ std::int64_t repoint(const DimensionLink& link, const std::optional<std::string>
 
 std::int64_t repoint_all(TableId dimension, const std::optional<std::string>& members) {
   std::int64_t repointed = 0;
-  for (const DimensionLink& link : dimensions::links_of(dimension))
+  for (const catalog::DimensionLink& link : catalog::dimensions::links_of(dimension))
     repointed += repoint(link, members);
   return repointed;
 }
 
 std::string time_zone_of(TableId dimension) {
-  for (const DimensionLink& link : dimensions::links_of(dimension)) {
-    if (const std::optional<Source> source = sources::find(link.source))
+  for (const catalog::DimensionLink& link : catalog::dimensions::links_of(dimension)) {
+    if (const std::optional<catalog::Source> source = catalog::sources::find(link.source))
       return source->config.time_zone;
   }
   return "UTC";

@@ -12,7 +12,8 @@ namespace late_arrival::dimension {
 // Gives each fact of the link its member, making placeholders as needed, and counts the facts whose
 // surrogate key changed.  `members` is a JSON array of natural keys to keep to.  Needs the lock for
 // remapping.
-std::int64_t repoint(const DimensionLink& link, const std::optional<std::string>& members = {});
+std::int64_t repoint(const catalog::DimensionLink& link,
+                     const std::optional<std::string>& members = {});
 // The same for every link to a dimension.
 std::int64_t repoint_all(TableId dimension, const std::optional<std::string>& members = {});
 

@@ -18,9 +18,9 @@ bool can_hold_key(const Column& own, const Column& theirs) {
          (pg::is_integer(own.type) && pg::is_integer(from));
 }
 
-void require_valid(const DimensionLink& link) {
-  const pg::OpenTable facts{tables::oid_of(link.source), AccessShareLock};
-  const Table table{dimensions::require(tables::oid_of(link.dimension))};
+void require_valid(const catalog::DimensionLink& link) {
+  const pg::OpenTable facts{catalog::tables::oid_of(link.source), AccessShareLock};
+  const Table table{catalog::dimensions::require(catalog::tables::oid_of(link.dimension))};
   const auto refuse = [&](const std::string& why, const char* hint) {
     throw pg::Error{ERRCODE_DATATYPE_MISMATCH,
                     fmt::format(R"(cannot link table "{}" to dimension "{}")", facts.name(),
@@ -48,7 +48,7 @@ void require_valid(const DimensionLink& link) {
       refuse(fmt::format("Column \"{}\" is generated after the member is looked up.", key[i].name),
              "Name a plain column.");
   }
-  const std::optional<Source> source = sources::find(link.source);
+  const std::optional<catalog::Source> source = catalog::sources::find(link.source);
   if (table.valid_from && source &&
       facts.match_column(source->config.business_date.value_or("")).generated) {
     refuse("The business date is generated after the version is looked up.",

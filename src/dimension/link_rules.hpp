@@ -9,6 +9,6 @@ namespace late_arrival::dimension {
 bool can_hold_key(const Column& own, const Column& theirs);
 
 // Fails if the link's columns do not fit the dimension's.
-void require_valid(const DimensionLink& link);
+void require_valid(const catalog::DimensionLink& link);
 
 }  // namespace late_arrival::dimension

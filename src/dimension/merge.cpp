@@ -62,7 +62,7 @@ class Merger {
     }
 
     sql_.write(planned);
-    store::run_over(sighted, R"(
+    catalog::store::run_over(sighted, R"(
         WITH superseded AS (
           DELETE FROM sighting s USING sighted n
           WHERE $2 AND s.dimension_id = $1 AND s.natural_key = n.natural_key AND s.effective_at < n.effective_at
@@ -70,7 +70,7 @@ class Merger {
         INSERT INTO sighting AS s SELECT $1, * FROM sighted
         ON CONFLICT (dimension_id, natural_key, effective_at)
         DO UPDATE SET is_deleted = excluded.is_deleted WHERE s.is_deleted <> excluded.is_deleted)",
-                    table_.id, !table_.valid_from);
+                             table_.id, !table_.valid_from);
     return counts_;
   }
 
@@ -156,7 +156,7 @@ class Merger {
     drop_repeats(changes, key);
 
     std::vector<versions::Sighting> sightings;
-    for (const pg::Row& row : store::run(
+    for (const pg::Row& row : catalog::store::run(
              "SELECT effective_at, is_deleted FROM sighting "
              "WHERE dimension_id = $1 AND natural_key = $2 AND effective_at >= $3 ORDER BY 1",
              table_.id, key, pg::Instant{changes.front().from})) {
@@ -210,7 +210,7 @@ void require_mergeable(const Table& table) {
 
 SQL_FUNCTION(merge_dimension) {
   pg::require_writable("late_arrival.merge_dimension()");
-  const Table table{dimensions::require(call.required<Oid>(0))};
+  const Table table{catalog::dimensions::require(call.required<Oid>(0))};
   require_mergeable(table);
   const MergeStatements statements{table, call.required<Oid>(1), call.optional<std::string>(2),
                                    call.optional<std::string>(3)};

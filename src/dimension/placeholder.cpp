@@ -26,12 +26,12 @@ pg::Error unfit(const Table& table, const std::string& why) {
 std::vector<std::int32_t> constrained_columns(const Table& table) {
   std::vector<std::int32_t> keys{table.surrogate_key ? table.surrogate_key->number : 0};
   for (const Column& column : table.natural_key) keys.push_back(column.number);
-  return store::run(R"(
+  return catalog::store::run(R"(
       SELECT unnest(conkey)::integer FROM pg_constraint WHERE conrelid = $1 AND contype = 'f'
       UNION
       SELECT unnest(indkey::smallint[]) FROM pg_index
       WHERE indrelid = $1 AND indisunique AND NOT indkey::smallint[]::integer[] && $2)",
-                    table.oid, keys)
+                             table.oid, keys)
       .column<std::int32_t>();
 }
 
@@ -66,7 +66,8 @@ std::vector<Filling> placeholder_of(const Table& table) {
   }
 
   const auto given =
-      store::run("SELECT jsonb_object_keys($1::jsonb)", table.config.unknown).column<std::string>();
+      catalog::store::run("SELECT jsonb_object_keys($1::jsonb)", table.config.unknown)
+          .column<std::string>();
   const std::vector<std::int32_t> constrained = constrained_columns(table);
   for (const Column& column : table.attributes()) {
     if (std::ranges::count(given, column.name) > 0) {
@@ -105,10 +106,10 @@ void require_valid_placeholder(const Table& table) {
       throw unfit(table, fmt::format("Column \"{}\" is NOT NULL and has no value.", column.name));
   }
 
-  const pg::Result unique = store::run(R"(
+  const pg::Result unique = catalog::store::run(R"(
       SELECT indexrelid::regclass::text FROM pg_index
       WHERE indrelid = $1 AND indisunique AND indpred IS NULL AND indkey::smallint[]::integer[] <@ $2)",
-                                       table.oid, alike);
+                                                table.oid, alike);
   if (!unique.empty()) {
     throw unfit(table, fmt::format("A second one would break its unique index {}.",
                                    unique.front().get<std::string>(0)))
@@ -118,10 +119,10 @@ void require_valid_placeholder(const Table& table) {
   const std::string row = join(fillings, ", ", [](const Filling& filling) {
     return fmt::format("{} AS {}", filling.value, pg::quoted(filling.column.name));
   });
-  for (const pg::Row& check : store::run(R"(
+  for (const pg::Row& check : catalog::store::run(R"(
       SELECT conname::text, pg_get_expr(conbin, conrelid) FROM pg_constraint
       WHERE conrelid = $1 AND contype = 'c' AND conkey::integer[] <@ $2)",
-                                         table.oid, filled)) {
+                                                  table.oid, filled)) {
     if (pg::execute(fmt::format("SELECT FROM (SELECT {}) placeholder WHERE NOT ({})", row,
                                 check.get<std::string>(1)))
             .empty())

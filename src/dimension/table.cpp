@@ -33,7 +33,7 @@ void require_types_kept(const Table& table) {
 
 }  // namespace
 
-Table::Table(const Dimension& dimension)
+Table::Table(const catalog::Dimension& dimension)
     : id{dimension.id}, oid{dimension.table}, config{dimension.config} {
   const pg::OpenTable table{oid, AccessShareLock};
   const auto column = [&](const std::optional<std::string>& name) {
@@ -69,7 +69,7 @@ bool Table::survives_filling(const Column& column) const {
 }
 
 std::optional<std::string> Table::default_of(const Column& column) const {
-  const pg::Result found = store::run(
+  const pg::Result found = catalog::store::run(
       "SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef WHERE adrelid = $1 AND adnum = $2", oid,
       std::int32_t{column.number});
   return found.empty() ? std::nullopt : std::optional{found.scalar<std::string>()};
@@ -92,9 +92,9 @@ pg::Value Table::key_json(std::span<const pg::Value> key) const {
 
 std::shared_ptr<const Table> table_of(Oid table) {
   static pg::TableCache<Table> cache;
-  if (store::is_restoring()) return nullptr;
+  if (catalog::store::is_restoring()) return nullptr;
   if (std::shared_ptr<const Table> known = cache.find(table)) return known;
-  const std::optional<Dimension> dimension = dimensions::of_table(table);
+  const std::optional<catalog::Dimension> dimension = catalog::dimensions::of_table(table);
   return dimension ? cache.keep(table, Table{*dimension}) : nullptr;
 }
 
@@ -105,14 +105,16 @@ AsOwnerOf::AsOwnerOf(Oid table)
 }
 
 void lock_for_lookup(TableId dimension) {
-  locks::acquire(locks::Purpose::members, dimension, ShareLock);
+  catalog::locks::acquire(catalog::locks::Purpose::members, dimension, ShareLock);
 }
 
 void lock_for_new_members(TableId dimension) {
   lock_for_lookup(dimension);
-  locks::acquire(locks::Purpose::members, TableId{});
+  catalog::locks::acquire(catalog::locks::Purpose::members, TableId{});
 }
 
-void lock_for_remapping(TableId dimension) { locks::acquire(locks::Purpose::members, dimension); }
+void lock_for_remapping(TableId dimension) {
+  catalog::locks::acquire(catalog::locks::Purpose::members, dimension);
+}
 
 }  // namespace late_arrival::dimension

@@ -17,7 +17,7 @@ using Column = pg::TableColumn;
 
 struct Table {
   // Fails if a configured column is missing, or has a type that does not fit its job.
-  explicit Table(const Dimension& dimension);
+  explicit Table(const catalog::Dimension& dimension);
 
   // Whether the extension gives the column its values.
   [[nodiscard]] bool manages(const Column& column) const;
@@ -36,7 +36,7 @@ struct Table {
 
   TableId id;
   Oid oid;
-  DimensionConfig config;
+  catalog::DimensionConfig config;
   std::vector<Column> columns;
   std::vector<Column> natural_key;
   std::optional<Column> surrogate_key;

@@ -15,10 +15,10 @@ namespace {
 
 // Stamps and surrogate keys.
 std::vector<std::string> filled_columns(Oid target) {
-  const std::optional<Source> source = sources::covering(target);
+  const std::optional<catalog::Source> source = catalog::sources::covering(target);
   if (!source) return {};
   std::vector<std::string> names =
-      store::run(
+      catalog::store::run(
           "SELECT surrogate_key FROM link WHERE source_id = $1 AND surrogate_key IS NOT NULL",
           source->id)
           .column<std::string>();

@@ -18,7 +18,7 @@ pg::Error wrong_type(const pg::OpenTable& origin, const pg::TableColumn& column,
 
 }  // namespace
 
-Oid origin_of(const Feed& feed) {
+Oid origin_of(const catalog::Feed& feed) {
   if (const Oid origin = pg::find_table(feed.config.origin); OidIsValid(origin)) return origin;
   const Oid successor = pg::find_table(feed.declared_origin);
   if (!OidIsValid(successor)) {
@@ -27,7 +27,7 @@ Oid origin_of(const Feed& feed) {
                                 feed.config.origin.name, feed.name)}
         .hint("Create it again, or call late_arrival.create_feed with another.");
   }
-  store::run(
+  catalog::store::run(
       "UPDATE feed SET origin_schema = declared_schema, origin_name = declared_name WHERE feed = "
       "$1",
       feed.name);

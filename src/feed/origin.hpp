@@ -11,7 +11,7 @@
 namespace late_arrival::feed {
 
 // A renamed origin is followed.  Once that is dropped, whatever has its first name takes over.
-Oid origin_of(const Feed& feed);
+Oid origin_of(const catalog::Feed& feed);
 
 // Fails unless rows can be selected from the relation, and it is not the target.
 void require_origin(const pg::OpenTable& origin, Oid target);

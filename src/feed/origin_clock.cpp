@@ -39,7 +39,7 @@ std::pair<TimestampTz, TimestampTz> readings_of(pg::TimeZone& zone, Timestamp lo
 }  // namespace
 
 // Above READ COMMITTED the origin is read as it was when the transaction began.
-OriginClock::OriginClock(const FeedConfig& config, pg::DateType type)
+OriginClock::OriginClock(const catalog::FeedConfig& config, pg::DateType type)
     : type_{type},
       zone_{pg::TimeZone::named(config.time_zone)},
       overlap_{config.overlap},

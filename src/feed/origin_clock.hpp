@@ -14,7 +14,7 @@ namespace late_arrival::feed {
 class OriginClock {
  public:
   // Needs the feed's formats to be pinned, and must be made before the origin is read.
-  OriginClock(const FeedConfig& config, pg::DateType type);
+  OriginClock(const catalog::FeedConfig& config, pg::DateType type);
 
   // A constant of the column's own type, which any foreign data wrapper can pass on: the least
   // value that a row written since the watermark, less the overlap, can have.

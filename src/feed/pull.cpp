@@ -25,17 +25,17 @@ NullableDatum datum_in(const TupleTableSlot& row, int column) {
   return {row.tts_values[column], row.tts_isnull[column]};
 }
 
-Oid target_of(const Feed& feed) {
-  if (const Oid target = tables::oid_of(feed.target); OidIsValid(target)) return target;
+Oid target_of(const catalog::Feed& feed) {
+  if (const Oid target = catalog::tables::oid_of(feed.target); OidIsValid(target)) return target;
   throw pg::Error{ERRCODE_UNDEFINED_TABLE,
                   fmt::format(R"(target "{}" of feed "{}" was dropped)",
-                              tables::name_of(feed.target).name, feed.name)}
+                              catalog::tables::name_of(feed.target).name, feed.name)}
       .hint("Repeat late_arrival.create_feed with the new table, or call late_arrival.drop_feed.");
 }
 
 class Pull {
  public:
-  Pull(const Feed& feed, const pg::OpenTable& origin, const pg::OpenTable& target)
+  Pull(const catalog::Feed& feed, const pg::OpenTable& origin, const pg::OpenTable& target)
       : feed_{feed},
         origin_{origin},
         mapping_{origin, target, feed.config.key},
@@ -203,7 +203,7 @@ class Pull {
           ON CONFLICT (target_id, key) DO UPDATE SET version = excluded.version
         )
         SELECT position FROM judged WHERE is_stale ORDER BY position)";
-    return store::execute(
+    return catalog::store::execute(
                {sql, pg::HeldSnapshot::latest().get(), false, &versions},
                std::array{pg::to_value(feed_.target), pg::to_value(clock_.credible_until())})
         .column<std::int64_t>();
@@ -236,7 +236,7 @@ class Pull {
     result_.inserted = difference.insert_new();
   }
 
-  const Feed& feed_;
+  const catalog::Feed& feed_;
   const pg::OpenTable& origin_;
   Mapping mapping_;
   int width_;
@@ -248,15 +248,15 @@ class Pull {
   Pulled result_;
 };
 
-void record(const Feed& feed, const Pulled& pulled, std::int64_t untimed_rows,
+void record(const catalog::Feed& feed, const Pulled& pulled, std::int64_t untimed_rows,
             const std::string& run_by) {
-  store::run(R"(
+  catalog::store::run(R"(
       UPDATE feed
       SET watermark = $2, last_run_at = clock_timestamp(), last_run_by = $3, records_loaded = $4,
           untimed_rows = $5, failures = 0, retry_at = NULL, last_error = NULL
       WHERE feed = $1)",
-             feed.name, pulled.watermark, run_by, pulled.inserted + pulled.updated + pulled.deleted,
-             untimed_rows);
+                      feed.name, pulled.watermark, run_by,
+                      pulled.inserted + pulled.updated + pulled.deleted, untimed_rows);
   // Every pull reads these rows again, so only more of them are news.
   if (untimed_rows <= feed.untimed_rows) return;
   audit::raise(
@@ -269,7 +269,7 @@ void record(const Feed& feed, const Pulled& pulled, std::int64_t untimed_rows,
 
 }  // namespace
 
-Pulled pull(const Feed& feed, const std::string& run_by) {
+Pulled pull(const catalog::Feed& feed, const std::string& run_by) {
   const pg::ErrorContext context{fmt::format("pull of feed \"{}\"", feed.name)};
   take_turn(feed.target);
   const pg::OpenTable target{target_of(feed), RowExclusiveLock};
@@ -287,7 +287,7 @@ SQL_FUNCTION(pull) {
   pg::require_writable("late_arrival.pull()");
   const pg::RowWriter result = call.rows();
   const Pulled pulled =
-      pull(feeds::lock_owned(call.required<std::string>(0)), pg::acting_role_name());
+      pull(catalog::feeds::lock_owned(call.required<std::string>(0)), pg::acting_role_name());
   result.add(pulled.inserted, pulled.updated, pulled.deleted, pulled.unchanged, pulled.watermark);
   return pg::kVoid;
 }

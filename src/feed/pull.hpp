@@ -14,6 +14,6 @@ struct Pulled {
 };
 
 // Runs as the target's owner.  The caller has locked the feed.
-Pulled pull(const Feed& feed, const std::string& run_by);
+Pulled pull(const catalog::Feed& feed, const std::string& run_by);
 
 }  // namespace late_arrival::feed

@@ -6,7 +6,7 @@
 #include "feed/target.hpp"
 #include "mart/health.hpp"
 #include "setup/arguments.hpp"
-#include "touched/shared_set.hpp"
+#include "shmem/touched_set.hpp"
 
 namespace late_arrival::feed {
 namespace {
@@ -37,19 +37,19 @@ void require_pullable(const pg::OpenTable& origin, Oid target) {
   }
 }
 
-FeedConfig config_from(const pg::Call& call, const std::string& name, Oid table) {
+catalog::FeedConfig config_from(const pg::Call& call, const std::string& name, Oid table) {
   const pg::OpenTable target{table, AccessShareLock};
   const pg::OpenTable origin{call.required<Oid>(1), AccessShareLock};
   require_pullable(origin, table);
 
-  FeedConfig config{pg::name_of(origin.oid()),
-                    modification_column(origin, call.required<std::string>(3)).first.name,
-                    call.optional<std::string>(5),
-                    key_of(target, call.names(4)),
-                    {},
-                    checked_span(call.required<Interval>(6), "overlap", name),
-                    setup::time_zone_named(call.required<std::string>(7)),
-                    call.optional<Interval>(8)};
+  catalog::FeedConfig config{pg::name_of(origin.oid()),
+                             modification_column(origin, call.required<std::string>(3)).first.name,
+                             call.optional<std::string>(5),
+                             key_of(target, call.names(4)),
+                             {},
+                             checked_span(call.required<Interval>(6), "overlap", name),
+                             setup::time_zone_named(call.required<std::string>(7)),
+                             call.optional<Interval>(8)};
   if (config.voided) config.voided = void_column(origin, *config.voided).name;
   if (config.every) checked_span(*config.every, "every", name);
 
@@ -61,32 +61,33 @@ FeedConfig config_from(const pg::Call& call, const std::string& name, Oid table)
 }
 
 // Versions are remembered by key, for all the feeds of a target together.
-void require_shared_key(const std::string& name, TableId target, const FeedConfig& config) {
-  const pg::Result other = store::run(
+void require_shared_key(const std::string& name, TableId target,
+                        const catalog::FeedConfig& config) {
+  const pg::Result other = catalog::store::run(
       "SELECT feed, key FROM feed WHERE target_id = $1 AND feed <> $2 AND key <> $3 ORDER BY feed",
       target, name, config.key);
   if (other.empty()) return;
   throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE,
                   fmt::format(R"(feed "{}" must have the same key as feed "{}")", name,
                               other.scalar<std::string>())}
-      .detail(fmt::format("Both load table \"{}\".", tables::name_of(target).name))
+      .detail(fmt::format("Both load table \"{}\".", catalog::tables::name_of(target).name))
       .hint(fmt::format("Use the key ({}).",
                         pg::quoted_list(other.front().get<std::vector<std::string>>(1))));
 }
 
 // A watermark only speaks for the rows that were loaded under it.
-void reconfigure(const Feed& before, TableId target, const FeedConfig& config) {
-  const FeedConfig& old = before.config;
-  feeds::reconfigure(before.name, target, config);
+void reconfigure(const catalog::Feed& before, TableId target, const catalog::FeedConfig& config) {
+  const catalog::FeedConfig& old = before.config;
+  catalog::feeds::reconfigure(before.name, target, config);
   if (before.target != target) {
-    feeds::forget_unused_versions(before.target);
+    catalog::feeds::forget_unused_versions(before.target);
   } else if (old.key != config.key) {
-    feeds::forget_versions(target);
+    catalog::feeds::forget_versions(target);
   }
   const bool same_origin = config.origin == old.origin || config.origin == before.declared_origin;
   if (before.target != target || !same_origin || old.modified_at != config.modified_at ||
       old.key != config.key || old.time_zone != config.time_zone)
-    feeds::set_watermark(before.name, std::nullopt);
+    catalog::feeds::set_watermark(before.name, std::nullopt);
 }
 
 }  // namespace
@@ -100,28 +101,29 @@ SQL_FUNCTION(create_feed) {
   }
   const auto table = call.required<Oid>(2);
   require_loadable(table);
-  const FeedConfig config = config_from(call, name, table);
+  const catalog::FeedConfig config = config_from(call, name, table);
   mart::resume();
 
-  const TableId target = enrol_target(table, tables::Inherit::from_dropped_or_renamed);
-  tables::confirm_name(target);
-  if (feeds::is_declared_as(name, target, config)) return pg::kVoid;
+  const TableId target = enrol_target(table, catalog::tables::Inherit::from_dropped_or_renamed);
+  catalog::tables::confirm_name(target);
+  if (catalog::feeds::is_declared_as(name, target, config)) return pg::kVoid;
 
   // A pull locks its feed and then takes its turn, and so must we.
-  std::optional<Feed> before;
-  if (feeds::find(name) || !feeds::add(name, target, config)) before = feeds::lock_owned(name);
+  std::optional<catalog::Feed> before;
+  if (catalog::feeds::find(name) || !catalog::feeds::add(name, target, config))
+    before = catalog::feeds::lock_owned(name);
   take_turn(target);
   require_shared_key(name, target, config);
   if (before) reconfigure(*before, target, config);
 
-  touched::note_schedule_change();
+  shmem::note_schedule_change();
   if (config.every) setup::notice_if_no_worker("feed", name, "pull");
   return pg::kVoid;
 }
 
 SQL_FUNCTION(set_watermark) {
   pg::require_writable("late_arrival.set_watermark()");
-  const Feed feed = feeds::lock_owned(call.required<std::string>(0));
+  const catalog::Feed feed = catalog::feeds::lock_owned(call.required<std::string>(0));
   std::optional<pg::Instant> watermark = call.optional<pg::Instant>(1);
   if (watermark > pg::clock_now()) {
     throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE,
@@ -129,14 +131,14 @@ SQL_FUNCTION(set_watermark) {
         .hint("Use now() to skip all that the origin has so far.");
   }
   if (watermark == pg::Instant{DT_NOBEGIN}) watermark.reset();
-  feeds::set_watermark(feed.name, watermark);
+  catalog::feeds::set_watermark(feed.name, watermark);
   return pg::kVoid;
 }
 
 SQL_FUNCTION(drop_feed) {
   pg::require_writable("late_arrival.drop_feed()");
-  feeds::remove(feeds::lock_owned(call.required<std::string>(0)));
-  touched::note_schedule_change();
+  catalog::feeds::remove(catalog::feeds::lock_owned(call.required<std::string>(0)));
+  shmem::note_schedule_change();
   return pg::kVoid;
 }
 

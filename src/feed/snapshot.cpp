@@ -10,8 +10,8 @@
 #include "feed/difference.hpp"
 #include "feed/origin.hpp"
 #include "feed/target.hpp"
+#include "journal/journal.hpp"
 #include "pg/query.hpp"
-#include "touched/journal.hpp"
 
 extern "C" {
 #include "access/htup_details.h"
@@ -27,7 +27,7 @@ struct Request {
   const pg::OpenTable& target;
   const pg::OpenTable& snapshot;
   // The target, or the table that it is a partition of, if that is tracked.
-  std::optional<Source> source;
+  std::optional<catalog::Source> source;
   pg::Instant taken_at;
   OnMissing on_missing;
   std::optional<std::string> voided;
@@ -70,7 +70,7 @@ Request request_from(const pg::Call& call, const pg::OpenTable& target,
   Request request{
       target,
       snapshot,
-      sources::covering(target.oid()),
+      catalog::sources::covering(target.oid()),
       call.required<pg::Instant>(3),
       on_missing_named(call.required<std::string>(4)),
       call.optional<std::string>(5),
@@ -105,15 +105,15 @@ Request request_from(const pg::Call& call, const pg::OpenTable& target,
 
 // A time far in the future was a mistake, and must not shut out every later snapshot.
 void record_time(const Request& request, TableId target) {
-  const pg::Result recorded = store::run(R"(
+  const pg::Result recorded = catalog::store::run(R"(
       UPDATE load_target SET snapshot_taken_at = $2
       WHERE target_id = $1
         AND (snapshot_taken_at IS NULL OR snapshot_taken_at <= $2
              OR $2 <= clock_timestamp() AND snapshot_taken_at > clock_timestamp() + interval '1 day'))",
-                                         target, request.taken_at);
+                                                  target, request.taken_at);
   if (recorded.processed() > 0) return;
-  const auto last =
-      store::run("SELECT snapshot_taken_at::text FROM load_target WHERE target_id = $1", target);
+  const auto last = catalog::store::run(
+      "SELECT snapshot_taken_at::text FROM load_target WHERE target_id = $1", target);
   throw refusal(request, ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
                 fmt::format("It is older than the last one applied, which was taken at {}.",
                             last.scalar<std::string>()))
@@ -259,10 +259,10 @@ void require_plausible(const Request& request, const Counts& counts, const Diffe
 
 // Capture has the last word on a row's class, since defaults and triggers can decide its dates.
 std::int64_t late_rows_since(TableId source, MarkId mark) {
-  return store::run(R"(
+  return catalog::store::run(R"(
       SELECT coalesce(sum(row_count), 0)::bigint FROM journal
       WHERE source_id = $1 AND mark_id > $2 AND kind = 'late' AND is_own_transaction(xmin))",
-                    source, mark)
+                             source, mark)
       .scalar<std::int64_t>();
 }
 
@@ -289,7 +289,7 @@ SQL_FUNCTION(apply_snapshot) {
   const auto table = call.required<Oid>(0);
   require_loadable(table);
   const pg::RowWriter result = call.rows();
-  const TableId id = enrol_target(table, tables::Inherit::from_dropped);
+  const TableId id = enrol_target(table, catalog::tables::Inherit::from_dropped);
   take_turn(id);
 
   const pg::OpenTable target{table, RowExclusiveLock};

@@ -11,12 +11,12 @@ namespace late_arrival::feed {
 namespace {
 
 std::vector<std::string> primary_key_of(const pg::OpenTable& table) {
-  return store::run(R"(
+  return catalog::store::run(R"(
       SELECT a.attname::text
       FROM pg_constraint c, unnest(c.conkey) WITH ORDINALITY AS k (number, position), pg_attribute a
       WHERE c.conrelid = $1 AND c.contype = 'p' AND a.attrelid = $1 AND a.attnum = k.number
       ORDER BY k.position)",
-                    table.oid())
+                             table.oid())
       .column<std::string>();
 }
 
@@ -35,7 +35,7 @@ void require_loadable(Oid target) {
     refuse("It is not a table.", "Name an ordinary or a partitioned table.");
   if (pg::call(get_rel_persistence, target) == RELPERSISTENCE_TEMP)
     refuse("It is temporary.", "Name a table that outlasts the connection.");
-  if (marts::of_table(pg::with_ancestors(target).back()))
+  if (catalog::marts::of_table(pg::with_ancestors(target).back()))
     refuse("It is a mart.", "Load the mart's source.");
 }
 
@@ -60,20 +60,20 @@ std::vector<std::string> key_of(const pg::OpenTable& target,
   return key;
 }
 
-TableId enrol_target(Oid target, tables::Inherit inherit) {
-  if (const std::optional<TableId> known = tables::id_of(target)) return *known;
+TableId enrol_target(Oid target, catalog::tables::Inherit inherit) {
+  if (const std::optional<TableId> known = catalog::tables::id_of(target)) return *known;
   // The weakest lock that keeps out other calls that would enrol the table.
   pg::lock_table(target, ShareUpdateExclusiveLock);
-  const auto [id, replaced] = tables::enrol(target, inherit);
+  const auto [id, replaced] = catalog::tables::enrol(target, inherit);
   if (replaced) setup::retire_predecessor(id, *replaced);
   return id;
 }
 
 void take_turn(TableId target) {
-  store::run_at(pg::HeldSnapshot::of_transaction(),
-                "INSERT INTO load_target VALUES ($1) "
-                "ON CONFLICT (target_id) DO UPDATE SET target_id = $1",
-                target);
+  catalog::store::run_at(pg::HeldSnapshot::of_transaction(),
+                         "INSERT INTO load_target VALUES ($1) "
+                         "ON CONFLICT (target_id) DO UPDATE SET target_id = $1",
+                         target);
 }
 
 }  // namespace late_arrival::feed

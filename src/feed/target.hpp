@@ -17,7 +17,7 @@ void require_loadable(Oid target);
 std::vector<std::string> key_of(const pg::OpenTable& target,
                                 const std::optional<std::vector<std::string>>& named);
 
-TableId enrol_target(Oid target, tables::Inherit inherit);
+TableId enrol_target(Oid target, catalog::tables::Inherit inherit);
 
 // Waits for other loads of the target, and keeps them out until the transaction ends.  Above
 // READ COMMITTED it fails if one has committed that the transaction cannot see.

@@ -20,12 +20,12 @@ DateSet set_of(const pg::Result& days) {
 
 DateStates load_states(TableId mart, const DateSet& dates, const pg::HeldSnapshot& snapshot) {
   DateStates states;
-  for (const pg::Row& row : store::run_at(snapshot, R"(
+  for (const pg::Row& row : catalog::store::run_at(snapshot, R"(
       SELECT business_date, hold, is_unpublished, is_complete
       FROM unnest($2, $3) AS wanted(first_day, last_day),
       LATERAL (SELECT * FROM date_state
                WHERE mart_id = $1 AND business_date BETWEEN first_day AND last_day OFFSET 0) s)",
-                                          mart, dates.firsts(), dates.lasts())) {
+                                                   mart, dates.firsts(), dates.lasts())) {
     DateState& state = states[row.get<Day>(0)] = {{}, row.get<bool>(2), row.get<bool>(3)};
     if (const auto name = row.optional<std::string>(1)) {
       state.hold = static_cast<Hold>(std::ranges::find(kHoldNames, *name) - kHoldNames.begin());
@@ -36,11 +36,11 @@ DateStates load_states(TableId mart, const DateSet& dates, const pg::HeldSnapsho
 
 CausesByDate load_deferred_causes(TableId mart, const DateSet& dates) {
   CausesByDate causes;
-  for (const pg::Row& row : store::run(R"(
+  for (const pg::Row& row : catalog::store::run(R"(
       SELECT business_date, kind, source_id, written_by, row_count
       FROM deferred_cause, unnest($2, $3) AS wanted(first_day, last_day)
       WHERE mart_id = $1 AND business_date BETWEEN first_day AND last_day)",
-                                       mart, dates.firsts(), dates.lasts())) {
+                                                mart, dates.firsts(), dates.lasts())) {
     causes[row.get<Day>(0)].push_back(
         {change_kind_named(row.get<std::string>(1)).value_or(ChangeKind::touch),
          row.get<TableId>(2), row.get<std::string>(3), row.get<std::int64_t>(4)});
@@ -49,22 +49,22 @@ CausesByDate load_deferred_causes(TableId mart, const DateSet& dates) {
 }
 
 DateSet held_dates(TableId mart, DayRange days) {
-  return set_of(
-      store::run("SELECT business_date FROM date_state "
-                 "WHERE mart_id = $1 AND business_date BETWEEN $2 AND $3 AND hold IS NOT NULL",
-                 mart, days.first, days.last));
+  return set_of(catalog::store::run(
+      "SELECT business_date FROM date_state "
+      "WHERE mart_id = $1 AND business_date BETWEEN $2 AND $3 AND hold IS NOT NULL",
+      mart, days.first, days.last));
 }
 
 DateSet deferred_dates(TableId mart, DayRange days) {
-  return set_of(
-      store::run("SELECT business_date FROM date_state "
-                 "WHERE mart_id = $1 AND business_date BETWEEN $2 AND $3 AND (hold IS NOT NULL OR "
-                 "is_unpublished)",
-                 mart, days.first, days.last));
+  return set_of(catalog::store::run(
+      "SELECT business_date FROM date_state "
+      "WHERE mart_id = $1 AND business_date BETWEEN $2 AND $3 AND (hold IS NOT NULL OR "
+      "is_unpublished)",
+      mart, days.first, days.last));
 }
 
 DateSet replace_held_rows(TableId mart, const DateSet& dates, const audit::Restatements& held) {
-  return set_of(store::run_over(held.rows(), R"(
+  return set_of(catalog::store::run_over(held.rows(), R"(
       WITH old AS (
         DELETE FROM held_row USING unnest($2, $3) AS wanted(first_day, last_day)
         WHERE mart_id = $1 AND business_date BETWEEN first_day AND last_day
@@ -75,12 +75,12 @@ DateSet replace_held_rows(TableId mart, const DateSet& dates, const audit::Resta
       )
       SELECT DISTINCT business_date
       FROM ((TABLE new EXCEPT TABLE old) UNION ALL (TABLE old EXCEPT TABLE new)) different)",
-                                mart, dates.firsts(), dates.lasts()));
+                                         mart, dates.firsts(), dates.lasts()));
 }
 
 void replace_states(TableId mart, const DateSet& dates, const DateStates& states,
                     const CausesByDate& deferred) {
-  store::run(R"(
+  catalog::store::run(R"(
       WITH wanted(first_day, last_day) AS (SELECT * FROM unnest($2, $3)),
       causes AS (
         DELETE FROM deferred_cause USING wanted
@@ -88,15 +88,15 @@ void replace_states(TableId mart, const DateSet& dates, const DateStates& states
       )
       DELETE FROM date_state USING wanted
       WHERE mart_id = $1 AND business_date BETWEEN first_day AND last_day)",
-             mart, dates.firsts(), dates.lasts());
+                      mart, dates.firsts(), dates.lasts());
 
   for (const auto& [date, state] : states) {
     std::optional<std::string_view> hold;
     if (state.hold) hold = kHoldNames.at(static_cast<std::size_t>(*state.hold));
-    store::run("INSERT INTO date_state VALUES ($1, $2, $3, $4, $5)", mart, date, hold,
-               state.is_unpublished, state.is_complete);
+    catalog::store::run("INSERT INTO date_state VALUES ($1, $2, $3, $4, $5)", mart, date, hold,
+                        state.is_unpublished, state.is_complete);
   }
-  pg::Appender table{store::relation("deferred_cause")};
+  pg::Appender table{catalog::store::relation("deferred_cause")};
   for (const auto& [date, causes] : deferred) {
     for (const audit::Cause& cause : causes) {
       table.add(mart, date, name_of(cause.kind), cause.source, cause.written_by, cause.rows);

@@ -4,8 +4,8 @@
 
 #include "catalog/store.hpp"
 #include "finality/rules.hpp"
+#include "journal/journal.hpp"
 #include "pg/query.hpp"
-#include "touched/journal.hpp"
 
 namespace late_arrival::finality {
 namespace {
@@ -116,7 +116,7 @@ void require_own_date(const mart::Plan& plan, Day date) {
 
 SQL_FUNCTION(expect) {
   pg::require_writable("late_arrival.expect()");
-  const mart::Plan plan{marts::require_own_dated(call.required<Oid>(0))};
+  const mart::Plan plan{catalog::marts::require_own_dated(call.required<Oid>(0))};
   const TableId mart = plan.mart().id;
   const auto date = call.required<Day>(1);
   const Arguments arguments{plan};
@@ -127,13 +127,14 @@ SQL_FUNCTION(expect) {
     const pg::Value totals = arguments.figures(*given, "totals");
     const pg::Value tolerance = arguments.figures(call.required<pg::Value>(4), "tolerance");
     arguments.require_tolerances_fit(totals, tolerance);
-    store::run_at(pg::HeldSnapshot::of_transaction(), R"(
+    catalog::store::run_at(pg::HeldSnapshot::of_transaction(), R"(
         INSERT INTO expectation VALUES ($1, $2, $3, $4, $5)
         ON CONFLICT (mart_id, business_date, scope) DO UPDATE SET totals = $4, tolerance = $5)",
-                  mart, date, scope, totals, tolerance);
+                           mart, date, scope, totals, tolerance);
   } else {
-    store::run("DELETE FROM expectation WHERE mart_id = $1 AND business_date = $2 AND scope = $3",
-               mart, date, scope);
+    catalog::store::run(
+        "DELETE FROM expectation WHERE mart_id = $1 AND business_date = $2 AND scope = $3", mart,
+        date, scope);
   }
   journal::touch_mart(mart, ChangeKind::recheck, DateSet{date});
   return pg::kVoid;

@@ -93,7 +93,7 @@ std::optional<Hold> Review::hold_for(Day date, const Verdict& verdict, mart::Row
   if (rules_.is_closed(date)) return Hold::closed;
 
   // Figures that were never published have not become final by age.
-  if (rows.published == 0 && rules_.policy().options.publish == Publish::when_complete)
+  if (rows.published == 0 && rules_.policy().options.publish == catalog::Publish::when_complete)
     return std::nullopt;
   const bool stays_held = earlier && rules_.is_past_horizon(date, plan_.shape().today());
   if (stays_held || came_past_horizon(date, verdict)) return Hold::horizon;
@@ -135,7 +135,7 @@ void Review::decide(const mart::RowsByDate& rows) {
       undated->second.causes.push_back(&cause);
   }
 
-  const PolicyOptions& options = rules_.policy().options;
+  const catalog::PolicyOptions& options = rules_.policy().options;
   for (auto& [date, verdict] : verdicts_) {
     if (!date) continue;
     const auto counted = rows.find(date);
@@ -143,12 +143,13 @@ void Review::decide(const mart::RowsByDate& rows) {
     state.is_complete = totals_.is_complete(*date, options.expected_scopes);
     state.hold =
         hold_for(*date, verdict, counted != rows.end() ? counted->second : mart::RowCounts{});
-    if (state.hold == Hold::horizon && options.past_horizon == PastHorizon::restate) {
+    if (state.hold == Hold::horizon && options.past_horizon == catalog::PastHorizon::restate) {
       state.hold.reset();
       verdict.restates_final = true;
     }
-    state.is_unpublished = options.publish == Publish::when_complete && !verdict.was_published &&
-                           !state.is_complete && !state.hold && !licence_.released.contains(date);
+    state.is_unpublished = options.publish == catalog::Publish::when_complete &&
+                           !verdict.was_published && !state.is_complete && !state.hold &&
+                           !licence_.released.contains(date);
   }
   hold_periods_of_remnants(rows);
 }
@@ -229,11 +230,11 @@ void Review::alert_retired() const {
 
 void Review::store_totals() const {
   const TableId mart = plan_.mart().id;
-  store::run(
+  catalog::store::run(
       "DELETE FROM checked_total USING unnest($2, $3) AS wanted(first_day, last_day) "
       "WHERE mart_id = $1 AND business_date BETWEEN first_day AND last_day",
       mart, dates_.firsts(), dates_.lasts());
-  pg::Appender table{store::relation("checked_total")};
+  pg::Appender table{catalog::store::relation("checked_total")};
   for (const CheckedTotal& total : totals_.results()) {
     table.add(mart, total.date, total.scope, total.expected, total.actual, total.matches);
   }

@@ -15,7 +15,8 @@ std::vector<DateMap> maps_from_facts(const mart::Plan& plan) {
     if (!leaf.map || !leaf.input) continue;
     maps.push_back(*leaf.map);
     if (leaf.input->source) continue;
-    for (const DateMap& below : maps_from_facts(mart::Plan{marts::require(leaf.input->id)})) {
+    for (const DateMap& below :
+         maps_from_facts(mart::Plan{catalog::marts::require(leaf.input->id)})) {
       maps.push_back(below.then(*leaf.map));
     }
   }
@@ -28,9 +29,10 @@ DateSet dates_before(const mart::Plan& plan, TableId source, Day boundary) {
 
 }  // namespace
 
-Rules::Rules(const mart::Plan& plan) : plan_{plan}, policy_{policies::of_mart(plan.mart().id)} {
+Rules::Rules(const mart::Plan& plan)
+    : plan_{plan}, policy_{catalog::policies::of_mart(plan.mart().id)} {
   for (const mart::Input& input : plan.inputs()) {
-    const Day boundary = input.source ? policies::retired_before(input.id) : kOpenStart;
+    const Day boundary = input.source ? catalog::policies::retired_before(input.id) : kOpenStart;
     if (boundary == kOpenStart) continue;
     // A view may have been replaced since the boundary was checked.
     require_retirable(plan, input.id, boundary);
@@ -84,9 +86,10 @@ void require_retirable(const mart::Plan& plan, TableId source, Day before) {
   if (shared.empty()) return;
 
   const bool is_one_period = shared.can_be_listed() && !shared.has_undated();
-  throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE,
-                  fmt::format(R"(mart "{}" cannot do without the rows of "{}" before {})",
-                              plan.mart().name, tables::name_of(source).name, pg::to_text(before))}
+  throw pg::Error{
+      ERRCODE_INVALID_PARAMETER_VALUE,
+      fmt::format(R"(mart "{}" cannot do without the rows of "{}" before {})", plan.mart().name,
+                  catalog::tables::name_of(source).name, pg::to_text(before))}
       .detail(is_one_period
                   ? fmt::format("Its date {} is computed from rows on both sides of that day.",
                                 pg::to_text(shared.ranges().front().first))

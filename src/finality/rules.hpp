@@ -13,7 +13,7 @@ class Rules {
  public:
   explicit Rules(const mart::Plan& plan);
 
-  [[nodiscard]] const Policy& policy() const { return policy_; }
+  [[nodiscard]] const catalog::Policy& policy() const { return policy_; }
 
   // The last day of the period that a mart date stands for.
   [[nodiscard]] Day period_end(Day date) const;
@@ -34,7 +34,7 @@ class Rules {
   const std::vector<DateMap>& periods() const;
 
   const mart::Plan& plan_;
-  Policy policy_;
+  catalog::Policy policy_;
   Day first_kept_ = kOpenStart;
   mutable std::optional<std::vector<DateMap>> periods_;
 };

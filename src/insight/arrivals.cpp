@@ -13,7 +13,7 @@ namespace {
 
 // Runs a query whose third column is a float8 amount, with the source's zone as the session's.
 template <typename OnRow>
-void select(const Source& source, const std::string& query, OnRow on_row) {
+void select(const catalog::Source& source, const std::string& query, OnRow on_row) {
   const pg::SettingScope settings;
   pg::SettingScope::pin_search_path();
   pg::SettingScope::pin_formats(source.config.time_zone);
@@ -22,7 +22,7 @@ void select(const Source& source, const std::string& query, OnRow on_row) {
 }
 
 // `amount` aggregates over the rows of arrival_stats for one business date and arrival date.
-std::vector<Arrival> from_statistics(const Source& source, std::string_view amount) {
+std::vector<Arrival> from_statistics(const catalog::Source& source, std::string_view amount) {
   std::vector<Arrival> arrivals;
   select(source,
          fmt::format(
@@ -37,7 +37,7 @@ std::vector<Arrival> from_statistics(const Source& source, std::string_view amou
 }
 
 // The table does not say which of its rows were backfilled, but the statistics say how many were.
-std::map<std::pair<Day, Day>, double> backfilled_shares(const Source& source) {
+std::map<std::pair<Day, Day>, double> backfilled_shares(const catalog::Source& source) {
   std::map<std::pair<Day, Day>, double> shares;
   for (const Arrival& share : from_statistics(
            source,
@@ -97,7 +97,7 @@ std::string sum_of(const pg::OpenTable& table, const std::string& measure) {
 
 }  // namespace
 
-std::vector<Arrival> arrivals_in_table(const Source& source,
+std::vector<Arrival> arrivals_in_table(const catalog::Source& source,
                                        const std::optional<std::string>& measure) {
   const pg::OpenTable table{source.table, AccessShareLock};
   const DayColumn business{table, source.config.business_date.value()};
@@ -120,11 +120,11 @@ std::vector<Arrival> arrivals_in_table(const Source& source,
   return arrivals;
 }
 
-std::vector<Arrival> counted_inserts(const Source& source) {
+std::vector<Arrival> counted_inserts(const catalog::Source& source) {
   return from_statistics(source, "sum(row_count) FILTER (WHERE class IN ('on_time', 'late'))");
 }
 
-std::vector<Arrival> counted_writes(const Source& source) {
+std::vector<Arrival> counted_writes(const catalog::Source& source) {
   return from_statistics(source, "sum(row_count) FILTER (WHERE class <> 'backfill')");
 }
 

@@ -9,8 +9,8 @@
 namespace late_arrival::insight {
 namespace {
 
-Source require_readable(Oid table) {
-  Source source = sources::require_tracked(table);
+catalog::Source require_readable(Oid table) {
+  catalog::Source source = catalog::sources::require_tracked(table);
   const Oid role = GetUserId();
   if (pg::can_read_all(role, table) && DatumGetBool(pg::call([&] {
         return DirectFunctionCall2(has_schema_privilege_id, get_rel_namespace(table),
@@ -23,7 +23,7 @@ Source require_readable(Oid table) {
       .hint("This needs SELECT on the whole table, with no row security in effect.");
 }
 
-Day today_in(const Source& source) {
+Day today_in(const catalog::Source& source) {
   const pg::Instant now{GetCurrentStatementStartTimestamp()};
   return pg::TimeZone::named(source.config.time_zone).day_of(now);
 }
@@ -44,7 +44,7 @@ double to_double(pg::Value numeric) {
 }  // namespace
 
 SQL_FUNCTION(completeness) {
-  const Source source = require_readable(call.required<Oid>(0));
+  const catalog::Source source = require_readable(call.required<Oid>(0));
   const Day as_of = call.optional<Day>(1).value_or(today_in(source));
   const std::optional<std::string> measure = call.optional<std::string>(2);
   if (!is_finite(as_of)) {
@@ -77,7 +77,7 @@ SQL_FUNCTION(completeness) {
 }
 
 SQL_FUNCTION(suggest_horizon) {
-  const Source source = require_readable(call.required<Oid>(0));
+  const catalog::Source source = require_readable(call.required<Oid>(0));
   const double coverage = to_double(call.required<pg::Value>(1));
   if (const bool is_share = coverage > 0 && coverage <= 1; !is_share) {
     throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE,

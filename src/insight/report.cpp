@@ -46,7 +46,7 @@ std::string impact_entries() {
 
 class Reader {
  public:
-  explicit Reader(const Mart& mart) : mart_{mart} {
+  explicit Reader(const catalog::Mart& mart) : mart_{mart} {
     pg::SettingScope::pin_search_path();
     pg::SettingScope::pin_formats(mart.config.time_zone);
     // Row estimates for these views are guesses, which can make a small query look worth compiling.
@@ -186,7 +186,7 @@ class Reader {
         "run_id DESC, business_date DESC", kMostRestatements);
   }
 
-  const Mart& mart_;
+  const catalog::Mart& mart_;
   pg::SettingScope settings_;
   pg::HeldSnapshot snapshot_ = pg::HeldSnapshot::of_transaction();
 };
@@ -194,7 +194,7 @@ class Reader {
 }  // namespace
 
 SQL_FUNCTION(report) {
-  const Mart mart = marts::require_readable(call.required<Oid>(0));
+  const catalog::Mart mart = catalog::marts::require_readable(call.required<Oid>(0));
   const Figures figures = Reader{mart}.figures();
   return call.result(page(figures).markup());
 }

@@ -20,7 +20,7 @@ extern "C" {
 #include "utils/ruleutils.h"
 }
 
-namespace late_arrival::definition {
+namespace late_arrival::mart::definition {
 namespace {
 
 constexpr std::string_view kViewPrefix = "definition_";
@@ -29,7 +29,7 @@ std::string view_name(TableId mart) {
   return fmt::format("{}{}", kViewPrefix, static_cast<std::int32_t>(mart));
 }
 
-Oid view_of(TableId mart) { return store::relation(view_name(mart).c_str()); }
+Oid view_of(TableId mart) { return catalog::store::relation(view_name(mart).c_str()); }
 
 [[noreturn]] void refuse(const std::string& mart, const std::string& detail) {
   throw pg::Error{ERRCODE_INVALID_OBJECT_DEFINITION,
@@ -111,7 +111,7 @@ void store(TableId mart, Query* query) {
   drop(mart);
   const std::string name = view_name(mart);
   const std::vector<pg::Column> columns = columns_of(query);
-  const pg::AsRole as_owner{store::owner()};
+  const pg::AsRole as_owner{catalog::store::owner()};
   pg::call([&] {
     CreateStmt* view = makeNode(CreateStmt);
     view->relation = makeRangeVar(pstrdup(pg::kInternalSchema), pstrdup(name.c_str()), -1);
@@ -129,7 +129,8 @@ void store(TableId mart, Query* query) {
 }
 
 void drop(TableId mart) {
-  if (OidIsValid(view_of(mart))) store::run_ddl(fmt::format("DROP VIEW {}", view_name(mart)));
+  if (OidIsValid(view_of(mart)))
+    catalog::store::run_ddl(fmt::format("DROP VIEW {}", view_name(mart)));
 }
 
 // The view's lock is given back at once.  DROP TABLE ... CASCADE locks the table and then the view,
@@ -154,17 +155,17 @@ Query* load(TableId mart) {
 }
 
 void refresh_text(TableId mart) {
-  std::optional<Mart> stored = marts::find(mart);
+  std::optional<catalog::Mart> stored = catalog::marts::find(mart);
   Query* query = load(mart);
   if (!stored || query == nullptr) return;
   stored->config.query = text_of(query, stored->config.time_zone);
-  marts::save(mart, stored->config);
+  catalog::marts::save(mart, stored->config);
 }
 
 // The server does not record what a function with a quoted body calls, so any that mentions the
 // name is taken to.  A wrong guess costs one run that changes nothing.
 std::vector<TableId> marts_using(Oid catalog, Oid object) {
-  return store::run(R"(
+  return catalog::store::run(R"(
       WITH RECURSIVE callers(oid, proname) AS (
         SELECT oid, proname FROM pg_proc WHERE $1 = 'pg_proc'::regclass AND oid = $2
         UNION
@@ -188,7 +189,8 @@ std::vector<TableId> marts_using(Oid catalog, Oid object) {
       JOIN pg_class c ON u.classid = 'pg_class'::regclass AND c.oid = u.objid
       JOIN mart m ON c.relname = $3 || m.mart_id AND c.relnamespace = $4
       ORDER BY 1)",
-                    catalog, object, kViewPrefix, store::schema(), Oid{FirstNormalObjectId})
+                             catalog, object, kViewPrefix, catalog::store::schema(),
+                             Oid{FirstNormalObjectId})
       .column<TableId>();
 }
 
@@ -199,4 +201,4 @@ std::optional<TableId> mart_of_view(const std::string& name) {
   return TableId{id};
 }
 
-}  // namespace late_arrival::definition
+}  // namespace late_arrival::mart::definition

@@ -8,7 +8,7 @@
 #include "catalog/marts.hpp"
 #include "pg/table.hpp"
 
-namespace late_arrival::definition {
+namespace late_arrival::mart::definition {
 
 // Resolves names and reads literals as the current role and settings do.  With `replaced` and
 // `replacement`, reads the one table wherever the text names the other.
@@ -35,4 +35,4 @@ std::vector<TableId> marts_using(Oid catalog, Oid object);
 // The mart that a view of the internal schema belongs to.
 std::optional<TableId> mart_of_view(const std::string& name);
 
-}  // namespace late_arrival::definition
+}  // namespace late_arrival::mart::definition

@@ -5,8 +5,8 @@
 #include "audit/alerts.hpp"
 #include "capture/watch.hpp"
 #include "catalog/store.hpp"
-#include "touched/journal.hpp"
-#include "touched/shared_set.hpp"
+#include "journal/journal.hpp"
+#include "shmem/touched_set.hpp"
 
 namespace late_arrival::mart {
 namespace {
@@ -19,7 +19,7 @@ std::vector<capture::Watch> watches_of(const Plan& plan) {
   return watches;
 }
 
-void require_no_fault(const Mart& mart, const std::optional<std::string>& fault) {
+void require_no_fault(const catalog::Mart& mart, const std::optional<std::string>& fault) {
   if (!fault) return;
   throw broken(mart, *fault,
                "Enable the trigger, or repeat the call to late_arrival.track or "
@@ -40,31 +40,31 @@ bool has_drifted(const Plan& plan) {
          std::ranges::any_of(watches_of(plan), &capture::Watch::has_drifted);
 }
 
-Plan mended_plan(const Mart& mart) {
+Plan mended_plan(const catalog::Mart& mart) {
   Plan plan{mart};
   // A view that it reads was replaced with one over other tables.
   if (!plan.is_subscribed()) {
     subscribe(mart, tables_of(plan.leaves()));
     journal::touch_mart(mart.id, ChangeKind::definition);
-    touched::note_schedule_change();
+    shmem::note_schedule_change();
     plan = Plan{mart};
   }
   for (const capture::Watch& watch : watches_of(plan)) require_no_fault(mart, watch.mend());
   return plan;
 }
 
-std::optional<std::string> problem_of(const Mart& mart) {
+std::optional<std::string> problem_of(const catalog::Mart& mart) {
   const std::optional<pg::Error> error = pg::attempt([&] { require_watched(Plan{mart}); });
   if (!error) return std::nullopt;
   if (error->is_lock_conflict()) throw pg::Error{error->data()};
   return error->summary();
 }
 
-void alert_broken(const Mart& mart, const std::string& problem) {
+void alert_broken(const catalog::Mart& mart, const std::string& problem) {
   pg::call(check_stack_depth);
   audit::raise_once({"broken", mart.id, problem});
-  for (const TableId id : marts::readers_of(mart.id)) {
-    if (const std::optional<Mart> above = marts::find(id)) {
+  for (const TableId id : catalog::marts::readers_of(mart.id)) {
+    if (const std::optional<catalog::Mart> above = catalog::marts::find(id)) {
       alert_broken(*above,
                    broken(*above, fmt::format("It reads mart \"{}\", which is broken.", mart.name))
                        .summary());
@@ -73,20 +73,20 @@ void alert_broken(const Mart& mart, const std::string& problem) {
 }
 
 void alert_if_broken(TableId mart) {
-  const std::optional<Mart> found = marts::find(mart);
+  const std::optional<catalog::Mart> found = catalog::marts::find(mart);
   if (!found) return;
   if (const std::optional<std::string> problem = problem_of(*found)) alert_broken(*found, *problem);
 }
 
 void resume() {
-  if (store::is_active()) return;
-  store::activate();
-  for (const TableId mart : marts::all()) journal::touch_mart(mart, ChangeKind::recheck);
-  for (const pg::Row& row : store::run("SELECT source_id, consumer_id FROM claimant")) {
+  if (catalog::store::is_active()) return;
+  catalog::store::activate();
+  for (const TableId mart : catalog::marts::all()) journal::touch_mart(mart, ChangeKind::recheck);
+  for (const pg::Row& row : catalog::store::run("SELECT source_id, consumer_id FROM claimant")) {
     journal::touch(row.get<TableId>(0), DateSet::everything(), ChangeKind::recheck,
                    row.get<TableId>(1));
   }
-  touched::note_schedule_change();
+  shmem::note_schedule_change();
 }
 
 }  // namespace late_arrival::mart

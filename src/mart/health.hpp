@@ -14,12 +14,12 @@ void require_watched(const Plan& plan);
 bool has_drifted(const Plan& plan);
 
 // The plan for a run, after following whatever changed behind the event triggers' backs.
-Plan mended_plan(const Mart& mart);
+Plan mended_plan(const catalog::Mart& mart);
 
 // Why the mart is broken, if it is.
-std::optional<std::string> problem_of(const Mart& mart);
+std::optional<std::string> problem_of(const catalog::Mart& mart);
 // The marts above it get an alert too, since their figures stand still with it.
-void alert_broken(const Mart& mart, const std::string& problem);
+void alert_broken(const catalog::Mart& mart, const std::string& problem);
 void alert_if_broken(TableId mart);
 
 // Ends the pause of a restored database.  A dump need not hold every table, nor all of one moment,

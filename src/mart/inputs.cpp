@@ -15,7 +15,7 @@ extern "C" {
 namespace late_arrival::mart {
 namespace {
 
-void require_trigger_privilege(const Mart& mart, Oid table) {
+void require_trigger_privilege(const catalog::Mart& mart, Oid table) {
   const Oid owner = pg::owner_of(mart.table);
   if (pg::call(pg_class_aclcheck, table, owner, ACL_TRIGGER) == ACLCHECK_OK) return;
   throw pg::Error{ERRCODE_INSUFFICIENT_PRIVILEGE,
@@ -25,22 +25,23 @@ void require_trigger_privilege(const Mart& mart, Oid table) {
                         pg::call(GetUserNameFromId, owner, false)));
 }
 
-tables::Enrolment start_watching(const Mart& mart, Oid table) {
+catalog::tables::Enrolment start_watching(const catalog::Mart& mart, Oid table) {
   capture::require_watchable(table);
   require_trigger_privilege(mart, table);
   pg::lock_table(table, ShareRowExclusiveLock);
   if (const std::optional<Input> meanwhile = input_for(table)) return {meanwhile->id, {}};
 
   require_no_watched_relative(table);
-  tables::Enrolment enrolment = tables::enrol(table, tables::Inherit::from_dropped);
+  catalog::tables::Enrolment enrolment =
+      catalog::tables::enrol(table, catalog::tables::Inherit::from_dropped);
   // A replacement is a dimension again only once track_dimension has checked it.
-  dimensions::remove(enrolment.id);
-  capture::Watch{sources::save(enrolment.id, {})}.install();
+  catalog::dimensions::remove(enrolment.id);
+  capture::Watch{catalog::sources::save(enrolment.id, {})}.install();
   return enrolment;
 }
 
 // A trigger that someone dropped from a joined table comes back with the next set-up call.
-void repair(const Mart& mart, const Source& source) {
+void repair(const catalog::Mart& mart, const catalog::Source& source) {
   const capture::Watch watch{source};
   if (source.config.is_tracked() || !watch.fault()) return;
   capture::require_watchable(source.table);
@@ -52,33 +53,35 @@ void repair(const Mart& mart, const Source& source) {
 void visit(TableId id, boost::container::flat_set<TableId>& seen, std::vector<TableId>& order) {
   if (!seen.insert(id).second) return;
   pg::call(check_stack_depth);
-  for (const TableId below : marts::marts_read_by(id)) visit(below, seen, order);
+  for (const TableId below : catalog::marts::marts_read_by(id)) visit(below, seen, order);
   order.push_back(id);
 }
 
 }  // namespace
 
 std::optional<Input> input_for(Oid table) {
-  if (const std::optional<Source> source = sources::covering(table)) {
+  if (const std::optional<catalog::Source> source = catalog::sources::covering(table)) {
     return Input{source->id, source, source->config.business_date, source->config.time_zone};
   }
-  if (const std::optional<Mart> mart = marts::of_table(pg::with_ancestors(table).back())) {
+  if (const std::optional<catalog::Mart> mart =
+          catalog::marts::of_table(pg::with_ancestors(table).back())) {
     return Input{mart->id, std::nullopt, mart->config.date_column, mart->config.time_zone};
   }
   return std::nullopt;
 }
 
-std::vector<tables::Enrolment> subscribe(const Mart& mart, const std::vector<Oid>& tables) {
+std::vector<catalog::tables::Enrolment> subscribe(const catalog::Mart& mart,
+                                                  const std::vector<Oid>& tables) {
   boost::container::flat_set<TableId> inputs;
-  std::vector<tables::Enrolment> replacements;
+  std::vector<catalog::tables::Enrolment> replacements;
   for (const Oid table : tables) {
     if (const std::optional<Input> input = input_for(table)) {
       inputs.insert(input->id);
       if (input->source) repair(mart, *input->source);
       // A run that is open now would not know that it must leave marks for us.
-      if (!input->source) locks::acquire(locks::Purpose::mart, input->id);
+      if (!input->source) catalog::locks::acquire(catalog::locks::Purpose::mart, input->id);
     } else {
-      const tables::Enrolment enrolment = start_watching(mart, table);
+      const catalog::tables::Enrolment enrolment = start_watching(mart, table);
       inputs.insert(enrolment.id);
       if (enrolment.replaced) replacements.push_back(enrolment);
     }
@@ -91,23 +94,23 @@ std::vector<tables::Enrolment> subscribe(const Mart& mart, const std::vector<Oid
         .detail("Its query reads its own table, directly or through other marts.")
         .hint("Read the tables that it is computed from.");
   }
-  const std::vector<TableId> before = marts::inputs_of(mart.id);
-  marts::set_inputs(mart.id, wanted);
+  const std::vector<TableId> before = catalog::marts::inputs_of(mart.id);
+  catalog::marts::set_inputs(mart.id, wanted);
   release_unread(before);
   return replacements;
 }
 
 void release_unread(const std::vector<TableId>& inputs) {
   for (const TableId id : inputs) {
-    const std::optional<Source> source = sources::find(id);
+    const std::optional<catalog::Source> source = catalog::sources::find(id);
     if (!source || source->config.is_tracked() || source->is_dimension ||
-        !marts::readers_of(id).empty())
+        !catalog::marts::readers_of(id).empty())
       continue;
     // Leave it to a mart that is subscribing right now.
-    if (!locks::try_acquire(locks::Purpose::subscribe, id)) continue;
-    if (!marts::readers_of(id).empty()) continue;
+    if (!catalog::locks::try_acquire(catalog::locks::Purpose::subscribe, id)) continue;
+    if (!catalog::marts::readers_of(id).empty()) continue;
     capture::Watch::remove(id, source->table);
-    sources::remove(id);
+    catalog::sources::remove(id);
   }
 }
 
@@ -117,7 +120,9 @@ void require_no_watched_relative(Oid table) {
     std::ranges::copy(pg::with_ancestors(table), std::back_inserter(relatives));
   }
   for (const Oid relative : relatives) {
-    if (relative == table || (!sources::of_table(relative) && !marts::of_table(relative))) continue;
+    if (relative == table ||
+        (!catalog::sources::of_table(relative) && !catalog::marts::of_table(relative)))
+      continue;
     throw pg::Error{ERRCODE_OBJECT_IN_USE,
                     fmt::format("late_arrival cannot watch \"{}\"", pg::name_of(table).name)}
         .detail(fmt::format("It already watches \"{}\", and one is a partition of the other.",
@@ -135,7 +140,7 @@ std::vector<TableId> with_upstream(const std::vector<TableId>& marts) {
 
 void lock_marts(std::vector<TableId> marts) {
   std::ranges::sort(marts);
-  for (const TableId id : marts) locks::acquire(locks::Purpose::mart, id);
+  for (const TableId id : marts) catalog::locks::acquire(catalog::locks::Purpose::mart, id);
 }
 
 }  // namespace late_arrival::mart

@@ -14,7 +14,7 @@ namespace late_arrival::mart {
 // Either a source, whose triggers leave marks, or another mart, whose runs do.
 struct Input {
   TableId id{};
-  std::optional<Source> source;
+  std::optional<catalog::Source> source;
   std::optional<std::string> date_column;
   std::string time_zone;
 };
@@ -24,7 +24,8 @@ std::optional<Input> input_for(Oid table);
 
 // Subscribes the mart to the tables, first watching those that nobody watches yet.  Gives the
 // inputs that took over the history of a dropped table.
-std::vector<tables::Enrolment> subscribe(const Mart& mart, const std::vector<Oid>& tables);
+std::vector<catalog::tables::Enrolment> subscribe(const catalog::Mart& mart,
+                                                  const std::vector<Oid>& tables);
 // Stops watching the joined tables that no mart reads any more.
 void release_unread(const std::vector<TableId>& inputs);
 // Fails if the table is part of a watched one, or has a watched part.

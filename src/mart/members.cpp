@@ -74,7 +74,7 @@ void join_dimensions(std::vector<Leaf>& leaves, Query* expanded) {
   std::optional<std::vector<analysis::KeyJoin>> joins;
   for (Leaf& leaf : leaves) {
     if (!leaf.input || !leaf.input->source || !leaf.input->source->is_dimension) continue;
-    const std::optional<Dimension> dimension = dimensions::find(leaf.input->id);
+    const std::optional<catalog::Dimension> dimension = catalog::dimensions::find(leaf.input->id);
     if (!dimension) continue;
     if (!joins) joins = analysis::key_joins_of(expanded);
     if (const auto& key = dimension->config.surrogate_key)
@@ -87,7 +87,7 @@ void join_dimensions(std::vector<Leaf>& leaves, Query* expanded) {
 std::optional<DateSet> dates_of_members(const Plan& plan, TableId dimension,
                                         const std::vector<MarkId>& batches,
                                         const pg::HeldSnapshot& snapshot) {
-  const pg::Result changes = store::run_at(
+  const pg::Result changes = catalog::store::run_at(
       snapshot,
       "SELECT changed_columns, members::text FROM member_change WHERE batch_id = ANY ($1)",
       batches);

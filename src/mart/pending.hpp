@@ -3,8 +3,8 @@
 
 #include <vector>
 
+#include "journal/journal.hpp"
 #include "mart/plan.hpp"
-#include "touched/journal.hpp"
 
 namespace late_arrival::mart {
 

@@ -19,7 +19,7 @@ extern "C" {
 namespace late_arrival::mart {
 namespace {
 
-Mart require_table(Mart mart) {
+catalog::Mart require_table(catalog::Mart mart) {
   if (!OidIsValid(mart.table)) throw broken(mart, "Its table cannot be found.");
   if (pg::call(pg_tzset, mart.config.time_zone.c_str()) == nullptr) {
     throw broken(mart,
@@ -37,7 +37,7 @@ Node* converted(Node* value, const pg::Column& column) {
 }
 
 // SELECT <the table's columns, in its types> FROM (<inner>)
-Query* in_table_form(Query* inner, const Mart& mart, const Shape& shape) {
+Query* in_table_form(Query* inner, const catalog::Mart& mart, const Shape& shape) {
   const std::vector<TargetEntry*> outputs = pg::outputs_of(inner);
   for (const TargetEntry* output : outputs) {
     if (std::ranges::count(shape.columns(), std::string{output->resname}, &pg::Column::name) == 0) {
@@ -87,7 +87,8 @@ Query* expand(Query* definition, const std::string& mart) {
   Query* query = pg::rewrite(pg::copy_of(definition));
   analysis::require_deterministic(query, mart);
   analysis::inline_ctes(query);
-  analysis::seal_views(query, [](Oid view) { return sources::of_table(view).has_value(); });
+  analysis::seal_views(query,
+                       [](Oid view) { return catalog::sources::of_table(view).has_value(); });
   return query;
 }
 
@@ -128,7 +129,7 @@ std::vector<Oid> tables_of(const std::vector<Leaf>& leaves) {
   return tables;
 }
 
-Plan::Plan(Mart mart)
+Plan::Plan(catalog::Mart mart)
     : mart_{require_table(std::move(mart))}, shape_{mart_}, owner_{pg::owner_of(mart_.table)} {
   Query* stored = definition::load(mart_.id);
   if (stored == nullptr) {
@@ -156,8 +157,8 @@ std::vector<Input> Plan::inputs() const {
   return inputs;
 }
 
-std::vector<Source> Plan::polled_sources() const {
-  std::vector<Source> polled;
+std::vector<catalog::Source> Plan::polled_sources() const {
+  std::vector<catalog::Source> polled;
   for (const Input& input : inputs()) {
     if (input.source && input.source->config.polling) polled.push_back(*input.source);
   }
@@ -166,7 +167,7 @@ std::vector<Source> Plan::polled_sources() const {
 
 bool Plan::is_subscribed() const {
   return std::ranges::all_of(leaves_, [](const Leaf& leaf) { return leaf.input.has_value(); }) &&
-         std::ranges::equal(inputs(), marts::inputs_of(mart_.id), {}, &Input::id);
+         std::ranges::equal(inputs(), catalog::marts::inputs_of(mart_.id), {}, &Input::id);
 }
 
 std::vector<std::string> Plan::whole_mart_reasons() const {

@@ -51,14 +51,14 @@ using pg::RowHandler;
 class Plan {
  public:
   // Locks the tables.  Fails if the mart is broken.
-  explicit Plan(Mart mart);
+  explicit Plan(catalog::Mart mart);
 
-  [[nodiscard]] const Mart& mart() const { return mart_; }
+  [[nodiscard]] const catalog::Mart& mart() const { return mart_; }
   [[nodiscard]] const Shape& shape() const { return shape_; }
   [[nodiscard]] const std::vector<Leaf>& leaves() const { return leaves_; }
   // Once each, in order of id.
   [[nodiscard]] std::vector<Input> inputs() const;
-  [[nodiscard]] std::vector<Source> polled_sources() const;
+  [[nodiscard]] std::vector<catalog::Source> polled_sources() const;
   // Whether the mart subscribes to exactly the tables that it reads.
   [[nodiscard]] bool is_subscribed() const;
   // Why a change to some table with business dates recomputes the whole mart: a sentence for each.
@@ -90,7 +90,7 @@ class Plan {
                   const RowHandler& on_row) const;
 
  private:
-  Mart mart_;
+  catalog::Mart mart_;
   Shape shape_;
   Oid owner_;
   Query* query_ = nullptr;

@@ -8,15 +8,15 @@
 
 namespace late_arrival::mart {
 
-pg::Error broken(const Mart& mart, const std::string& why, const std::string& remedy) {
+pg::Error broken(const catalog::Mart& mart, const std::string& why, const std::string& remedy) {
   return pg::Error{ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
                    fmt::format("mart \"{}\" is broken", mart.name)}
       .detail(why)
       .hint(remedy);
 }
 
-Shape::Shape(const Mart& mart) : zone_{pg::TimeZone::named(mart.config.time_zone)} {
-  const MartConfig& config = mart.config;
+Shape::Shape(const catalog::Mart& mart) : zone_{pg::TimeZone::named(mart.config.time_zone)} {
+  const catalog::MartConfig& config = mart.config;
   const pg::OpenTable table{mart.table, AccessShareLock};
   columns_ = table.columns();
   std::erase_if(columns_,

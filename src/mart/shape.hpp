@@ -13,7 +13,7 @@ namespace late_arrival::mart {
 // A row is a slot that begins with these columns, in this order.
 class Shape {
  public:
-  explicit Shape(const Mart& mart);
+  explicit Shape(const catalog::Mart& mart);
 
   // All but the refreshed column.
   [[nodiscard]] const std::vector<pg::TableColumn>& columns() const { return columns_; }
@@ -57,7 +57,7 @@ class Shape {
 };
 
 // The error of a mart that cannot run until someone mends it.
-pg::Error broken(const Mart& mart, const std::string& why,
+pg::Error broken(const catalog::Mart& mart, const std::string& why,
                  const std::string& remedy = "Call late_arrival.create_mart again.");
 
 }  // namespace late_arrival::mart

@@ -10,10 +10,10 @@
 #include "mart/pending.hpp"
 #include "run/status.hpp"
 
-namespace late_arrival::mart {
+namespace late_arrival::run {
 namespace {
 
-finality::Totals check_now(const Plan& plan, const DateSet& dates,
+finality::Totals check_now(const mart::Plan& plan, const DateSet& dates,
                            const pg::HeldSnapshot& snapshot) {
   finality::Totals totals{plan, dates, snapshot};
   if (!totals.dates().empty())
@@ -21,12 +21,12 @@ finality::Totals check_now(const Plan& plan, const DateSet& dates,
   return totals;
 }
 
-void add_statuses(const Plan& plan, const pg::RowWriter& rows) {
+void add_statuses(const mart::Plan& plan, const pg::RowWriter& rows) {
   const auto snapshot = pg::HeldSnapshot::of_transaction();
   const finality::Rules rules{plan};
   const finality::DateStates states =
       finality::load_states(plan.mart().id, DateSet::everything(), snapshot);
-  const DateSet stale = rules.unretired(pending_work(plan, snapshot).dates);
+  const DateSet stale = rules.unretired(mart::pending_work(plan, snapshot).dates);
   const finality::Totals fresh = check_now(plan, stale, snapshot);
   const FirstTouches pending = list_pending(plan, snapshot);
 
@@ -36,13 +36,14 @@ void add_statuses(const Plan& plan, const pg::RowWriter& rows) {
   for (const auto& [date, state] : states) dates.insert(date);
   for (const auto& [date, since] : pending) dates.insert(date);
   for (const Day date :
-       store::run_at(snapshot, "SELECT DISTINCT business_date FROM expectation WHERE mart_id = $1",
-                     plan.mart().id)
+       catalog::store::run_at(snapshot,
+                              "SELECT DISTINCT business_date FROM expectation WHERE mart_id = $1",
+                              plan.mart().id)
            .column<Day>()) {
     dates.insert(date);
   }
 
-  const Policy& policy = rules.policy();
+  const catalog::Policy& policy = rules.policy();
   const Day today = plan.shape().today();
   for (const BusinessDate date : dates) {
     const auto stored = date ? states.find(*date) : states.end();
@@ -55,25 +56,25 @@ void add_statuses(const Plan& plan, const pg::RowWriter& rows) {
   }
 }
 
-void add_totals(const Plan& plan, const pg::RowWriter& rows) {
+void add_totals(const mart::Plan& plan, const pg::RowWriter& rows) {
   const auto snapshot = pg::HeldSnapshot::of_transaction();
-  const DateSet stale = finality::Rules{plan}.unretired(pending_work(plan, snapshot).dates);
+  const DateSet stale = finality::Rules{plan}.unretired(mart::pending_work(plan, snapshot).dates);
   for (const finality::CheckedTotal& total : check_now(plan, stale, snapshot).results()) {
     rows.add(total.date, total.scope, total.expected, total.actual, total.matches);
   }
-  for (const pg::Row& row : store::run_at(snapshot, R"(
+  for (const pg::Row& row : catalog::store::run_at(snapshot, R"(
       SELECT business_date, scope, expected, actual, matches
       FROM checked_total JOIN expectation USING (mart_id, business_date, scope) WHERE mart_id = $1)",
-                                          plan.mart().id)) {
+                                                   plan.mart().id)) {
     if (!stale.contains(row.get<Day>(0))) rows.add_row(row.values());
   }
 }
 
 // One broken mart must not hide the others.
-void add_if_sound(pg::Call& call, const Mart& mart,
-                  void (*add)(const Plan&, const pg::RowWriter&)) {
+void add_if_sound(pg::Call& call, const catalog::Mart& mart,
+                  void (*add)(const mart::Plan&, const pg::RowWriter&)) {
   const pg::RowWriter rows = call.rows();
-  const std::optional<pg::Error> error = pg::attempt([&] { add(Plan{mart}, rows); });
+  const std::optional<pg::Error> error = pg::attempt([&] { add(mart::Plan{mart}, rows); });
   if (!error) return;
   if (error->is_lock_conflict()) throw pg::Error{error->data()};
   pg::report(WARNING, fmt::format("skipping mart \"{}\", whose query cannot run", mart.name), {},
@@ -83,7 +84,7 @@ void add_if_sound(pg::Call& call, const Mart& mart,
 }  // namespace
 
 SQL_FUNCTION(date_statuses) {
-  const std::optional<Mart> mart = readable_mart(call);
+  const std::optional<catalog::Mart> mart = readable_mart(call);
   if (mart) {
     add_if_sound(call, *mart, add_statuses);
   } else {
@@ -93,8 +94,9 @@ SQL_FUNCTION(date_statuses) {
 }
 
 SQL_FUNCTION(checked_totals) {
-  const std::optional<Mart> mart = readable_mart(call);
-  if (mart && !store::run("SELECT FROM expectation WHERE mart_id = $1 LIMIT 1", mart->id).empty()) {
+  const std::optional<catalog::Mart> mart = readable_mart(call);
+  if (mart && !catalog::store::run("SELECT FROM expectation WHERE mart_id = $1 LIMIT 1", mart->id)
+                   .empty()) {
     add_if_sound(call, *mart, add_totals);
   } else {
     call.rows();
@@ -102,4 +104,4 @@ SQL_FUNCTION(checked_totals) {
   return pg::kVoid;
 }
 
-}  // namespace late_arrival::mart
+}  // namespace late_arrival::run

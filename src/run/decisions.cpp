@@ -4,23 +4,23 @@
 #include "catalog/store.hpp"
 #include "finality/date_states.hpp"
 #include "finality/rules.hpp"
+#include "journal/journal.hpp"
 #include "mart/health.hpp"
 #include "run/run.hpp"
-#include "touched/journal.hpp"
 
-namespace late_arrival::mart {
+namespace late_arrival::run {
 namespace {
 
-Mart mart_to_decide_on(const pg::Call& call, const char* function) {
+catalog::Mart mart_to_decide_on(const pg::Call& call, const char* function) {
   pg::require_writable(function);
-  const TableId id = marts::require_own_dated(call.required<Oid>(0)).id;
-  resume();
+  const TableId id = catalog::marts::require_own_dated(call.required<Oid>(0)).id;
+  mart::resume();
   lock_runnable({id});
-  return marts::require(id);
+  return catalog::marts::require(id);
 }
 
-void catch_up(const Mart& mart, const char* function) {
-  for (const Mart& due : lock_runnable({mart.id}))
+void catch_up(const catalog::Mart& mart, const char* function) {
+  for (const catalog::Mart& due : lock_runnable({mart.id}))
     reconcile(due, {fmt::format("before {}", function)});
 }
 
@@ -32,7 +32,7 @@ Day finite_day(const pg::Call& call, int position) {
       .hint("Give a finite date.");
 }
 
-std::string reason_from(const pg::Call& call, int position, const Mart& mart) {
+std::string reason_from(const pg::Call& call, int position, const catalog::Mart& mart) {
   const std::optional<std::string> reason = call.optional<std::string>(position);
   if (reason && reason->find_first_not_of(" \t\r\n") != std::string::npos) return *reason;
   throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE,
@@ -40,16 +40,16 @@ std::string reason_from(const pg::Call& call, int position, const Mart& mart) {
       .hint("Say why; it is kept in late_arrival.runs.");
 }
 
-void require_ready_to_close(const Plan& plan, Day through) {
+void require_ready_to_close(const mart::Plan& plan, Day through) {
   const finality::Rules rules{plan};
-  for (const pg::Row& row : store::run(R"(
+  for (const pg::Row& row : catalog::store::run(R"(
       SELECT business_date, 'is not published' FROM date_state
       WHERE mart_id = $1 AND business_date <= $2 AND is_unpublished
       UNION ALL
       SELECT business_date, 'has a control total that does not match' FROM checked_total
       WHERE mart_id = $1 AND business_date <= $2 AND NOT matches
       ORDER BY 1, 2)",
-                                       plan.mart().id, through)) {
+                                                plan.mart().id, through)) {
     const auto date = row.get<Day>(0);
     if (rules.is_closed(date) || rules.is_retired(date) || rules.period_end(date) > through)
       continue;
@@ -67,8 +67,8 @@ void require_ready_to_close(const Plan& plan, Day through) {
 SQL_FUNCTION(close_period) {
   const Day through = finite_day(call, 1);
   const auto force = call.required<bool>(3);
-  const Mart mart = mart_to_decide_on(call, "late_arrival.close_period()");
-  Policy policy = policies::of_mart(mart.id);
+  const catalog::Mart mart = mart_to_decide_on(call, "late_arrival.close_period()");
+  catalog::Policy policy = catalog::policies::of_mart(mart.id);
   if (policy.finality.is_closed(through)) {
     pg::report(NOTICE, fmt::format("mart \"{}\" is already closed through {}", mart.name,
                                    pg::to_text(policy.finality.closed_through)));
@@ -76,9 +76,9 @@ SQL_FUNCTION(close_period) {
   }
 
   catch_up(mart, "close_period");
-  if (!force) require_ready_to_close(Plan{mart}, through);
+  if (!force) require_ready_to_close(mart::Plan{mart}, through);
   policy.finality.closed_through = through;
-  policies::save(mart.id, policy);
+  catalog::policies::save(mart.id, policy);
   record_decision(mart,
                   {call.optional<std::string>(2), {}, audit::Action::close, {kOpenStart, through}});
 
@@ -93,14 +93,14 @@ SQL_FUNCTION(close_period) {
 
 SQL_FUNCTION(reopen) {
   const Day from = finite_day(call, 1);
-  const Mart mart = mart_to_decide_on(call, "late_arrival.reopen()");
+  const catalog::Mart mart = mart_to_decide_on(call, "late_arrival.reopen()");
   const std::string reason = reason_from(call, 2, mart);
-  const Plan plan{mart};
+  const mart::Plan plan{mart};
   const Day first_date = std::min(from, finality::Rules{plan}.date_holding(from));
 
-  Policy policy = policies::of_mart(mart.id);
+  catalog::Policy policy = catalog::policies::of_mart(mart.id);
   policy.finality.reopen(from, plan.shape().today());
-  policies::save(mart.id, policy);
+  catalog::policies::save(mart.id, policy);
   record_decision(mart, {reason, {}, audit::Action::reopen, {from, kOpenEnd}});
   journal::touch_mart(mart.id, ChangeKind::recheck,
                       finality::held_dates(mart.id, {first_date, kOpenEnd}));
@@ -109,7 +109,7 @@ SQL_FUNCTION(reopen) {
 
 SQL_FUNCTION(release) {
   const DayRange days = call.days(1, 2);
-  const Mart mart = mart_to_decide_on(call, "late_arrival.release()");
+  const catalog::Mart mart = mart_to_decide_on(call, "late_arrival.release()");
   const std::string reason = reason_from(call, 3, mart);
   catch_up(mart, "release");
   add_summary(call.rows(), mart, reconcile(mart, {reason, {}, audit::Action::release, days}));
@@ -121,21 +121,21 @@ SQL_FUNCTION(retire) {
   const auto table = call.required<Oid>(0);
   const Day before = finite_day(call, 1);
   pg::require_ownership(table);
-  const Source source = sources::require_tracked(table);
-  resume();
+  const catalog::Source source = catalog::sources::require_tracked(table);
+  mart::resume();
 
   // Every mart must have its figures before the rows may go, whoever owns it.
-  const std::vector<TableId> readers = marts::readers_of(source.id);
-  lock_marts(readers);
+  const std::vector<TableId> readers = catalog::marts::readers_of(source.id);
+  mart::lock_marts(readers);
   for (const TableId id : readers) {
-    const Mart mart = marts::require(id);
-    finality::require_retirable(Plan{mart}, source.id, before);
+    const catalog::Mart mart = catalog::marts::require(id);
+    finality::require_retirable(mart::Plan{mart}, source.id, before);
     reconcile(mart, {"before retire"});
   }
 
-  policies::retire(source.id, before);
+  catalog::policies::retire(source.id, before);
   for (const TableId id : readers) {
-    const Plan plan{marts::require(id)};
+    const mart::Plan plan{catalog::marts::require(id)};
     const DateSet retired = finality::Rules{plan}.retired();
     const DateSet waiting = finality::deferred_dates(id, kAllDays).intersection(retired);
     for (const auto& [date, state] :
@@ -152,4 +152,4 @@ SQL_FUNCTION(retire) {
   return pg::kVoid;
 }
 
-}  // namespace late_arrival::mart
+}  // namespace late_arrival::run

@@ -11,7 +11,7 @@
 #include "pg/query.hpp"
 #include "pg/sorter.hpp"
 
-namespace late_arrival::mart {
+namespace late_arrival::run {
 namespace {
 
 // The run that history starts from: the last fill of a new table, or else the adoption.
@@ -20,20 +20,21 @@ struct Beginning {
   pg::Instant at;
 };
 
-Beginning beginning_of(const Mart& mart, const pg::HeldSnapshot& snapshot) {
-  const pg::Result rows = store::run_at(snapshot, R"(
+Beginning beginning_of(const catalog::Mart& mart, const pg::HeldSnapshot& snapshot) {
+  const pg::Result rows = catalog::store::run_at(snapshot, R"(
       (SELECT run_id, started_at FROM run WHERE mart_id = $1 AND action = 'fill' ORDER BY started_at DESC LIMIT 1)
       UNION ALL
       (SELECT run_id, started_at FROM run WHERE mart_id = $1 ORDER BY started_at LIMIT 1)
       ORDER BY 1 DESC)",
-                                        mart.id);
+                                                 mart.id);
   if (rows.empty()) return {RunId{PG_INT64_MAX}, pg::Instant{DT_NOEND}};
   return {rows.scalar<RunId>(), rows.front().get<pg::Instant>(1)};
 }
 
 class PastState {
  public:
-  PastState(const Mart& mart, const pg::HeldSnapshot& snapshot, const pg::RowWriter& result)
+  PastState(const catalog::Mart& mart, const pg::HeldSnapshot& snapshot,
+            const pg::RowWriter& result)
       : mart_{mart},
         snapshot_{snapshot},
         result_{result},
@@ -119,7 +120,7 @@ class PastState {
                        columns, last_changed, later_audit(run), pg::name_of(mart_.table).sql());
   }
 
-  void select(const std::string& text, const RowHandler& on_row) const {
+  void select(const std::string& text, const pg::RowHandler& on_row) const {
     pg::run_select(pg::prepare_select(text), snapshot_.get(), on_row);
   }
 
@@ -168,10 +169,10 @@ class PastState {
         .hint("Ask for a later state, or read late_arrival.audit.");
   }
 
-  const Mart& mart_;
+  const catalog::Mart& mart_;
   const pg::HeldSnapshot& snapshot_;
   const pg::RowWriter& result_;
-  Shape shape_;
+  mart::Shape shape_;
   std::optional<pg::TableColumn> refreshed_ = refreshed_column();
   std::vector<int> all_columns_;
   pg::Sorter sorter_;
@@ -180,7 +181,7 @@ class PastState {
 // `find_run` gives the wanted run's id, if there is one.
 template <typename FindRun>
 void emit_past(pg::Call& call, const FindRun& find_run) {
-  const Mart mart = marts::require_readable(call.table_of_row_type(0));
+  const catalog::Mart mart = catalog::marts::require_readable(call.table_of_row_type(0));
   pg::lock_table(mart.table, AccessShareLock);
   const auto snapshot = pg::HeldSnapshot::of_transaction();
   const Beginning beginning = beginning_of(mart, snapshot);
@@ -199,29 +200,30 @@ void emit_past(pg::Call& call, const FindRun& find_run) {
 }  // namespace
 
 SQL_FUNCTION(as_of) {
-  emit_past(call, [&](const Mart& mart, const pg::HeldSnapshot& snapshot) {
-    return store::run_at(snapshot,
-                         "SELECT run_id FROM run WHERE mart_id = $1 AND started_at <= $2 "
-                         "ORDER BY started_at DESC LIMIT 1",
-                         mart.id, call.required<pg::Instant>(1));
+  emit_past(call, [&](const catalog::Mart& mart, const pg::HeldSnapshot& snapshot) {
+    return catalog::store::run_at(snapshot,
+                                  "SELECT run_id FROM run WHERE mart_id = $1 AND started_at <= $2 "
+                                  "ORDER BY started_at DESC LIMIT 1",
+                                  mart.id, call.required<pg::Instant>(1));
   });
   return pg::kVoid;
 }
 
 SQL_FUNCTION(as_of_run) {
-  emit_past(call, [&](const Mart& mart, const pg::HeldSnapshot& snapshot) {
-    return store::run_at(snapshot, "SELECT run_id FROM run WHERE mart_id = $1 AND run_id = $2",
-                         mart.id, call.required<RunId>(1));
+  emit_past(call, [&](const catalog::Mart& mart, const pg::HeldSnapshot& snapshot) {
+    return catalog::store::run_at(snapshot,
+                                  "SELECT run_id FROM run WHERE mart_id = $1 AND run_id = $2",
+                                  mart.id, call.required<RunId>(1));
   });
   return pg::kVoid;
 }
 
 SQL_FUNCTION(why_changed) {
-  const Mart mart = marts::require_readable(call.required<Oid>(0));
+  const catalog::Mart mart = catalog::marts::require_readable(call.required<Oid>(0));
   DayRange days = call.days(1, 2);
   // A broken mart still has its history, with its dates taken as they are.
   pg::attempt([&] {
-    const Plan plan{mart};
+    const mart::Plan plan{mart};
     if (is_finite(days.first))
       days.first = std::min(days.first, finality::Rules{plan}.date_holding(days.first));
   });
@@ -242,4 +244,4 @@ SQL_FUNCTION(why_changed) {
   return pg::kVoid;
 }
 
-}  // namespace late_arrival::mart
+}  // namespace late_arrival::run

@@ -5,7 +5,7 @@
 #include "pg/query.hpp"
 #include "pg/trigger.hpp"
 
-namespace late_arrival::mart {
+namespace late_arrival::run {
 namespace {
 
 // The table that a run is writing, and how deep in triggers the run itself is.
@@ -21,7 +21,7 @@ int32 trigger_depth() {
 }
 
 // The mart's columns go by position, so that no name of the user's can clash with ours.
-std::vector<pg::Column> change_columns(const Shape& shape) {
+std::vector<pg::Column> change_columns(const mart::Shape& shape) {
   std::vector<pg::Column> columns;
   for (pg::Column column : shape.columns()) {  // NOLINT(*-slicing, *-for-range-copy)
     column.name = fmt::format("c{}", columns.size());
@@ -33,9 +33,10 @@ std::vector<pg::Column> change_columns(const Shape& shape) {
 
 }  // namespace
 
-Merge::Merge(const Plan& plan) : plan_{plan}, rows_{"difference", change_columns(plan.shape())} {}
+Merge::Merge(const mart::Plan& plan)
+    : plan_{plan}, rows_{"difference", change_columns(plan.shape())} {}
 
-void Merge::add(const Change& change) const {
+void Merge::add(const mart::Change& change) const {
   const int width = static_cast<int>(plan_.shape().columns().size());
   pg::RowValues values = pg::values_of(change.either());
   values.resize(width);
@@ -49,7 +50,7 @@ void Merge::add(const Change& change) const {
 
 // Rows are matched by address: it is exact for any grain, and the mart's lock keeps it valid.
 std::string Merge::statement() const {
-  const Shape& shape = plan_.shape();
+  const mart::Shape& shape = plan_.shape();
   std::vector<std::string> names = pg::names_of(shape.columns());
   std::vector<std::string> values;
   for (std::size_t i = 0; i < names.size(); ++i) values.push_back(fmt::format("d.c{}", i));
@@ -95,8 +96,9 @@ void Merge::execute(pg::Instant refreshed_at) {
 SQL_FUNCTION(guard_mart) {
   const Oid table = RelationGetRelid(pg::trigger_data(call, TRIGGER_EVENT_BEFORE).tg_relation);
   if (table == pass.table && trigger_depth() == pass.trigger_depth + 1) return pg::kVoid;
-  if (store::is_restoring()) return pg::kVoid;
-  const std::optional<Mart> mart = marts::of_table(pg::with_ancestors(table).back());
+  if (catalog::store::is_restoring()) return pg::kVoid;
+  const std::optional<catalog::Mart> mart =
+      catalog::marts::of_table(pg::with_ancestors(table).back());
   if (!mart) return pg::kVoid;
   throw pg::Error{ERRCODE_WRONG_OBJECT_TYPE,
                   fmt::format("cannot change mart \"{}\" directly", mart->name)}
@@ -105,4 +107,4 @@ SQL_FUNCTION(guard_mart) {
           "Change its source, or free the table with late_arrival.drop_mart(keep_table => true).");
 }
 
-}  // namespace late_arrival::mart
+}  // namespace late_arrival::run

@@ -3,20 +3,20 @@
 
 #include "mart/comparison.hpp"
 
-namespace late_arrival::mart {
+namespace late_arrival::run {
 
 class Merge {
  public:
-  explicit Merge(const Plan& plan);
+  explicit Merge(const mart::Plan& plan);
 
-  void add(const Change& change) const;
+  void add(const mart::Change& change) const;
   void execute(pg::Instant refreshed_at);
 
  private:
   [[nodiscard]] std::string statement() const;
 
-  const Plan& plan_;
+  const mart::Plan& plan_;
   pg::NamedRows rows_;
 };
 
-}  // namespace late_arrival::mart
+}  // namespace late_arrival::run

@@ -6,26 +6,26 @@
 #include "capture/poll.hpp"
 #include "delta/recompute.hpp"
 #include "finality/review.hpp"
+#include "journal/tidy.hpp"
 #include "mart/health.hpp"
 #include "mart/pending.hpp"
 #include "pg/memory.hpp"
 #include "pg/query.hpp"
 #include "run/merge.hpp"
-#include "touched/tidy.hpp"
 
 extern "C" {
 #include "utils/syscache.h"
 }
 
-namespace late_arrival::mart {
+namespace late_arrival::run {
 namespace {
 
 // A run that saw this many marks tidies its inputs, so that the next one has fewer to read.
 constexpr std::size_t kMarksWorthTidying = 500;
 
 // The rows of a statement under way are visible before their marks are written.
-void require_no_open_write(const Plan& plan) {
-  for (const Input& input : plan.inputs()) {
+void require_no_open_write(const mart::Plan& plan) {
+  for (const mart::Input& input : plan.inputs()) {
     if (!input.source || !capture::is_being_written(input.id)) continue;
     throw pg::Error{
         ERRCODE_OBJECT_IN_USE,
@@ -36,9 +36,9 @@ void require_no_open_write(const Plan& plan) {
 }
 
 // To a snapshot from before a TRUNCATE or a rewrite, the table looks empty.
-void require_tables_as_old_as(const Plan& plan, const pg::HeldSnapshot& snapshot) {
+void require_tables_as_old_as(const mart::Plan& plan, const pg::HeldSnapshot& snapshot) {
   if (!IsolationUsesXactSnapshot()) return;
-  std::vector<Oid> roots = tables_of(plan.leaves());
+  std::vector<Oid> roots = mart::tables_of(plan.leaves());
   roots.push_back(plan.mart().table);
   for (const Oid root : roots) {
     for (const Oid table : pg::with_descendants(root)) {
@@ -59,7 +59,7 @@ void require_tables_as_old_as(const Plan& plan, const pg::HeldSnapshot& snapshot
 }
 
 // Dates that were marked one by one count even if they have no rows.
-std::int32_t count_dates(const DateSet& pending, const Comparison& comparison) {
+std::int32_t count_dates(const DateSet& pending, const mart::Comparison& comparison) {
   DateSet dates;
   for (const DayRange range : pending.ranges()) {
     if (range.can_be_listed()) dates.add(range);
@@ -71,15 +71,15 @@ std::int32_t count_dates(const DateSet& pending, const Comparison& comparison) {
 }
 
 // Marts that read this one get its changes' causes, with the times of the original writes.
-void pass_marks_on(const Mart& mart, const PendingWork& work,
+void pass_marks_on(const catalog::Mart& mart, const mart::PendingWork& work,
                    const std::vector<audit::ChangedDate>& changed) {
-  if (changed.empty() || marts::readers_of(mart.id).empty()) return;
+  if (changed.empty() || catalog::marts::readers_of(mart.id).empty()) return;
   DateSet dates;
   for (const audit::ChangedDate& date : changed) dates.add(date.date);
 
   journal::Writer journal;
   DateSet explained;
-  for (const Cause& cause : work.causes) {
+  for (const mart::Cause& cause : work.causes) {
     journal::Mark mark = cause.mark;
     if (mark.kind == ChangeKind::recheck) continue;
     if (mark.kind == ChangeKind::partition_removed) mark.kind = ChangeKind::touch;
@@ -103,14 +103,14 @@ void pass_marks_on(const Mart& mart, const PendingWork& work,
   }
 }
 
-audit::Run describe(const Mart& mart, const RunRequest& request) {
+audit::Run describe(const catalog::Mart& mart, const RunRequest& request) {
   audit::Run run{mart.id, {}, request.run_by.value_or(pg::acting_role_name()), request.reason};
   run.action = request.action;
   run.days = request.days;
   return run;
 }
 
-finality::Licence licence_of(const Plan& plan, const RunRequest& request) {
+finality::Licence licence_of(const mart::Plan& plan, const RunRequest& request) {
   finality::Licence licence{request.action == audit::Action::fill, request.is_adoption};
   if (request.action != audit::Action::release) return licence;
   DayRange days = request.days;
@@ -120,24 +120,24 @@ finality::Licence licence_of(const Plan& plan, const RunRequest& request) {
   return licence;
 }
 
-std::int64_t& count_of(const Change& change, audit::Run& run) {
+std::int64_t& count_of(const mart::Change& change, audit::Run& run) {
   if (change.published == nullptr) return run.inserted;
   return change.actual == nullptr ? run.deleted : run.updated;
 }
 
 }  // namespace
 
-RunSummary reconcile(const Mart& mart, const RunRequest& request) {
+RunSummary reconcile(const catalog::Mart& mart, const RunRequest& request) {
   const pg::ScratchContext memory;
   const pg::ContextSwitch for_this_run = memory.fresh();
   RunSummary summary{{}, describe(mart, request)};
   audit::Run& run = summary.run;
 
-  const Plan plan = mended_plan(mart);
+  const mart::Plan plan = mart::mended_plan(mart);
   require_no_open_write(plan);
-  for (const Source& source : plan.polled_sources()) capture::poll(source, mart.id);
+  for (const catalog::Source& source : plan.polled_sources()) capture::poll(source, mart.id);
   const auto snapshot = pg::HeldSnapshot::of_transaction();
-  const PendingWork work = pending_work(plan, snapshot);
+  const mart::PendingWork work = mart::pending_work(plan, snapshot);
   const finality::Licence licence = licence_of(plan, request);
   if (work.empty() && licence.released.empty()) return summary;
 
@@ -145,10 +145,10 @@ RunSummary reconcile(const Mart& mart, const RunRequest& request) {
   run.started_at = journal::acknowledge(mart.id, work.backlog, snapshot);
   if (work.dates.empty() && licence.released.empty()) return summary;
   const pg::ErrorContext context{fmt::format("reconciling mart \"{}\"", mart.name)};
-  Progress progress{mart.id};
+  mart::Progress progress{mart.id};
 
   finality::Review review{plan, work, licence, snapshot};
-  Comparison comparison{plan, review.dates(), snapshot, progress};
+  mart::Comparison comparison{plan, review.dates(), snapshot, progress};
   delta::Recomputation recomputation{plan, work, snapshot};
   recomputation.compute(review.dates(), review.settled_dates(), comparison.rows_by_date(),
                         [&](TupleTableSlot& row) {
@@ -161,7 +161,7 @@ RunSummary reconcile(const Mart& mart, const RunRequest& request) {
 
   Merge merge{plan};
   const audit::Restatements restatements;
-  comparison.for_each_change([&](const Change& change) {
+  comparison.for_each_change([&](const mart::Change& change) {
     if (change.actual == nullptr && !recomputation.covers(*change.published)) return;
     if (!review.admit(change)) return;
     merge.add(change);
@@ -169,7 +169,7 @@ RunSummary reconcile(const Mart& mart, const RunRequest& request) {
     if (!licence.is_first_fill) restatements.add(finality::restatement_of(plan.shape(), change));
   });
 
-  progress.begin(Progress::Phase::writing);
+  progress.begin(mart::Progress::Phase::writing);
   merge.execute(run.started_at);
   const std::vector<audit::ChangedDate> changed = review.changed_dates();
   summary.id = audit::append(run, restatements, changed);
@@ -177,36 +177,36 @@ RunSummary reconcile(const Mart& mart, const RunRequest& request) {
   pass_marks_on(mart, work, changed);
 
   if (work.backlog.seen.size() >= kMarksWorthTidying) {
-    for (const Input& input : plan.inputs()) journal::tidy(input.id);
+    for (const mart::Input& input : plan.inputs()) journal::tidy(input.id);
     journal::tidy(mart.id);
   }
   return summary;
 }
 
-void record_decision(const Mart& mart, const RunRequest& request) {
+void record_decision(const catalog::Mart& mart, const RunRequest& request) {
   audit::Run run = describe(mart, request);
   run.started_at = journal::stamp(mart.id, pg::HeldSnapshot::of_transaction());
   audit::append(run, {}, {});
 }
 
-void add_summary(const pg::RowWriter& rows, const Mart& mart, const RunSummary& summary) {
+void add_summary(const pg::RowWriter& rows, const catalog::Mart& mart, const RunSummary& summary) {
   const audit::Run& run = summary.run;
   rows.add(mart.table, summary.id, run.method, run.dates, run.inserted, run.updated, run.deleted,
            summary.held);
 }
 
-std::vector<Mart> lock_runnable(const std::vector<TableId>& marts) {
-  const auto is_runnable = [](const std::optional<Mart>& mart) {
+std::vector<catalog::Mart> lock_runnable(const std::vector<TableId>& marts) {
+  const auto is_runnable = [](const std::optional<catalog::Mart>& mart) {
     return mart && OidIsValid(mart->table) && pg::owns(GetUserId(), mart->table);
   };
-  std::vector<TableId> order = with_upstream(marts);
-  std::erase_if(order, [&](TableId id) { return !is_runnable(marts::find(id)); });
-  lock_marts(order);
+  std::vector<TableId> order = mart::with_upstream(marts);
+  std::erase_if(order, [&](TableId id) { return !is_runnable(catalog::marts::find(id)); });
+  mart::lock_marts(order);
 
   // Whoever held a lock may have redefined or dropped the mart.
-  std::vector<Mart> runnable;
+  std::vector<catalog::Mart> runnable;
   for (const TableId id : order) {
-    if (std::optional<Mart> mart = marts::find(id); mart && is_runnable(mart)) {
+    if (std::optional<catalog::Mart> mart = catalog::marts::find(id); mart && is_runnable(mart)) {
       runnable.push_back(*std::move(mart));
     }
   }
@@ -219,18 +219,18 @@ SQL_FUNCTION(reconcile) {
   const RunRequest request{call.optional<std::string>(1)};
   std::vector<TableId> wanted;
   if (table) {
-    wanted = {marts::require(*table).id};
+    wanted = {catalog::marts::require(*table).id};
     pg::require_ownership(*table);
   } else {
-    wanted = marts::all();
+    wanted = catalog::marts::all();
   }
-  resume();
+  mart::resume();
 
   const pg::RowWriter rows = call.rows();
-  for (const Mart& mart : lock_runnable(wanted)) {
+  for (const catalog::Mart& mart : lock_runnable(wanted)) {
     // A mart that was not asked for by name must not hold up the others.
-    if (const std::optional<std::string> problem = table ? std::nullopt : problem_of(mart)) {
-      alert_if_broken(mart.id);
+    if (const std::optional<std::string> problem = table ? std::nullopt : mart::problem_of(mart)) {
+      mart::alert_if_broken(mart.id);
       pg::report(WARNING, fmt::format("skipping mart \"{}\"", mart.name), *problem);
       continue;
     }
@@ -239,4 +239,4 @@ SQL_FUNCTION(reconcile) {
   return pg::kVoid;
 }
 
-}  // namespace late_arrival::mart
+}  // namespace late_arrival::run

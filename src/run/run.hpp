@@ -9,7 +9,7 @@
 #include "audit/audit.hpp"
 #include "catalog/marts.hpp"
 
-namespace late_arrival::mart {
+namespace late_arrival::run {
 
 struct RunRequest {
   std::optional<std::string> reason;
@@ -29,15 +29,15 @@ struct RunSummary {
 };
 
 // Both need the mart's lock.
-RunSummary reconcile(const Mart& mart, const RunRequest& request);
+RunSummary reconcile(const catalog::Mart& mart, const RunRequest& request);
 // Records a close or a reopening as a run that changes no row.
-void record_decision(const Mart& mart, const RunRequest& request);
+void record_decision(const catalog::Mart& mart, const RunRequest& request);
 
 // Those of the marts, and of the marts under them, that the current role owns.  They come locked,
 // each after the ones that it reads.
-std::vector<Mart> lock_runnable(const std::vector<TableId>& marts);
+std::vector<catalog::Mart> lock_runnable(const std::vector<TableId>& marts);
 
 // A row of the result of reconcile() or release().
-void add_summary(const pg::RowWriter& rows, const Mart& mart, const RunSummary& summary);
+void add_summary(const pg::RowWriter& rows, const catalog::Mart& mart, const RunSummary& summary);
 
-}  // namespace late_arrival::mart
+}  // namespace late_arrival::run

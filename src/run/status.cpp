@@ -8,20 +8,20 @@
 #include "mart/health.hpp"
 #include "mart/pending.hpp"
 
-namespace late_arrival::mart {
+namespace late_arrival::run {
 namespace {
 
 // The mart's own pending marks, and those that have yet to come up from the marts under it.
-std::vector<Cause> all_causes(const Plan& plan, const pg::HeldSnapshot& snapshot) {
+std::vector<mart::Cause> all_causes(const mart::Plan& plan, const pg::HeldSnapshot& snapshot) {
   pg::call(check_stack_depth);
-  std::vector<Cause> causes = pending_work(plan, snapshot).causes;
-  if (causes.empty() && has_drifted(plan)) {
+  std::vector<mart::Cause> causes = mart::pending_work(plan, snapshot).causes;
+  if (causes.empty() && mart::has_drifted(plan)) {
     causes.push_back({{}, DateSet::everything()});
     causes.back().mark.first_written_at = pg::clock_now();
   }
-  for (const Input& input : plan.inputs()) {
+  for (const mart::Input& input : plan.inputs()) {
     if (input.source) continue;
-    for (Cause& cause : all_causes(Plan{marts::require(input.id)}, snapshot)) {
+    for (mart::Cause& cause : all_causes(mart::Plan{catalog::marts::require(input.id)}, snapshot)) {
       cause.dates = plan.dates_affected(input.id, cause.dates);
       causes.push_back(std::move(cause));
     }
@@ -46,14 +46,15 @@ struct Strategy {
   std::string reason;
 };
 
-Strategy strategy_of(const Plan& plan) {
+Strategy strategy_of(const mart::Plan& plan) {
   std::vector<std::string> costs;
-  for (const Leaf& leaf : plan.leaves()) {
+  for (const mart::Leaf& leaf : plan.leaves()) {
     if (std::ranges::count(costs, leaf.cost()) == 0) costs.push_back(leaf.cost());
   }
   Strategy strategy{"dates", join(costs, " ")};
-  if (std::ranges::any_of(plan.leaves(), &Leaf::spreads)) strategy.name = "window";
-  if (std::ranges::none_of(plan.leaves(), &Leaf::is_proved) || !plan.whole_mart_reasons().empty()) {
+  if (std::ranges::any_of(plan.leaves(), &mart::Leaf::spreads)) strategy.name = "window";
+  if (std::ranges::none_of(plan.leaves(), &mart::Leaf::is_proved) ||
+      !plan.whole_mart_reasons().empty()) {
     strategy.name = "whole";
   }
   return strategy;
@@ -65,16 +66,16 @@ struct Status {
   std::optional<std::string> problem;
 };
 
-Status status_of(const Mart& mart) {
+Status status_of(const catalog::Mart& mart) {
   Status status;
   const std::optional<pg::Error> error = pg::attempt([&] {
-    const Plan plan{mart};
+    const mart::Plan plan{mart};
     status.strategy = strategy_of(plan);
     status.pending = list_pending(plan, pg::HeldSnapshot::of_transaction());
-    for (const TableId id : with_upstream({mart.id})) {
-      if (id != mart.id) require_watched(Plan{marts::require(id)});
+    for (const TableId id : mart::with_upstream({mart.id})) {
+      if (id != mart.id) mart::require_watched(mart::Plan{catalog::marts::require(id)});
     }
-    require_watched(plan);
+    mart::require_watched(plan);
   });
   if (!error) return status;
   if (error->is_lock_conflict()) throw pg::Error{error->data()};
@@ -83,26 +84,27 @@ Status status_of(const Mart& mart) {
   return status;
 }
 
-std::string_view state_of(const Mart& mart, const Status& status) {
-  if (!store::is_active()) return "paused";
+std::string_view state_of(const catalog::Mart& mart, const Status& status) {
+  if (!catalog::store::is_active()) return "paused";
   if (status.problem) return "broken";
   const bool failing =
-      !store::run("SELECT FROM consumer WHERE consumer_id = $1 AND failures > 0", mart.id).empty();
+      !catalog::store::run("SELECT FROM consumer WHERE consumer_id = $1 AND failures > 0", mart.id)
+           .empty();
   return failing ? "failing" : "ok";
 }
 
 }  // namespace
 
-std::optional<Mart> readable_mart(const pg::Call& call) {
-  std::optional<Mart> mart = marts::find(call.required<TableId>(0));
+std::optional<catalog::Mart> readable_mart(const pg::Call& call) {
+  std::optional<catalog::Mart> mart = catalog::marts::find(call.required<TableId>(0));
   if (mart && OidIsValid(mart->table) && !pg::can_read_all(GetUserId(), mart->table)) mart.reset();
   return mart;
 }
 
-FirstTouches list_pending(const Plan& plan, const pg::HeldSnapshot& snapshot) {
-  const std::vector<Cause> causes = all_causes(plan, snapshot);
+FirstTouches list_pending(const mart::Plan& plan, const pg::HeldSnapshot& snapshot) {
+  const std::vector<mart::Cause> causes = all_causes(plan, snapshot);
   DateSet open;
-  for (const Cause& cause : causes) {
+  for (const mart::Cause& cause : causes) {
     if (!cause.dates.can_be_listed()) open.add(cause.dates);
   }
   DateSet present;
@@ -112,7 +114,7 @@ FirstTouches list_pending(const Plan& plan, const pg::HeldSnapshot& snapshot) {
   }
 
   FirstTouches touches;
-  for (const Cause& cause : causes) {
+  for (const mart::Cause& cause : causes) {
     pg::check_for_interrupts();
     DateSet dates = cause.dates.can_be_listed() ? cause.dates : cause.dates.intersection(present);
     for (const DayRange range : cause.dates.ranges()) {
@@ -129,7 +131,7 @@ FirstTouches list_pending(const Plan& plan, const pg::HeldSnapshot& snapshot) {
 
 SQL_FUNCTION(mart_status) {
   const pg::RowWriter rows = call.rows();
-  if (const std::optional<Mart> mart = readable_mart(call)) {
+  if (const std::optional<catalog::Mart> mart = readable_mart(call)) {
     const Status status = status_of(*mart);
     const std::optional<Strategy>& strategy = status.strategy;
     rows.add(state_of(*mart, status), strategy ? std::optional{strategy->name} : std::nullopt,
@@ -141,11 +143,11 @@ SQL_FUNCTION(mart_status) {
 
 SQL_FUNCTION(pending_dates) {
   const pg::RowWriter rows = call.rows();
-  if (const std::optional<Mart> mart = readable_mart(call)) {
+  if (const std::optional<catalog::Mart> mart = readable_mart(call)) {
     for (const auto& [date, first_touched_at] : status_of(*mart).pending)
       rows.add(date, first_touched_at);
   }
   return pg::kVoid;
 }
 
-}  // namespace late_arrival::mart
+}  // namespace late_arrival::run

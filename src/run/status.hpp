@@ -6,15 +6,15 @@
 
 #include "mart/plan.hpp"
 
-namespace late_arrival::mart {
+namespace late_arrival::run {
 
 // The mart whose id is a view function's argument.  The planner may call the function before it
 // has applied the view's filter, so it gives nothing if the current role cannot read the mart.
-std::optional<Mart> readable_mart(const pg::Call& call);
+std::optional<catalog::Mart> readable_mart(const pg::Call& call);
 
 using FirstTouches = std::map<BusinessDate, pg::Instant>;
 
 // An open range stands for the dates in it that the table has, or for one NULL if it has none.
-FirstTouches list_pending(const Plan& plan, const pg::HeldSnapshot& snapshot);
+FirstTouches list_pending(const mart::Plan& plan, const pg::HeldSnapshot& snapshot);
 
-}  // namespace late_arrival::mart
+}  // namespace late_arrival::run

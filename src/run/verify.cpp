@@ -8,29 +8,29 @@
 #include "mart/pending.hpp"
 #include "pg/query.hpp"
 
-namespace late_arrival::mart {
+namespace late_arrival::run {
 
 SQL_FUNCTION(verify) {
-  const Plan plan{marts::require_readable(call.required<Oid>(0))};
-  require_watched(plan);
+  const mart::Plan plan{catalog::marts::require_readable(call.required<Oid>(0))};
+  mart::require_watched(plan);
   const auto snapshot = pg::HeldSnapshot::of_transaction();
-  DateSet excused = pending_work(plan, snapshot).dates;
+  DateSet excused = mart::pending_work(plan, snapshot).dates;
   for (const auto& [date, state] :
        finality::load_states(plan.mart().id, DateSet::everything(), snapshot)) {
     if (state.hold || state.is_unpublished) excused.add(date);
   }
-  for (const Source& source : plan.polled_sources()) {
+  for (const catalog::Source& source : plan.polled_sources()) {
     const DateSet changed = capture::peek(source, plan.mart().id);
     if (!changed.empty()) excused.add(plan.dates_affected(source.id, changed));
   }
   const DateSet dates = finality::Rules{plan}.unretired(DateSet::everything());
 
   const pg::RowWriter rows = call.rows();
-  const Shape& shape = plan.shape();
-  Progress progress{plan.mart().id};
-  Comparison comparison{plan, dates, snapshot, progress};
+  const mart::Shape& shape = plan.shape();
+  mart::Progress progress{plan.mart().id};
+  mart::Comparison comparison{plan, dates, snapshot, progress};
   plan.compute(dates, snapshot, [&](TupleTableSlot& row) { comparison.add_actual(row); });
-  comparison.for_each_change([&](const Change& change) {
+  comparison.for_each_change([&](const mart::Change& change) {
     if (excused.contains(change.date)) return;
     rows.add(change.date, shape.grain_of(change.either()), shape.measures_of(change.published),
              shape.measures_of(change.actual));
@@ -39,7 +39,7 @@ SQL_FUNCTION(verify) {
 }
 
 SQL_FUNCTION(live) {
-  const Plan plan{marts::require_readable(call.table_of_row_type(0))};
+  const mart::Plan plan{catalog::marts::require_readable(call.table_of_row_type(0))};
   const pg::RowWriter rows = call.rows();
   const std::vector<pg::TableColumn>& columns = plan.shape().columns();
   plan.compute(DateSet::everything(), pg::HeldSnapshot::of_transaction(), [&](TupleTableSlot& row) {
@@ -51,4 +51,4 @@ SQL_FUNCTION(live) {
   return pg::kVoid;
 }
 
-}  // namespace late_arrival::mart
+}  // namespace late_arrival::run

@@ -1,7 +1,7 @@
 #include "setup/arguments.hpp"
 
 #include "pg/time_zone.hpp"
-#include "touched/board.hpp"
+#include "shmem/worker_slots.hpp"
 
 namespace late_arrival::setup {
 
@@ -18,7 +18,7 @@ std::string time_zone_named(const std::string& name) {
 }
 
 void notice_if_no_worker(const char* kind, const std::string& name, const char* function) {
-  if (touched::is_shared()) return;
+  if (shmem::is_shared()) return;
   pg::report(NOTICE, fmt::format("no background worker is running for {} \"{}\"", kind, name), {},
              fmt::format("Add late_arrival to shared_preload_libraries, or call late_arrival.{}.",
                          function));

@@ -4,6 +4,7 @@
 #include "capture/watch.hpp"
 #include "catalog/locks.hpp"
 #include "catalog/store.hpp"
+#include "journal/journal.hpp"
 #include "mart/definition.hpp"
 #include "mart/health.hpp"
 #include "run/run.hpp"
@@ -12,15 +13,14 @@
 #include "setup/mart_request.hpp"
 #include "setup/mart_table.hpp"
 #include "setup/policy.hpp"
-#include "touched/journal.hpp"
-#include "touched/shared_set.hpp"
+#include "shmem/touched_set.hpp"
 
 namespace late_arrival::setup {
 namespace {
 
 // Whether the mart already computes what is asked for.
-bool is_in_place(const Mart& mart, const MartConfig& wanted) {
-  const MartConfig& config = mart.config;
+bool is_in_place(const catalog::Mart& mart, const catalog::MartConfig& wanted) {
+  const catalog::MartConfig& config = mart.config;
   if (config.query != wanted.query || config.date_column != wanted.date_column ||
       config.grain != wanted.grain || config.refreshed_column != wanted.refreshed_column ||
       config.time_zone != wanted.time_zone) {
@@ -31,39 +31,40 @@ bool is_in_place(const Mart& mart, const MartConfig& wanted) {
 
 // A table that another mart merely joined has capture triggers, which a mart does not need.
 void stop_capturing(const MartRequest& request) {
-  const std::optional<Source> source = sources::of_table(request.table);
+  const std::optional<catalog::Source> source = catalog::sources::of_table(request.table);
   if (!source) return;
   if (source->config.is_tracked() || source->is_dimension) {
     throw pg::Error{ERRCODE_WRONG_OBJECT_TYPE,
                     fmt::format("tracked table \"{}\" cannot become a mart", request.name.name)}
         .hint("Give the mart another name, or call late_arrival.untrack first.");
   }
-  sources::remove(source->id);
+  catalog::sources::remove(source->id);
 }
 
 // The mart itself, if it has an id yet, and the marts under it.
-std::vector<TableId> marts_involved(const MartRequest& request, tables::Inherit inherit) {
+std::vector<TableId> marts_involved(const MartRequest& request, catalog::tables::Inherit inherit) {
   std::vector<TableId> below;
   for (const mart::Leaf& leaf : request.leaves) {
     if (leaf.input && !leaf.input->source) below.push_back(leaf.input->id);
   }
   std::vector<TableId> involved = mart::with_upstream(below);
   if (OidIsValid(request.table)) {
-    if (const std::optional<TableId> id = tables::foresee_id(request.table, inherit))
+    if (const std::optional<TableId> id = catalog::tables::foresee_id(request.table, inherit))
       involved.push_back(*id);
   }
   return involved;
 }
 
 // Figures that were signed off must not go with the table that held them.
-void continue_history(const Mart& mart, const tables::Predecessor& replaced, bool is_new) {
+void continue_history(const catalog::Mart& mart, const catalog::tables::Predecessor& replaced,
+                      bool is_new) {
   if (OidIsValid(replaced.oid)) {
-    if (!store::run("SELECT FROM policy WHERE mart_id = $1", mart.id).empty())
+    if (!catalog::store::run("SELECT FROM policy WHERE mart_id = $1", mart.id).empty())
       copy_rows(replaced.oid, mart.table);
     return;
   }
-  if (!is_new) mart::record_decision(mart, {"create_mart", {}, audit::Action::fill});
-  const Finality finality = policies::of_mart(mart.id).finality;
+  if (!is_new) run::record_decision(mart, {"create_mart", {}, audit::Action::fill});
+  const Finality finality = catalog::policies::of_mart(mart.id).finality;
   if (finality.closed_through == kOpenStart && finality.aged_through == kOpenStart) return;
   audit::raise(
       {"refilled", mart.id,
@@ -72,20 +73,20 @@ void continue_history(const Mart& mart, const tables::Predecessor& replaced, boo
 }
 
 // Changes that are waiting are judged by the policy under which they were made.
-void change_policy(const Mart& mart, const PolicyOptions& options) {
-  const std::vector<Mart> locked = mart::lock_runnable({mart.id});
-  for (const Mart& due : locked) mart::reconcile(due, {"create_mart"});
+void change_policy(const catalog::Mart& mart, const catalog::PolicyOptions& options) {
+  const std::vector<catalog::Mart> locked = run::lock_runnable({mart.id});
+  for (const catalog::Mart& due : locked) run::reconcile(due, {"create_mart"});
   apply_policy(mart, options);
-  mart::reconcile(mart, {"create_mart"});
+  run::reconcile(mart, {"create_mart"});
 }
 
-Mart define(MartRequest& request) {
+catalog::Mart define(MartRequest& request) {
   const bool is_new = !OidIsValid(request.table);
-  const auto inherit =
-      is_new ? tables::Inherit::from_dropped : tables::Inherit::from_dropped_or_renamed;
+  const auto inherit = is_new ? catalog::tables::Inherit::from_dropped
+                              : catalog::tables::Inherit::from_dropped_or_renamed;
   mart::lock_marts(marts_involved(request, inherit));
 
-  const std::vector<pg::Column> columns = definition::columns_of(request.query);
+  const std::vector<pg::Column> columns = mart::definition::columns_of(request.query);
   if (is_new) {
     request.table = create_table(request.name, columns, request.config);
   } else {
@@ -95,24 +96,24 @@ Mart define(MartRequest& request) {
     fit_table(request.table, columns, request.config);
   }
 
-  const auto [id, replaced] = tables::enrol(request.table, inherit);
-  locks::acquire(locks::Purpose::mart, id);
+  const auto [id, replaced] = catalog::tables::enrol(request.table, inherit);
+  catalog::locks::acquire(catalog::locks::Purpose::mart, id);
   if (replaced) retire_predecessor(id, *replaced);
-  const std::optional<Mart> before = marts::find(id);
-  Mart mart{id, request.table, request.name.name, request.config};
+  const std::optional<catalog::Mart> before = catalog::marts::find(id);
+  catalog::Mart mart{id, request.table, request.name.name, request.config};
   setup::bind(mart, request.query, mart::tables_of(request.leaves));
   if (replaced) continue_history(mart, *replaced, is_new);
   if (const capture::Watch guard{mart}; !before || guard.fault()) guard.install();
 
   // A new table is filled before it is closed; any other is closed before it is corrected.
-  PolicyOptions options = request.policy;
+  catalog::PolicyOptions options = request.policy;
   if (is_new) options.closed_through.reset();
   apply_policy(mart, options);
-  for (const Mart& due : mart::lock_runnable({id})) {
-    mart::RunRequest run{"create_mart"};
+  for (const catalog::Mart& due : run::lock_runnable({id})) {
+    run::RunRequest run{"create_mart"};
     if (due.id == id && is_new) run.action = audit::Action::fill;
     run.is_adoption = due.id == id && !before;
-    mart::reconcile(due, run);
+    run::reconcile(due, run);
   }
   if (options != request.policy) apply_policy(mart, request.policy);
   index_table(mart.table, mart.config);
@@ -124,7 +125,7 @@ Mart define(MartRequest& request) {
   return mart;
 }
 
-void advise(const Mart& mart) {
+void advise(const catalog::Mart& mart) {
   if (const std::vector<std::string> reasons = mart::Plan{mart}.whole_mart_reasons();
       !reasons.empty()) {
     pg::report(NOTICE, fmt::format("mart \"{}\" will be recomputed in full", mart.name),
@@ -140,13 +141,13 @@ SQL_FUNCTION(create_mart) {
   MartRequest request = mart_request_from(call);
   mart::resume();
 
-  const std::optional<Mart> existing =
-      OidIsValid(request.table) ? marts::of_table(request.table) : std::nullopt;
+  const std::optional<catalog::Mart> existing =
+      OidIsValid(request.table) ? catalog::marts::of_table(request.table) : std::nullopt;
   if (existing && is_in_place(*existing, request.config)) {
-    tables::confirm_name(existing->id);
-    if (policies::of_mart(existing->id).options != request.policy)
+    catalog::tables::confirm_name(existing->id);
+    if (catalog::policies::of_mart(existing->id).options != request.policy)
       change_policy(*existing, request.policy);
-    if (marts::save(existing->id, request.config)) touched::note_schedule_change();
+    if (catalog::marts::save(existing->id, request.config)) shmem::note_schedule_change();
   } else {
     advise(define(request));
   }
@@ -158,17 +159,17 @@ SQL_FUNCTION(drop_mart) {
   const auto table = call.required<Oid>(0);
   const auto keep_table = call.required<bool>(1);
   pg::require_ownership(table);
-  locks::acquire(locks::Purpose::mart, marts::require(table).id);
-  const Mart mart = marts::require(table);
+  catalog::locks::acquire(catalog::locks::Purpose::mart, catalog::marts::require(table).id);
+  const catalog::Mart mart = catalog::marts::require(table);
   require_unread(mart.id, fmt::format("cannot drop mart \"{}\"", mart.name));
 
   capture::Watch::remove(mart.id, table);
   unbind(mart.id);
   if (keep_table) return pg::kVoid;
   const pg::TableName name = pg::name_of(table);
-  tables::follow_owner(mart.id);
-  store::run_user_ddl(fmt::format("DROP TABLE {}", name.sql()));
-  tables::follow_drop(name);
+  catalog::tables::follow_owner(mart.id);
+  catalog::store::run_user_ddl(fmt::format("DROP TABLE {}", name.sql()));
+  catalog::tables::follow_drop(name);
   return pg::kVoid;
 }
 

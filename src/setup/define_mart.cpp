@@ -5,27 +5,27 @@
 #include "capture/watch.hpp"
 #include "catalog/feeds.hpp"
 #include "catalog/locks.hpp"
+#include "journal/journal.hpp"
 #include "mart/definition.hpp"
 #include "mart/health.hpp"
 #include "setup/inference.hpp"
 #include "setup/policy.hpp"
-#include "touched/journal.hpp"
-#include "touched/shared_set.hpp"
+#include "shmem/touched_set.hpp"
 
 namespace late_arrival::setup {
 namespace {
 
-void rebind(Mart mart, const std::optional<definition::Substitution>& substitution) {
+void rebind(catalog::Mart mart, const std::optional<mart::definition::Substitution>& substitution) {
   const std::string old_zone = mart.config.time_zone;
   Query* query = nullptr;
   std::vector<mart::Leaf> leaves;
   {
     const pg::AsRole as_owner{pg::owner_of(mart.table), old_zone};
-    query = definition::parse(mart.config.query, mart.name, substitution);
+    query = mart::definition::parse(mart.config.query, mart.name, substitution);
     leaves = mart::leaves_of(mart::expand(query, mart.name));
   }
   mart.config.time_zone = time_zone_of(leaves, mart.name);
-  mart.config.query = definition::text_of(query, mart.config.time_zone);
+  mart.config.query = mart::definition::text_of(query, mart.config.time_zone);
   setup::bind(mart, query, mart::tables_of(leaves));
   mart::require_watched(mart::Plan{mart});
   if (mart.config.time_zone != old_zone) rebind_readers(mart.id, std::nullopt);
@@ -33,14 +33,15 @@ void rebind(Mart mart, const std::optional<definition::Substitution>& substituti
 
 // A view in between follows the old table, which is about to go.
 void require_reads(TableId reader, TableId input) {
-  if (std::ranges::count(marts::inputs_of(reader), input) > 0) return;
-  throw mart::broken(marts::require(reader), "It reads the replaced table through a view.");
+  if (std::ranges::count(catalog::marts::inputs_of(reader), input) > 0) return;
+  throw mart::broken(catalog::marts::require(reader),
+                     "It reads the replaced table through a view.");
 }
 
 void rebind_reader(TableId id, TableId input,
-                   const std::optional<definition::Substitution>& substitution) {
-  locks::acquire(locks::Purpose::mart, id);
-  const std::optional<Mart> reader = marts::find(id);
+                   const std::optional<mart::definition::Substitution>& substitution) {
+  catalog::locks::acquire(catalog::locks::Purpose::mart, id);
+  const std::optional<catalog::Mart> reader = catalog::marts::find(id);
   if (!reader) return;
   const std::optional<pg::Error> error = pg::attempt([&] {
     rebind(*reader, substitution);
@@ -49,7 +50,7 @@ void rebind_reader(TableId id, TableId input,
   if (!error) return;
   if (error->is_lock_conflict()) throw pg::Error{error->data()};
   // It must not go on reading the table that was replaced.
-  definition::drop(id);
+  mart::definition::drop(id);
   mart::alert_broken(*reader, error->summary());
   pg::report(WARNING, fmt::format("could not bind mart \"{}\" again", reader->name),
              error->summary(),
@@ -58,13 +59,13 @@ void rebind_reader(TableId id, TableId input,
 
 }  // namespace
 
-void bind(const Mart& mart, Query* query, const std::vector<Oid>& tables) {
-  marts::save(mart.id, mart.config);
+void bind(const catalog::Mart& mart, Query* query, const std::vector<Oid>& tables) {
+  catalog::marts::save(mart.id, mart.config);
   journal::add_consumer(mart.id);
-  definition::store(mart.id, query);
-  const std::vector<tables::Enrolment> replacements = mart::subscribe(mart, tables);
+  mart::definition::store(mart.id, query);
+  const std::vector<catalog::tables::Enrolment> replacements = mart::subscribe(mart, tables);
   journal::touch_mart(mart.id, ChangeKind::definition);
-  touched::note_schedule_change();
+  shmem::note_schedule_change();
 
   for (const auto& [input, replaced] : replacements) {
     journal::touch(input, DateSet::everything(), ChangeKind::touch);
@@ -73,51 +74,53 @@ void bind(const Mart& mart, Query* query, const std::vector<Oid>& tables) {
 }
 
 void unbind(TableId mart) {
-  const std::vector<TableId> inputs = marts::inputs_of(mart);
-  suspend_policy(marts::require(mart));
-  definition::drop(mart);
-  marts::remove(mart);
+  const std::vector<TableId> inputs = catalog::marts::inputs_of(mart);
+  suspend_policy(catalog::marts::require(mart));
+  mart::definition::drop(mart);
+  catalog::marts::remove(mart);
   mart::release_unread(inputs);
-  touched::note_schedule_change();
+  shmem::note_schedule_change();
 }
 
 void lock_readers(TableId input) {
-  std::vector<TableId> readers = marts::readers_of(input);
+  std::vector<TableId> readers = catalog::marts::readers_of(input);
   for (std::size_t i = 0; i < readers.size(); ++i) {
-    for (const TableId above : marts::readers_of(readers[i])) {
+    for (const TableId above : catalog::marts::readers_of(readers[i])) {
       if (std::ranges::count(readers, above) == 0) readers.push_back(above);
     }
   }
   mart::lock_marts(readers);
 }
 
-void rebind_readers(TableId input, const std::optional<tables::Predecessor>& replaced) {
-  std::optional<definition::Substitution> substitution;
-  if (replaced) substitution = {replaced->name, tables::name_of(input)};
+void rebind_readers(TableId input, const std::optional<catalog::tables::Predecessor>& replaced) {
+  std::optional<mart::definition::Substitution> substitution;
+  if (replaced) substitution = {replaced->name, catalog::tables::name_of(input)};
 
-  for (const TableId id : marts::readers_of(input)) rebind_reader(id, input, substitution);
+  for (const TableId id : catalog::marts::readers_of(input)) rebind_reader(id, input, substitution);
 }
 
 void rebind_undefined_readers(TableId input) {
-  for (const TableId id : marts::readers_of(input)) {
-    if (definition::load(id) == nullptr) rebind_reader(id, input, std::nullopt);
+  for (const TableId id : catalog::marts::readers_of(input)) {
+    if (mart::definition::load(id) == nullptr) rebind_reader(id, input, std::nullopt);
   }
 }
 
-void retire_predecessor(TableId id, const tables::Predecessor& predecessor) {
+void retire_predecessor(TableId id, const catalog::tables::Predecessor& predecessor) {
   capture::Watch::remove(id, predecessor.oid);
-  sources::remove(id);
-  feeds::forget_loads(id);
-  if (marts::find(id)) unbind(id);
+  catalog::sources::remove(id);
+  catalog::feeds::forget_loads(id);
+  if (catalog::marts::find(id)) unbind(id);
   if (!OidIsValid(predecessor.oid)) return;
   pg::report(NOTICE, fmt::format(R"(table "{}" takes over the history of "{}", which had its name)",
-                                 tables::name_of(id).name, predecessor.name.name));
+                                 catalog::tables::name_of(id).name, predecessor.name.name));
 }
 
 void require_unread(TableId input, const std::string& message) {
-  const std::vector<TableId> readers = marts::readers_of(input);
+  const std::vector<TableId> readers = catalog::marts::readers_of(input);
   if (readers.empty()) return;
-  const auto name = [](TableId id) { return fmt::format("\"{}\"", tables::name_of(id).name); };
+  const auto name = [](TableId id) {
+    return fmt::format("\"{}\"", catalog::tables::name_of(id).name);
+  };
   throw pg::Error{ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST, message}
       .detail(fmt::format("It is read by {} {}.", readers.size() == 1 ? "mart" : "marts",
                           join(readers, ", ", name)))

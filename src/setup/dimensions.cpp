@@ -6,6 +6,7 @@
 #include "catalog/store.hpp"
 #include "dimension/changes.hpp"
 #include "dimension/placeholder.hpp"
+#include "journal/journal.hpp"
 #include "mart/health.hpp"
 #include "pg/operators.hpp"
 #include "pg/query.hpp"
@@ -13,7 +14,6 @@
 #include "setup/arguments.hpp"
 #include "setup/define_mart.hpp"
 #include "setup/links.hpp"
-#include "touched/journal.hpp"
 
 namespace late_arrival::setup {
 namespace {
@@ -45,7 +45,7 @@ std::string unknown_from(const pg::Call& call, const pg::OpenTable& table) {
   return pg::json_text(object.finish());
 }
 
-DimensionConfig dimension_config_from(const pg::Call& call, const pg::OpenTable& table) {
+catalog::DimensionConfig dimension_config_from(const pg::Call& call, const pg::OpenTable& table) {
   Names used;
   const auto column = [&](const std::optional<std::string>& name,
                           bool (*fits)(const pg::TableColumn&), const char* hint) {
@@ -80,16 +80,16 @@ DimensionConfig dimension_config_from(const pg::Call& call, const pg::OpenTable&
   const char* a_key = "A key needs a type that can be sorted.";
   const char* a_flag = "Name a boolean column.";
   const char* a_time = "Name a date, timestamp or timestamptz column.";
-  DimensionConfig config{columns(1, is_key, a_key),
-                         column(call.optional<std::string>(2), is_key, a_key),
-                         column(flag, is_boolean, a_flag),
-                         unknown_from(call, table),
-                         column(call.optional<std::string>(5), holds_times, a_time),
-                         column(call.optional<std::string>(6), holds_times, a_time),
-                         column(call.optional<std::string>(7), is_boolean, a_flag),
-                         columns(
-                             8, [](const pg::TableColumn& any) { return !any.generated; },
-                             "Name columns that can be written.")};
+  catalog::DimensionConfig config{columns(1, is_key, a_key),
+                                  column(call.optional<std::string>(2), is_key, a_key),
+                                  column(flag, is_boolean, a_flag),
+                                  unknown_from(call, table),
+                                  column(call.optional<std::string>(5), holds_times, a_time),
+                                  column(call.optional<std::string>(6), holds_times, a_time),
+                                  column(call.optional<std::string>(7), is_boolean, a_flag),
+                                  columns(
+                                      8, [](const pg::TableColumn& any) { return !any.generated; },
+                                      "Name columns that can be written.")};
   if (config.natural_key.empty()) {
     throw invalid(table.oid(), ERRCODE_INVALID_PARAMETER_VALUE, "It has no natural key.")
         .hint("Name the columns that identify a member.");
@@ -140,54 +140,54 @@ void require_one_row_at_a_time(const dimension::Table& table) {
 
 // A look-up without an index would read the whole table for each member.
 void index_natural_key(const dimension::Table& table) {
-  const pg::Result indexes = store::run(
+  const pg::Result indexes = catalog::store::run(
       "SELECT FROM pg_index WHERE indrelid = $1 AND indkey[0] = ANY ($2) AND indisvalid AND "
       "indpred IS NULL",
       table.oid, std::vector{std::int32_t{table.natural_key.front().number}});
   if (indexes.empty())
-    store::run_user_ddl(fmt::format("CREATE INDEX ON {} ({})", table.sql(),
-                                    pg::quoted_list(table.config.natural_key)));
+    catalog::store::run_user_ddl(fmt::format("CREATE INDEX ON {} ({})", table.sql(),
+                                             pg::quoted_list(table.config.natural_key)));
 }
 
 void require_plain_table(Oid table) {
   capture::require_watchable(table);
-  const std::optional<Source> source = sources::of_table(table);
-  if (marts::of_table(table) || (source && source->config.is_tracked())) {
+  const std::optional<catalog::Source> source = catalog::sources::of_table(table);
+  if (catalog::marts::of_table(table) || (source && source->config.is_tracked())) {
     throw invalid(table, ERRCODE_WRONG_OBJECT_TYPE, "It is a source or a mart.")
         .hint("A table can be only one of the three.");
   }
   capture::require_standalone(table);
 }
 
-void track(Oid oid, const DimensionConfig& config) {
-  const tables::Inherit inherit = tables::Inherit::from_dropped_or_renamed;
-  if (const std::optional<TableId> id = tables::foresee_id(oid, inherit)) {
+void track(Oid oid, const catalog::DimensionConfig& config) {
+  const catalog::tables::Inherit inherit = catalog::tables::Inherit::from_dropped_or_renamed;
+  if (const std::optional<TableId> id = catalog::tables::foresee_id(oid, inherit)) {
     lock_readers(*id);
     dimension::lock_for_remapping(*id);
   }
   pg::lock_table(oid, ShareRowExclusiveLock);
-  const auto [id, replaced] = tables::enrol(oid, inherit);
+  const auto [id, replaced] = catalog::tables::enrol(oid, inherit);
   if (replaced) retire_predecessor(id, *replaced);
 
-  const dimension::Table table{Dimension{id, oid, config}};
+  const dimension::Table table{catalog::Dimension{id, oid, config}};
   require_one_row_at_a_time(table);
   if (table.inferred) {
     dimension::require_valid_placeholder(table);
     index_natural_key(table);
   }
-  const std::optional<Dimension> before = dimensions::find(id);
+  const std::optional<catalog::Dimension> before = catalog::dimensions::find(id);
   if (replaced || !before || before->config.natural_key != config.natural_key ||
       before->config.valid_from != config.valid_from) {
-    store::run("DELETE FROM sighting WHERE dimension_id = $1", id);
+    catalog::store::run("DELETE FROM sighting WHERE dimension_id = $1", id);
   }
   // They name the keys as they were.
-  store::run("DELETE FROM member_change WHERE dimension_id = $1", id);
+  catalog::store::run("DELETE FROM member_change WHERE dimension_id = $1", id);
 
-  const std::optional<Source> watched = sources::find(id);
+  const std::optional<catalog::Source> watched = catalog::sources::find(id);
   if (!watched || capture::Watch{*watched}.fault())
     journal::touch(id, DateSet::everything(), ChangeKind::dimension);
-  sources::save(id, {});
-  dimensions::save(id, config);
+  catalog::sources::save(id, {});
+  catalog::dimensions::save(id, config);
   reinstall_triggers(id);
   dimension::list_placeholders(table);
   relink(id);
@@ -201,13 +201,14 @@ SQL_FUNCTION(track_dimension) {
   const auto table = call.required<Oid>(0);
   pg::require_ownership(table);
   require_plain_table(table);
-  const DimensionConfig config = dimension_config_from(call, pg::OpenTable{table, AccessShareLock});
+  const catalog::DimensionConfig config =
+      dimension_config_from(call, pg::OpenTable{table, AccessShareLock});
   mart::resume();
 
-  const std::optional<Dimension> existing = dimensions::of_table(table);
-  const std::optional<Source> source = sources::of_table(table);
+  const std::optional<catalog::Dimension> existing = catalog::dimensions::of_table(table);
+  const std::optional<catalog::Source> source = catalog::sources::of_table(table);
   if (existing && source && existing->config == config && !capture::Watch{*source}.fault()) {
-    tables::confirm_name(existing->id);
+    catalog::tables::confirm_name(existing->id);
   } else {
     track(table, config);
   }
@@ -218,21 +219,22 @@ SQL_FUNCTION(untrack_dimension) {
   pg::require_writable("late_arrival.untrack_dimension()");
   const auto table = call.required<Oid>(0);
   pg::require_ownership(table);
-  const TableId id = dimensions::require(table).id;
+  const TableId id = catalog::dimensions::require(table).id;
   lock_readers(id);
   dimension::lock_for_remapping(id);
-  for (const DimensionLink& link : dimensions::links_of(id)) {
-    if (OidIsValid(tables::oid_of(link.source))) {
+  for (const catalog::DimensionLink& link : catalog::dimensions::links_of(id)) {
+    if (OidIsValid(catalog::tables::oid_of(link.source))) {
       throw pg::Error{ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
                       fmt::format("cannot untrack dimension \"{}\"", pg::name_of(table).name)}
-          .detail(fmt::format("Table \"{}\" is linked to it.", tables::name_of(link.source).name))
+          .detail(fmt::format("Table \"{}\" is linked to it.",
+                              catalog::tables::name_of(link.source).name))
           .hint("Call late_arrival.unlink first.");
     }
-    dimensions::unlink(link.source, id);
+    catalog::dimensions::unlink(link.source, id);
   }
-  dimensions::remove(id);
-  store::run("DELETE FROM inferred_member WHERE dimension_id = $1", id);
-  store::run("DELETE FROM sighting WHERE dimension_id = $1", id);
+  catalog::dimensions::remove(id);
+  catalog::store::run("DELETE FROM inferred_member WHERE dimension_id = $1", id);
+  catalog::store::run("DELETE FROM sighting WHERE dimension_id = $1", id);
   reinstall_triggers(id);
   mart::release_unread({id});
   return pg::kVoid;

@@ -18,7 +18,7 @@ namespace {
 using Positions = std::vector<std::size_t>;
 
 std::optional<analysis::Key> key_of_table(Oid table) {
-  const std::optional<Mart> mart = marts::of_table(table);
+  const std::optional<catalog::Mart> mart = catalog::marts::of_table(table);
   if (!mart) return analysis::primary_key_of(table);
   analysis::Key key;
   for (const std::string& name : mart->config.grain)
@@ -98,9 +98,9 @@ std::string time_zone_of(const std::vector<mart::Leaf>& leaves, const std::strin
       .hint("Call late_arrival.track on its fact table first.");
 }
 
-void infer_keys(MartConfig& config, const Keys& given, Query* expanded,
+void infer_keys(catalog::MartConfig& config, const Keys& given, Query* expanded,
                 const std::vector<mart::Leaf>& leaves, const std::string& mart) {
-  const std::vector<pg::Column> columns = definition::columns_of(expanded);
+  const std::vector<pg::Column> columns = mart::definition::columns_of(expanded);
   const auto position_of = [&](const std::string& name) {
     return pg::match_name(name, pg::names_of(columns), fmt::format("mart \"{}\"", mart));
   };

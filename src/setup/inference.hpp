@@ -19,7 +19,7 @@ struct Keys {
 
 // Completes the keys that were given, and puts their names in the query's spelling.  The grain
 // begins with the date column.
-void infer_keys(MartConfig& config, const Keys& given, Query* expanded,
+void infer_keys(catalog::MartConfig& config, const Keys& given, Query* expanded,
                 const std::vector<mart::Leaf>& leaves, const std::string& mart);
 
 }  // namespace late_arrival::setup

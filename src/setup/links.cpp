@@ -11,8 +11,8 @@
 #include "dimension/facts.hpp"
 #include "dimension/link_rules.hpp"
 #include "dimension/members.hpp"
+#include "journal/journal.hpp"
 #include "mart/health.hpp"
-#include "touched/journal.hpp"
 
 extern "C" {
 #include "utils/acl.h"
@@ -22,7 +22,7 @@ extern "C" {
 namespace late_arrival::setup {
 namespace {
 
-void require_use_of(const Dimension& dimension) {
+void require_use_of(const catalog::Dimension& dimension) {
   const bool may_insert =
       pg::call(pg_class_aclcheck, dimension.table, GetUserId(), ACL_INSERT) == ACLCHECK_OK;
   if (pg::can_read_all(GetUserId(), dimension.table) && (may_insert || !dimension.config.inferred))
@@ -34,20 +34,21 @@ void require_use_of(const Dimension& dimension) {
 
 // Takes the source as it was before its links changed.  New triggers would hide that the old ones
 // had missed writes.
-void follow_links(const Source& before) {
+void follow_links(const catalog::Source& before) {
   const bool missed_changes = capture::Watch{before}.mend().has_value();
   reinstall_triggers(before.id);
   if (missed_changes) journal::touch(before.id, DateSet::everything(), ChangeKind::touch);
 }
 
-void require_still_valid(const DimensionLink& link, TableId altered) {
-  if (!OidIsValid(tables::oid_of(link.source)) || !OidIsValid(tables::oid_of(link.dimension)))
+void require_still_valid(const catalog::DimensionLink& link, TableId altered) {
+  if (!OidIsValid(catalog::tables::oid_of(link.source)) ||
+      !OidIsValid(catalog::tables::oid_of(link.dimension)))
     return;
   const std::optional<pg::Error> error = pg::attempt([&] { dimension::require_valid(link); });
   if (!error) return;
   throw pg::Error{error->sqlstate(),
                   fmt::format("cannot change the type of a linked column of table \"{}\"",
-                              tables::name_of(altered).name)}
+                              catalog::tables::name_of(altered).name)}
       .detail(error->data()->detail != nullptr ? error->data()->detail : error->what())
       .hint("Call late_arrival.unlink, change both tables, and link them again.");
 }
@@ -55,7 +56,8 @@ void require_still_valid(const DimensionLink& link, TableId altered) {
 }  // namespace
 
 void reinstall_triggers(TableId id) {
-  if (const std::optional<Source> source = sources::find(id); source && OidIsValid(source->table)) {
+  if (const std::optional<catalog::Source> source = catalog::sources::find(id);
+      source && OidIsValid(source->table)) {
     const capture::Watch watch{*source};
     watch.install();
   }
@@ -63,9 +65,10 @@ void reinstall_triggers(TableId id) {
 
 void relink(TableId table) {
   dimension::forget_members();
-  for (const DimensionLink& link : dimensions::links_of(table)) {
-    const std::optional<Source> source = sources::find(link.source);
-    if (!source || !OidIsValid(source->table) || !OidIsValid(tables::oid_of(link.dimension)))
+  for (const catalog::DimensionLink& link : catalog::dimensions::links_of(table)) {
+    const std::optional<catalog::Source> source = catalog::sources::find(link.source);
+    if (!source || !OidIsValid(source->table) ||
+        !OidIsValid(catalog::tables::oid_of(link.dimension)))
       continue;
     dimension::require_valid(link);
     dimension::lock_for_remapping(link.dimension);
@@ -83,19 +86,19 @@ void follow_retyped(TableId table, const std::vector<std::string>& columns) {
   const auto has_retyped_key = [&](const auto& keys) {
     return std::ranges::any_of(keys.natural_key, is_retyped) || is_retyped(keys.surrogate_key);
   };
-  const std::vector<DimensionLink> links = dimensions::links_of(table);
-  if (const std::optional<Dimension> found = dimensions::find(table)) {
+  const std::vector<catalog::DimensionLink> links = catalog::dimensions::links_of(table);
+  if (const std::optional<catalog::Dimension> found = catalog::dimensions::find(table)) {
     const dimension::Table members{*found};
-    const DimensionConfig& config = found->config;
+    const catalog::DimensionConfig& config = found->config;
     if (!has_retyped_key(config) && !is_retyped(config.valid_from) && !is_retyped(config.inferred))
       return;
     // They have the keys as they were.
-    store::run("DELETE FROM member_change WHERE dimension_id = $1", table);
+    catalog::store::run("DELETE FROM member_change WHERE dimension_id = $1", table);
     dimension::list_placeholders(members);
   } else if (std::ranges::none_of(links, has_retyped_key)) {
     return;
   }
-  for (const DimensionLink& link : links) require_still_valid(link, table);
+  for (const catalog::DimensionLink& link : links) require_still_valid(link, table);
   relink(table);
 }
 
@@ -103,8 +106,8 @@ SQL_FUNCTION(link) {
   pg::require_writable("late_arrival.link()");
   const auto table = call.required<Oid>(0);
   pg::require_ownership(table);
-  const Source source = sources::require_tracked(table);
-  const Dimension target = dimensions::require(call.required<Oid>(1));
+  const catalog::Source source = catalog::sources::require_tracked(table);
+  const catalog::Dimension target = catalog::dimensions::require(call.required<Oid>(1));
   require_use_of(target);
   if (source.config.polling) {
     throw pg::Error{
@@ -113,7 +116,7 @@ SQL_FUNCTION(link) {
         .hint("A mart can join it to a tracked dimension without a link.");
   }
 
-  DimensionLink link{source.id, target.id, {}, call.optional<std::string>(3)};
+  catalog::DimensionLink link{source.id, target.id, {}, call.optional<std::string>(3)};
   {
     const pg::OpenTable facts{table, AccessShareLock};
     link.natural_key =
@@ -122,14 +125,14 @@ SQL_FUNCTION(link) {
   }
   dimension::require_valid(link);
   mart::resume();
-  if (std::ranges::count(dimensions::links_of(source.id), link) > 0 &&
+  if (std::ranges::count(catalog::dimensions::links_of(source.id), link) > 0 &&
       !capture::Watch{source}.fault())
     return pg::kVoid;
 
   // With the table's writers shut out, a share of the dimension's lock keeps its members still.
   pg::lock_table(table, ShareRowExclusiveLock);
   dimension::lock_for_lookup(target.id);
-  dimensions::save(link);
+  catalog::dimensions::save(link);
   follow_links(source);
   dimension::repoint(link);
   return pg::kVoid;
@@ -139,16 +142,16 @@ SQL_FUNCTION(unlink) {
   pg::require_writable("late_arrival.unlink()");
   const auto table = call.required<Oid>(0);
   pg::require_ownership(table);
-  const Source source = sources::require_tracked(table);
-  const Dimension target = dimensions::require(call.required<Oid>(1));
-  if (std::ranges::count(dimensions::links_of(source.id), target.id, &DimensionLink::dimension) ==
-      0) {
+  const catalog::Source source = catalog::sources::require_tracked(table);
+  const catalog::Dimension target = catalog::dimensions::require(call.required<Oid>(1));
+  if (std::ranges::count(catalog::dimensions::links_of(source.id), target.id,
+                         &catalog::DimensionLink::dimension) == 0) {
     throw pg::Error{ERRCODE_UNDEFINED_OBJECT,
                     fmt::format(R"(table "{}" is not linked to "{}")", pg::name_of(table).name,
                                 pg::name_of(target.table).name)}
         .hint("The view late_arrival.links lists the links.");
   }
-  dimensions::unlink(source.id, target.id);
+  catalog::dimensions::unlink(source.id, target.id);
   follow_links(source);
   return pg::kVoid;
 }

@@ -60,7 +60,7 @@ void locate(MartRequest& request, const std::string& name) {
 Query* parse_in_zone(const std::string& text, const std::string& mart, const std::string& zone) {
   const pg::SettingScope formats;
   pg::SettingScope::pin_formats(zone);
-  return definition::parse(text, mart);
+  return mart::definition::parse(text, mart);
 }
 
 void analyse(MartRequest& request, const std::string& text, const Keys& given) {
@@ -79,10 +79,10 @@ void analyse(MartRequest& request, const std::string& text, const Keys& given) {
   for (const mart::Leaf& leaf : request.leaves) {
     if (!leaf.input) capture::require_watchable(leaf.scan.table);
   }
-  MartConfig& config = request.config;
+  catalog::MartConfig& config = request.config;
   config.time_zone = time_zone_of(request.leaves, mart);
   if (config.time_zone != "UTC") expanded = expand(config.time_zone);
-  config.query = definition::text_of(request.query, config.time_zone);
+  config.query = mart::definition::text_of(request.query, config.time_zone);
 
   const pg::AsRole as_owner{owner, config.time_zone};
   infer_keys(config, given, expanded, request.leaves, mart);
@@ -103,7 +103,7 @@ std::optional<std::string> refreshed_column_from(const pg::Call& call, const Mar
     return pg_strcasecmp(column.name.c_str(), name->c_str()) == 0;
   };
   if (name->empty() || name->size() >= NAMEDATALEN ||
-      std::ranges::any_of(definition::columns_of(request.query), is_meant)) {
+      std::ranges::any_of(mart::definition::columns_of(request.query), is_meant)) {
     throw pg::Error{
         ERRCODE_INVALID_COLUMN_DEFINITION,
         fmt::format(R"(mart "{}" cannot have refreshed column "{}")", request.name.name, *name)}

@@ -14,8 +14,8 @@ namespace late_arrival::setup {
 struct MartRequest {
   pg::TableName name;
   Oid table = InvalidOid;  // if it exists
-  MartConfig config;
-  PolicyOptions policy;
+  catalog::MartConfig config;
+  catalog::PolicyOptions policy;
   Query* query = nullptr;
   std::vector<mart::Leaf> leaves;
 };

@@ -14,7 +14,7 @@ namespace late_arrival::setup {
 namespace {
 
 std::vector<pg::Column> with_refreshed_column(std::vector<pg::Column> columns,
-                                              const MartConfig& config) {
+                                              const catalog::MartConfig& config) {
   if (config.refreshed_column) columns.push_back({*config.refreshed_column, TIMESTAMPTZOID});
   return columns;
 }
@@ -30,7 +30,7 @@ bool can_hold(const pg::Column& column, const pg::Column& value) {
 }
 
 void require_fit(const pg::OpenTable& table, const pg::TableColumn& column,
-                 const std::vector<pg::Column>& wanted, const MartConfig& config) {
+                 const std::vector<pg::Column>& wanted, const catalog::MartConfig& config) {
   const auto value = std::ranges::find(wanted, column.name, &pg::Column::name);
   if (value == wanted.end()) {
     throw pg::Error{
@@ -56,16 +56,17 @@ void require_fit(const pg::OpenTable& table, const pg::TableColumn& column,
 }  // namespace
 
 Oid create_table(const pg::TableName& name, const std::vector<pg::Column>& columns,
-                 const MartConfig& config) {
-  store::run_user_ddl(
+                 const catalog::MartConfig& config) {
+  catalog::store::run_user_ddl(
       fmt::format("CREATE TABLE {} ({})", name.sql(),
                   join(with_refreshed_column(columns, config), ", ", pg::column_definition)));
   // Keys may be NULL, so no index can identify a row to a publication.
-  store::run_user_ddl(fmt::format("ALTER TABLE {} REPLICA IDENTITY FULL", name.sql()));
+  catalog::store::run_user_ddl(fmt::format("ALTER TABLE {} REPLICA IDENTITY FULL", name.sql()));
   return pg::find_table(name);
 }
 
-void fit_table(Oid table, const std::vector<pg::Column>& columns, const MartConfig& config) {
+void fit_table(Oid table, const std::vector<pg::Column>& columns,
+               const catalog::MartConfig& config) {
   std::vector<pg::Column> missing = with_refreshed_column(columns, config);
   {
     const pg::OpenTable open{table, AccessShareLock};
@@ -74,8 +75,8 @@ void fit_table(Oid table, const std::vector<pg::Column>& columns, const MartConf
                   [&](const pg::Column& column) { return open.column(column.name).has_value(); });
   }
   for (const pg::Column& column : missing) {
-    store::run_user_ddl(fmt::format("ALTER TABLE {} ADD COLUMN {}", pg::name_of(table).sql(),
-                                    pg::column_definition(column)));
+    catalog::store::run_user_ddl(fmt::format(
+        "ALTER TABLE {} ADD COLUMN {}", pg::name_of(table).sql(), pg::column_definition(column)));
   }
 }
 
@@ -92,12 +93,12 @@ void copy_rows(Oid from, Oid to) {
                           pg::name_of(from).sql()));
 }
 
-void index_table(Oid table, const MartConfig& config) {
+void index_table(Oid table, const catalog::MartConfig& config) {
   if (!config.date_column) return;
-  const pg::Result indexes = store::run(R"(
+  const pg::Result indexes = catalog::store::run(R"(
       SELECT FROM pg_index i JOIN pg_attribute a ON a.attrelid = i.indrelid AND a.attnum = i.indkey[0]
       WHERE i.indrelid = $1 AND a.attname = $2 AND i.indisvalid AND i.indpred IS NULL)",
-                                        table, *config.date_column);
+                                                 table, *config.date_column);
   if (!indexes.empty()) return;
 
   // A long text in an index would make every run fail, so only keys of fixed width go in.
@@ -107,7 +108,7 @@ void index_table(Oid table, const MartConfig& config) {
                [&] { return get_typlen(get_atttype(table, get_attnum(table, name.c_str()))); }) < 0;
   });
   keys.resize(std::min<std::size_t>(keys.size(), INDEX_MAX_KEYS));
-  store::run_user_ddl(
+  catalog::store::run_user_ddl(
       fmt::format("CREATE INDEX ON {} ({})", pg::name_of(table).sql(), pg::quoted_list(keys)));
 }
 

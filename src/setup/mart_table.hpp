@@ -9,15 +9,16 @@
 namespace late_arrival::setup {
 
 Oid create_table(const pg::TableName& name, const std::vector<pg::Column>& columns,
-                 const MartConfig& config);
+                 const catalog::MartConfig& config);
 
 // Adds the columns that the table lacks.  Fails if it has others, or one that would lose figures.
-void fit_table(Oid table, const std::vector<pg::Column>& columns, const MartConfig& config);
+void fit_table(Oid table, const std::vector<pg::Column>& columns,
+               const catalog::MartConfig& config);
 
 // Replaces a table's rows with another's, in the columns that both have.
 void copy_rows(Oid from, Oid to);
 
 // Makes sure that a run can find a date's rows by index.
-void index_table(Oid table, const MartConfig& config);
+void index_table(Oid table, const catalog::MartConfig& config);
 
 }  // namespace late_arrival::setup

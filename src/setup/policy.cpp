@@ -1,20 +1,21 @@
 #include "setup/policy.hpp"
 
 #include "finality/date_states.hpp"
+#include "journal/journal.hpp"
 #include "pg/time_zone.hpp"
 #include "run/run.hpp"
-#include "touched/journal.hpp"
 
 namespace late_arrival::setup {
 namespace {
 
-Day today_of(const Mart& mart) {
+Day today_of(const catalog::Mart& mart) {
   return pg::TimeZone::named(mart.config.time_zone).day_of(pg::clock_now());
 }
 
 }  // namespace
 
-PolicyOptions policy_from(const pg::Call& call, const std::string& mart, const MartConfig& config) {
+catalog::PolicyOptions policy_from(const pg::Call& call, const std::string& mart,
+                                   const catalog::MartConfig& config) {
   const auto require = [&](bool is_valid, const char* argument, const char* hint) {
     if (is_valid) return;
     throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE,
@@ -23,11 +24,12 @@ PolicyOptions policy_from(const pg::Call& call, const std::string& mart, const M
   };
   const auto past_horizon = call.required<std::string>(7);
   const auto publish = call.required<std::string>(9);
-  const PolicyOptions options{call.optional<std::int32_t>(6),
-                              past_horizon == "hold" ? PastHorizon::hold : PastHorizon::restate,
-                              call.optional<Day>(8),
-                              publish == "always" ? Publish::always : Publish::when_complete,
-                              call.required<std::int32_t>(10)};
+  const catalog::PolicyOptions options{
+      call.optional<std::int32_t>(6),
+      past_horizon == "hold" ? catalog::PastHorizon::hold : catalog::PastHorizon::restate,
+      call.optional<Day>(8),
+      publish == "always" ? catalog::Publish::always : catalog::Publish::when_complete,
+      call.required<std::int32_t>(10)};
   require(options.horizon.value_or(0) >= 0, "horizon", "Give a number of days, or NULL for none.");
   require(past_horizon == "hold" || past_horizon == "restate", "past_horizon",
           "Use 'hold' or 'restate'.");
@@ -37,22 +39,22 @@ PolicyOptions policy_from(const pg::Call& call, const std::string& mart, const M
           "Use 'always' or 'when_complete'.");
   require(options.expected_scopes >= 1, "expected_scopes",
           "A complete date needs at least one control total.");
-  require(config.date_column || options == PolicyOptions{}, "finality",
+  require(config.date_column || options == catalog::PolicyOptions{}, "finality",
           "Only a mart with a date column can have final dates.");
   return options;
 }
 
-void apply_policy(const Mart& mart, const PolicyOptions& options) {
-  Policy policy = policies::of_mart(mart.id);
-  const PolicyOptions before = std::exchange(policy.options, options);
+void apply_policy(const catalog::Mart& mart, const catalog::PolicyOptions& options) {
+  catalog::Policy policy = catalog::policies::of_mart(mart.id);
+  const catalog::PolicyOptions before = std::exchange(policy.options, options);
   policy.finality.set_horizon(options.horizon, today_of(mart));
   const bool closes = options.closed_through && options.closed_through != before.closed_through &&
                       !policy.finality.is_closed(*options.closed_through);
   if (closes) policy.finality.closed_through = *options.closed_through;
-  policies::save(mart.id, policy);
+  catalog::policies::save(mart.id, policy);
 
   if (closes) {
-    mart::record_decision(
+    run::record_decision(
         mart, {"create_mart", {}, audit::Action::close, {kOpenStart, *options.closed_through}});
   }
   if (options.expected_scopes != before.expected_scopes) {
@@ -62,10 +64,10 @@ void apply_policy(const Mart& mart, const PolicyOptions& options) {
   }
 }
 
-void suspend_policy(const Mart& mart) {
-  Policy policy = policies::of_mart(mart.id);
+void suspend_policy(const catalog::Mart& mart) {
+  catalog::Policy policy = catalog::policies::of_mart(mart.id);
   policy.finality.set_horizon(std::nullopt, today_of(mart));
-  policies::save(mart.id, policy);
+  catalog::policies::save(mart.id, policy);
   finality::forget_dates(mart.id, DateSet::everything());
 }
 

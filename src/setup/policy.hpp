@@ -7,11 +7,12 @@
 
 namespace late_arrival::setup {
 
-PolicyOptions policy_from(const pg::Call& call, const std::string& mart, const MartConfig& config);
+catalog::PolicyOptions policy_from(const pg::Call& call, const std::string& mart,
+                                   const catalog::MartConfig& config);
 
 // Nothing that is final stops being so.  Needs the mart's lock.
-void apply_policy(const Mart& mart, const PolicyOptions& options);
+void apply_policy(const catalog::Mart& mart, const catalog::PolicyOptions& options);
 // For a mart that is going: its final dates stay final if it comes back.
-void suspend_policy(const Mart& mart);
+void suspend_policy(const catalog::Mart& mart);
 
 }  // namespace late_arrival::setup

@@ -7,11 +7,11 @@
 #include "catalog/locks.hpp"
 #include "catalog/store.hpp"
 #include "catalog/tables.hpp"
+#include "journal/journal.hpp"
 #include "mart/health.hpp"
 #include "setup/arguments.hpp"
 #include "setup/define_mart.hpp"
 #include "setup/links.hpp"
-#include "touched/journal.hpp"
 
 namespace late_arrival::setup {
 namespace {
@@ -30,7 +30,7 @@ bool holds_business_dates(const pg::TableColumn& column) {
   return pg::date_type_of(column.type).has_value();
 }
 
-void require_separate_roles(const pg::OpenTable& table, const SourceConfig& config) {
+void require_separate_roles(const pg::OpenTable& table, const catalog::SourceConfig& config) {
   const auto refuse = [&](const std::string& column, const char* argument, const char* why) {
     throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE,
                     fmt::format(R"(column "{}" of table "{}" cannot serve as {})", column,
@@ -56,8 +56,8 @@ void require_separate_roles(const pg::OpenTable& table, const SourceConfig& conf
   }
 }
 
-std::optional<Polling> polling_from(const pg::Call& call, const pg::OpenTable& table,
-                                    const SourceConfig& config) {
+std::optional<catalog::Polling> polling_from(const pg::Call& call, const pg::OpenTable& table,
+                                             const catalog::SourceConfig& config) {
   const auto require = [&](bool is_valid, const char* what, const char* hint) {
     if (is_valid) return;
     throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE,
@@ -77,7 +77,7 @@ std::optional<Polling> polling_from(const pg::Call& call, const pg::OpenTable& t
   require(overlap.has_value(), "overlap", "Give from 0 to 100 years.");
   require(!scans || pg::length_of(*scans), "full_scan_every",
           "Give from 0 to 100 years, or NULL for never.");
-  return Polling{overlap.value_or(0), scans ? pg::length_of(*scans) : std::nullopt};
+  return catalog::Polling{overlap.value_or(0), scans ? pg::length_of(*scans) : std::nullopt};
 }
 
 void require_pollable(const pg::OpenTable& table) {
@@ -86,7 +86,7 @@ void require_pollable(const pg::OpenTable& table) {
                         kind == RELKIND_VIEW || kind == RELKIND_MATVIEW ||
                         kind == RELKIND_FOREIGN_TABLE;
   if (has_rows && table.form().relpersistence != RELPERSISTENCE_TEMP &&
-      table.oid() >= FirstNormalObjectId && table.form().relnamespace != store::schema()) {
+      table.oid() >= FirstNormalObjectId && table.form().relnamespace != catalog::store::schema()) {
     return;
   }
   throw pg::Error{ERRCODE_WRONG_OBJECT_TYPE,
@@ -94,7 +94,7 @@ void require_pollable(const pg::OpenTable& table) {
       .hint("Name a permanent table, view or foreign table of your own.");
 }
 
-SourceConfig config_from(const pg::Call& call, const pg::OpenTable& table) {
+catalog::SourceConfig config_from(const pg::Call& call, const pg::OpenTable& table) {
   const auto column = [&](const std::optional<std::string>& name, const char* argument,
                           bool (*fits)(const pg::TableColumn&), const char* needs) {
     if (!name) return name;
@@ -103,7 +103,7 @@ SourceConfig config_from(const pg::Call& call, const pg::OpenTable& table) {
     return std::optional{found.name};
   };
   const char* a_time = "a date, timestamp or timestamptz column";
-  SourceConfig config{
+  catalog::SourceConfig config{
       column(
           call.required<std::string>(1), "business_date", holds_business_dates,
           "a date, timestamp or timestamptz column, or an integer one with values like 20240312"),
@@ -125,36 +125,38 @@ SourceConfig config_from(const pg::Call& call, const pg::OpenTable& table) {
   return config;
 }
 
-bool is_in_place(Oid table, const SourceConfig& config) {
-  const std::optional<Source> source = sources::of_table(table);
+bool is_in_place(Oid table, const catalog::SourceConfig& config) {
+  const std::optional<catalog::Source> source = catalog::sources::of_table(table);
   if (!source || source->config != config) return false;
   const capture::Watch watch{*source};
   if (watch.fault() || watch.has_drifted()) return false;
-  tables::confirm_name(source->id);
+  catalog::tables::confirm_name(source->id);
   return true;
 }
 
 bool has_arrivals(TableId source) {
-  return !store::run("SELECT FROM all_arrivals WHERE source_id = $1 LIMIT 1", source).empty();
+  return !catalog::store::run("SELECT FROM all_arrivals WHERE source_id = $1 LIMIT 1", source)
+              .empty();
 }
 
-void track(Oid table, const SourceConfig& config) {
+void track(Oid table, const catalog::SourceConfig& config) {
   // Runs lock their mart and then its tables, and so must we.
-  const tables::Inherit inherit = tables::Inherit::from_dropped_or_renamed;
-  if (const std::optional<TableId> id = tables::foresee_id(table, inherit)) lock_readers(*id);
+  const catalog::tables::Inherit inherit = catalog::tables::Inherit::from_dropped_or_renamed;
+  if (const std::optional<TableId> id = catalog::tables::foresee_id(table, inherit))
+    lock_readers(*id);
   pg::lock_table(table, ShareRowExclusiveLock);
   mart::require_no_watched_relative(table);
 
-  const auto [id, replaced] = tables::enrol(table, inherit);
+  const auto [id, replaced] = catalog::tables::enrol(table, inherit);
   if (replaced) retire_predecessor(id, *replaced);
-  const std::optional<Source> before = sources::find(id);
+  const std::optional<catalog::Source> before = catalog::sources::find(id);
   const bool dates_changed = !before || replaced ||
                              before->config.business_date != config.business_date ||
                              before->config.time_zone != config.time_zone ||
                              before->config.polling.has_value() != config.polling.has_value();
   const bool missed_changes = dates_changed || capture::Watch{*before}.mend().has_value();
 
-  const Source source = sources::save(id, config);
+  const catalog::Source source = catalog::sources::save(id, config);
   if (source.is_dimension) {
     throw pg::Error{
         ERRCODE_WRONG_OBJECT_TYPE,
@@ -171,7 +173,8 @@ void track(Oid table, const SourceConfig& config) {
   const bool count_existing = config.arrived_at && !has_arrivals(id);
   if (count_existing && !config.polling) capture::count_existing_rows(source);
   capture::restart_polling(source, count_existing);
-  if (missed_changes && !store::run("SELECT FROM subscription WHERE source_id = $1", id).empty()) {
+  if (missed_changes &&
+      !catalog::store::run("SELECT FROM subscription WHERE source_id = $1", id).empty()) {
     journal::touch(id, DateSet::everything(), ChangeKind::touch);
   }
   if (dates_changed) {
@@ -192,14 +195,14 @@ SQL_FUNCTION(track) {
   } else {
     require_pollable(pg::OpenTable{table, AccessShareLock});
   }
-  if (const std::optional<Mart> mart = marts::of_table(table)) {
+  if (const std::optional<catalog::Mart> mart = catalog::marts::of_table(table)) {
     throw pg::Error{ERRCODE_WRONG_OBJECT_TYPE, fmt::format("cannot track mart \"{}\"", mart->name)}
         .hint("Another mart can read it without tracking.");
   }
-  const SourceConfig config = config_from(call, pg::OpenTable{table, AccessShareLock});
+  const catalog::SourceConfig config = config_from(call, pg::OpenTable{table, AccessShareLock});
   mart::resume();
   if (is_in_place(table, config)) {
-    rebind_undefined_readers(sources::require_tracked(table).id);
+    rebind_undefined_readers(catalog::sources::require_tracked(table).id);
   } else {
     track(table, config);
   }
@@ -210,13 +213,13 @@ SQL_FUNCTION(untrack) {
   pg::require_writable("late_arrival.untrack()");
   const auto table = call.required<Oid>(0);
   pg::require_ownership(table);
-  const Source source = sources::require_tracked(table);
-  locks::acquire(locks::Purpose::subscribe, source.id);
+  const catalog::Source source = catalog::sources::require_tracked(table);
+  catalog::locks::acquire(catalog::locks::Purpose::subscribe, source.id);
   require_unread(source.id, fmt::format("cannot untrack table \"{}\"", pg::name_of(table).name));
   capture::Watch::remove(source.id, table);
-  sources::remove(source.id);
-  for (const DimensionLink& link : dimensions::links_of(source.id))
-    dimensions::unlink(source.id, link.dimension);
+  catalog::sources::remove(source.id);
+  for (const catalog::DimensionLink& link : catalog::dimensions::links_of(source.id))
+    catalog::dimensions::unlink(source.id, link.dimension);
   return pg::kVoid;
 }
 
@@ -224,8 +227,8 @@ SQL_FUNCTION(touch) {
   pg::require_writable("late_arrival.touch()");
   const auto table = call.required<Oid>(0);
   pg::require_ownership(table);
-  const std::optional<Source> joined = sources::of_table(table);
-  const Source source = joined ? *joined : sources::require_tracked(table);
+  const std::optional<catalog::Source> joined = catalog::sources::of_table(table);
+  const catalog::Source source = joined ? *joined : catalog::sources::require_tracked(table);
   journal::touch(source.id, DateSet{call.days(1, 2)}, ChangeKind::touch);
   return pg::kVoid;
 }

@@ -15,18 +15,18 @@ constexpr TimestampTz kRetryWhenLoading = USECS_PER_SEC / 2;
 
 // Nothing tells a feed that its origin has changed, so without a least wait it would spin.
 TimestampTz next_pull_of(const std::string& name) {
-  const pg::Result rows = store::run(R"(
+  const pg::Result rows = catalog::store::run(R"(
       SELECT coalesce(retry_at, last_run_at + greatest(every, interval '1 second'), '-infinity')
       FROM feed WHERE feed = $1 AND every IS NOT NULL)",
-                                     name);
+                                              name);
   return rows.empty() ? DT_NOEND : rows.scalar<std::int64_t>();
 }
 
 // A pull by hand may have moved the time since it was read.
 void pull_if_due(const std::string& name) {
-  const std::optional<Feed> feed = feeds::lock(name);
+  const std::optional<catalog::Feed> feed = catalog::feeds::lock(name);
   if (!feed || next_pull_of(name) > GetCurrentTimestamp()) return;
-  const pg::Result owner = store::run(
+  const pg::Result owner = catalog::store::run(
       "SELECT coalesce(pg_get_userbyid(owner_oid)::text, owner_name) FROM located_table "
       "WHERE table_id = $1",
       feed->target);
@@ -35,12 +35,12 @@ void pull_if_due(const std::string& name) {
 
 // The wait doubles from a second to about an hour, and is never shorter than "every".
 void record_feed_failure(const std::string& name, const std::string& error) {
-  const pg::Result failed = store::run(R"(
+  const pg::Result failed = catalog::store::run(R"(
       UPDATE feed
       SET failures = failures + 1, last_error = $2,
           retry_at = clock_timestamp() + greatest(every, interval '1 second' * 2 ^ least(failures, 12))
       WHERE feed = $1 RETURNING target_id, failures)",
-                                       name, error);
+                                                name, error);
   if (failed.empty() || failed.front().get<std::int32_t>(1) > 1) return;
   audit::raise(
       {"failing", failed.scalar<TableId>(),
@@ -53,7 +53,7 @@ void record_feed_failure(const std::string& name, const std::string& error) {
 void FeedSchedule::load() {
   due_.clear();
   for (const std::string& name :
-       store::run("SELECT feed FROM feed WHERE every IS NOT NULL").column<std::string>()) {
+       catalog::store::run("SELECT feed FROM feed WHERE every IS NOT NULL").column<std::string>()) {
     due_.emplace(name, next_pull_of(name));
   }
 }

@@ -5,8 +5,8 @@
 #include "catalog/settings.hpp"
 #include "pg/background.hpp"
 #include "pg/nodes.hpp"
-#include "touched/board.hpp"
-#include "touched/shared_set.hpp"
+#include "shmem/touched_set.hpp"
+#include "shmem/worker_slots.hpp"
 #include "worker/worker.hpp"
 
 extern "C" {
@@ -42,12 +42,12 @@ List* connectable_databases() {
 }
 
 bool put_on_board(Oid database) {
-  const touched::LockedBoard board;
+  const shmem::LockedBoard board;
   return board->find_or_add(database) != nullptr;
 }
 
 void announce_launcher(Latch* latch) {
-  const touched::LockedBoard board;
+  const shmem::LockedBoard board;
   board->launcher_latch = latch;
 }
 
@@ -73,7 +73,7 @@ class Launcher {
   }
 
   bool has_unsurveyed_news() {
-    const touched::LockedBoard board;
+    const shmem::LockedBoard board;
     return std::exchange(board->databases_changed, false) ||
            std::ranges::any_of(board->databases, [&](const auto& entry) {
              return entry.second.news.any() && !known_.contains(entry.first);
@@ -83,10 +83,11 @@ class Launcher {
   // A database that is new to us gets one visit.  If it has no extension, its worker takes it off
   // the board, and it stays off until a commit posts news for it.
   void survey_databases() {
-    next_survey_ = GetCurrentTimestamp() + settings::sweep_interval_seconds * USECS_PER_SEC;
+    next_survey_ =
+        GetCurrentTimestamp() + catalog::settings::sweep_interval_seconds * USECS_PER_SEC;
     std::vector<Oid> listed_before;
     {
-      const touched::LockedBoard board;
+      const shmem::LockedBoard board;
       for (const auto& [database, slot] : board->databases) listed_before.push_back(database);
     }
     Databases existing;
@@ -99,8 +100,8 @@ class Launcher {
 
     for (const Oid database : listed_before) {
       if (existing.contains(database)) continue;
-      touched::clear(database);
-      const touched::LockedBoard board;
+      shmem::clear_touched(database);
+      const shmem::LockedBoard board;
       board->databases.erase(database);
     }
     Databases visited;
@@ -109,7 +110,7 @@ class Launcher {
     }
     if (visited.size() < existing.size()) {
       pg::report(WARNING, fmt::format("late_arrival cannot serve more than {} databases at once",
-                                      touched::Board::kMaxDatabases));
+                                      shmem::Board::kMaxDatabases));
     }
     known_ = std::move(visited);
   }
@@ -119,7 +120,7 @@ class Launcher {
     const TimestampTz now = GetCurrentTimestamp();
     std::vector<std::pair<TimestampTz, Oid>> waiting;
     {
-      const touched::LockedBoard board;
+      const shmem::LockedBoard board;
       board->crowded = false;
       for (const auto& [database, slot] : board->databases) {
         if (workers_.contains(database) || slot.worker_pid != 0) continue;
@@ -141,7 +142,7 @@ class Launcher {
                                   "late_arrival_worker_main", database, &handle);
     if (started) workers_.emplace(database, handle);
 
-    const touched::LockedBoard board;
+    const shmem::LockedBoard board;
     board->crowded = !started;
     for (auto& [listed, slot] : board->databases) {
       if (started && listed == database && slot.worker_pid == 0)

@@ -2,7 +2,7 @@
 #include <string_view>
 
 #include "pg/nodes.hpp"
-#include "touched/board.hpp"
+#include "shmem/worker_slots.hpp"
 #include "worker/worker.hpp"
 
 extern "C" {
@@ -56,20 +56,20 @@ Oid owned_database(const char* name) {
 }
 
 void keep_clear(Oid database, TimestampTz until) {
-  const touched::LockedBoard board;
-  touched::DatabaseSlot* slot = board->find_or_add(database);
+  const shmem::LockedBoard board;
+  shmem::DatabaseSlot* slot = board->find_or_add(database);
   if (slot == nullptr) return;
   slot->kept_clear_until = slot->not_before = until;
   if (until != DT_NOBEGIN && slot->worker_pid != 0) kill(slot->worker_pid, SIGTERM);
 }
 
 bool is_on_board(Oid database) {
-  const touched::LockedBoard board;
+  const shmem::LockedBoard board;
   return board->databases.contains(database);
 }
 
 void announce_databases_changed() {
-  const touched::LockedBoard board;
+  const shmem::LockedBoard board;
   board->databases_changed = true;
   if (board->launcher_latch != nullptr) SetLatch(board->launcher_latch);
 }
@@ -104,7 +104,7 @@ void process_utility(PlannedStmt* plan, const char* text, bool read_only_tree,
   (next_hook != nullptr ? next_hook : standard_ProcessUtility)(
       plan, text, read_only_tree, context, parameters, environment, destination, completion);
 
-  if (commits_prepared && is_on_board(MyDatabaseId)) touched::post({.overflow = true});
+  if (commits_prepared && is_on_board(MyDatabaseId)) shmem::post({.overflow = true});
 }
 
 }  // namespace

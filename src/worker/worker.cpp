@@ -5,12 +5,12 @@
 #include "catalog/locks.hpp"
 #include "catalog/settings.hpp"
 #include "catalog/store.hpp"
+#include "journal/tidy.hpp"
 #include "pg/background.hpp"
 #include "pg/table.hpp"
 #include "run/run.hpp"
-#include "touched/board.hpp"
-#include "touched/shared_set.hpp"
-#include "touched/tidy.hpp"
+#include "shmem/touched_set.hpp"
+#include "shmem/worker_slots.hpp"
 #include "worker/feeds.hpp"
 #include "worker/schedule.hpp"
 
@@ -43,7 +43,7 @@ void connect(Oid database) {
 void tidy_database() {
   std::vector<TableId> sources;
   pg::in_transaction("look for marks to tidy", [&] {
-    if (store::is_installed()) sources = journal::untidy_sources();
+    if (catalog::store::is_installed()) sources = journal::untidy_sources();
   });
   for (const TableId source : sources)
     pg::in_transaction("tidy the journal", [&] { journal::tidy(source); });
@@ -54,13 +54,13 @@ class Worker {
   void run() {
     TimestampTz idle_since = GetCurrentTimestamp();
     for (;;) {
-      const touched::News news = take_news();
+      const shmem::News news = take_news();
       const bool sweeping = GetCurrentTimestamp() >= next_sweep_;
-      if (sweeping || news.overflow) touched::clear(MyDatabaseId);
+      if (sweeping || news.overflow) shmem::clear_touched(MyDatabaseId);
       const bool reload = std::exchange(doubts_schedule_, false) || sweeping || news.schedule;
       if (reload && !load_schedule()) return;
       if (sweeping || news.overflow) schedule_.want_all();
-      for (const TableId source : touched::touched_sources()) schedule_.want_readers_of(source);
+      for (const TableId source : shmem::touched_sources()) schedule_.want_readers_of(source);
 
       if (pull_due_feeds()) idle_since = GetCurrentTimestamp();
       if (run_due_marts() && !sweeping) idle_since = GetCurrentTimestamp();
@@ -75,9 +75,9 @@ class Worker {
   }
 
  private:
-  touched::News take_news() {
-    const touched::LockedBoard board;
-    touched::DatabaseSlot* slot = board->find_or_add(MyDatabaseId);
+  shmem::News take_news() {
+    const shmem::LockedBoard board;
+    shmem::DatabaseSlot* slot = board->find_or_add(MyDatabaseId);
     if (slot == nullptr) return {};
     next_sweep_ = slot->next_sweep;
     // If we die from here on, the next worker starts soon and finds the work in the journal.
@@ -90,16 +90,16 @@ class Worker {
     bool installed = false;
     bool in_use = false;
     const auto failure = pg::in_transaction("read the schedule", [&] {
-      installed = store::is_installed();
-      in_use = installed && store::is_active();
+      installed = catalog::store::is_installed();
+      in_use = installed && catalog::store::is_active();
       if (!in_use) return;
       schedule_.load();
       feeds_.load();
     });
     if (failure || in_use) return !failure;
 
-    touched::clear(MyDatabaseId);
-    const touched::LockedBoard board;
+    shmem::clear_touched(MyDatabaseId);
+    const shmem::LockedBoard board;
     const auto slot = board->databases.find(MyDatabaseId);
     if (slot == board->databases.end()) return false;
     slot->second.next_due = DT_NOEND;
@@ -110,16 +110,16 @@ class Worker {
 
   void finish_sweep() {
     tidy_database();
-    next_sweep_ = GetCurrentTimestamp() + settings::sweep_interval_seconds * USECS_PER_SEC;
-    const touched::LockedBoard board;
-    if (touched::DatabaseSlot* slot = board->find_or_add(MyDatabaseId))
+    next_sweep_ = GetCurrentTimestamp() + catalog::settings::sweep_interval_seconds * USECS_PER_SEC;
+    const shmem::LockedBoard board;
+    if (shmem::DatabaseSlot* slot = board->find_or_add(MyDatabaseId))
       slot->next_sweep = next_sweep_;
   }
 
   // Tells the launcher when to start the next worker, if this one should go.
   static bool leave(TimestampTz next_due, bool is_idle) {
-    const touched::LockedBoard board;
-    touched::DatabaseSlot* slot = board->find_or_add(MyDatabaseId);
+    const shmem::LockedBoard board;
+    shmem::DatabaseSlot* slot = board->find_or_add(MyDatabaseId);
     if (slot == nullptr) return true;
     // Only the first news sets the latch, and any wait during a run may have reset it since.
     if (slot->news.any()) SetLatch(MyLatch);
@@ -140,7 +140,7 @@ class Worker {
     const std::vector<TableId> due = schedule_.due(GetCurrentTimestamp());
     for (const TableId mart : due) {
       for (const TableId source : schedule_.inputs_of(mart)) {
-        if (touched::clear(MyDatabaseId, source)) schedule_.want_readers_of(source);
+        if (shmem::clear_touched(MyDatabaseId, source)) schedule_.want_readers_of(source);
       }
       run_mart(mart);
     }
@@ -151,13 +151,13 @@ class Worker {
     bool is_busy = false;
     const std::string activity = fmt::format("reconcile mart \"{}\"", schedule_.name_of(id));
     const auto failure = pg::in_transaction(activity, [&] {
-      is_busy = !locks::try_acquire(locks::Purpose::mart, id);
+      is_busy = !catalog::locks::try_acquire(catalog::locks::Purpose::mart, id);
       if (is_busy || !schedule_.refresh(id, GetCurrentTimestamp())) return;
-      const Mart mart = marts::require(id);
+      const catalog::Mart mart = catalog::marts::require(id);
       std::optional<std::string> owner;
       if (OidIsValid(mart.table))
         owner = pg::call(GetUserNameFromId, pg::owner_of(mart.table), false);
-      if (!mart::reconcile(mart, {"background worker", owner}).id) clear_failures(id);
+      if (!run::reconcile(mart, {"background worker", owner}).id) clear_failures(id);
       schedule_.refresh(id, GetCurrentTimestamp());
       schedule_.done(id);
     });
@@ -166,7 +166,7 @@ class Worker {
     TimestampTz retry = GetCurrentTimestamp() + kRetryWhenBusy;
     if (failure && !failure->is_lock_conflict) {
       const auto unrecorded = pg::in_transaction("record a failure", [&] {
-        if (locks::try_acquire(locks::Purpose::mart, id))
+        if (catalog::locks::try_acquire(catalog::locks::Purpose::mart, id))
           retry = record_failure(id, failure->summary);
       });
       // DROP EXTENSION posts no news.
@@ -183,8 +183,8 @@ class Worker {
 
 // Gives false if a command wants the database clear.
 bool join_board(Oid database) {
-  const touched::LockedBoard board;
-  touched::DatabaseSlot* slot = board->find_or_add(database);
+  const shmem::LockedBoard board;
+  shmem::DatabaseSlot* slot = board->find_or_add(database);
   if (slot == nullptr || slot->worker_pid != 0 || slot->kept_clear_until > GetCurrentTimestamp())
     return false;
   slot->worker_pid = MyProcPid;
@@ -193,7 +193,7 @@ bool join_board(Oid database) {
 }
 
 void leave_board(int /*code*/, Datum database) {
-  const touched::LockedBoard board;
+  const shmem::LockedBoard board;
   const auto slot = board->databases.find(DatumGetObjectId(database));
   if (slot != board->databases.end() && slot->second.worker_pid == MyProcPid) {
     slot->second.worker_pid = 0;

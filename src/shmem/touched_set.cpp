@@ -1,4 +1,4 @@
-#include "touched/shared_set.hpp"
+#include "shmem/touched_set.hpp"
 
 #include <boost/container/flat_map.hpp>
 #include <limits>
@@ -7,13 +7,13 @@
 
 #include "catalog/settings.hpp"
 #include "pg/function.hpp"
-#include "touched/board.hpp"
+#include "shmem/worker_slots.hpp"
 
 extern "C" {
 #include "storage/shmem.h"
 }
 
-namespace late_arrival::touched {
+namespace late_arrival::shmem {
 namespace {
 
 constexpr const char* kSetName = "late_arrival touched set";
@@ -62,7 +62,7 @@ class SetLock {
 boost::container::flat_map<std::tuple<SubTransactionId, TableId, Day>, std::int64_t> notes;
 News noted;
 
-std::size_t capacity() { return settings::max_touched; }
+std::size_t capacity() { return catalog::settings::max_touched; }
 
 Size shared_size() { return MAXALIGN(sizeof(Set)) + capacity() * sizeof(Entry); }
 
@@ -134,7 +134,7 @@ void watch_transactions() {
   RegisterSubXactCallback(at_subtransaction, nullptr);
 }
 
-void note(TableId source, BusinessDate date, std::int64_t rows) {
+void note_touched(TableId source, BusinessDate date, std::int64_t rows) {
   if (!is_shared()) return;
   const std::tuple key{GetCurrentSubTransactionId(), source, date.value_or(kOpenStart)};
   if (notes.size() < capacity() || notes.contains(key)) {
@@ -155,7 +155,7 @@ std::vector<TableId> touched_sources() {
   return sources;
 }
 
-bool clear(Oid database, std::optional<TableId> source) {
+bool clear_touched(Oid database, std::optional<TableId> source) {
   const SetLock lock{LW_EXCLUSIVE};
   const auto [first, last] = entries_of(database, source);
   const bool any = first != last;
@@ -174,4 +174,4 @@ SQL_FUNCTION(touched_set) {
   return pg::kVoid;
 }
 
-}  // namespace late_arrival::touched
+}  // namespace late_arrival::shmem

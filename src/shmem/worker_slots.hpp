@@ -14,7 +14,7 @@ extern "C" {
 #include "storage/lwlock.h"
 }
 
-namespace late_arrival::touched {
+namespace late_arrival::shmem {
 
 // What a commit tells a database's worker.
 struct News {
@@ -72,4 +72,4 @@ bool is_shared();
 // Wakes the current database's worker, or the launcher if it has none.
 void post(News news);
 
-}  // namespace late_arrival::touched
+}  // namespace late_arrival::shmem

@@ -14,19 +14,19 @@
 #include "core/ids.hpp"
 #include "pg/postgres.hpp"
 
-namespace late_arrival::touched {
+namespace late_arrival::shmem {
 
 void request_set();
 void attach_set();
 void watch_transactions();
 
 // Both take effect if the transaction commits.
-void note(TableId source, BusinessDate date, std::int64_t rows);
+void note_touched(TableId source, BusinessDate date, std::int64_t rows);
 void note_schedule_change();
 
 // The current database's sources that have entries, in order.
 std::vector<TableId> touched_sources();
 // Gives whether there was anything to clear.
-bool clear(Oid database, std::optional<TableId> source = std::nullopt);
+bool clear_touched(Oid database, std::optional<TableId> source = std::nullopt);
 
-}  // namespace late_arrival::touched
+}  // namespace late_arrival::shmem

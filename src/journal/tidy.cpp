@@ -1,4 +1,4 @@
-#include "touched/tidy.hpp"
+#include "journal/tidy.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -20,14 +20,14 @@ bool requested = false;
 
 // A run under way is about to acknowledge what it is owed; condensing would hand it over again.
 bool is_running(TableId consumer) {
-  if (!locks::try_acquire(locks::Purpose::mart, consumer)) return true;
-  locks::release(locks::Purpose::mart, consumer);
+  if (!catalog::locks::try_acquire(catalog::locks::Purpose::mart, consumer)) return true;
+  catalog::locks::release(catalog::locks::Purpose::mart, consumer);
   return false;
 }
 
 // Our own uncommitted marks stay, for a consumer that subscribes before we commit.
 void fold_marks(TableId source, bool may_condense, const pg::HeldSnapshot& snapshot) {
-  store::run_at(snapshot, R"(
+  catalog::store::run_at(snapshot, R"(
       WITH reader AS MATERIALIZED (
         SELECT consumer_id, acknowledged + '{}' AS acknowledged
         FROM consumer
@@ -68,39 +68,39 @@ void fold_marks(TableId source, bool may_condense, const pg::HeldSnapshot& snaps
              min(first_written_at), max(last_written_at), NULL, kind, written_by, via_id
       FROM owed, plan WHERE condense_all OR condense_bare AND batch_id IS NULL
       GROUP BY reader_id, first_day, last_day, kind, written_by, via_id)",
-                source, may_condense, kMaxOwedMarks);
+                         source, may_condense, kMaxOwedMarks);
 }
 
 // Ids follow time closely enough to cut at one, and the index finds it.
 void expire_late_rows(TableId source) {
-  store::run(R"(
+  catalog::store::run(R"(
       DELETE FROM late_batch
       WHERE source_id = $1 AND batch_id < coalesce(
         (SELECT batch_id FROM late_batch
          WHERE source_id = $1 AND processed_at >= clock_timestamp() - make_interval(mins => $2)
          ORDER BY batch_id LIMIT 1),
         (SELECT max(batch_id) + 1 FROM late_batch WHERE source_id = $1)))",
-             source, settings::late_rows_retention_minutes);
+                      source, catalog::settings::late_rows_retention_minutes);
 }
 
 // This reads all that are kept, so it waits until half as many again have come.
 void cap_late_rows(TableId source) {
-  const pg::Result due = store::run(R"(
+  const pg::Result due = catalog::store::run(R"(
       INSERT INTO capped
       SELECT $1, max(batch_id) FROM late_batch
       WHERE source_id = $1 AND batch_id > coalesce((SELECT batch_id FROM capped WHERE source_id = $1), 0)
       HAVING sum(row_count) > $2 / 2
       ON CONFLICT (source_id) DO UPDATE SET batch_id = excluded.batch_id)",
-                                    source, settings::max_late_rows);
+                                             source, catalog::settings::max_late_rows);
   if (due.processed() == 0) return;
-  store::run(R"(
+  catalog::store::run(R"(
       DELETE FROM late_batch WHERE ctid = ANY (ARRAY(
         SELECT address
         FROM (SELECT ctid AS address,
                      sum(row_count) OVER (ORDER BY batch_id DESC ROWS UNBOUNDED PRECEDING) AS newer_rows
               FROM late_batch WHERE source_id = $1) b
         WHERE newer_rows > $2)))",
-             source, settings::max_late_rows);
+                      source, catalog::settings::max_late_rows);
 }
 
 void at_transaction(XactEvent event, void* /*argument*/) {
@@ -115,21 +115,24 @@ void at_transaction(XactEvent event, void* /*argument*/) {
 }  // namespace
 
 void tidy(TableId source) {
-  if (IsolationUsesXactSnapshot() || !locks::try_acquire(locks::Purpose::tidy, source)) return;
+  if (IsolationUsesXactSnapshot() ||
+      !catalog::locks::try_acquire(catalog::locks::Purpose::tidy, source))
+    return;
 
   // A consumer that subscribes after this snapshot starts from a later one, which sees every
   // change whose mark we can delete.
-  if (!locks::try_acquire(locks::Purpose::subscribe, source)) return;
+  if (!catalog::locks::try_acquire(catalog::locks::Purpose::subscribe, source)) return;
   const auto snapshot = pg::HeldSnapshot::latest();
-  locks::release(locks::Purpose::subscribe, source);
+  catalog::locks::release(catalog::locks::Purpose::subscribe, source);
 
-  fold_marks(source, std::ranges::none_of(marts::readers_of(source), is_running), snapshot);
+  fold_marks(source, std::ranges::none_of(catalog::marts::readers_of(source), is_running),
+             snapshot);
   expire_late_rows(source);
   cap_late_rows(source);
 }
 
 std::vector<TableId> untidy_sources() {
-  return store::run(R"(
+  return catalog::store::run(R"(
       SELECT table_id FROM known_table
       WHERE declared_name IS NOT NULL
         AND (EXISTS (SELECT FROM journal WHERE source_id = table_id OFFSET 0)

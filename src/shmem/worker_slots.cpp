@@ -1,4 +1,4 @@
-#include "touched/board.hpp"
+#include "shmem/worker_slots.hpp"
 
 #include <new>
 
@@ -6,7 +6,7 @@ extern "C" {
 #include "storage/shmem.h"
 }
 
-namespace late_arrival::touched {
+namespace late_arrival::shmem {
 namespace {
 
 constexpr const char* kBoardName = "late_arrival board";
@@ -58,4 +58,4 @@ void post(News news) {
   if (latch != nullptr) SetLatch(latch);
 }
 
-}  // namespace late_arrival::touched
+}  // namespace late_arrival::shmem

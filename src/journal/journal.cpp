@@ -1,8 +1,8 @@
-#include "touched/journal.hpp"
+#include "journal/journal.hpp"
 
 #include "catalog/store.hpp"
-#include "touched/shared_set.hpp"
-#include "touched/tidy.hpp"
+#include "journal/tidy.hpp"
+#include "shmem/touched_set.hpp"
 
 extern "C" {
 #include "commands/sequence.h"
@@ -40,7 +40,7 @@ pg::Instant stamp_in(const pg::Result& stamped) {
 
 }  // namespace
 
-Writer::Writer() : table_{store::relation("journal")} {}
+Writer::Writer() : table_{catalog::store::relation("journal")} {}
 
 void Writer::append(const Mark& mark) {
   const BusinessDate first = mark.days ? BusinessDate{mark.days->first} : std::nullopt;
@@ -49,7 +49,7 @@ void Writer::append(const Mark& mark) {
              mark.last_written_at, mark.arrival, name_of(mark.kind), mark.written_by, mark.via,
              mark.batches.empty() ? std::nullopt : std::optional{mark.batches.front()});
   if (mark.consumer != kNobody) {
-    touched::note(mark.source, first == last ? first : std::nullopt, mark.rows);
+    shmem::note_touched(mark.source, first == last ? first : std::nullopt, mark.rows);
   }
 }
 
@@ -69,7 +69,8 @@ void touch(TableId source, const DateSet& dates, ChangeKind kind, std::optional<
 }
 
 MarkId next_id() {
-  const std::int64_t id = pg::call(nextval_internal, store::relation("mark_id_seq"), false);
+  const std::int64_t id =
+      pg::call(nextval_internal, catalog::store::relation("mark_id_seq"), false);
   if (id % kIdsBetweenTidying == 0) request_tidying();
   return MarkId{id};
 }
@@ -81,7 +82,7 @@ void count_late_rows(std::int32_t rows) {
 Backlog read(TableId consumer, const pg::HeldSnapshot& snapshot) {
   // Above READ COMMITTED the snapshot is older than this transaction's own DDL and touches, so it
   // may miss the rows that they stand for.  Those marks are worked on, and stay pending.
-  const pg::Result rows = store::run_at(snapshot, R"(
+  const pg::Result rows = catalog::store::run_at(snapshot, R"(
       WITH progress AS MATERIALIZED (
         SELECT acknowledged + '{}' AS acknowledged FROM consumer WHERE consumer_id = $1
       ), visible AS MATERIALIZED (
@@ -99,7 +100,7 @@ Backlog read(TableId consumer, const pg::HeldSnapshot& snapshot) {
       UNION ALL
       SELECT NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, array_agg(mark_id)
       FROM visible WHERE NOT outruns_snapshot)",
-                                        consumer, IsolationUsesXactSnapshot());
+                                                 consumer, IsolationUsesXactSnapshot());
   Backlog backlog;
   for (const pg::Row& row : rows) {
     if (row.optional<TableId>(0)) {
@@ -113,26 +114,26 @@ Backlog read(TableId consumer, const pg::HeldSnapshot& snapshot) {
 
 pg::Instant acknowledge(TableId consumer, const Backlog& backlog,
                         const pg::HeldSnapshot& snapshot) {
-  const pg::Result stamped = store::run_at(snapshot, R"(
+  const pg::Result stamped = catalog::store::run_at(snapshot, R"(
       UPDATE consumer
       SET acknowledged = (SELECT coalesce(range_agg(int8range(id, id + 1)), '{}') FROM unnest($2) id),
           last_run_at = greatest(clock_timestamp(), last_run_at + interval '1 microsecond'),
           failures = 0, retry_at = NULL, last_error = NULL
       WHERE consumer_id = $1
       RETURNING last_run_at)",
-                                           consumer, backlog.seen);
+                                                    consumer, backlog.seen);
   return stamp_in(stamped);
 }
 
 pg::Instant stamp(TableId consumer, const pg::HeldSnapshot& snapshot) {
-  return stamp_in(store::run_at(snapshot, R"(
+  return stamp_in(catalog::store::run_at(snapshot, R"(
       UPDATE consumer SET last_run_at = greatest(clock_timestamp(), last_run_at + interval '1 microsecond')
       WHERE consumer_id = $1 RETURNING last_run_at)",
-                                consumer));
+                                         consumer));
 }
 
 void add_consumer(TableId consumer) {
-  store::run(
+  catalog::store::run(
       "INSERT INTO consumer (consumer_id) SELECT $1 "
       "WHERE NOT EXISTS (SELECT FROM consumer WHERE consumer_id = $1)",
       consumer);
