@@ -24,14 +24,14 @@ shmem_startup_hook_type next_startup_hook = nullptr;
 void request_shared_memory() {
   if (next_request_hook != nullptr) next_request_hook();
   shmem::request_set();
-  shmem::request_board();
+  shmem::request_slots();
 }
 
 void attach_shared_memory() {
   if (next_startup_hook != nullptr) next_startup_hook();
   LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
   shmem::attach_set();
-  shmem::attach_board();
+  shmem::attach_slots();
   LWLockRelease(AddinShmemInitLock);
 }
 

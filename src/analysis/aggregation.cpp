@@ -70,7 +70,7 @@ bool move_into(Query* level, std::vector<Node*>& expressions) {
   return true;
 }
 
-bool gives_rows_apart(Query* level, const Scan& scan) {
+bool gives_rows_apart(Query* level, const TableReference& scan) {
   for (const int index : entries_in_from_clause(level)) {
     const RangeTblEntry* entry = rt_fetch(index, level->rtable);
     if (is_nullable(pg::as_node(level->jointree), index)) continue;
@@ -130,7 +130,9 @@ std::optional<Aggregation> aggregation_of(Query* query) {
   return found;
 }
 
-bool Aggregation::is_linear_in(const Scan& scan) const { return gives_rows_apart(grouping, scan); }
+bool Aggregation::is_linear_in(const TableReference& scan) const {
+  return gives_rows_apart(grouping, scan);
+}
 
 Query* Aggregation::select(const std::vector<Node*>& columns) const {
   Query* query = pg::copy_of(grouping);

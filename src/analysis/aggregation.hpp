@@ -19,7 +19,7 @@ struct Aggregation {
 
   // Whether the rows that are grouped are those that each row of the scan would give on its own.
   // Then a change to the table adds to them and takes from them, whatever else the table holds.
-  [[nodiscard]] bool is_linear_in(const Scan& scan) const;
+  [[nodiscard]] bool is_linear_in(const TableReference& scan) const;
 
   // A query with the same scans, whose columns are those expressions over each group.  Of the
   // conditions, it applies the ones that have no aggregate.

@@ -22,8 +22,8 @@ bool is_row_by_row(const Query& query) {
 }
 
 // The table column that an expression passes on unchanged.
-std::optional<std::pair<Scan, AttrNumber>> column_behind(Query* query, Node* expression,
-                                                         bool row_by_row) {
+std::optional<std::pair<TableReference, AttrNumber>> column_behind(Query* query, Node* expression,
+                                                                   bool row_by_row) {
   for (;;) {
     while (const auto* relabel = NODE_AS(RelabelType, expression))
       expression = pg::as_node(relabel->arg);
@@ -61,7 +61,7 @@ std::vector<KeyJoin> key_joins_of(Query* query) {
 }
 
 // The parser has listed them, to check the privileges.
-bool reads_column(const Scan& scan, AttrNumber column) {
+bool reads_column(const TableReference& scan, AttrNumber column) {
   RangeTblEntry* entry = rt_fetch(scan.entry, scan.query->rtable);
 #if PG_VERSION_NUM >= 160000
   const Bitmapset* read =
@@ -73,7 +73,7 @@ bool reads_column(const Scan& scan, AttrNumber column) {
          bms_is_member(InvalidAttrNumber - FirstLowInvalidHeapAttributeNumber, read);
 }
 
-bool reads_virtual_column(const Scan& scan) {
+bool reads_virtual_column(const TableReference& scan) {
   return std::ranges::any_of(pg::OpenTable{scan.table, AccessShareLock}.columns(),
                              [&](const pg::TableColumn& column) {
                                return column.is_virtual && reads_column(scan, column.number);

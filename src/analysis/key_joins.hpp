@@ -10,9 +10,9 @@ namespace late_arrival::analysis {
 // A row of `looked_up` adds nothing to the result unless its `key` equals the `reference` of some
 // row of `referring`, and then affects only what that row does.
 struct KeyJoin {
-  Scan looked_up;
+  TableReference looked_up;
   AttrNumber key;
-  Scan referring;
+  TableReference referring;
   AttrNumber reference;
 };
 
@@ -20,7 +20,7 @@ struct KeyJoin {
 std::vector<KeyJoin> key_joins_of(Query* query);
 
 // Whether the query reads that column of the scan, or its whole row.
-bool reads_column(const Scan& scan, AttrNumber column);
-bool reads_virtual_column(const Scan& scan);
+bool reads_column(const TableReference& scan, AttrNumber column);
+bool reads_virtual_column(const TableReference& scan);
 
 }  // namespace late_arrival::analysis

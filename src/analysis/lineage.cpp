@@ -224,8 +224,8 @@ void seal_views(Query* query, const std::function<bool(Oid view)>& is_source) {
   }
 }
 
-std::vector<Scan> scans_of(Query* query) {
-  std::vector<Scan> scans;
+std::vector<TableReference> scans_of(Query* query) {
+  std::vector<TableReference> scans;
   std::unordered_set<const Node*> sealed_in;
   for (Node* node : pg::all_nodes(query)) {
     Query* level = NODE_AS(Query, node);

@@ -16,17 +16,17 @@
 namespace late_arrival::analysis {
 
 // One appearance of a table in a query.
-struct Scan {
+struct TableReference {
   Query* query;
   int entry;
   Oid table;
 
-  bool operator==(const Scan&) const = default;
+  bool operator==(const TableReference&) const = default;
 };
 
 // A column of a scan that an output column comes from, or is joined to.
 struct Origin {
-  Scan scan;
+  TableReference scan;
   AttrNumber column;
   // From the column's day to the output's.
   DateMap map;
@@ -41,7 +41,7 @@ void inline_ctes(Query* query);
 void seal_views(Query* query, const std::function<bool(Oid view)>& is_source);
 
 // Both need a rewritten query whose WITH queries are inlined.
-std::vector<Scan> scans_of(Query* query);
+std::vector<TableReference> scans_of(Query* query);
 std::vector<Origin> origins_of(Query* query, AttrNumber output, const pg::TimeZone& zone);
 
 }  // namespace late_arrival::analysis

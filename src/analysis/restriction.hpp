@@ -8,7 +8,7 @@
 namespace late_arrival::analysis {
 
 struct DatedScan {
-  Scan scan;
+  TableReference scan;
   AttrNumber column;
   pg::TimeZone zone;
   // The column is an integer that the query reads as a date, more leniently than capture does.

@@ -41,7 +41,8 @@ void follow_columns(TableId id) {
   for (const TableId reader : catalog::marts::readers_of(id)) {
     // A query that cannot be analysed now may be one that reads whole rows.
     bool affected = true;
-    pg::attempt([&] { affected = mart::Plan{catalog::marts::require(reader)}.reads_whole_rows(); });
+    pg::attempt(
+        [&] { affected = mart::MartPlan{catalog::marts::require(reader)}.reads_whole_rows(); });
     if (affected) journal::touch_mart(reader, ChangeKind::definition);
   }
   check_marts_around(id);

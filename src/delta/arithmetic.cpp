@@ -31,10 +31,10 @@ bool can_take_from(const Subtotal& sum, int position, const pg::RowValues& group
 
 }  // namespace
 
-Arithmetic::Arithmetic(const Ledger& ledger)
-    : ledger_{ledger}, orderings_(ledger.columns().size()) {
-  int position = ledger.key_count();
-  for (const Subtotal& subtotal : ledger.subtotals()) {
+Arithmetic::Arithmetic(const SubtotalPlan& subtotal_plan)
+    : subtotal_plan_{subtotal_plan}, orderings_(subtotal_plan.columns().size()) {
+  int position = subtotal_plan.key_count();
+  for (const Subtotal& subtotal : subtotal_plan.subtotals()) {
     if (const Oid ordering = ordering_of(*subtotal.aggregate); OidIsValid(ordering)) {
       pg::call([&] { fmgr_info(get_opcode(ordering), &orderings_[position]); });
     }
@@ -43,18 +43,19 @@ Arithmetic::Arithmetic(const Ledger& ledger)
 }
 
 bool Arithmetic::outdoes(int position, pg::Value left, pg::Value right) {
-  const Oid collation = ledger_.subtotals()[position - ledger_.key_count()].aggregate->inputcollid;
+  const Oid collation =
+      subtotal_plan_.subtotals()[position - subtotal_plan_.key_count()].aggregate->inputcollid;
   return DatumGetBool(
       pg::call(FunctionCall2Coll, &orderings_[position], collation, left.datum, right.datum));
 }
 
 bool Arithmetic::is_empty(const pg::RowValues& group) const {
-  return integer_in(group[ledger_.key_count()]) == 0;
+  return integer_in(group[subtotal_plan_.key_count()]) == 0;
 }
 
 bool Arithmetic::add(pg::RowValues& group, const pg::RowValues& added) {
-  int at = ledger_.key_count() - 1;
-  for (const Subtotal& subtotal : ledger_.subtotals()) {
+  int at = subtotal_plan_.key_count() - 1;
+  for (const Subtotal& subtotal : subtotal_plan_.subtotals()) {
     pg::Value& total = group[++at];
     const pg::Value more = added[at];
     if (more.is_null) continue;
@@ -73,8 +74,8 @@ bool Arithmetic::add(pg::RowValues& group, const pg::RowValues& added) {
 }
 
 bool Arithmetic::subtract(pg::RowValues& group, const pg::RowValues& removed) {
-  int at = ledger_.key_count() - 1;
-  for (const Subtotal& subtotal : ledger_.subtotals()) {
+  int at = subtotal_plan_.key_count() - 1;
+  for (const Subtotal& subtotal : subtotal_plan_.subtotals()) {
     pg::Value& total = group[++at];
     const pg::Value less = removed[at];
     if (less.is_null || subtotal.kind == Subtotal::Kind::least_scale) continue;
@@ -96,7 +97,7 @@ bool Arithmetic::subtract(pg::RowValues& group, const pg::RowValues& removed) {
     }
   }
   // The group may have had the look of its key from a row that went.
-  return !ledger_.has_loose_key();
+  return !subtotal_plan_.has_loose_key();
 }
 
 }  // namespace late_arrival::delta

@@ -3,14 +3,14 @@
 
 #include <vector>
 
-#include "delta/ledger.hpp"
+#include "delta/subtotal_plan.hpp"
 
 namespace late_arrival::delta {
 
 // Both operations give false if the result might not be just what the group's rows would give.
 class Arithmetic {
  public:
-  explicit Arithmetic(const Ledger& ledger);
+  explicit Arithmetic(const SubtotalPlan& subtotal_plan);
 
   [[nodiscard]] bool add(pg::RowValues& group, const pg::RowValues& added);
   [[nodiscard]] bool subtract(pg::RowValues& group, const pg::RowValues& removed);
@@ -20,7 +20,7 @@ class Arithmetic {
   // Whether a minimum is below the other value, or a maximum above it.
   bool outdoes(int position, pg::Value left, pg::Value right);
 
-  const Ledger& ledger_;
+  const SubtotalPlan& subtotal_plan_;
   // By position in the group.
   std::vector<FmgrInfo> orderings_;
 };

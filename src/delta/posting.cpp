@@ -12,9 +12,9 @@ namespace {
 enum class Term : std::int32_t { stored, added, removed };
 
 // Sorts groups, each followed by its Term, on their keys and then on that.
-pg::Sorter sorter_of_terms(const Ledger& ledger) {
-  std::vector<pg::Column> columns = pg::collated_for_equality(ledger.columns());
-  std::vector<int> keys(ledger.key_count());
+pg::Sorter sorter_of_terms(const SubtotalPlan& subtotal_plan) {
+  std::vector<pg::Column> columns = pg::collated_for_equality(subtotal_plan.columns());
+  std::vector<int> keys(subtotal_plan.key_count());
   std::iota(keys.begin(), keys.end(), 0);
   keys.push_back(static_cast<int>(columns.size()));
   columns.push_back({"term", INT4OID});
@@ -22,13 +22,13 @@ pg::Sorter sorter_of_terms(const Ledger& ledger) {
 }
 
 // Gives the dates that have a group whose terms do not settle it.
-DateSet total_up(pg::Sorter& terms, const Ledger& ledger, const Subtotals& stored,
+DateSet total_up(pg::Sorter& terms, const SubtotalPlan& subtotal_plan, const Subtotals& stored,
                  const pg::NamedRows& groups) {
-  const std::size_t width = ledger.columns().size();
+  const std::size_t width = subtotal_plan.columns().size();
   const auto term_of = [&](const TupleTableSlot* row) {
     return pg::from_value<Term>(pg::value_of(*row, static_cast<int>(width)));
   };
-  Arithmetic arithmetic{ledger};
+  Arithmetic arithmetic{subtotal_plan};
   const pg::ScratchContext scratch;
   DateSet unsettled;
   const TupleTableSlot* row = terms.next();
@@ -40,7 +40,7 @@ DateSet total_up(pg::Sorter& terms, const Ledger& ledger, const Subtotals& store
     group.resize(width);
     for (pg::Value& value : group) value = pg::copy_of(value);
 
-    while ((row = terms.next()) != nullptr && terms.repeats_key(ledger.key_count())) {
+    while ((row = terms.next()) != nullptr && terms.repeats_key(subtotal_plan.key_count())) {
       const pg::RowValues term = pg::values_of(*row);
       is_settled = is_settled && (term_of(row) == Term::added ? arithmetic.add(group, term)
                                                               : arithmetic.subtract(group, term));
@@ -56,22 +56,22 @@ DateSet total_up(pg::Sorter& terms, const Ledger& ledger, const Subtotals& store
 
 }  // namespace
 
-DateSet post(const Changes& changes, const Ledger& ledger, const Subtotals& stored,
+DateSet post(const ChangedRows& changes, const SubtotalPlan& subtotal_plan, const Subtotals& stored,
              const DateSet& dates, const pg::HeldSnapshot& snapshot, const pg::NamedRows& groups) {
-  pg::Sorter terms = sorter_of_terms(ledger);
+  pg::Sorter terms = sorter_of_terms(subtotal_plan);
   const auto add = [&](pg::RowValues& group, Term term) {
     group.push_back(pg::to_value(term));
     terms.add(group);
   };
   stored.load(dates, snapshot, [&](pg::RowValues& group) { add(group, Term::stored); });
-  for (const Changes::Side side : {Changes::Side::added, Changes::Side::removed}) {
-    changes.select(ledger.groups_query(), side, [&](TupleTableSlot& row) {
+  for (const ChangedRows::Side side : {ChangedRows::Side::added, ChangedRows::Side::removed}) {
+    changes.select(subtotal_plan.groups_query(), side, [&](TupleTableSlot& row) {
       if (!dates.contains(stored.date_of(row))) return;
       pg::RowValues group = pg::values_of(row);
-      add(group, side == Changes::Side::added ? Term::added : Term::removed);
+      add(group, side == ChangedRows::Side::added ? Term::added : Term::removed);
     });
   }
-  return dates.without(total_up(terms, ledger, stored, groups));
+  return dates.without(total_up(terms, subtotal_plan, stored, groups));
 }
 
 }  // namespace late_arrival::delta

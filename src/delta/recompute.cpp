@@ -36,7 +36,7 @@ bool succeeds(const std::function<void()>& shortcut) {
 
 }  // namespace
 
-Recomputation::Recomputation(const mart::Plan& plan, const mart::PendingWork& work,
+Recomputation::Recomputation(const mart::MartPlan& plan, const mart::PendingWork& work,
                              const pg::HeldSnapshot& snapshot)
     : plan_{plan},
       work_{work},
@@ -49,18 +49,18 @@ void Recomputation::compute(const DateSet& dates, const DateSet& settled,
                             const mart::RowsByDate& published, const pg::RowHandler& on_row) {
   if (dates.empty()) return;
   method_ = "rebuild";
-  std::optional<Ledger> ledger;
+  std::optional<SubtotalPlan> subtotal_plan;
   if (aggregation_ && !linear_leaves_.empty()) {
     // The queries that we derive leave out some of what the mart's own reads.
     const pg::AsRole role = plan_.as_owner();
     pg::require_privileges(plan_.query());
-    ledger = Ledger::of(*aggregation_, plan_.shape());
+    subtotal_plan = SubtotalPlan::of(*aggregation_, plan_.shape());
   }
 
   const std::optional<std::string> stored = stored_layout(plan_.mart().id, snapshot_);
-  const bool is_stored = ledger && stored == ledger->layout();
-  if (ledger && (is_stored || work_.dates.is_everything()) &&
-      compute_by_ledger(*ledger, dates, is_stored, on_row)) {
+  const bool is_stored = subtotal_plan && stored == subtotal_plan->layout();
+  if (subtotal_plan && (is_stored || work_.dates.is_everything()) &&
+      compute_by_subtotals(*subtotal_plan, dates, is_stored, on_row)) {
     return;
   }
   if (stored) catalog::marts::forget_subtotals(plan_.mart().id);
@@ -68,11 +68,11 @@ void Recomputation::compute(const DateSet& dates, const DateSet& settled,
   plan_.compute(dates.without(narrowed_), snapshot_, on_row);
 }
 
-void Recomputation::with_changes(const std::function<void(const Changes&)>& step) const {
+void Recomputation::with_changes(const std::function<void(const ChangedRows&)>& step) const {
   const std::optional<std::size_t> leaf = changed_leaf(plan_, work_, linear_leaves_);
   if (!leaf || catalog::settings::force_rebuild) return;
   succeeds([&] {
-    const Changes changes{plan_, *leaf, work_, snapshot_};
+    const ChangedRows changes{plan_, *leaf, work_, snapshot_};
     if (!changes.dates().empty()) step(changes);
   });
 }
@@ -89,31 +89,33 @@ bool Recomputation::give_all_or_none(const std::function<void(const pg::RowHandl
   return true;
 }
 
-bool Recomputation::compute_by_ledger(const Ledger& ledger, const DateSet& dates, bool is_stored,
-                                      const pg::RowHandler& on_row) {
-  const Subtotals subtotals{plan_, ledger};
-  const pg::NamedRows posted_groups{"groups", ledger.columns()};
+bool Recomputation::compute_by_subtotals(const SubtotalPlan& subtotal_plan, const DateSet& dates,
+                                         bool is_stored, const pg::RowHandler& on_row) {
+  const Subtotals subtotals{plan_, subtotal_plan};
+  const pg::NamedRows posted_groups{"groups", subtotal_plan.columns()};
   DateSet posted;
   if (is_stored) {
-    with_changes([&](const Changes& changes) {
-      posted = post(changes, ledger, subtotals, dates.intersection(changes.dates()), snapshot_,
-                    posted_groups);
+    with_changes([&](const ChangedRows& changes) {
+      posted = post(changes, subtotal_plan, subtotals, dates.intersection(changes.dates()),
+                    snapshot_, posted_groups);
     });
   }
 
   const DateSet rebuilt = dates.without(posted);
-  const pg::NamedRows rebuilt_groups{"groups", ledger.columns()};
+  const pg::NamedRows rebuilt_groups{"groups", subtotal_plan.columns()};
   const auto select = [&](const pg::RowHandler& keep) {
     if (!posted.empty()) {
-      plan_.select(ledger.rows_query(posted_groups), posted, snapshot_, keep, &posted_groups);
+      plan_.select(subtotal_plan.rows_query(posted_groups), posted, snapshot_, keep,
+                   &posted_groups);
     }
     if (rebuilt.empty()) return;
-    Query* query = ledger.groups_query();
+    Query* query = subtotal_plan.groups_query();
     plan_.restrict_to(query, rebuilt);
     pg::run_select(query, snapshot_.get(), [&](TupleTableSlot& group) {
       if (rebuilt.contains(subtotals.date_of(group))) rebuilt_groups.add_row(pg::values_of(group));
     });
-    plan_.select(ledger.rows_query(rebuilt_groups), rebuilt, snapshot_, keep, &rebuilt_groups);
+    plan_.select(subtotal_plan.rows_query(rebuilt_groups), rebuilt, snapshot_, keep,
+                 &rebuilt_groups);
   };
   if (!give_all_or_none(select, on_row)) return false;
 
@@ -134,7 +136,7 @@ void Recomputation::compute_touched_groups(const DateSet& dates, const mart::Row
   TouchedGroups& groups = groups_.emplace(plan_, *aggregation_);
   const double share =
       sorts_rows(*aggregation_) ? kShareWorthTestingBeforeSort : kShareWorthTesting;
-  with_changes([&](const Changes& changes) {
+  with_changes([&](const ChangedRows& changes) {
     const DateSet known = dates.intersection(changes.dates());
     double rows = 0;
     for (const auto& [date, counts] : published) {

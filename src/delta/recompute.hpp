@@ -8,7 +8,7 @@
 #include <optional>
 #include <string_view>
 
-#include "delta/ledger.hpp"
+#include "delta/subtotal_plan.hpp"
 #include "delta/touched_groups.hpp"
 #include "mart/comparison.hpp"
 
@@ -16,7 +16,7 @@ namespace late_arrival::delta {
 
 class Recomputation {
  public:
-  Recomputation(const mart::Plan& plan, const mart::PendingWork& work,
+  Recomputation(const mart::MartPlan& plan, const mart::PendingWork& work,
                 const pg::HeldSnapshot& snapshot);
 
   // On `settled` dates the table was right after the last run, and the caller can do without the
@@ -30,17 +30,17 @@ class Recomputation {
 
  private:
   // If it gives false, it has given no row and stored nothing.
-  bool compute_by_ledger(const Ledger& ledger, const DateSet& dates, bool is_stored,
-                         const pg::RowHandler& on_row);
+  bool compute_by_subtotals(const SubtotalPlan& subtotal_plan, const DateSet& dates, bool is_stored,
+                            const pg::RowHandler& on_row);
   void compute_touched_groups(const DateSet& dates, const mart::RowsByDate& published,
                               const pg::RowHandler& on_row);
   // Runs `step` on the changes that are on record, if any are.
-  void with_changes(const std::function<void(const Changes&)>& step) const;
+  void with_changes(const std::function<void(const ChangedRows&)>& step) const;
   // Runs `select` as the mart's owner, and passes its rows on unless it fails.
   [[nodiscard]] bool give_all_or_none(const std::function<void(const pg::RowHandler&)>& select,
                                       const pg::RowHandler& on_row) const;
 
-  const mart::Plan& plan_;
+  const mart::MartPlan& plan_;
   const mart::PendingWork& work_;
   const pg::HeldSnapshot& snapshot_;
   std::optional<analysis::Aggregation> aggregation_;

@@ -15,8 +15,10 @@ std::optional<std::string> stored_layout(TableId mart, const pg::HeldSnapshot& s
   return rows.scalar<std::string>();
 }
 
-Subtotals::Subtotals(const mart::Plan& plan, const Ledger& ledger) : plan_{plan}, ledger_{ledger} {
-  for (const pg::Column& column : ledger.columns()) forms_.push_back(pg::form_of(column.type));
+Subtotals::Subtotals(const mart::MartPlan& plan, const SubtotalPlan& subtotal_plan)
+    : plan_{plan}, subtotal_plan_{subtotal_plan} {
+  for (const pg::Column& column : subtotal_plan.columns())
+    forms_.push_back(pg::form_of(column.type));
 }
 
 void Subtotals::load(const DateSet& dates, const pg::HeldSnapshot& snapshot,
@@ -43,7 +45,7 @@ void Subtotals::load(const DateSet& dates, const pg::HeldSnapshot& snapshot,
 void Subtotals::start_afresh() const {
   catalog::marts::forget_subtotals(plan_.mart().id);
   catalog::store::run("INSERT INTO subtotal_layout VALUES ($1, $2)", plan_.mart().id,
-                      ledger_.layout());
+                      subtotal_plan_.layout());
 }
 
 void Subtotals::remove(const DateSet& dates) const {

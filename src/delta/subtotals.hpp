@@ -1,4 +1,4 @@
-// The stored groups of a mart's ledger.
+// A mart's stored subtotals, group by group.
 //
 // They are those of its query as the last run's snapshot showed it, on every date that is not
 // retired, whether or not that run published the date.  So each run replaces those of all its
@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "delta/ledger.hpp"
+#include "delta/subtotal_plan.hpp"
 #include "mart/plan.hpp"
 
 namespace late_arrival::delta {
@@ -19,7 +19,7 @@ std::optional<std::string> stored_layout(TableId mart, const pg::HeldSnapshot& s
 
 class Subtotals {
  public:
-  Subtotals(const mart::Plan& plan, const Ledger& ledger);
+  Subtotals(const mart::MartPlan& plan, const SubtotalPlan& subtotal_plan);
 
   [[nodiscard]] BusinessDate date_of(const TupleTableSlot& group) const {
     return plan_.shape().date_of(pg::value_of(group, 0));
@@ -35,8 +35,8 @@ class Subtotals {
   void add(const pg::NamedRows& groups, const DateSet& dates) const;
 
  private:
-  const mart::Plan& plan_;
-  const Ledger& ledger_;
+  const mart::MartPlan& plan_;
+  const SubtotalPlan& subtotal_plan_;
   std::vector<pg::Form> forms_;
 };
 

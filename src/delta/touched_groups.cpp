@@ -28,7 +28,7 @@ std::int64_t seed_at(int position) { return position + 1; }
 
 }  // namespace
 
-TouchedGroups::TouchedGroups(const mart::Plan& plan, const analysis::Aggregation& aggregation)
+TouchedGroups::TouchedGroups(const mart::MartPlan& plan, const analysis::Aggregation& aggregation)
     : plan_{plan}, aggregation_{aggregation} {
   for (const int position : plan.shape().keys()) {
     Node* output = aggregation.outputs.at(position);
@@ -75,9 +75,9 @@ bool TouchedGroups::contains(const TupleTableSlot& mart_row) const {
   }));
 }
 
-bool TouchedGroups::collect(const Changes& changes, std::int64_t limit) {
+bool TouchedGroups::collect(const ChangedRows& changes, std::int64_t limit) {
   if (keys_.empty()) return false;
-  for (const Changes::Side side : {Changes::Side::added, Changes::Side::removed}) {
+  for (const ChangedRows::Side side : {ChangedRows::Side::added, ChangedRows::Side::removed}) {
     changes.select(aggregation_.select({hash_expression(aggregation_)}), side,
                    [&](TupleTableSlot& row) {
                      if (std::ssize(hashes_) <= limit)

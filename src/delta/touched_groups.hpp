@@ -8,16 +8,16 @@
 #include <unordered_set>
 #include <vector>
 
-#include "delta/changes.hpp"
+#include "delta/changed_rows.hpp"
 
 namespace late_arrival::delta {
 
 class TouchedGroups {
  public:
-  TouchedGroups(const mart::Plan& plan, const analysis::Aggregation& aggregation);
+  TouchedGroups(const mart::MartPlan& plan, const analysis::Aggregation& aggregation);
 
   // Gives false if they cannot be told apart, or are more than `limit`.
-  bool collect(const Changes& changes, std::int64_t limit);
+  bool collect(const ChangedRows& changes, std::int64_t limit);
 
   // A copy of the mart's query that gives only these groups.
   [[nodiscard]] Query* query() const;
@@ -33,7 +33,7 @@ class TouchedGroups {
 
   [[nodiscard]] Node* hash_expression(const analysis::Aggregation& aggregation) const;
 
-  const mart::Plan& plan_;
+  const mart::MartPlan& plan_;
   const analysis::Aggregation& aggregation_;
   std::vector<Key> keys_;
   std::unordered_set<std::int64_t> hashes_;

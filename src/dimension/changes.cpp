@@ -19,9 +19,11 @@ namespace {
 constexpr std::size_t kMaxListedMembers = 100'000;
 
 // One statement's writes.
-class Changes {
+class MemberWrites {
  public:
-  explicit Changes(const Table& table) : table_{table} { pg::SettingScope::pin_formats("UTC"); }
+  explicit MemberWrites(const Table& table) : table_{table} {
+    pg::SettingScope::pin_formats("UTC");
+  }
 
   void add(TupleTableSlot* before, TupleTableSlot* after) {
     if (!note_columns(before, after)) return;
@@ -123,7 +125,7 @@ class Changes {
 };
 
 // An update's old and new rows are stored in the same order.
-void add_transition_rows(Changes& changes, const TriggerData& trigger) {
+void add_transition_rows(MemberWrites& changes, const TriggerData& trigger) {
   const pg::StoredRows before{trigger.tg_oldtable, RelationGetDescr(trigger.tg_relation)};
   const pg::StoredRows after{trigger.tg_newtable, RelationGetDescr(trigger.tg_relation)};
   const pg::ScratchContext scratch;
@@ -198,7 +200,7 @@ SQL_FUNCTION(follow_members) {
 
   MemberList remapped;
   {
-    Changes changes{*table};
+    MemberWrites changes{*table};
     if (TRIGGER_FIRED_FOR_ROW(trigger.tg_event)) {
       const auto [before, after] = rows_in(trigger);
       changes.add(before, after);

@@ -27,10 +27,10 @@ bool has_foreign_key(Oid facts, Oid dimension) {
 }
 
 // A link in terms of one fact table or partition.
-class Role {
+class BoundLink {
  public:
-  Role(const catalog::DimensionLink& link, const catalog::Source& source,
-       const pg::OpenTable& facts, const std::shared_ptr<const Table>& table)
+  BoundLink(const catalog::DimensionLink& link, const catalog::Source& source,
+            const pg::OpenTable& facts, const std::shared_ptr<const Table>& table)
       : zone_{pg::TimeZone::named(source.config.time_zone)},
         key_{facts.match_columns(link.natural_key)},
         date_{facts.match_column(source.config.business_date.value_or(""))},
@@ -101,81 +101,83 @@ class Role {
   Members members_;
 };
 
-using Roles = std::vector<Role>;
+using BoundLinks = std::vector<BoundLink>;
 
 // A link to a dimension that has been dropped waits for its replacement.
-Roles load_roles(Oid oid) {
-  Roles roles;
+BoundLinks load_bound_links(Oid oid) {
+  BoundLinks bound_links;
   const std::optional<catalog::Source> source = catalog::sources::covering(oid);
-  if (!source) return roles;
+  if (!source) return bound_links;
   for (const catalog::DimensionLink& link : catalog::dimensions::links_of(source->id)) {
     const Oid dimension = catalog::tables::oid_of(link.dimension);
     if (const auto table = OidIsValid(dimension) ? table_of(dimension) : nullptr) {
-      roles.emplace_back(link, *source, pg::OpenTable{oid, AccessShareLock}, table);
+      bound_links.emplace_back(link, *source, pg::OpenTable{oid, AccessShareLock}, table);
     }
   }
-  return roles;
+  return bound_links;
 }
 
 // For a statement's first row.  It locks every dimension before any placeholder is made, and finds
-// out whether one of them has changed since the roles were cached.
-std::shared_ptr<const Roles> roles_of(Oid table) {
-  static pg::TableCache<Roles> cache;
-  const auto is_current = [](const Role& role) {
-    lock_for_lookup(role.table().id);
-    return table_of(role.table().oid).get() == &role.table();
+// out whether one of them has changed since the links were cached.
+std::shared_ptr<const BoundLinks> bound_links_of(Oid table) {
+  static pg::TableCache<BoundLinks> cache;
+  const auto is_current = [](const BoundLink& bound) {
+    lock_for_lookup(bound.table().id);
+    return table_of(bound.table().oid).get() == &bound.table();
   };
-  if (catalog::store::is_restoring()) return std::make_shared<const Roles>();
-  std::shared_ptr<const Roles> roles = cache.find(table);
-  while (!roles || !std::ranges::all_of(*roles, is_current))
-    roles = cache.keep(table, load_roles(table));
-  return roles;
+  if (catalog::store::is_restoring()) return std::make_shared<const BoundLinks>();
+  std::shared_ptr<const BoundLinks> bound_links = cache.find(table);
+  while (!bound_links || !std::ranges::all_of(*bound_links, is_current))
+    bound_links = cache.keep(table, load_bound_links(table));
+  return bound_links;
 }
 
-const Roles& roles_for_statement(FmgrInfo& function, Oid table) {
+const BoundLinks& bound_links_for_statement(FmgrInfo& function, Oid table) {
   if (function.fn_extra == nullptr)
-    function.fn_extra = pg::owned_by(function.fn_mcxt, roles_of(table));
-  return **static_cast<std::shared_ptr<const Roles>*>(function.fn_extra);
+    function.fn_extra = pg::owned_by(function.fn_mcxt, bound_links_of(table));
+  return **static_cast<std::shared_ptr<const BoundLinks>*>(function.fn_extra);
 }
 
 // Gives how many facts should have changed, and how many did.
-std::pair<std::int64_t, std::int64_t> repoint_once(const Role& role, const catalog::Source& source,
+std::pair<std::int64_t, std::int64_t> repoint_once(const BoundLink& bound,
+                                                   const catalog::Source& source,
                                                    const std::optional<std::string>& members) {
-  const std::vector<Column>& own = role.table().natural_key;
+  const std::vector<Column>& own = bound.table().natural_key;
   const std::string facts = pg::name_of(source.table).sql();
-  const std::string current = role.surrogate() ? "f." + pg::quoted(role.surrogate()->name) : "NULL";
+  const std::string current =
+      bound.surrogate() ? "f." + pg::quoted(bound.surrogate()->name) : "NULL";
   const std::string scope =
       members ? fmt::format("EXISTS (SELECT FROM {} WHERE {})", pg::json_rows(*members, "m", own),
-                            pg::all_equal("f", role.key(), "m", own))
+                            pg::all_equal("f", bound.key(), "m", own))
               : "true";
   const pg::NamedRows moves{"moves",
                             {{"in_table", OIDOID},
                              {"at_tuple", TIDOID},
-                             {"member", role.surrogate() ? role.surrogate()->type : TEXTOID}}};
+                             {"member", bound.surrogate() ? bound.surrogate()->type : TEXTOID}}};
 
   const AsOwnerOf owner{source.table};
   // Inferring a member writes, which a parallel query may not.
   pg::SettingScope::set("max_parallel_workers_per_gather", "0");
   Query* query = pg::prepare_select(
       fmt::format("SELECT f.tableoid, f.ctid, {}, f.{}, {} FROM {} f WHERE {}", current,
-                  pg::quoted(role.date().name), pg::columns_in("f", role.key()), facts, scope));
+                  pg::quoted(bound.date().name), pg::columns_in("f", bound.key()), facts, scope));
   pg::run_select(query, pg::HeldSnapshot::latest().get(), [&](TupleTableSlot& row) {
     const pg::RowValues values = pg::values_of(row);
     const auto key = std::span{values}.subspan(4);
     if (std::ranges::any_of(key, &pg::Value::is_null)) return;
-    const pg::Value wanted = role.resolve(key, values[3]);
-    if (role.surrogate() && !pg::is_identical(wanted, values[2]))
+    const pg::Value wanted = bound.resolve(key, values[3]);
+    if (bound.surrogate() && !pg::is_identical(wanted, values[2]))
       moves.add(values[0], values[1], wanted);
   });
-  if (moves.size() == 0 || !role.surrogate()) return {0, 0};
+  if (moves.size() == 0 || !bound.surrogate()) return {0, 0};
 
   const ScopedValue no_arrival{capture::repointing,
-                               std::optional{capture::Repointing{source.id, role.table().id}}};
+                               std::optional{capture::Repointing{source.id, bound.table().id}}};
   const std::string update = fmt::format(
       "UPDATE {} f SET {} = m.member FROM moves m "
       "WHERE f.ctid OPERATOR(pg_catalog.=) m.at_tuple AND f.tableoid OPERATOR(pg_catalog.=) "
       "m.in_table",
-      facts, pg::quoted(role.surrogate()->name));
+      facts, pg::quoted(bound.surrogate()->name));
   return {
       moves.size(),
       pg::execute({update.c_str(), pg::HeldSnapshot::latest().get(), false, &moves}).processed()};
@@ -193,10 +195,10 @@ std::int64_t repoint(const catalog::DimensionLink& link,
   const std::shared_ptr<const Table> table = table_of(dimension);
   if (!table || (!link.surrogate_key && !table->inferred)) return 0;
 
-  const Role role{link, *source, pg::OpenTable{source->table, RowExclusiveLock}, table};
+  const BoundLink bound{link, *source, pg::OpenTable{source->table, RowExclusiveLock}, table};
   std::int64_t repointed = 0;
   for (int round = 0; round < kRounds; ++round) {
-    const auto [wanted, done] = repoint_once(role, *source, members);
+    const auto [wanted, done] = repoint_once(bound, *source, members);
     repointed += done;
     if (done == wanted) return repointed;
   }
@@ -224,7 +226,7 @@ std::string time_zone_of(TableId dimension) {
 // BEFORE an update or a delete.  Waiting for a dimension with a fact already locked would deadlock
 // with a transaction that holds the dimension and has to repoint that fact.
 SQL_FUNCTION(lock_members) {
-  roles_of(RelationGetRelid(pg::trigger_data(call).tg_relation));
+  bound_links_of(RelationGetRelid(pg::trigger_data(call).tg_relation));
   return pg::kVoid;
 }
 
@@ -236,19 +238,19 @@ SQL_FUNCTION(resolve_fact) {
   HeapTuple tuple = is_update ? trigger.tg_newtuple : trigger.tg_trigtuple;
 
   Key key;
-  for (const Role& role :
-       roles_for_statement(*call.info()->flinfo, RelationGetRelid(trigger.tg_relation))) {
-    if (is_update && role.is_unaffected(trigger.tg_trigslot, row)) continue;
+  for (const BoundLink& bound :
+       bound_links_for_statement(*call.info()->flinfo, RelationGetRelid(trigger.tg_relation))) {
+    if (is_update && bound.is_unaffected(trigger.tg_trigslot, row)) continue;
     key.clear();
-    for (const Column& column : role.key()) key.push_back(pg::value_in(row, column));
+    for (const Column& column : bound.key()) key.push_back(pg::value_in(row, column));
     const bool has_key = std::ranges::none_of(key, &pg::Value::is_null);
     // A new fact with no key keeps what it was given, such as the key of a "none" member.
-    if (!has_key && !(is_update && role.loses_key(trigger.tg_trigslot, row))) continue;
-    pg::Value member = has_key
-                           ? role.resolve({key.data(), key.size()}, pg::value_in(row, role.date()))
-                           : pg::Value{};
-    if (!role.surrogate()) continue;
-    int number = role.surrogate()->number;
+    if (!has_key && !(is_update && bound.loses_key(trigger.tg_trigslot, row))) continue;
+    pg::Value member =
+        has_key ? bound.resolve({key.data(), key.size()}, pg::value_in(row, bound.date()))
+                : pg::Value{};
+    if (!bound.surrogate()) continue;
+    int number = bound.surrogate()->number;
     tuple = pg::call(heap_modify_tuple_by_cols, tuple, RelationGetDescr(trigger.tg_relation), 1,
                      &number, &member.datum, &member.is_null);
   }

@@ -140,9 +140,9 @@ class SeenRows {
 };
 
 // Joins the snapshot and the target, reading each once.
-class Comparison {
+class SnapshotJoin {
  public:
-  Comparison(const Request& request, const Mapping& mapping, bool revives)
+  SnapshotJoin(const Request& request, const Mapping& mapping, bool revives)
       : request_{request},
         mapping_{mapping},
         revives_{revives},
@@ -310,7 +310,7 @@ SQL_FUNCTION(apply_snapshot) {
 
   mapping.naming_bad_column("true", [&] {
     const Difference difference{mapping};
-    const Counts counts = Comparison{request, mapping, revives}.find(difference);
+    const Counts counts = SnapshotJoin{request, mapping, revives}.find(difference);
     require_plausible(request, counts, difference);
     write(request, difference, counts, result);
   });

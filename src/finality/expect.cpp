@@ -14,7 +14,7 @@ using Members = std::vector<std::pair<std::string, JsonbValue>>;
 
 class Arguments {
  public:
-  explicit Arguments(const mart::Plan& plan) : plan_{plan}, shape_{plan.shape()} {}
+  explicit Arguments(const mart::MartPlan& plan) : plan_{plan}, shape_{plan.shape()} {}
 
   // The object with the columns' own names.  Each value is a number, for a numeric measure.
   [[nodiscard]] pg::Value figures(pg::Value given, const char* argument) const {
@@ -90,11 +90,11 @@ class Arguments {
                                            fmt::format("mart \"{}\"", plan_.mart().name)));
   }
 
-  const mart::Plan& plan_;
+  const mart::MartPlan& plan_;
   const mart::Shape& shape_;
 };
 
-void require_own_date(const mart::Plan& plan, Day date) {
+void require_own_date(const mart::MartPlan& plan, Day date) {
   const Rules rules{plan};
   const auto refuse = [&](const char* why, const std::string& hint) {
     throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE,
@@ -116,7 +116,7 @@ void require_own_date(const mart::Plan& plan, Day date) {
 
 SQL_FUNCTION(expect) {
   pg::require_writable("late_arrival.expect()");
-  const mart::Plan plan{catalog::marts::require_own_dated(call.required<Oid>(0))};
+  const mart::MartPlan plan{catalog::marts::require_own_dated(call.required<Oid>(0))};
   const TableId mart = plan.mart().id;
   const auto date = call.required<Day>(1);
   const Arguments arguments{plan};

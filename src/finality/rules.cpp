@@ -8,7 +8,7 @@ namespace late_arrival::finality {
 namespace {
 
 // The maps from the facts' days to the mart's dates, through any marts in between.
-std::vector<DateMap> maps_from_facts(const mart::Plan& plan) {
+std::vector<DateMap> maps_from_facts(const mart::MartPlan& plan) {
   pg::call(check_stack_depth);
   std::vector<DateMap> maps;
   for (const mart::Leaf& leaf : plan.leaves()) {
@@ -16,20 +16,20 @@ std::vector<DateMap> maps_from_facts(const mart::Plan& plan) {
     maps.push_back(*leaf.map);
     if (leaf.input->source) continue;
     for (const DateMap& below :
-         maps_from_facts(mart::Plan{catalog::marts::require(leaf.input->id)})) {
+         maps_from_facts(mart::MartPlan{catalog::marts::require(leaf.input->id)})) {
       maps.push_back(below.then(*leaf.map));
     }
   }
   return maps;
 }
 
-DateSet dates_before(const mart::Plan& plan, TableId source, Day boundary) {
+DateSet dates_before(const mart::MartPlan& plan, TableId source, Day boundary) {
   return plan.dates_affected(source, DateSet{DayRange{kOpenStart, boundary - 1}});
 }
 
 }  // namespace
 
-Rules::Rules(const mart::Plan& plan)
+Rules::Rules(const mart::MartPlan& plan)
     : plan_{plan}, policy_{catalog::policies::of_mart(plan.mart().id)} {
   for (const mart::Input& input : plan.inputs()) {
     const Day boundary = input.source ? catalog::policies::retired_before(input.id) : kOpenStart;
@@ -80,7 +80,7 @@ DateSet Rules::unretired(const DateSet& dates) const {
   return dates.intersection(kept);
 }
 
-void require_retirable(const mart::Plan& plan, TableId source, Day before) {
+void require_retirable(const mart::MartPlan& plan, TableId source, Day before) {
   const DateSet kept = plan.dates_affected(source, DateSet{DayRange{before, kOpenEnd}});
   const DateSet shared = dates_before(plan, source, before).intersection(kept);
   if (shared.empty()) return;

@@ -11,7 +11,7 @@ namespace late_arrival::finality {
 
 class Rules {
  public:
-  explicit Rules(const mart::Plan& plan);
+  explicit Rules(const mart::MartPlan& plan);
 
   [[nodiscard]] const catalog::Policy& policy() const { return policy_; }
 
@@ -33,13 +33,13 @@ class Rules {
  private:
   const std::vector<DateMap>& periods() const;
 
-  const mart::Plan& plan_;
+  const mart::MartPlan& plan_;
   catalog::Policy policy_;
   Day first_kept_ = kOpenStart;
   mutable std::optional<std::vector<DateMap>> periods_;
 };
 
 // Fails unless each of the mart's dates depends on one side of the boundary alone.
-void require_retirable(const mart::Plan& plan, TableId source, Day before);
+void require_retirable(const mart::MartPlan& plan, TableId source, Day before);
 
 }  // namespace late_arrival::finality

@@ -29,7 +29,7 @@ auto members_of(pg::Value object) { return pg::json_members(object).value(); }
 
 }  // namespace
 
-Totals::Totals(const mart::Plan& plan, const DateSet& dates, const pg::HeldSnapshot& snapshot)
+Totals::Totals(const mart::MartPlan& plan, const DateSet& dates, const pg::HeldSnapshot& snapshot)
     : shape_{plan.shape()} {
   for (const pg::Row& row : catalog::store::run_at(snapshot, R"(
       SELECT business_date, scope, totals, tolerance

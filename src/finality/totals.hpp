@@ -20,7 +20,7 @@ struct CheckedTotal {
 class Totals {
  public:
   // Loads the totals that the snapshot sees for those dates.
-  Totals(const mart::Plan& plan, const DateSet& dates, const pg::HeldSnapshot& snapshot);
+  Totals(const mart::MartPlan& plan, const DateSet& dates, const pg::HeldSnapshot& snapshot);
 
   // The dates that have any.
   [[nodiscard]] DateSet dates() const;

@@ -14,7 +14,7 @@ std::vector<pg::Column> sort_columns(const Shape& shape, bool with_address) {
 
 }  // namespace
 
-Comparison::Comparison(const Plan& plan, const DateSet& dates, const pg::HeldSnapshot& snapshot,
+Comparison::Comparison(const MartPlan& plan, const DateSet& dates, const pg::HeldSnapshot& snapshot,
                        Progress& progress)
     : plan_{plan},
       progress_{progress},

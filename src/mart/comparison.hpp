@@ -36,7 +36,7 @@ using RowsByDate = boost::container::flat_map<BusinessDate, RowCounts>;
 class Comparison {
  public:
   // Reads the table's rows.
-  Comparison(const Plan& plan, const DateSet& dates, const pg::HeldSnapshot& snapshot,
+  Comparison(const MartPlan& plan, const DateSet& dates, const pg::HeldSnapshot& snapshot,
              Progress& progress);
 
   void add_actual(const TupleTableSlot& row) { add(actual_, row, &RowCounts::actual); }
@@ -51,7 +51,7 @@ class Comparison {
   void add(pg::Sorter& side, const TupleTableSlot& row, std::int64_t RowCounts::*count);
   const TupleTableSlot* next_actual();
 
-  const Plan& plan_;
+  const MartPlan& plan_;
   Progress& progress_;
   pg::Sorter actual_;
   pg::Sorter published_;

@@ -11,7 +11,7 @@
 namespace late_arrival::mart {
 namespace {
 
-std::vector<capture::Watch> watches_of(const Plan& plan) {
+std::vector<capture::Watch> watches_of(const MartPlan& plan) {
   std::vector<capture::Watch> watches{capture::Watch{plan.mart()}};
   for (const Input& input : plan.inputs()) {
     if (input.source) watches.emplace_back(*input.source);
@@ -28,33 +28,33 @@ void require_no_fault(const catalog::Mart& mart, const std::optional<std::string
 
 }  // namespace
 
-void require_watched(const Plan& plan) {
+void require_watched(const MartPlan& plan) {
   for (const Leaf& leaf : plan.leaves()) {
     if (!leaf.input) capture::require_watchable(leaf.scan.table);
   }
   for (const capture::Watch& watch : watches_of(plan)) require_no_fault(plan.mart(), watch.fault());
 }
 
-bool has_drifted(const Plan& plan) {
+bool has_drifted(const MartPlan& plan) {
   return !plan.is_subscribed() ||
          std::ranges::any_of(watches_of(plan), &capture::Watch::has_drifted);
 }
 
-Plan mended_plan(const catalog::Mart& mart) {
-  Plan plan{mart};
+MartPlan mended_plan(const catalog::Mart& mart) {
+  MartPlan plan{mart};
   // A view that it reads was replaced with one over other tables.
   if (!plan.is_subscribed()) {
     subscribe(mart, tables_of(plan.leaves()));
     journal::touch_mart(mart.id, ChangeKind::definition);
     shmem::note_schedule_change();
-    plan = Plan{mart};
+    plan = MartPlan{mart};
   }
   for (const capture::Watch& watch : watches_of(plan)) require_no_fault(mart, watch.mend());
   return plan;
 }
 
 std::optional<std::string> problem_of(const catalog::Mart& mart) {
-  const std::optional<pg::Error> error = pg::attempt([&] { require_watched(Plan{mart}); });
+  const std::optional<pg::Error> error = pg::attempt([&] { require_watched(MartPlan{mart}); });
   if (!error) return std::nullopt;
   if (error->is_lock_conflict()) throw pg::Error{error->data()};
   return error->summary();

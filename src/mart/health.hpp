@@ -9,12 +9,12 @@
 namespace late_arrival::mart {
 
 // Fails if changes to the mart's tables may be going unseen.  Writes nothing.
-void require_watched(const Plan& plan);
+void require_watched(const MartPlan& plan);
 // Whether something changed that no mark speaks of yet.  The next run will mark it.
-bool has_drifted(const Plan& plan);
+bool has_drifted(const MartPlan& plan);
 
 // The plan for a run, after following whatever changed behind the event triggers' backs.
-Plan mended_plan(const catalog::Mart& mart);
+MartPlan mended_plan(const catalog::Mart& mart);
 
 // Why the mart is broken, if it is.
 std::optional<std::string> problem_of(const catalog::Mart& mart);

@@ -84,7 +84,7 @@ void join_dimensions(std::vector<Leaf>& leaves, Query* expanded) {
   }
 }
 
-std::optional<DateSet> dates_of_members(const Plan& plan, TableId dimension,
+std::optional<DateSet> dates_of_members(const MartPlan& plan, TableId dimension,
                                         const std::vector<MarkId>& batches,
                                         const pg::HeldSnapshot& snapshot) {
   const pg::Result changes = catalog::store::run_at(

@@ -15,7 +15,7 @@ namespace late_arrival::mart {
 void join_dimensions(std::vector<Leaf>& leaves, Query* expanded);
 
 // `batches` are those of the dimension's marks.  Nothing if the members are not all on record.
-std::optional<DateSet> dates_of_members(const Plan& plan, TableId dimension,
+std::optional<DateSet> dates_of_members(const MartPlan& plan, TableId dimension,
                                         const std::vector<MarkId>& batches,
                                         const pg::HeldSnapshot& snapshot);
 

@@ -4,7 +4,7 @@
 
 namespace late_arrival::mart {
 
-PendingWork pending_work(const Plan& plan, const pg::HeldSnapshot& snapshot) {
+PendingWork pending_work(const MartPlan& plan, const pg::HeldSnapshot& snapshot) {
   PendingWork work{journal::read(plan.mart().id, snapshot), {}, {}};
   for (const journal::Mark& mark : work.backlog.pending) {
     pg::check_for_interrupts();

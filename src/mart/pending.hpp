@@ -9,19 +9,19 @@
 namespace late_arrival::mart {
 
 // A mark, and the mart dates that it may affect.
-struct Cause {
+struct PendingMark {
   journal::Mark mark;
   DateSet dates;
 };
 
 struct PendingWork {
   journal::Backlog backlog;
-  std::vector<Cause> causes;
+  std::vector<PendingMark> causes;
   DateSet dates;
 
   [[nodiscard]] bool empty() const { return causes.empty(); }
 };
 
-PendingWork pending_work(const Plan& plan, const pg::HeldSnapshot& snapshot);
+PendingWork pending_work(const MartPlan& plan, const pg::HeldSnapshot& snapshot);
 
 }  // namespace late_arrival::mart

@@ -95,7 +95,7 @@ Query* expand(Query* definition, const std::string& mart) {
 std::vector<Leaf> leaves_of(Query* expanded) {
   std::map<Oid, std::optional<Input>> inputs;
   std::vector<Leaf> leaves;
-  for (const analysis::Scan& scan : analysis::scans_of(expanded)) {
+  for (const analysis::TableReference& scan : analysis::scans_of(expanded)) {
     if (!inputs.contains(scan.table)) inputs.emplace(scan.table, input_for(scan.table));
     Leaf leaf{scan, inputs.at(scan.table)};
     leaf.obstacle = "it has no business date";
@@ -129,7 +129,7 @@ std::vector<Oid> tables_of(const std::vector<Leaf>& leaves) {
   return tables;
 }
 
-Plan::Plan(catalog::Mart mart)
+MartPlan::MartPlan(catalog::Mart mart)
     : mart_{require_table(std::move(mart))}, shape_{mart_}, owner_{pg::owner_of(mart_.table)} {
   Query* stored = definition::load(mart_.id);
   if (stored == nullptr) {
@@ -146,7 +146,7 @@ Plan::Plan(catalog::Mart mart)
   }
 }
 
-std::vector<Input> Plan::inputs() const {
+std::vector<Input> MartPlan::inputs() const {
   std::map<TableId, Input> distinct;
   for (const Leaf& leaf : leaves_) {
     if (leaf.input) distinct.emplace(leaf.input->id, *leaf.input);
@@ -157,7 +157,7 @@ std::vector<Input> Plan::inputs() const {
   return inputs;
 }
 
-std::vector<catalog::Source> Plan::polled_sources() const {
+std::vector<catalog::Source> MartPlan::polled_sources() const {
   std::vector<catalog::Source> polled;
   for (const Input& input : inputs()) {
     if (input.source && input.source->config.polling) polled.push_back(*input.source);
@@ -165,12 +165,12 @@ std::vector<catalog::Source> Plan::polled_sources() const {
   return polled;
 }
 
-bool Plan::is_subscribed() const {
+bool MartPlan::is_subscribed() const {
   return std::ranges::all_of(leaves_, [](const Leaf& leaf) { return leaf.input.has_value(); }) &&
          std::ranges::equal(inputs(), catalog::marts::inputs_of(mart_.id), {}, &Input::id);
 }
 
-std::vector<std::string> Plan::whole_mart_reasons() const {
+std::vector<std::string> MartPlan::whole_mart_reasons() const {
   std::vector<std::string> reasons;
   for (const Leaf& leaf : leaves_) {
     if (leaf.is_proved() || leaf.date_column == InvalidAttrNumber) continue;
@@ -179,14 +179,14 @@ std::vector<std::string> Plan::whole_mart_reasons() const {
   return reasons;
 }
 
-bool Plan::reads_whole_rows() const {
+bool MartPlan::reads_whole_rows() const {
   return std::ranges::any_of(pg::all_nodes(query_), [](const Node* node) {
     const Var* column = NODE_AS(Var, node);
     return column != nullptr && column->varattno == InvalidAttrNumber;
   });
 }
 
-DateSet Plan::dates_affected(TableId input, const DateSet& dates) const {
+DateSet MartPlan::dates_affected(TableId input, const DateSet& dates) const {
   if (input == mart_.id) return shape_.date() ? dates : DateSet::everything();
   DateSet affected;
   for (const Leaf& leaf : leaves_) {
@@ -197,10 +197,10 @@ DateSet Plan::dates_affected(TableId input, const DateSet& dates) const {
   return affected;
 }
 
-Query* Plan::query() const { return pg::copy_of(query_); }
+Query* MartPlan::query() const { return pg::copy_of(query_); }
 
-void Plan::restrict_to(Query* query, const DateSet& dates) const {
-  const std::vector<analysis::Scan> scans = analysis::scans_of(query);
+void MartPlan::restrict_to(Query* query, const DateSet& dates) const {
+  const std::vector<analysis::TableReference> scans = analysis::scans_of(query);
   for (std::size_t i = 0; i < leaves_.size(); ++i) {
     const Leaf& leaf = leaves_[i];
     if (!leaf.is_proved() || !leaf.map || !leaf.input) continue;
@@ -211,8 +211,8 @@ void Plan::restrict_to(Query* query, const DateSet& dates) const {
   }
 }
 
-void Plan::compute(const DateSet& dates, const pg::HeldSnapshot& snapshot,
-                   const RowHandler& on_row) const {
+void MartPlan::compute(const DateSet& dates, const pg::HeldSnapshot& snapshot,
+                       const RowHandler& on_row) const {
   if (dates.empty()) return;
   Query* restricted = query();
   restrict_to(restricted, dates);
@@ -222,8 +222,8 @@ void Plan::compute(const DateSet& dates, const pg::HeldSnapshot& snapshot,
   select(restricted, dates, snapshot, on_row);
 }
 
-void Plan::read_table(const DateSet& dates, const pg::HeldSnapshot& snapshot,
-                      const RowHandler& on_row) const {
+void MartPlan::read_table(const DateSet& dates, const pg::HeldSnapshot& snapshot,
+                          const RowHandler& on_row) const {
   const pg::AsRole role = as_owner();
   Query* query = pg::prepare_select(fmt::format("SELECT {}, tableoid, ctid FROM {}",
                                                 pg::quoted_list(pg::names_of(shape_.columns())),
@@ -235,8 +235,8 @@ void Plan::read_table(const DateSet& dates, const pg::HeldSnapshot& snapshot,
   select(query, dates, snapshot, on_row);
 }
 
-bool Plan::is_empty_on(TableId input, const DateSet& dates,
-                       const pg::HeldSnapshot& snapshot) const {
+bool MartPlan::is_empty_on(TableId input, const DateSet& dates,
+                           const pg::HeldSnapshot& snapshot) const {
   const auto leaf = std::ranges::find_if(leaves_, [&](const Leaf& candidate) {
     return candidate.input && candidate.input->id == input &&
            candidate.date_column != InvalidAttrNumber;
@@ -255,8 +255,8 @@ bool Plan::is_empty_on(TableId input, const DateSet& dates,
   return is_empty;
 }
 
-void Plan::select(Query* query, const DateSet& dates, const pg::HeldSnapshot& snapshot,
-                  const RowHandler& on_row, const pg::NamedRows* named_rows) const {
+void MartPlan::select(Query* query, const DateSet& dates, const pg::HeldSnapshot& snapshot,
+                      const RowHandler& on_row, const pg::NamedRows* named_rows) const {
   const pg::AsRole role = as_owner();
   const auto if_wanted = [&](TupleTableSlot& row) {
     if (dates.contains(shape_.date_of(row))) on_row(row);

@@ -16,7 +16,7 @@ namespace late_arrival::mart {
 
 // One appearance of a table in the query.
 struct Leaf {
-  analysis::Scan scan;
+  analysis::TableReference scan;
   // Nothing if the table is not watched.
   std::optional<Input> input;
   AttrNumber date_column = InvalidAttrNumber;
@@ -48,10 +48,10 @@ std::vector<Oid> tables_of(const std::vector<Leaf>& leaves);
 
 using pg::RowHandler;
 
-class Plan {
+class MartPlan {
  public:
   // Locks the tables.  Fails if the mart is broken.
-  explicit Plan(catalog::Mart mart);
+  explicit MartPlan(catalog::Mart mart);
 
   [[nodiscard]] const catalog::Mart& mart() const { return mart_; }
   [[nodiscard]] const Shape& shape() const { return shape_; }

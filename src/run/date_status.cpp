@@ -13,7 +13,7 @@
 namespace late_arrival::run {
 namespace {
 
-finality::Totals check_now(const mart::Plan& plan, const DateSet& dates,
+finality::Totals check_now(const mart::MartPlan& plan, const DateSet& dates,
                            const pg::HeldSnapshot& snapshot) {
   finality::Totals totals{plan, dates, snapshot};
   if (!totals.dates().empty())
@@ -21,7 +21,7 @@ finality::Totals check_now(const mart::Plan& plan, const DateSet& dates,
   return totals;
 }
 
-void add_statuses(const mart::Plan& plan, const pg::RowWriter& rows) {
+void add_statuses(const mart::MartPlan& plan, const pg::RowWriter& rows) {
   const auto snapshot = pg::HeldSnapshot::of_transaction();
   const finality::Rules rules{plan};
   const finality::DateStates states =
@@ -56,7 +56,7 @@ void add_statuses(const mart::Plan& plan, const pg::RowWriter& rows) {
   }
 }
 
-void add_totals(const mart::Plan& plan, const pg::RowWriter& rows) {
+void add_totals(const mart::MartPlan& plan, const pg::RowWriter& rows) {
   const auto snapshot = pg::HeldSnapshot::of_transaction();
   const DateSet stale = finality::Rules{plan}.unretired(mart::pending_work(plan, snapshot).dates);
   for (const finality::CheckedTotal& total : check_now(plan, stale, snapshot).results()) {
@@ -72,9 +72,9 @@ void add_totals(const mart::Plan& plan, const pg::RowWriter& rows) {
 
 // One broken mart must not hide the others.
 void add_if_sound(pg::Call& call, const catalog::Mart& mart,
-                  void (*add)(const mart::Plan&, const pg::RowWriter&)) {
+                  void (*add)(const mart::MartPlan&, const pg::RowWriter&)) {
   const pg::RowWriter rows = call.rows();
-  const std::optional<pg::Error> error = pg::attempt([&] { add(mart::Plan{mart}, rows); });
+  const std::optional<pg::Error> error = pg::attempt([&] { add(mart::MartPlan{mart}, rows); });
   if (!error) return;
   if (error->is_lock_conflict()) throw pg::Error{error->data()};
   pg::report(WARNING, fmt::format("skipping mart \"{}\", whose query cannot run", mart.name), {},

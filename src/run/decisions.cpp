@@ -40,7 +40,7 @@ std::string reason_from(const pg::Call& call, int position, const catalog::Mart&
       .hint("Say why; it is kept in late_arrival.runs.");
 }
 
-void require_ready_to_close(const mart::Plan& plan, Day through) {
+void require_ready_to_close(const mart::MartPlan& plan, Day through) {
   const finality::Rules rules{plan};
   for (const pg::Row& row : catalog::store::run(R"(
       SELECT business_date, 'is not published' FROM date_state
@@ -76,7 +76,7 @@ SQL_FUNCTION(close_period) {
   }
 
   catch_up(mart, "close_period");
-  if (!force) require_ready_to_close(mart::Plan{mart}, through);
+  if (!force) require_ready_to_close(mart::MartPlan{mart}, through);
   policy.finality.closed_through = through;
   catalog::policies::save(mart.id, policy);
   record_decision(mart,
@@ -95,7 +95,7 @@ SQL_FUNCTION(reopen) {
   const Day from = finite_day(call, 1);
   const catalog::Mart mart = mart_to_decide_on(call, "late_arrival.reopen()");
   const std::string reason = reason_from(call, 2, mart);
-  const mart::Plan plan{mart};
+  const mart::MartPlan plan{mart};
   const Day first_date = std::min(from, finality::Rules{plan}.date_holding(from));
 
   catalog::Policy policy = catalog::policies::of_mart(mart.id);
@@ -129,13 +129,13 @@ SQL_FUNCTION(retire) {
   mart::lock_marts(readers);
   for (const TableId id : readers) {
     const catalog::Mart mart = catalog::marts::require(id);
-    finality::require_retirable(mart::Plan{mart}, source.id, before);
+    finality::require_retirable(mart::MartPlan{mart}, source.id, before);
     reconcile(mart, {"before retire"});
   }
 
   catalog::policies::retire(source.id, before);
   for (const TableId id : readers) {
-    const mart::Plan plan{catalog::marts::require(id)};
+    const mart::MartPlan plan{catalog::marts::require(id)};
     const DateSet retired = finality::Rules{plan}.retired();
     const DateSet waiting = finality::deferred_dates(id, kAllDays).intersection(retired);
     for (const auto& [date, state] :

@@ -223,7 +223,7 @@ SQL_FUNCTION(why_changed) {
   DayRange days = call.days(1, 2);
   // A broken mart still has its history, with its dates taken as they are.
   pg::attempt([&] {
-    const mart::Plan plan{mart};
+    const mart::MartPlan plan{mart};
     if (is_finite(days.first))
       days.first = std::min(days.first, finality::Rules{plan}.date_holding(days.first));
   });

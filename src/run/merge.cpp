@@ -33,7 +33,7 @@ std::vector<pg::Column> change_columns(const mart::Shape& shape) {
 
 }  // namespace
 
-Merge::Merge(const mart::Plan& plan)
+Merge::Merge(const mart::MartPlan& plan)
     : plan_{plan}, rows_{"difference", change_columns(plan.shape())} {}
 
 void Merge::add(const mart::Change& change) const {

@@ -7,7 +7,7 @@ namespace late_arrival::run {
 
 class Merge {
  public:
-  explicit Merge(const mart::Plan& plan);
+  explicit Merge(const mart::MartPlan& plan);
 
   void add(const mart::Change& change) const;
   void execute(pg::Instant refreshed_at);
@@ -15,7 +15,7 @@ class Merge {
  private:
   [[nodiscard]] std::string statement() const;
 
-  const mart::Plan& plan_;
+  const mart::MartPlan& plan_;
   pg::NamedRows rows_;
 };
 

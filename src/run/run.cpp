@@ -5,7 +5,7 @@
 #include "capture/batch.hpp"
 #include "capture/poll.hpp"
 #include "delta/recompute.hpp"
-#include "finality/review.hpp"
+#include "finality/publish_decision.hpp"
 #include "journal/tidy.hpp"
 #include "mart/health.hpp"
 #include "mart/pending.hpp"
@@ -24,7 +24,7 @@ namespace {
 constexpr std::size_t kMarksWorthTidying = 500;
 
 // The rows of a statement under way are visible before their marks are written.
-void require_no_open_write(const mart::Plan& plan) {
+void require_no_open_write(const mart::MartPlan& plan) {
   for (const mart::Input& input : plan.inputs()) {
     if (!input.source || !capture::is_being_written(input.id)) continue;
     throw pg::Error{
@@ -36,7 +36,7 @@ void require_no_open_write(const mart::Plan& plan) {
 }
 
 // To a snapshot from before a TRUNCATE or a rewrite, the table looks empty.
-void require_tables_as_old_as(const mart::Plan& plan, const pg::HeldSnapshot& snapshot) {
+void require_tables_as_old_as(const mart::MartPlan& plan, const pg::HeldSnapshot& snapshot) {
   if (!IsolationUsesXactSnapshot()) return;
   std::vector<Oid> roots = mart::tables_of(plan.leaves());
   roots.push_back(plan.mart().table);
@@ -79,7 +79,7 @@ void pass_marks_on(const catalog::Mart& mart, const mart::PendingWork& work,
 
   journal::Writer journal;
   DateSet explained;
-  for (const mart::Cause& cause : work.causes) {
+  for (const mart::PendingMark& cause : work.causes) {
     journal::Mark mark = cause.mark;
     if (mark.kind == ChangeKind::recheck) continue;
     if (mark.kind == ChangeKind::partition_removed) mark.kind = ChangeKind::touch;
@@ -110,14 +110,14 @@ audit::Run describe(const catalog::Mart& mart, const RunRequest& request) {
   return run;
 }
 
-finality::Licence licence_of(const mart::Plan& plan, const RunRequest& request) {
-  finality::Licence licence{request.action == audit::Action::fill, request.is_adoption};
-  if (request.action != audit::Action::release) return licence;
+finality::Overrides overrides_of(const mart::MartPlan& plan, const RunRequest& request) {
+  finality::Overrides overrides{request.action == audit::Action::fill, request.is_adoption};
+  if (request.action != audit::Action::release) return overrides;
   DayRange days = request.days;
   if (is_finite(days.first))
     days.first = std::min(days.first, finality::Rules{plan}.date_holding(days.first));
-  licence.released = finality::held_dates(plan.mart().id, days);
-  return licence;
+  overrides.released = finality::held_dates(plan.mart().id, days);
+  return overrides;
 }
 
 std::int64_t& count_of(const mart::Change& change, audit::Run& run) {
@@ -133,47 +133,47 @@ RunSummary reconcile(const catalog::Mart& mart, const RunRequest& request) {
   RunSummary summary{{}, describe(mart, request)};
   audit::Run& run = summary.run;
 
-  const mart::Plan plan = mart::mended_plan(mart);
+  const mart::MartPlan plan = mart::mended_plan(mart);
   require_no_open_write(plan);
   for (const catalog::Source& source : plan.polled_sources()) capture::poll(source, mart.id);
   const auto snapshot = pg::HeldSnapshot::of_transaction();
   const mart::PendingWork work = mart::pending_work(plan, snapshot);
-  const finality::Licence licence = licence_of(plan, request);
-  if (work.empty() && licence.released.empty()) return summary;
+  const finality::Overrides overrides = overrides_of(plan, request);
+  if (work.empty() && overrides.released.empty()) return summary;
 
   require_tables_as_old_as(plan, snapshot);
   run.started_at = journal::acknowledge(mart.id, work.backlog, snapshot);
-  if (work.dates.empty() && licence.released.empty()) return summary;
+  if (work.dates.empty() && overrides.released.empty()) return summary;
   const pg::ErrorContext context{fmt::format("reconciling mart \"{}\"", mart.name)};
   mart::Progress progress{mart.id};
 
-  finality::Review review{plan, work, licence, snapshot};
-  mart::Comparison comparison{plan, review.dates(), snapshot, progress};
+  finality::PublishDecision decision{plan, work, overrides, snapshot};
+  mart::Comparison comparison{plan, decision.dates(), snapshot, progress};
   delta::Recomputation recomputation{plan, work, snapshot};
-  recomputation.compute(review.dates(), review.settled_dates(), comparison.rows_by_date(),
+  recomputation.compute(decision.dates(), decision.settled_dates(), comparison.rows_by_date(),
                         [&](TupleTableSlot& row) {
                           comparison.add_actual(row);
-                          review.observe(row);
+                          decision.observe(row);
                         });
-  review.decide(comparison.rows_by_date());
+  decision.decide(comparison.rows_by_date());
   run.method = recomputation.method();
-  run.dates = count_dates(review.dates(), comparison);
+  run.dates = count_dates(decision.dates(), comparison);
 
   Merge merge{plan};
   const audit::Restatements restatements;
   comparison.for_each_change([&](const mart::Change& change) {
     if (change.actual == nullptr && !recomputation.covers(*change.published)) return;
-    if (!review.admit(change)) return;
+    if (!decision.admit(change)) return;
     merge.add(change);
     ++count_of(change, run);
-    if (!licence.is_first_fill) restatements.add(finality::restatement_of(plan.shape(), change));
+    if (!overrides.is_first_fill) restatements.add(finality::restatement_of(plan.shape(), change));
   });
 
   progress.begin(mart::Progress::Phase::writing);
   merge.execute(run.started_at);
-  const std::vector<audit::ChangedDate> changed = review.changed_dates();
+  const std::vector<audit::ChangedDate> changed = decision.changed_dates();
   summary.id = audit::append(run, restatements, changed);
-  summary.held = review.conclude();
+  summary.held = decision.conclude();
   pass_marks_on(mart, work, changed);
 
   if (work.backlog.seen.size() >= kMarksWorthTidying) {

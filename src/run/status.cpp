@@ -12,16 +12,18 @@ namespace late_arrival::run {
 namespace {
 
 // The mart's own pending marks, and those that have yet to come up from the marts under it.
-std::vector<mart::Cause> all_causes(const mart::Plan& plan, const pg::HeldSnapshot& snapshot) {
+std::vector<mart::PendingMark> all_causes(const mart::MartPlan& plan,
+                                          const pg::HeldSnapshot& snapshot) {
   pg::call(check_stack_depth);
-  std::vector<mart::Cause> causes = mart::pending_work(plan, snapshot).causes;
+  std::vector<mart::PendingMark> causes = mart::pending_work(plan, snapshot).causes;
   if (causes.empty() && mart::has_drifted(plan)) {
     causes.push_back({{}, DateSet::everything()});
     causes.back().mark.first_written_at = pg::clock_now();
   }
   for (const mart::Input& input : plan.inputs()) {
     if (input.source) continue;
-    for (mart::Cause& cause : all_causes(mart::Plan{catalog::marts::require(input.id)}, snapshot)) {
+    for (mart::PendingMark& cause :
+         all_causes(mart::MartPlan{catalog::marts::require(input.id)}, snapshot)) {
       cause.dates = plan.dates_affected(input.id, cause.dates);
       causes.push_back(std::move(cause));
     }
@@ -46,7 +48,7 @@ struct Strategy {
   std::string reason;
 };
 
-Strategy strategy_of(const mart::Plan& plan) {
+Strategy strategy_of(const mart::MartPlan& plan) {
   std::vector<std::string> costs;
   for (const mart::Leaf& leaf : plan.leaves()) {
     if (std::ranges::count(costs, leaf.cost()) == 0) costs.push_back(leaf.cost());
@@ -69,11 +71,11 @@ struct Status {
 Status status_of(const catalog::Mart& mart) {
   Status status;
   const std::optional<pg::Error> error = pg::attempt([&] {
-    const mart::Plan plan{mart};
+    const mart::MartPlan plan{mart};
     status.strategy = strategy_of(plan);
     status.pending = list_pending(plan, pg::HeldSnapshot::of_transaction());
     for (const TableId id : mart::with_upstream({mart.id})) {
-      if (id != mart.id) mart::require_watched(mart::Plan{catalog::marts::require(id)});
+      if (id != mart.id) mart::require_watched(mart::MartPlan{catalog::marts::require(id)});
     }
     mart::require_watched(plan);
   });
@@ -101,10 +103,10 @@ std::optional<catalog::Mart> readable_mart(const pg::Call& call) {
   return mart;
 }
 
-FirstTouches list_pending(const mart::Plan& plan, const pg::HeldSnapshot& snapshot) {
-  const std::vector<mart::Cause> causes = all_causes(plan, snapshot);
+FirstTouches list_pending(const mart::MartPlan& plan, const pg::HeldSnapshot& snapshot) {
+  const std::vector<mart::PendingMark> causes = all_causes(plan, snapshot);
   DateSet open;
-  for (const mart::Cause& cause : causes) {
+  for (const mart::PendingMark& cause : causes) {
     if (!cause.dates.can_be_listed()) open.add(cause.dates);
   }
   DateSet present;
@@ -114,7 +116,7 @@ FirstTouches list_pending(const mart::Plan& plan, const pg::HeldSnapshot& snapsh
   }
 
   FirstTouches touches;
-  for (const mart::Cause& cause : causes) {
+  for (const mart::PendingMark& cause : causes) {
     pg::check_for_interrupts();
     DateSet dates = cause.dates.can_be_listed() ? cause.dates : cause.dates.intersection(present);
     for (const DayRange range : cause.dates.ranges()) {

@@ -15,6 +15,6 @@ std::optional<catalog::Mart> readable_mart(const pg::Call& call);
 using FirstTouches = std::map<BusinessDate, pg::Instant>;
 
 // An open range stands for the dates in it that the table has, or for one NULL if it has none.
-FirstTouches list_pending(const mart::Plan& plan, const pg::HeldSnapshot& snapshot);
+FirstTouches list_pending(const mart::MartPlan& plan, const pg::HeldSnapshot& snapshot);
 
 }  // namespace late_arrival::run

@@ -11,7 +11,7 @@
 namespace late_arrival::run {
 
 SQL_FUNCTION(verify) {
-  const mart::Plan plan{catalog::marts::require_readable(call.required<Oid>(0))};
+  const mart::MartPlan plan{catalog::marts::require_readable(call.required<Oid>(0))};
   mart::require_watched(plan);
   const auto snapshot = pg::HeldSnapshot::of_transaction();
   DateSet excused = mart::pending_work(plan, snapshot).dates;
@@ -39,7 +39,7 @@ SQL_FUNCTION(verify) {
 }
 
 SQL_FUNCTION(live) {
-  const mart::Plan plan{catalog::marts::require_readable(call.table_of_row_type(0))};
+  const mart::MartPlan plan{catalog::marts::require_readable(call.table_of_row_type(0))};
   const pg::RowWriter rows = call.rows();
   const std::vector<pg::TableColumn>& columns = plan.shape().columns();
   plan.compute(DateSet::everything(), pg::HeldSnapshot::of_transaction(), [&](TupleTableSlot& row) {

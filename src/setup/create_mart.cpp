@@ -26,7 +26,7 @@ bool is_in_place(const catalog::Mart& mart, const catalog::MartConfig& wanted) {
       config.time_zone != wanted.time_zone) {
     return false;
   }
-  return !mart::problem_of(mart) && mart::Plan{mart}.is_subscribed();
+  return !mart::problem_of(mart) && mart::MartPlan{mart}.is_subscribed();
 }
 
 // A table that another mart merely joined has capture triggers, which a mart does not need.
@@ -126,7 +126,7 @@ catalog::Mart define(MartRequest& request) {
 }
 
 void advise(const catalog::Mart& mart) {
-  if (const std::vector<std::string> reasons = mart::Plan{mart}.whole_mart_reasons();
+  if (const std::vector<std::string> reasons = mart::MartPlan{mart}.whole_mart_reasons();
       !reasons.empty()) {
     pg::report(NOTICE, fmt::format("mart \"{}\" will be recomputed in full", mart.name),
                join(reasons, " "));

@@ -27,7 +27,7 @@ void rebind(catalog::Mart mart, const std::optional<mart::definition::Substituti
   mart.config.time_zone = time_zone_of(leaves, mart.name);
   mart.config.query = mart::definition::text_of(query, mart.config.time_zone);
   setup::bind(mart, query, mart::tables_of(leaves));
-  mart::require_watched(mart::Plan{mart});
+  mart::require_watched(mart::MartPlan{mart});
   if (mart.config.time_zone != old_zone) rebind_readers(mart.id, std::nullopt);
 }
 

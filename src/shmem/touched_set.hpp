@@ -3,7 +3,7 @@
 // It only tells workers which sources to look at; the journal says what to do.  A commit adds its
 // dates after it has become visible, and a worker clears entries before it takes its snapshot, so
 // a commit is either seen by the run or leaves an entry behind.  A commit that finds the set full
-// says so on the board instead.  One LWLock guards the set.
+// says so in its database's slot instead.  One LWLock guards the set.
 #pragma once
 
 #include <cstdint>

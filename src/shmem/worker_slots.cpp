@@ -9,42 +9,42 @@ extern "C" {
 namespace late_arrival::shmem {
 namespace {
 
-constexpr const char* kBoardName = "late_arrival board";
+constexpr const char* kSlotsName = "late_arrival board";
 
-Board* board = nullptr;
-LWLock* board_lock = nullptr;
+WorkerSlots* slots = nullptr;
+LWLock* slots_lock = nullptr;
 
 }  // namespace
 
-DatabaseSlot* Board::find_or_add(Oid database) {
+DatabaseSlot* WorkerSlots::find_or_add(Oid database) {
   if (databases.size() == kMaxDatabases && !databases.contains(database)) return nullptr;
   return &databases[database];
 }
 
-LockedBoard::LockedBoard() { LWLockAcquire(board_lock, LW_EXCLUSIVE); }
+LockedSlots::LockedSlots() { LWLockAcquire(slots_lock, LW_EXCLUSIVE); }
 
-LockedBoard::~LockedBoard() { LWLockRelease(board_lock); }
+LockedSlots::~LockedSlots() { LWLockRelease(slots_lock); }
 
-Board* LockedBoard::operator->() const { return board; }
+WorkerSlots* LockedSlots::operator->() const { return slots; }
 
-void request_board() {
-  RequestAddinShmemSpace(sizeof(Board));
-  RequestNamedLWLockTranche(kBoardName, 1);
+void request_slots() {
+  RequestAddinShmemSpace(sizeof(WorkerSlots));
+  RequestNamedLWLockTranche(kSlotsName, 1);
 }
 
-void attach_board() {
+void attach_slots() {
   bool found = false;
-  void* memory = ShmemInitStruct(kBoardName, sizeof(Board), &found);
-  board = found ? static_cast<Board*>(memory) : new (memory) Board;
-  board_lock = &GetNamedLWLockTranche(kBoardName)->lock;
+  void* memory = ShmemInitStruct(kSlotsName, sizeof(WorkerSlots), &found);
+  slots = found ? static_cast<WorkerSlots*>(memory) : new (memory) WorkerSlots;
+  slots_lock = &GetNamedLWLockTranche(kSlotsName)->lock;
 }
 
-bool is_shared() { return board != nullptr; }
+bool is_shared() { return slots != nullptr; }
 
 void post(News news) {
   Latch* latch = nullptr;
   {
-    const LockedBoard locked;
+    const LockedSlots locked;
     DatabaseSlot* slot = locked->find_or_add(MyDatabaseId);
     if (slot == nullptr) return;
     // Whoever left the earlier news has set the latch.

@@ -1,7 +1,7 @@
 // Where commits, the launcher and the workers leave word for each other, in shared memory.
 //
-// One LWLock guards the board, and nothing that can fail runs under it.  The board is only a hint:
-// whatever it loses, a worker finds in the journal at its next sweep.
+// Each database has a slot.  One LWLock guards them all, and nothing that can fail runs under it.
+// The slots are only a hint: whatever they lose, a worker finds in the journal at its next sweep.
 #pragma once
 
 #include <boost/container/flat_map.hpp>
@@ -38,7 +38,7 @@ struct DatabaseSlot {
   Latch* worker_latch = nullptr;
 };
 
-struct Board {
+struct WorkerSlots {
   static constexpr std::size_t kMaxDatabases = 1024;
   using Slots = boost::container::flat_map<
       Oid, DatabaseSlot, std::less<>,
@@ -50,22 +50,22 @@ struct Board {
   bool crowded = false;
   bool databases_changed = false;
 
-  // Null if the board is full.
+  // Null if every slot is taken.
   DatabaseSlot* find_or_add(Oid database);
 };
 
-class LockedBoard {
+class LockedSlots {
  public:
-  LockedBoard();
-  ~LockedBoard();
-  LockedBoard(const LockedBoard&) = delete;
-  LockedBoard& operator=(const LockedBoard&) = delete;
+  LockedSlots();
+  ~LockedSlots();
+  LockedSlots(const LockedSlots&) = delete;
+  LockedSlots& operator=(const LockedSlots&) = delete;
 
-  Board* operator->() const;
+  WorkerSlots* operator->() const;
 };
 
-void request_board();
-void attach_board();
+void request_slots();
+void attach_slots();
 // Whether the library was preloaded.  Without that there is no shared memory and no worker.
 bool is_shared();
 

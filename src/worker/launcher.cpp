@@ -41,14 +41,14 @@ List* connectable_databases() {
   return databases;
 }
 
-bool put_on_board(Oid database) {
-  const shmem::LockedBoard board;
-  return board->find_or_add(database) != nullptr;
+bool give_slot(Oid database) {
+  const shmem::LockedSlots slots;
+  return slots->find_or_add(database) != nullptr;
 }
 
 void announce_launcher(Latch* latch) {
-  const shmem::LockedBoard board;
-  board->launcher_latch = latch;
+  const shmem::LockedSlots slots;
+  slots->launcher_latch = latch;
 }
 
 class Launcher {
@@ -73,22 +73,22 @@ class Launcher {
   }
 
   bool has_unsurveyed_news() {
-    const shmem::LockedBoard board;
-    return std::exchange(board->databases_changed, false) ||
-           std::ranges::any_of(board->databases, [&](const auto& entry) {
+    const shmem::LockedSlots slots;
+    return std::exchange(slots->databases_changed, false) ||
+           std::ranges::any_of(slots->databases, [&](const auto& entry) {
              return entry.second.news.any() && !known_.contains(entry.first);
            });
   }
 
-  // A database that is new to us gets one visit.  If it has no extension, its worker takes it off
-  // the board, and it stays off until a commit posts news for it.
+  // A database that is new to us gets one visit.  If it has no extension, its worker gives up the
+  // slot, and it has none until a commit posts news for it.
   void survey_databases() {
     next_survey_ =
         GetCurrentTimestamp() + catalog::settings::sweep_interval_seconds * USECS_PER_SEC;
     std::vector<Oid> listed_before;
     {
-      const shmem::LockedBoard board;
-      for (const auto& [database, slot] : board->databases) listed_before.push_back(database);
+      const shmem::LockedSlots slots;
+      for (const auto& [database, slot] : slots->databases) listed_before.push_back(database);
     }
     Databases existing;
     if (pg::in_transaction("list databases", [&] {
@@ -101,16 +101,16 @@ class Launcher {
     for (const Oid database : listed_before) {
       if (existing.contains(database)) continue;
       shmem::clear_touched(database);
-      const shmem::LockedBoard board;
-      board->databases.erase(database);
+      const shmem::LockedSlots slots;
+      slots->databases.erase(database);
     }
     Databases visited;
     for (const Oid database : existing) {
-      if (known_.contains(database) || put_on_board(database)) visited.insert(database);
+      if (known_.contains(database) || give_slot(database)) visited.insert(database);
     }
     if (visited.size() < existing.size()) {
       pg::report(WARNING, fmt::format("late_arrival cannot serve more than {} databases at once",
-                                      shmem::Board::kMaxDatabases));
+                                      shmem::WorkerSlots::kMaxDatabases));
     }
     known_ = std::move(visited);
   }
@@ -120,9 +120,9 @@ class Launcher {
     const TimestampTz now = GetCurrentTimestamp();
     std::vector<std::pair<TimestampTz, Oid>> waiting;
     {
-      const shmem::LockedBoard board;
-      board->crowded = false;
-      for (const auto& [database, slot] : board->databases) {
+      const shmem::LockedSlots slots;
+      slots->crowded = false;
+      for (const auto& [database, slot] : slots->databases) {
         if (workers_.contains(database) || slot.worker_pid != 0) continue;
         const TimestampTz due = slot.news.any() ? std::min(now, slot.next_due) : slot.next_due;
         waiting.emplace_back(std::max(due, slot.not_before), database);
@@ -142,9 +142,9 @@ class Launcher {
                                   "late_arrival_worker_main", database, &handle);
     if (started) workers_.emplace(database, handle);
 
-    const shmem::LockedBoard board;
-    board->crowded = !started;
-    for (auto& [listed, slot] : board->databases) {
+    const shmem::LockedSlots slots;
+    slots->crowded = !started;
+    for (auto& [listed, slot] : slots->databases) {
       if (started && listed == database && slot.worker_pid == 0)
         slot.not_before = now + kRetryAfter;
       if (!started && slot.worker_latch != nullptr) SetLatch(slot.worker_latch);

@@ -56,22 +56,22 @@ Oid owned_database(const char* name) {
 }
 
 void keep_clear(Oid database, TimestampTz until) {
-  const shmem::LockedBoard board;
-  shmem::DatabaseSlot* slot = board->find_or_add(database);
+  const shmem::LockedSlots slots;
+  shmem::DatabaseSlot* slot = slots->find_or_add(database);
   if (slot == nullptr) return;
   slot->kept_clear_until = slot->not_before = until;
   if (until != DT_NOBEGIN && slot->worker_pid != 0) kill(slot->worker_pid, SIGTERM);
 }
 
-bool is_on_board(Oid database) {
-  const shmem::LockedBoard board;
-  return board->databases.contains(database);
+bool has_slot(Oid database) {
+  const shmem::LockedSlots slots;
+  return slots->databases.contains(database);
 }
 
 void announce_databases_changed() {
-  const shmem::LockedBoard board;
-  board->databases_changed = true;
-  if (board->launcher_latch != nullptr) SetLatch(board->launcher_latch);
+  const shmem::LockedSlots slots;
+  slots->databases_changed = true;
+  if (slots->launcher_latch != nullptr) SetLatch(slots->launcher_latch);
 }
 
 // What to do once the transaction of a database command has ended, for better or worse.
@@ -104,7 +104,7 @@ void process_utility(PlannedStmt* plan, const char* text, bool read_only_tree,
   (next_hook != nullptr ? next_hook : standard_ProcessUtility)(
       plan, text, read_only_tree, context, parameters, environment, destination, completion);
 
-  if (commits_prepared && is_on_board(MyDatabaseId)) shmem::post({.overflow = true});
+  if (commits_prepared && has_slot(MyDatabaseId)) shmem::post({.overflow = true});
 }
 
 }  // namespace

@@ -76,8 +76,8 @@ class Worker {
 
  private:
   shmem::News take_news() {
-    const shmem::LockedBoard board;
-    shmem::DatabaseSlot* slot = board->find_or_add(MyDatabaseId);
+    const shmem::LockedSlots slots;
+    shmem::DatabaseSlot* slot = slots->find_or_add(MyDatabaseId);
     if (slot == nullptr) return {};
     next_sweep_ = slot->next_sweep;
     // If we die from here on, the next worker starts soon and finds the work in the journal.
@@ -99,31 +99,31 @@ class Worker {
     if (failure || in_use) return !failure;
 
     shmem::clear_touched(MyDatabaseId);
-    const shmem::LockedBoard board;
-    const auto slot = board->databases.find(MyDatabaseId);
-    if (slot == board->databases.end()) return false;
+    const shmem::LockedSlots slots;
+    const auto slot = slots->databases.find(MyDatabaseId);
+    if (slot == slots->databases.end()) return false;
     slot->second.next_due = DT_NOEND;
     slot->second.not_before = installed ? GetCurrentTimestamp() + kRetryWhenPaused : DT_NOBEGIN;
-    if (!installed && !slot->second.news.any()) board->databases.erase(slot);
+    if (!installed && !slot->second.news.any()) slots->databases.erase(slot);
     return false;
   }
 
   void finish_sweep() {
     tidy_database();
     next_sweep_ = GetCurrentTimestamp() + catalog::settings::sweep_interval_seconds * USECS_PER_SEC;
-    const shmem::LockedBoard board;
-    if (shmem::DatabaseSlot* slot = board->find_or_add(MyDatabaseId))
+    const shmem::LockedSlots slots;
+    if (shmem::DatabaseSlot* slot = slots->find_or_add(MyDatabaseId))
       slot->next_sweep = next_sweep_;
   }
 
   // Tells the launcher when to start the next worker, if this one should go.
   static bool leave(TimestampTz next_due, bool is_idle) {
-    const shmem::LockedBoard board;
-    shmem::DatabaseSlot* slot = board->find_or_add(MyDatabaseId);
+    const shmem::LockedSlots slots;
+    shmem::DatabaseSlot* slot = slots->find_or_add(MyDatabaseId);
     if (slot == nullptr) return true;
     // Only the first news sets the latch, and any wait during a run may have reset it since.
     if (slot->news.any()) SetLatch(MyLatch);
-    if (!board->crowded && (!is_idle || slot->news.any())) return false;
+    if (!slots->crowded && (!is_idle || slot->news.any())) return false;
     // A database that always has work must queue behind those that are waiting.
     slot->next_due = std::max(next_due, GetCurrentTimestamp());
     slot->not_before = DT_NOBEGIN;
@@ -182,9 +182,9 @@ class Worker {
 };
 
 // Gives false if a command wants the database clear.
-bool join_board(Oid database) {
-  const shmem::LockedBoard board;
-  shmem::DatabaseSlot* slot = board->find_or_add(database);
+bool take_slot(Oid database) {
+  const shmem::LockedSlots slots;
+  shmem::DatabaseSlot* slot = slots->find_or_add(database);
   if (slot == nullptr || slot->worker_pid != 0 || slot->kept_clear_until > GetCurrentTimestamp())
     return false;
   slot->worker_pid = MyProcPid;
@@ -192,22 +192,22 @@ bool join_board(Oid database) {
   return true;
 }
 
-void leave_board(int /*code*/, Datum database) {
-  const shmem::LockedBoard board;
-  const auto slot = board->databases.find(DatumGetObjectId(database));
-  if (slot != board->databases.end() && slot->second.worker_pid == MyProcPid) {
+void vacate_slot(int /*code*/, Datum database) {
+  const shmem::LockedSlots slots;
+  const auto slot = slots->databases.find(DatumGetObjectId(database));
+  if (slot != slots->databases.end() && slot->second.worker_pid == MyProcPid) {
     slot->second.worker_pid = 0;
     slot->second.worker_latch = nullptr;
   }
-  if (board->launcher_latch != nullptr) SetLatch(board->launcher_latch);
+  if (slots->launcher_latch != nullptr) SetLatch(slots->launcher_latch);
 }
 
 }  // namespace
 
 extern "C" PGDLLEXPORT void late_arrival_worker_main(Datum database) {
   pg::handle_standard_signals();
-  on_shmem_exit(leave_board, database);
-  if (!join_board(DatumGetObjectId(database))) return;
+  on_shmem_exit(vacate_slot, database);
+  if (!take_slot(DatumGetObjectId(database))) return;
   pg::enter([&] {
     connect(DatumGetObjectId(database));
     Worker{}.run();

@@ -12,20 +12,20 @@
 namespace late_arrival::delta {
 
 // The leaves for which a query over the changed rows alone says what the changes did.
-std::vector<std::size_t> linear_leaves(const mart::Plan& plan,
+std::vector<std::size_t> linear_leaves(const mart::MartPlan& plan,
                                        const analysis::Aggregation& aggregation);
 
 // The one among those leaves that all pending changes are to, if there is one.  Rows can only be
 // joined as they once were if nothing that they join has changed since.
-std::optional<std::size_t> changed_leaf(const mart::Plan& plan, const mart::PendingWork& work,
+std::optional<std::size_t> changed_leaf(const mart::MartPlan& plan, const mart::PendingWork& work,
                                         const std::vector<std::size_t>& leaves);
 
-class Changes {
+class ChangedRows {
  public:
   enum class Side : std::uint8_t { added, removed };
 
-  Changes(const mart::Plan& plan, std::size_t leaf, const mart::PendingWork& work,
-          const pg::HeldSnapshot& snapshot);
+  ChangedRows(const mart::MartPlan& plan, std::size_t leaf, const mart::PendingWork& work,
+              const pg::HeldSnapshot& snapshot);
 
   // The mart dates all of whose pending changes are on record.
   [[nodiscard]] const DateSet& dates() const { return dates_; }
@@ -39,7 +39,7 @@ class Changes {
 
   [[nodiscard]] RowsByDay load(const std::vector<MarkId>& batches) const;
 
-  const mart::Plan& plan_;
+  const mart::MartPlan& plan_;
   std::size_t leaf_;
   const pg::HeldSnapshot& snapshot_;
   pg::OpenTable table_;

@@ -1,4 +1,4 @@
-#include "delta/ledger.hpp"
+#include "delta/subtotal_plan.hpp"
 
 #include <algorithm>
 #include <array>
@@ -113,50 +113,51 @@ Oid ordering_of(const Aggref& aggregate) {
   });
 }
 
-std::optional<Ledger> Ledger::of(const analysis::Aggregation& aggregation,
-                                 const mart::Shape& shape) {
-  Ledger ledger{aggregation};
-  ledger.keys_ = aggregation.keys;
-  ledger.has_loose_key_ = std::ranges::any_of(aggregation.keys, is_loose);
+std::optional<SubtotalPlan> SubtotalPlan::of(const analysis::Aggregation& aggregation,
+                                             const mart::Shape& shape) {
+  SubtotalPlan subtotal_plan{aggregation};
+  subtotal_plan.keys_ = aggregation.keys;
+  subtotal_plan.has_loose_key_ = std::ranges::any_of(aggregation.keys, is_loose);
   if (const std::optional<int> position = shape.date()) {
     // A date that only a primary key ties to the group may differ among the copies of one row.
     Node* date = aggregation.outputs.at(*position);
-    if (analysis::has_aggregate(date) || ledger.in_group_terms(date) == nullptr)
+    if (analysis::has_aggregate(date) || subtotal_plan.in_group_terms(date) == nullptr)
       return std::nullopt;
-    std::erase_if(ledger.keys_, [&](Node* key) { return pg::same_node(key, date); });
-    ledger.keys_.insert(ledger.keys_.begin(), date);
+    std::erase_if(subtotal_plan.keys_, [&](Node* key) { return pg::same_node(key, date); });
+    subtotal_plan.keys_.insert(subtotal_plan.keys_.begin(), date);
   }
-  ledger.position_of({Kind::count, aggregate_of(F_COUNT_, INT8OID, nullptr, nullptr)});
+  subtotal_plan.position_of({Kind::count, aggregate_of(F_COUNT_, INT8OID, nullptr, nullptr)});
 
   for (Node* output : aggregation.outputs) {
-    ledger.outputs_.push_back(ledger.in_group_terms(output));
-    if (ledger.outputs_.back() == nullptr) return std::nullopt;
+    subtotal_plan.outputs_.push_back(subtotal_plan.in_group_terms(output));
+    if (subtotal_plan.outputs_.back() == nullptr) return std::nullopt;
   }
   for (Node* original : aggregation.conditions) {
     if (!analysis::has_aggregate(original)) continue;
-    Node* condition = ledger.in_group_terms(original);
+    Node* condition = subtotal_plan.in_group_terms(original);
     if (condition == nullptr) return std::nullopt;
-    ledger.condition_ = pg::call(make_and_qual, ledger.condition_, condition);
+    subtotal_plan.condition_ = pg::call(make_and_qual, subtotal_plan.condition_, condition);
   }
-  for (Node* expression : ledger.expressions()) {
+  for (Node* expression : subtotal_plan.expressions()) {
     const Oid type = pg::type_of(expression);
     if (!pg::is_plain(pg::form_of(type))) return std::nullopt;
-    ledger.columns_.push_back({fmt::format("c{}", ledger.columns_.size()), type,
-                               pg::call(exprTypmod, expression),
-                               pg::call(exprCollation, expression)});
+    subtotal_plan.columns_.push_back({fmt::format("c{}", subtotal_plan.columns_.size()), type,
+                                      pg::call(exprTypmod, expression),
+                                      pg::call(exprCollation, expression)});
   }
   // A query for the groups lists the keys twice.
-  if (ledger.columns_.size() + ledger.keys_.size() > MaxHeapAttributeNumber) return std::nullopt;
-  return ledger;
+  if (subtotal_plan.columns_.size() + subtotal_plan.keys_.size() > MaxHeapAttributeNumber)
+    return std::nullopt;
+  return subtotal_plan;
 }
 
-std::vector<Node*> Ledger::expressions() const {
+std::vector<Node*> SubtotalPlan::expressions() const {
   std::vector<Node*> all = keys_;
   for (const Subtotal& subtotal : subtotals_) all.push_back(pg::as_node(subtotal.aggregate));
   return all;
 }
 
-Node* Ledger::column_at(int position) const {
+Node* SubtotalPlan::column_at(int position) const {
   Node* expression = expressions().at(position);
   return pg::call([&] {
     return pg::as_node(makeVar(1, static_cast<AttrNumber>(position + 1), exprType(expression),
@@ -164,7 +165,7 @@ Node* Ledger::column_at(int position) const {
   });
 }
 
-int Ledger::position_of(const Subtotal& subtotal) {
+int SubtotalPlan::position_of(const Subtotal& subtotal) {
   const auto same = std::ranges::find_if(subtotals_, [&](const Subtotal& known) {
     return known.kind == subtotal.kind && pg::same_node(known.aggregate, subtotal.aggregate);
   });
@@ -173,7 +174,7 @@ int Ledger::position_of(const Subtotal& subtotal) {
   return position;
 }
 
-int Ledger::position_of_sum(const Aggref& original, Oid function, Oid type) {
+int SubtotalPlan::position_of_sum(const Aggref& original, Oid function, Oid type) {
   Node* value = pg::as_node(linitial_node(TargetEntry, original.args)->expr);
   Expr* filter = original.aggfilter;
   Subtotal sum{Kind::sum, aggregate_of(function, type, value, filter)};
@@ -186,7 +187,7 @@ int Ledger::position_of_sum(const Aggref& original, Oid function, Oid type) {
   return position_of(sum);
 }
 
-Node* Ledger::from_subtotals(Aggref* aggregate) {
+Node* SubtotalPlan::from_subtotals(Aggref* aggregate) {
   if (aggregate->aggdistinct != NIL || aggregate->aggorder != NIL) return nullptr;
   const Oid function = aggregate->aggfnoid;
   if (function == F_COUNT_ || function == F_COUNT_ANY) {
@@ -206,7 +207,7 @@ Node* Ledger::from_subtotals(Aggref* aggregate) {
   return nullptr;
 }
 
-Node* Ledger::in_group_terms(Node* expression) {
+Node* SubtotalPlan::in_group_terms(Node* expression) {
   bool is_complete = true;
   Node* result = pg::with_replaced(expression, [&](Node* node) -> Node* {
     const auto key = std::ranges::find_if(keys_, [&](Node* it) { return pg::same_node(it, node); });
@@ -219,7 +220,7 @@ Node* Ledger::in_group_terms(Node* expression) {
   return is_complete ? result : nullptr;
 }
 
-std::string Ledger::layout() const {
+std::string SubtotalPlan::layout() const {
   static constexpr std::array<std::string_view, 4> kKindNames{"count", "sum", "extreme", "scale"};
   std::vector<std::string> parts;
   for (int i = 0; i < std::ssize(columns_); ++i) {
@@ -231,9 +232,9 @@ std::string Ledger::layout() const {
   return join(parts, ", ");
 }
 
-Query* Ledger::groups_query() const { return aggregation_->select(expressions()); }
+Query* SubtotalPlan::groups_query() const { return aggregation_->select(expressions()); }
 
-Query* Ledger::rows_query(const pg::NamedRows& groups) const {
+Query* SubtotalPlan::rows_query(const pg::NamedRows& groups) const {
   return pg::copy_of(pg::select_from(pg::entry_for(groups), outputs_, condition_));
 }
 

@@ -34,11 +34,11 @@ struct Subtotal {
 // For a built-in minimum or maximum, the operator that puts the result first.
 Oid ordering_of(const Aggref& aggregate);
 
-class Ledger {
+class SubtotalPlan {
  public:
   // Nothing unless every aggregate is a count, a minimum, a maximum, or an exact sum or average.
-  static std::optional<Ledger> of(const analysis::Aggregation& aggregation,
-                                  const mart::Shape& shape);
+  static std::optional<SubtotalPlan> of(const analysis::Aggregation& aggregation,
+                                        const mart::Shape& shape);
 
   [[nodiscard]] const std::vector<pg::Column>& columns() const { return columns_; }
   [[nodiscard]] int key_count() const { return static_cast<int>(keys_.size()); }
@@ -46,7 +46,7 @@ class Ledger {
   [[nodiscard]] bool has_loose_key() const { return has_loose_key_; }
   // They follow the keys.  The first counts the group's rows.
   [[nodiscard]] const std::vector<Subtotal>& subtotals() const { return subtotals_; }
-  // Differs between two ledgers whose stored groups cannot be read alike.
+  // Differs between two plans whose stored groups cannot be read alike.
   [[nodiscard]] std::string layout() const;
 
   // A query that has the mart's scans, and gives groups.
@@ -55,7 +55,7 @@ class Ledger {
   [[nodiscard]] Query* rows_query(const pg::NamedRows& groups) const;
 
  private:
-  explicit Ledger(const analysis::Aggregation& aggregation) : aggregation_{&aggregation} {}
+  explicit SubtotalPlan(const analysis::Aggregation& aggregation) : aggregation_{&aggregation} {}
 
   [[nodiscard]] std::vector<Node*> expressions() const;
   [[nodiscard]] Node* column_at(int position) const;

@@ -1,4 +1,4 @@
-#include "delta/changes.hpp"
+#include "delta/changed_rows.hpp"
 
 #include <algorithm>
 #include <boost/container/flat_set.hpp>
@@ -15,7 +15,7 @@ namespace late_arrival::delta {
 namespace {
 
 // A copy has no system columns, no virtual ones, and only the JSON of a value that is not plain.
-bool reads_only_copied_columns(const analysis::Scan& scan) {
+bool reads_only_copied_columns(const analysis::TableReference& scan) {
   for (AttrNumber system = FirstLowInvalidHeapAttributeNumber + 1; system < 0; ++system) {
     if (analysis::reads_column(scan, system)) return false;
   }
@@ -38,11 +38,11 @@ BusinessDate day_marked(const journal::Mark& mark) {
 
 }  // namespace
 
-std::vector<std::size_t> linear_leaves(const mart::Plan& plan,
+std::vector<std::size_t> linear_leaves(const mart::MartPlan& plan,
                                        const analysis::Aggregation& aggregation) {
   // A polled table can change with no mark to say so.
   if (!plan.polled_sources().empty()) return {};
-  const std::vector<analysis::Scan> scans = analysis::scans_of(aggregation.grouping);
+  const std::vector<analysis::TableReference> scans = analysis::scans_of(aggregation.grouping);
   std::vector<std::size_t> linear;
   for (std::size_t i = 0; i < scans.size(); ++i) {
     const mart::Leaf& leaf = plan.leaves().at(i);
@@ -60,12 +60,13 @@ std::vector<std::size_t> linear_leaves(const mart::Plan& plan,
   return linear;
 }
 
-std::optional<std::size_t> changed_leaf(const mart::Plan& plan, const mart::PendingWork& work,
+std::optional<std::size_t> changed_leaf(const mart::MartPlan& plan, const mart::PendingWork& work,
                                         const std::vector<std::size_t>& leaves) {
-  if (std::ranges::none_of(work.causes, may_be_on_record, &mart::Cause::mark)) return std::nullopt;
+  if (std::ranges::none_of(work.causes, may_be_on_record, &mart::PendingMark::mark))
+    return std::nullopt;
   for (const std::size_t leaf : leaves) {
     const TableId source = plan.leaves()[leaf].input.value().id;
-    if (std::ranges::all_of(work.causes, [&](const mart::Cause& cause) {
+    if (std::ranges::all_of(work.causes, [&](const mart::PendingMark& cause) {
           return cause.mark.source == source || cause.mark.source == plan.mart().id;
         })) {
       return leaf;
@@ -76,8 +77,8 @@ std::optional<std::size_t> changed_leaf(const mart::Plan& plan, const mart::Pend
 
 // A batch's marks commit together and are acknowledged together, so each copy in it is of a pending
 // change.  A day that has as many copies as its marks count rows therefore has them all.
-Changes::Changes(const mart::Plan& plan, std::size_t leaf, const mart::PendingWork& work,
-                 const pg::HeldSnapshot& snapshot)
+ChangedRows::ChangedRows(const mart::MartPlan& plan, std::size_t leaf,
+                         const mart::PendingWork& work, const pg::HeldSnapshot& snapshot)
     : plan_{plan},
       leaf_{leaf},
       snapshot_{snapshot},
@@ -86,14 +87,14 @@ Changes::Changes(const mart::Plan& plan, std::size_t leaf, const mart::PendingWo
       removed_{"removed", added_.columns()},
       dates_{work.dates} {
   DateSet unknown;
-  for (const mart::Cause& cause : work.causes) {
+  for (const mart::PendingMark& cause : work.causes) {
     if (!may_be_on_record(cause.mark)) unknown.add(cause.dates);
   }
   dates_ = dates_.without(unknown);
 
   RowsByDay marked;
   std::vector<MarkId> batches;
-  for (const mart::Cause& cause : work.causes) {
+  for (const mart::PendingMark& cause : work.causes) {
     if (cause.dates.intersection(dates_).empty()) continue;
     marked[day_marked(cause.mark)] += cause.mark.rows;
     batches.insert(batches.end(), cause.mark.batches.begin(), cause.mark.batches.end());
@@ -101,7 +102,7 @@ Changes::Changes(const mart::Plan& plan, std::size_t leaf, const mart::PendingWo
   if (batches.empty()) return;
 
   RowsByDay copied = load(batches);
-  for (const mart::Cause& cause : work.causes) {
+  for (const mart::PendingMark& cause : work.causes) {
     const BusinessDate day = day_marked(cause.mark);
     if (marked[day] != copied[day]) unknown.add(cause.dates);
   }
@@ -109,7 +110,7 @@ Changes::Changes(const mart::Plan& plan, std::size_t leaf, const mart::PendingWo
 }
 
 // Counts as capture does: a change counts once on each day that it touches.
-Changes::RowsByDay Changes::load(const std::vector<MarkId>& batches) const {
+ChangedRows::RowsByDay ChangedRows::load(const std::vector<MarkId>& batches) const {
   const mart::Leaf& leaf = plan_.leaves()[leaf_];
   const std::vector<pg::TableColumn> columns = table_.columns();
   // Copies from before a column was added, dropped or renamed are not read.
@@ -159,10 +160,10 @@ Changes::RowsByDay Changes::load(const std::vector<MarkId>& batches) const {
   return copied;
 }
 
-void Changes::select(Query* query, Side side, const pg::RowHandler& on_row) const {
+void ChangedRows::select(Query* query, Side side, const pg::RowHandler& on_row) const {
   const pg::NamedRows& rows = side == Side::added ? added_ : removed_;
   if (rows.size() == 0) return;
-  const analysis::Scan scan = analysis::scans_of(query).at(leaf_);
+  const analysis::TableReference scan = analysis::scans_of(query).at(leaf_);
   lfirst(list_nth_cell(scan.query->rtable, scan.entry - 1)) = pg::entry_for(rows);
   const pg::AsRole role = plan_.as_owner();
   pg::run_select(query, snapshot_.get(), on_row, &rows);

@@ -1,4 +1,4 @@
-#include "finality/review.hpp"
+#include "finality/publish_decision.hpp"
 
 #include <algorithm>
 
@@ -22,7 +22,7 @@ ChangeKind shown_kind(ChangeKind kind) {
 }
 
 // A recheck asks for a look at a date.  It is not itself a change.
-bool is_change(const mart::Cause* cause) { return cause->mark.kind != ChangeKind::recheck; }
+bool is_change(const mart::PendingMark* cause) { return cause->mark.kind != ChangeKind::recheck; }
 
 const char* explanation_of(Hold hold) {
   if (hold == Hold::closed) return "is held, because the date is closed";
@@ -41,18 +41,18 @@ audit::Restatement restatement_of(const mart::Shape& shape, const mart::Change& 
           shape.impact_of(change.published, change.actual)};
 }
 
-Review::Review(const mart::Plan& plan, const mart::PendingWork& work, Licence licence,
-               const pg::HeldSnapshot& snapshot)
+PublishDecision::PublishDecision(const mart::MartPlan& plan, const mart::PendingWork& work,
+                                 Overrides overrides, const pg::HeldSnapshot& snapshot)
     : plan_{plan},
       work_{work},
-      licence_{std::move(licence)},
+      overrides_{std::move(overrides)},
       rules_{plan},
-      dates_{licence_.is_first_fill ? work.dates
-                                    : rules_.unretired(united(work.dates, licence_.released))},
+      dates_{overrides_.is_first_fill ? work.dates
+                                      : rules_.unretired(united(work.dates, overrides_.released))},
       totals_{plan, dates_, snapshot},
       before_{load_states(plan.mart().id, dates_, snapshot)} {
   if (!before_.empty()) deferred_ = load_deferred_causes(plan.mart().id, dates_);
-  for (const mart::Cause& cause : work.causes) {
+  for (const mart::PendingMark& cause : work.causes) {
     const journal::Mark& mark = cause.mark;
     if (mark.kind == ChangeKind::partition_removed && mark.days && mark.days != kAllDays &&
         plan.is_empty_on(mark.source, mark.dates(), snapshot)) {
@@ -61,31 +61,33 @@ Review::Review(const mart::Plan& plan, const mart::PendingWork& work, Licence li
   }
 }
 
-DateSet Review::settled_dates() const {
+DateSet PublishDecision::settled_dates() const {
   DateSet unsettled = totals_.dates();
   for (const auto& [date, state] : before_) unsettled.add(date);
   return dates_.without(unsettled);
 }
 
 // The time of the write decides, not that of the run.
-bool Review::came_past_horizon(Day date, const Verdict& verdict) const {
-  if (licence_.is_adoption) return rules_.is_past_horizon(date, kOpenStart);
+bool PublishDecision::came_past_horizon(Day date, const Verdict& verdict) const {
+  if (overrides_.is_adoption) return rules_.is_past_horizon(date, kOpenStart);
   if (!rules_.is_past_horizon(date, plan_.shape().today())) return false;
   return std::ranges::none_of(verdict.causes, is_change) ||
-         std::ranges::any_of(verdict.causes, [&](const mart::Cause* cause) {
+         std::ranges::any_of(verdict.causes, [&](const mart::PendingMark* cause) {
            const Day written = plan_.shape().zone().day_of(cause->mark.last_written_at);
            return is_change(cause) && rules_.is_past_horizon(date, written);
          });
 }
 
-std::optional<Hold> Review::hold_for(Day date, const Verdict& verdict, mart::RowCounts rows) const {
-  if (licence_.is_first_fill || licence_.released.contains(date)) return std::nullopt;
+std::optional<Hold> PublishDecision::hold_for(Day date, const Verdict& verdict,
+                                              mart::RowCounts rows) const {
+  if (overrides_.is_first_fill || overrides_.released.contains(date)) return std::nullopt;
 
   const auto before = before_.find(date);
   const std::optional<Hold> earlier = before != before_.end() ? before->second.hold : std::nullopt;
-  const bool lost_partition = std::ranges::any_of(verdict.causes, [](const mart::Cause* cause) {
-    return cause->mark.kind == ChangeKind::partition_removed;
-  });
+  const bool lost_partition =
+      std::ranges::any_of(verdict.causes, [](const mart::PendingMark* cause) {
+        return cause->mark.kind == ChangeKind::partition_removed;
+      });
   if (earlier == Hold::partition || orphaned_.contains(date) ||
       (lost_partition && rows.actual == 0)) {
     return Hold::partition;
@@ -101,29 +103,29 @@ std::optional<Hold> Review::hold_for(Day date, const Verdict& verdict, mart::Row
 }
 
 // Whether the date's period has a held remnant that this run does not look at.
-bool Review::has_held_remnant(Day date) const {
+bool PublishDecision::has_held_remnant(Day date) const {
   const DateSet remnants = held_dates(plan_.mart().id, {date + 1, rules_.period_end(date)});
   return remnants.intersection(dates_) != remnants;
 }
 
 // A query that goes from days to months leaves remnants: rows of days that are no longer mart
 // dates.  While one is held its month is too, or the mart would count that day twice.
-void Review::hold_periods_of_remnants(const mart::RowsByDate& rows) {
+void PublishDecision::hold_periods_of_remnants(const mart::RowsByDate& rows) {
   for (const auto& [date, counts] : rows) {
     const std::optional<Hold> hold = verdicts_.at(date).state.hold;
     if (!hold || counts.actual > 0) continue;
     const auto period = verdicts_.find(rules_.date_holding(*date));
-    if (period == verdicts_.end() || licence_.released.contains(period->first)) continue;
+    if (period == verdicts_.end() || overrides_.released.contains(period->first)) continue;
     DateState& state = period->second.state;
     if (!state.hold) state = {hold, false, state.is_complete};
   }
 }
 
-void Review::decide(const mart::RowsByDate& rows) {
+void PublishDecision::decide(const mart::RowsByDate& rows) {
   for (const auto& [date, counts] : rows) verdicts_[date].was_published = counts.published > 0;
   for (const BusinessDate date : totals_.dates().listed_dates()) verdicts_[date];
   for (const auto& [date, state] : before_) verdicts_[date];
-  for (const mart::Cause& cause : work_.causes) {
+  for (const mart::PendingMark& cause : work_.causes) {
     pg::check_for_interrupts();
     for (const DayRange range : cause.dates.ranges()) {
       const auto end = verdicts_.upper_bound(range.last);
@@ -149,24 +151,25 @@ void Review::decide(const mart::RowsByDate& rows) {
     }
     state.is_unpublished = options.publish == catalog::Publish::when_complete &&
                            !verdict.was_published && !state.is_complete && !state.hold &&
-                           !licence_.released.contains(date);
+                           !overrides_.released.contains(date);
   }
   hold_periods_of_remnants(rows);
 }
 
-bool Review::admit(const mart::Change& change) {
+bool PublishDecision::admit(const mart::Change& change) {
   Verdict& verdict = verdicts_.at(change.date);
   ++verdict.changes;
   if (verdict.state.hold) held_.add(restatement_of(plan_.shape(), change));
   return !verdict.state.hold && !verdict.state.is_unpublished;
 }
 
-std::vector<audit::Cause> Review::causes_of(BusinessDate date, const Verdict& verdict) const {
+std::vector<audit::Cause> PublishDecision::causes_of(BusinessDate date,
+                                                     const Verdict& verdict) const {
   const auto deferred = deferred_.find(date);
   std::vector<audit::Cause> causes =
       deferred != deferred_.end() ? deferred->second : std::vector<audit::Cause>{};
   const bool is_explained = !causes.empty() || std::ranges::any_of(verdict.causes, is_change);
-  for (const mart::Cause* cause : verdict.causes) {
+  for (const mart::PendingMark* cause : verdict.causes) {
     if (is_explained && !is_change(cause)) continue;
     const journal::Mark& mark = cause->mark;
     const auto like = std::ranges::find_if(causes, [&](const audit::Cause& known) {
@@ -185,7 +188,7 @@ std::vector<audit::Cause> Review::causes_of(BusinessDate date, const Verdict& ve
   return causes;
 }
 
-std::vector<audit::ChangedDate> Review::changed_dates() const {
+std::vector<audit::ChangedDate> PublishDecision::changed_dates() const {
   std::vector<audit::ChangedDate> dates;
   for (const auto& [date, verdict] : verdicts_) {
     if (verdict.changes == 0 || verdict.state.hold || verdict.state.is_unpublished) continue;
@@ -196,10 +199,10 @@ std::vector<audit::ChangedDate> Review::changed_dates() const {
 }
 
 // It counts the source rows behind the change, or the mart rows if no rows are.
-void Review::alert(std::string_view kind, Day date, const Verdict& verdict,
-                   const char* what) const {
+void PublishDecision::alert(std::string_view kind, Day date, const Verdict& verdict,
+                            const char* what) const {
   std::int64_t rows = 0;
-  for (const mart::Cause* cause : verdict.causes) {
+  for (const mart::PendingMark* cause : verdict.causes) {
     if (cause->mark.kind != ChangeKind::dimension) rows += cause->mark.rows;
   }
   audit::raise(
@@ -209,9 +212,9 @@ void Review::alert(std::string_view kind, Day date, const Verdict& verdict,
 }
 
 // Purging is what retiring is for, so only rows that come or change are news.
-void Review::alert_retired() const {
+void PublishDecision::alert_retired() const {
   std::map<Day, std::int64_t> rows_by_date;
-  for (const mart::Cause& cause : work_.causes) {
+  for (const mart::PendingMark& cause : work_.causes) {
     const ChangeKind kind = cause.mark.kind;
     if (!stands_for_rows(kind) || kind == ChangeKind::deleted || kind == ChangeKind::dimension)
       continue;
@@ -228,7 +231,7 @@ void Review::alert_retired() const {
   }
 }
 
-void Review::store_totals() const {
+void PublishDecision::store_totals() const {
   const TableId mart = plan_.mart().id;
   catalog::store::run(
       "DELETE FROM checked_total USING unnest($2, $3) AS wanted(first_day, last_day) "
@@ -240,11 +243,12 @@ void Review::store_totals() const {
   }
 }
 
-std::int32_t Review::conclude() {
-  if (!licence_.is_first_fill) alert_retired();
+std::int32_t PublishDecision::conclude() {
+  if (!overrides_.is_first_fill) alert_retired();
   // Removing a total leaves a recheck, so no other run has stored totals to replace.
   const bool may_have_lost_totals = std::ranges::any_of(
-      work_.causes, [](const mart::Cause& cause) { return !stands_for_rows(cause.mark.kind); });
+      work_.causes,
+      [](const mart::PendingMark& cause) { return !stands_for_rows(cause.mark.kind); });
   if (!totals_.dates().empty() || may_have_lost_totals) store_totals();
 
   DateStates after;

@@ -12,7 +12,7 @@
 namespace late_arrival::finality {
 
 // What a run may overrule.
-struct Licence {
+struct Overrides {
   // A new table has no figures to protect.
   bool is_first_fill = false;
   // An adopted table is brought up to date, whatever its dates' age.
@@ -20,10 +20,10 @@ struct Licence {
   DateSet released = {};
 };
 
-class Review {
+class PublishDecision {
  public:
-  Review(const mart::Plan& plan, const mart::PendingWork& work, Licence licence,
-         const pg::HeldSnapshot& snapshot);
+  PublishDecision(const mart::MartPlan& plan, const mart::PendingWork& work, Overrides overrides,
+                  const pg::HeldSnapshot& snapshot);
 
   // The pending and released dates, less the retired ones.
   [[nodiscard]] const DateSet& dates() const { return dates_; }
@@ -46,7 +46,7 @@ class Review {
     bool restates_final = false;
     bool was_published = false;
     std::int64_t changes = 0;
-    std::vector<const mart::Cause*> causes;
+    std::vector<const mart::PendingMark*> causes;
   };
 
   [[nodiscard]] std::optional<Hold> hold_for(Day date, const Verdict& verdict,
@@ -60,9 +60,9 @@ class Review {
   void alert_retired() const;
   void store_totals() const;
 
-  const mart::Plan& plan_;
+  const mart::MartPlan& plan_;
   const mart::PendingWork& work_;
-  Licence licence_;
+  Overrides overrides_;
   Rules rules_;
   DateSet dates_;
   Totals totals_;
