@@ -27,9 +27,6 @@ bool sorts_rows(const analysis::Aggregation& aggregation) {
 bool succeeds(const std::function<void()>& shortcut) {
   const std::optional<pg::Error> error = pg::attempt(shortcut);
   if (!error) return true;
-  if (error->is_lock_conflict() || error->sqlstate() == ERRCODE_T_R_SERIALIZATION_FAILURE) {
-    throw pg::Error{error->data()};
-  }
   pg::report(DEBUG1, "rebuilding the pending dates", error->summary());
   return false;
 }

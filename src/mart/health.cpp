@@ -56,7 +56,6 @@ MartPlan mended_plan(const catalog::Mart& mart) {
 std::optional<std::string> problem_of(const catalog::Mart& mart) {
   const std::optional<pg::Error> error = pg::attempt([&] { require_watched(MartPlan{mart}); });
   if (!error) return std::nullopt;
-  if (error->is_lock_conflict()) throw pg::Error{error->data()};
   return error->summary();
 }
 

@@ -56,8 +56,7 @@ void connect_background(Oid database) {
 std::optional<Failure> in_transaction(const std::string& activity,
                                       const std::function<void()>& body) {
   MemoryContext outside = CurrentMemoryContext;
-  std::optional<Failure> failure;
-  try {
+  const std::optional<Error> error = caught([&] {
     call([&] {
       SetCurrentStatementStartTimestamp();
       StartTransactionCommand();
@@ -69,8 +68,13 @@ std::optional<Failure> in_transaction(const std::string& activity,
       PopActiveSnapshot();
       CommitTransactionCommand();
     });
-  } catch (const Error& error) {
-    failure = Failure{error.is_lock_conflict(), error.summary()};
+  });
+
+  // The abort frees the error.
+  std::optional<Failure> failure;
+  if (error) {
+    failure = Failure{error->is_lock_conflict(), error->summary()};
+    report(failure->is_lock_conflict ? DEBUG1 : LOG, fmt::format("could not {}", activity), *error);
   }
   call([&] {
     if (failure) AbortOutOfAnyTransaction();
@@ -78,9 +82,6 @@ std::optional<Failure> in_transaction(const std::string& activity,
     pgstat_report_stat(false);
   });
   MemoryContextSwitchTo(outside);
-  if (failure)
-    report(failure->is_lock_conflict ? DEBUG1 : LOG, fmt::format("could not {}", activity),
-           failure->summary);
   return failure;
 }
 

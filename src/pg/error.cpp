@@ -48,11 +48,14 @@ char* keep(const std::string& text) {
 
 }  // namespace
 
-Error::Error(int sqlstate, const std::string& message)
+Error::Error(int sqlstate, const std::string& message, std::source_location where)
     : data_{static_cast<ErrorData*>(allocate(sizeof(ErrorData)))} {
   data_->elevel = ERROR;
   data_->sqlerrcode = sqlstate;
   data_->message = keep(message);
+  data_->filename = where.file_name();
+  data_->lineno = static_cast<int>(where.line());
+  data_->funcname = where.function_name();
 }
 
 Error&& Error::detail(const std::string& text) && {
@@ -63,6 +66,12 @@ Error&& Error::detail(const std::string& text) && {
 Error&& Error::hint(const std::string& text) && {
   data_->hint = keep(text);
   return std::move(*this);
+}
+
+bool Error::is_transient() const {
+  return is_lock_conflict() || sqlstate() == ERRCODE_QUERY_CANCELED ||
+         sqlstate() == ERRCODE_T_R_SERIALIZATION_FAILURE || sqlstate() == ERRCODE_OUT_OF_MEMORY ||
+         sqlstate() == ERRCODE_DISK_FULL;
 }
 
 std::string Error::summary() const {
@@ -95,13 +104,23 @@ void detail::raise(ErrorData* failure) {
   if (failure == nullptr) {
     ereport(ERROR, errcode(ERRCODE_OUT_OF_MEMORY), errmsg("out of memory"));
   }
-  // The server's own errors already have their context lines; ours have yet to collect them.
-  if (failure->filename != nullptr) ReThrowError(failure);
-  failure->filename = __FILE__;
-  failure->lineno = __LINE__;
-  failure->funcname = __func__;
+  // An error that the server raised belongs to a memory context, and already has its CONTEXT
+  // lines.  Ours have yet to collect them.
+  if (failure->assoc_context != nullptr) ReThrowError(failure);
   ThrowErrorData(failure);
   pg_unreachable();
+}
+
+std::optional<Error> caught(const std::function<void()>& body) {
+  ErrorData* failure = nullptr;
+  try {
+    body();
+    return std::nullopt;
+  } catch (...) {
+    failure = detail::current_failure();
+  }
+  if (failure == nullptr) failure = catch_error([](void*) { detail::raise(nullptr); }, nullptr);
+  return Error{failure};
 }
 
 std::optional<Error> attempt(const std::function<void()>& body) {
@@ -110,18 +129,15 @@ std::optional<Error> attempt(const std::function<void()>& body) {
   call(BeginInternalSubTransaction, nullptr);
   MemoryContextSwitchTo(context);
 
-  std::optional<Error> failure;
-  try {
+  std::optional<Error> failure = caught([&] {
     body();
     call(ReleaseCurrentSubTransaction);
-  } catch (const Error& error) {
-    failure = error;
-  }
+  });
   if (failure) call(RollbackAndReleaseCurrentSubTransaction);
   MemoryContextSwitchTo(context);
   CurrentResourceOwner = owner;
 
-  if (failure && failure->sqlstate() == ERRCODE_QUERY_CANCELED) throw Error{failure->data()};
+  if (failure && failure->is_transient()) throw Error{failure->data()};
   return failure;
 }
 
@@ -132,6 +148,14 @@ void report(int level, const std::string& message, const std::string& detail,
             detail.empty() ? 0 : errdetail_internal("%s", detail.c_str()),
             hint.empty() ? 0 : errhint("%s", hint.c_str()));
   });
+}
+
+void report(int level, const std::string& preface, const Error& error) {
+  ErrorData whole = *error.data();
+  whole.elevel = level;
+  whole.message = keep(fmt::format("{}: {} (SQLSTATE {})", preface, error.what(),
+                                   unpack_sql_state(error.sqlstate())));
+  call(ThrowErrorData, &whole);
 }
 
 }  // namespace late_arrival::pg

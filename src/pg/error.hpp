@@ -11,6 +11,7 @@
 
 #include <exception>
 #include <optional>
+#include <source_location>
 #include <string>
 #include <type_traits>
 #include <utility>
@@ -23,7 +24,8 @@ namespace late_arrival::pg {
 // An error of ours, or one that the server raised.  Its text lives until the transaction ends.
 class Error : public std::exception {
  public:
-  Error(int sqlstate, const std::string& message);
+  Error(int sqlstate, const std::string& message,
+        std::source_location where = std::source_location::current());
   explicit Error(ErrorData* raised) : data_{raised} {}
 
   Error&& detail(const std::string& text) &&;
@@ -35,6 +37,9 @@ class Error : public std::exception {
   [[nodiscard]] bool is_lock_conflict() const {
     return sqlstate() == ERRCODE_LOCK_NOT_AVAILABLE || sqlstate() == ERRCODE_T_R_DEADLOCK_DETECTED;
   }
+  // Whether the same work may well succeed if it is tried again: it was cancelled, lost a race
+  // with another transaction, or ran out of memory or disk.
+  [[nodiscard]] bool is_transient() const;
   // The message and the detail on one line.
   [[nodiscard]] std::string summary() const;
   [[nodiscard]] ErrorData* data() const { return data_; }
@@ -84,13 +89,20 @@ auto enter(Body&& body) {
   detail::raise(failure);
 }
 
+// Runs `body`, and returns whatever it throws as an Error.  The caller must then roll back.
+std::optional<Error> caught(const std::function<void()>& body);
+
 // Runs `body` in a subtransaction.  If it fails, its work is rolled back and the error returned.
-// A cancelled statement stays cancelled.
+// A transient error says nothing about the work, so it is thrown instead.
 std::optional<Error> attempt(const std::function<void()>& body);
 
 // Sends a message below ERROR.
 void report(int level, const std::string& message, const std::string& detail = {},
             const std::string& hint = {});
+
+// Sends an error below ERROR, with its SQLSTATE, detail, hint, context and location.  `preface`
+// goes before its message.
+void report(int level, const std::string& preface, const Error& error);
 
 inline void check_for_interrupts() {
   if (INTERRUPTS_PENDING_CONDITION()) call(ProcessInterrupts);

@@ -76,7 +76,6 @@ void add_if_sound(pg::Call& call, const catalog::Mart& mart,
   const pg::RowWriter rows = call.rows();
   const std::optional<pg::Error> error = pg::attempt([&] { add(mart::MartPlan{mart}, rows); });
   if (!error) return;
-  if (error->is_lock_conflict()) throw pg::Error{error->data()};
   pg::report(WARNING, fmt::format("skipping mart \"{}\", whose query cannot run", mart.name), {},
              "See last_error in late_arrival.marts.");
 }

@@ -80,7 +80,6 @@ Status status_of(const catalog::Mart& mart) {
     mart::require_watched(plan);
   });
   if (!error) return status;
-  if (error->is_lock_conflict()) throw pg::Error{error->data()};
   status.problem = error->summary();
   if (status.pending.empty()) status.pending = list_marks(mart.id);
   return status;

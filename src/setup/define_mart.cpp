@@ -48,7 +48,6 @@ void rebind_reader(TableId id, TableId input,
     require_reads(id, input);
   });
   if (!error) return;
-  if (error->is_lock_conflict()) throw pg::Error{error->data()};
   // It must not go on reading the table that was replaced.
   mart::definition::drop(id);
   mart::alert_broken(*reader, error->summary());

@@ -9,7 +9,7 @@ extern "C" {
 namespace late_arrival::shmem {
 namespace {
 
-constexpr const char* kSlotsName = "late_arrival board";
+constexpr const char* kSlotsName = "late_arrival worker slots";
 
 WorkerSlots* slots = nullptr;
 LWLock* slots_lock = nullptr;
