@@ -13,7 +13,7 @@
 #include "catalog/locks.hpp"
 #include "catalog/store.hpp"
 #include "journal/journal.hpp"
-#include "mart/health.hpp"
+#include "mart/repair.hpp"
 #include "pg/query.hpp"
 
 namespace late_arrival::claim {

@@ -4,7 +4,7 @@
 #include "feed/mapping.hpp"
 #include "feed/origin.hpp"
 #include "feed/target.hpp"
-#include "mart/health.hpp"
+#include "mart/repair.hpp"
 #include "setup/arguments.hpp"
 #include "shmem/touched_set.hpp"
 

@@ -3,14 +3,8 @@
 #include <algorithm>
 
 #include "audit/alerts.hpp"
-#include "capture/watch.hpp"
-#include "catalog/store.hpp"
-#include "journal/journal.hpp"
-#include "shmem/touched_set.hpp"
 
 namespace late_arrival::mart {
-namespace {
-
 std::vector<capture::Watch> watches_of(const MartPlan& plan) {
   std::vector<capture::Watch> watches{capture::Watch{plan.mart()}};
   for (const Input& input : plan.inputs()) {
@@ -26,8 +20,6 @@ void require_no_fault(const catalog::Mart& mart, const std::optional<std::string
                "late_arrival.create_mart.");
 }
 
-}  // namespace
-
 void require_watched(const MartPlan& plan) {
   for (const Leaf& leaf : plan.leaves()) {
     if (!leaf.input) capture::require_watchable(leaf.scan.table);
@@ -38,19 +30,6 @@ void require_watched(const MartPlan& plan) {
 bool has_drifted(const MartPlan& plan) {
   return !plan.is_subscribed() ||
          std::ranges::any_of(watches_of(plan), &capture::Watch::has_drifted);
-}
-
-MartPlan mended_plan(const catalog::Mart& mart) {
-  MartPlan plan{mart};
-  // A view that it reads was replaced with one over other tables.
-  if (!plan.is_subscribed()) {
-    subscribe(mart, tables_of(plan.leaves()));
-    journal::touch_mart(mart.id, ChangeKind::definition);
-    shmem::note_schedule_change();
-    plan = MartPlan{mart};
-  }
-  for (const capture::Watch& watch : watches_of(plan)) require_no_fault(mart, watch.mend());
-  return plan;
 }
 
 std::optional<std::string> problem_of(const catalog::Mart& mart) {
@@ -75,17 +54,6 @@ void alert_if_broken(TableId mart) {
   const std::optional<catalog::Mart> found = catalog::marts::find(mart);
   if (!found) return;
   if (const std::optional<std::string> problem = problem_of(*found)) alert_broken(*found, *problem);
-}
-
-void resume() {
-  if (catalog::store::is_active()) return;
-  catalog::store::activate();
-  for (const TableId mart : catalog::marts::all()) journal::touch_mart(mart, ChangeKind::recheck);
-  for (const pg::Row& row : catalog::store::run("SELECT source_id, consumer_id FROM claimant")) {
-    journal::touch(row.get<TableId>(0), DateSet::everything(), ChangeKind::recheck,
-                   row.get<TableId>(1));
-  }
-  shmem::note_schedule_change();
 }
 
 }  // namespace late_arrival::mart

@@ -5,7 +5,7 @@
 #include "finality/date_states.hpp"
 #include "finality/rules.hpp"
 #include "journal/journal.hpp"
-#include "mart/health.hpp"
+#include "mart/repair.hpp"
 #include "run/run.hpp"
 
 namespace late_arrival::run {

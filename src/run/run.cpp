@@ -9,6 +9,7 @@
 #include "journal/tidy.hpp"
 #include "mart/health.hpp"
 #include "mart/pending.hpp"
+#include "mart/repair.hpp"
 #include "pg/memory.hpp"
 #include "pg/query.hpp"
 #include "run/merge.hpp"
@@ -133,7 +134,9 @@ RunSummary reconcile(const catalog::Mart& mart, const RunRequest& request) {
   RunSummary summary{{}, describe(mart, request)};
   audit::Run& run = summary.run;
 
-  const mart::MartPlan plan = mart::mended_plan(mart);
+  mart::MartPlan plan{mart};
+  if (mart::repair_subscriptions(plan)) plan = mart::MartPlan{mart};
+  mart::repair_triggers(plan);
   require_no_open_write(plan);
   for (const catalog::Source& source : plan.polled_sources()) capture::poll(source, mart.id);
   const auto snapshot = pg::HeldSnapshot::of_transaction();

@@ -7,6 +7,7 @@
 #include "journal/journal.hpp"
 #include "mart/definition.hpp"
 #include "mart/health.hpp"
+#include "mart/repair.hpp"
 #include "run/run.hpp"
 #include "setup/arguments.hpp"
 #include "setup/define_mart.hpp"

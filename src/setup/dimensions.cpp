@@ -7,7 +7,7 @@
 #include "dimension/changes.hpp"
 #include "dimension/placeholder.hpp"
 #include "journal/journal.hpp"
-#include "mart/health.hpp"
+#include "mart/repair.hpp"
 #include "pg/operators.hpp"
 #include "pg/query.hpp"
 #include "pg/sorter.hpp"

@@ -12,7 +12,7 @@
 #include "dimension/link_rules.hpp"
 #include "dimension/members.hpp"
 #include "journal/journal.hpp"
-#include "mart/health.hpp"
+#include "mart/repair.hpp"
 
 extern "C" {
 #include "utils/acl.h"

@@ -8,7 +8,7 @@
 #include "catalog/store.hpp"
 #include "catalog/tables.hpp"
 #include "journal/journal.hpp"
-#include "mart/health.hpp"
+#include "mart/repair.hpp"
 #include "setup/arguments.hpp"
 #include "setup/define_mart.hpp"
 #include "setup/links.hpp"

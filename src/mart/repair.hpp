@@ -1,0 +1,24 @@
+// Catching up with changes that no event trigger saw.
+//
+// For example, CREATE OR REPLACE VIEW can make a mart read another table.  Before the mart's next
+// run, that table gets triggers and the mart is subscribed to it.
+#pragma once
+
+#include "mart/plan.hpp"
+
+namespace late_arrival::mart {
+
+// Subscribes the mart to the tables that the plan reads, and drops the triggers of joined tables
+// that it no longer does.  Gives whether anything changed: if so, the plan is out of date.  Needs
+// the mart's lock.
+[[nodiscard]] bool repair_subscriptions(const MartPlan& plan);
+
+// Follows partitions that came or went, and enables triggers for replication too.  Fails if the
+// mart is broken all the same.
+void repair_triggers(const MartPlan& plan);
+
+// Ends the pause of a restored database.  A dump need not hold every table, nor all of one moment,
+// so each mart is checked in full at its next run.
+void resume();
+
+}  // namespace late_arrival::mart
