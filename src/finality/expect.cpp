@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "catalog/store.hpp"
 #include "finality/rules.hpp"
+#include "finality/stored_totals.hpp"
 #include "journal/journal.hpp"
 #include "pg/query.hpp"
 
@@ -127,14 +127,9 @@ SQL_FUNCTION(expect) {
     const pg::Value totals = arguments.figures(*given, "totals");
     const pg::Value tolerance = arguments.figures(call.required<pg::Value>(4), "tolerance");
     arguments.require_tolerances_fit(totals, tolerance);
-    catalog::store::run_at(pg::HeldSnapshot::of_transaction(), R"(
-        INSERT INTO expectation VALUES ($1, $2, $3, $4, $5)
-        ON CONFLICT (mart_id, business_date, scope) DO UPDATE SET totals = $4, tolerance = $5)",
-                           mart, date, scope, totals, tolerance);
+    save_expectation(mart, {date, scope, totals, tolerance});
   } else {
-    catalog::store::run(
-        "DELETE FROM expectation WHERE mart_id = $1 AND business_date = $2 AND scope = $3", mart,
-        date, scope);
+    remove_expectation(mart, date, scope);
   }
   journal::touch_mart(mart, ChangeKind::recheck, DateSet{date});
   return pg::kVoid;

@@ -2,10 +2,6 @@
 
 #include <algorithm>
 
-#include "audit/alerts.hpp"
-#include "catalog/store.hpp"
-#include "pg/appender.hpp"
-
 namespace late_arrival::finality {
 namespace {
 
@@ -23,12 +19,6 @@ ChangeKind shown_kind(ChangeKind kind) {
 
 // A recheck asks for a look at a date.  It is not itself a change.
 bool is_change(const mart::PendingMark* cause) { return cause->mark.kind != ChangeKind::recheck; }
-
-const char* explanation_of(Hold hold) {
-  if (hold == Hold::closed) return "is held, because the date is closed";
-  if (hold == Hold::horizon) return "is held, because the date is past its horizon";
-  return "is held, because its rows went with a partition";
-}
 
 }  // namespace
 
@@ -198,90 +188,18 @@ std::vector<audit::ChangedDate> PublishDecision::changed_dates() const {
   return dates;
 }
 
-// It counts the source rows behind the change, or the mart rows if no rows are.
-void PublishDecision::alert(std::string_view kind, Day date, const Verdict& verdict,
-                            const char* what) const {
-  std::int64_t rows = 0;
-  for (const mart::PendingMark* cause : verdict.causes) {
-    if (cause->mark.kind != ChangeKind::dimension) rows += cause->mark.rows;
-  }
-  audit::raise(
-      {kind, plan_.mart().id,
-       fmt::format("a change to {} in mart \"{}\" {}", pg::to_text(date), plan_.mart().name, what),
-       date, rows > 0 ? rows : verdict.changes});
-}
-
-// Purging is what retiring is for, so only rows that come or change are news.
-void PublishDecision::alert_retired() const {
-  std::map<Day, std::int64_t> rows_by_date;
-  for (const mart::PendingMark& cause : work_.causes) {
-    const ChangeKind kind = cause.mark.kind;
-    if (!stands_for_rows(kind) || kind == ChangeKind::deleted || kind == ChangeKind::dimension)
-      continue;
-    const std::vector<DayRange> retired = cause.dates.intersection(rules_.retired()).ranges();
-    if (!retired.empty() && cause.dates.can_be_listed())
-      rows_by_date[retired.front().first] += cause.mark.rows;
-  }
-  for (const auto& [date, rows] : rows_by_date) {
-    audit::raise(
-        {"retired", plan_.mart().id,
-         fmt::format("a change to {} is left out of mart \"{}\", because the date is retired",
-                     pg::to_text(date), plan_.mart().name),
-         date, rows});
-  }
-}
-
-void PublishDecision::store_totals() const {
-  const TableId mart = plan_.mart().id;
-  catalog::store::run(
-      "DELETE FROM checked_total USING unnest($2, $3) AS wanted(first_day, last_day) "
-      "WHERE mart_id = $1 AND business_date BETWEEN first_day AND last_day",
-      mart, dates_.firsts(), dates_.lasts());
-  pg::Appender table{catalog::store::relation("checked_total")};
-  for (const CheckedTotal& total : totals_.results()) {
-    table.add(mart, total.date, total.scope, total.expected, total.actual, total.matches);
-  }
-}
-
-std::int32_t PublishDecision::conclude() {
-  if (!overrides_.is_first_fill) alert_retired();
-  // Removing a total leaves a recheck, so no other run has stored totals to replace.
-  const bool may_have_lost_totals = std::ranges::any_of(
-      work_.causes,
-      [](const mart::PendingMark& cause) { return !stands_for_rows(cause.mark.kind); });
-  if (!totals_.dates().empty() || may_have_lost_totals) store_totals();
-
-  DateStates after;
-  CausesByDate deferred;
+Outcome PublishDecision::conclude() {
+  Outcome outcome{
+      plan_.mart(), work_,   dates_, overrides_.is_first_fill ? DateSet{} : rules_.retired(),
+      verdicts_,    before_, held_,  totals_};
   for (auto& [date, verdict] : verdicts_) {
+    // With no difference, there is nothing to hold or to leave unpublished.
     if (verdict.changes == 0) verdict.state = {{}, false, verdict.state.is_complete};
-    if (date && verdict.state != DateState{}) after[*date] = verdict.state;
-    if (verdict.state.hold || verdict.state.is_unpublished)
-      deferred[date] = causes_of(date, verdict);
-  }
-  DateSet news;
-  if (!before_.empty() || !after.empty()) {
-    news = replace_held_rows(plan_.mart().id, dates_, held_);
-    replace_states(plan_.mart().id, dates_, after, deferred);
-  }
-
-  std::int32_t held = 0;
-  const DateSet with_totals = totals_.dates();
-  for (const auto& [date, verdict] : verdicts_) {
-    if (!date) continue;
-    held += verdict.state.hold ? 1 : 0;
-    if (verdict.state.hold && news.contains(date))
-      alert("held", *date, verdict, explanation_of(*verdict.state.hold));
-    if (verdict.restates_final && verdict.changes > 0) {
-      alert("restated", *date, verdict, "was applied although the date is past its horizon");
-    }
-    const auto before = before_.find(*date);
-    if (before != before_.end() && before->second.is_complete && !verdict.state.is_complete &&
-        with_totals.contains(date)) {
-      alert("control_total", *date, verdict, "leaves it no longer matching its control totals");
+    if (verdict.state.hold || verdict.state.is_unpublished) {
+      outcome.deferred[date] = causes_of(date, verdict);
     }
   }
-  return held;
+  return outcome;
 }
 
 }  // namespace late_arrival::finality

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "finality/date_states.hpp"
+#include "finality/outcome.hpp"
 #include "finality/rules.hpp"
 #include "finality/totals.hpp"
 #include "mart/comparison.hpp"
@@ -37,18 +38,10 @@ class PublishDecision {
   bool admit(const mart::Change& change);
   // The dates with admitted changes.
   [[nodiscard]] std::vector<audit::ChangedDate> changed_dates() const;
-  // Stores what it decided, and raises the alerts.  Gives the number of dates held.
-  std::int32_t conclude();
+  // Call it after the last change.  The result refers to this object.
+  Outcome conclude();
 
  private:
-  struct Verdict {
-    DateState state;
-    bool restates_final = false;
-    bool was_published = false;
-    std::int64_t changes = 0;
-    std::vector<const mart::PendingMark*> causes;
-  };
-
   [[nodiscard]] std::optional<Hold> hold_for(Day date, const Verdict& verdict,
                                              mart::RowCounts rows) const;
   [[nodiscard]] bool has_held_remnant(Day date) const;
@@ -56,9 +49,6 @@ class PublishDecision {
   [[nodiscard]] bool came_past_horizon(Day date, const Verdict& verdict) const;
   [[nodiscard]] std::vector<audit::Cause> causes_of(BusinessDate date,
                                                     const Verdict& verdict) const;
-  void alert(std::string_view kind, Day date, const Verdict& verdict, const char* what) const;
-  void alert_retired() const;
-  void store_totals() const;
 
   const mart::MartPlan& plan_;
   const mart::PendingWork& work_;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "catalog/store.hpp"
 #include "core/tolerance.hpp"
 #include "pg/memory.hpp"
 #include "pg/query.hpp"
@@ -31,13 +30,8 @@ auto members_of(pg::Value object) { return pg::json_members(object).value(); }
 
 Totals::Totals(const mart::MartPlan& plan, const DateSet& dates, const pg::HeldSnapshot& snapshot)
     : shape_{plan.shape()} {
-  for (const pg::Row& row : catalog::store::run_at(snapshot, R"(
-      SELECT business_date, scope, totals, tolerance
-      FROM unnest($2, $3) AS wanted(first_day, last_day),
-      LATERAL (SELECT * FROM expectation
-               WHERE mart_id = $1 AND business_date BETWEEN first_day AND last_day OFFSET 0) e)",
-                                                   plan.mart().id, dates.firsts(), dates.lasts())) {
-    load(row.get<Day>(0), row.get<pg::Value>(1), row.get<pg::Value>(2), row.get<pg::Value>(3));
+  for (const Expectation& stated : load_expectations(plan.mart().id, dates, snapshot)) {
+    load(stated.date, stated.scope, stated.totals, stated.tolerance);
   }
 }
 

@@ -4,18 +4,10 @@
 #include <map>
 #include <vector>
 
+#include "finality/stored_totals.hpp"
 #include "mart/plan.hpp"
 
 namespace late_arrival::finality {
-
-// The values are jsonb.
-struct CheckedTotal {
-  Day date;
-  pg::Value scope;
-  pg::Value expected;
-  pg::Value actual;
-  bool matches;
-};
 
 class Totals {
  public:

@@ -1,9 +1,9 @@
 // What the views "date_status" and "control_totals" show.  Dates that are pending are checked now;
 // the others were checked by the run that last recomputed them.
 
+#include <algorithm>
 #include <boost/container/flat_set.hpp>
 
-#include "catalog/store.hpp"
 #include "finality/date_states.hpp"
 #include "finality/rules.hpp"
 #include "finality/totals.hpp"
@@ -35,13 +35,7 @@ void add_statuses(const mart::MartPlan& plan, const pg::RowWriter& rows) {
                   [&](TupleTableSlot& row) { dates.insert(plan.shape().date_of(row)); });
   for (const auto& [date, state] : states) dates.insert(date);
   for (const auto& [date, since] : pending) dates.insert(date);
-  for (const Day date :
-       catalog::store::run_at(snapshot,
-                              "SELECT DISTINCT business_date FROM expectation WHERE mart_id = $1",
-                              plan.mart().id)
-           .column<Day>()) {
-    dates.insert(date);
-  }
+  for (const Day date : finality::expected_dates(plan.mart().id, snapshot)) dates.insert(date);
 
   const catalog::Policy& policy = rules.policy();
   const Day today = plan.shape().today();
@@ -59,14 +53,13 @@ void add_statuses(const mart::MartPlan& plan, const pg::RowWriter& rows) {
 void add_totals(const mart::MartPlan& plan, const pg::RowWriter& rows) {
   const auto snapshot = pg::HeldSnapshot::of_transaction();
   const DateSet stale = finality::Rules{plan}.unretired(mart::pending_work(plan, snapshot).dates);
-  for (const finality::CheckedTotal& total : check_now(plan, stale, snapshot).results()) {
+  const auto add = [&](const finality::CheckedTotal& total) {
     rows.add(total.date, total.scope, total.expected, total.actual, total.matches);
-  }
-  for (const pg::Row& row : catalog::store::run_at(snapshot, R"(
-      SELECT business_date, scope, expected, actual, matches
-      FROM checked_total JOIN expectation USING (mart_id, business_date, scope) WHERE mart_id = $1)",
-                                                   plan.mart().id)) {
-    if (!stale.contains(row.get<Day>(0))) rows.add_row(row.values());
+  };
+  std::ranges::for_each(check_now(plan, stale, snapshot).results(), add);
+  for (const finality::CheckedTotal& total :
+       finality::load_checked_totals(plan.mart().id, snapshot)) {
+    if (!stale.contains(total.date)) add(total);
   }
 }
 
@@ -94,8 +87,7 @@ SQL_FUNCTION(date_statuses) {
 
 SQL_FUNCTION(checked_totals) {
   const std::optional<catalog::Mart> mart = readable_mart(call);
-  if (mart && !catalog::store::run("SELECT FROM expectation WHERE mart_id = $1 LIMIT 1", mart->id)
-                   .empty()) {
+  if (mart && finality::has_expectations(mart->id)) {
     add_if_sound(call, *mart, add_totals);
   } else {
     call.rows();

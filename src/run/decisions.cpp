@@ -1,9 +1,11 @@
 // Decisions about final figures: close_period(), reopen(), release() and retire().
 
+#include <map>
+
 #include "audit/alerts.hpp"
-#include "catalog/store.hpp"
 #include "finality/date_states.hpp"
 #include "finality/rules.hpp"
+#include "finality/stored_totals.hpp"
 #include "journal/journal.hpp"
 #include "mart/repair.hpp"
 #include "run/run.hpp"
@@ -42,21 +44,22 @@ std::string reason_from(const pg::Call& call, int position, const catalog::Mart&
 
 void require_ready_to_close(const mart::MartPlan& plan, Day through) {
   const finality::Rules rules{plan};
-  for (const pg::Row& row : catalog::store::run(R"(
-      SELECT business_date, 'is not published' FROM date_state
-      WHERE mart_id = $1 AND business_date <= $2 AND is_unpublished
-      UNION ALL
-      SELECT business_date, 'has a control total that does not match' FROM checked_total
-      WHERE mart_id = $1 AND business_date <= $2 AND NOT matches
-      ORDER BY 1, 2)",
-                                                plan.mart().id, through)) {
-    const auto date = row.get<Day>(0);
+  const TableId mart = plan.mart().id;
+  std::map<Day, const char*> obstacles;
+  for (const auto& [date, state] : finality::load_states(
+           mart, DateSet{DayRange{kOpenStart, through}}, pg::HeldSnapshot::latest())) {
+    if (state.is_unpublished) obstacles[date] = "is not published";
+  }
+  for (const Day date : finality::mismatched_dates(mart, through)) {
+    obstacles[date] = "has a control total that does not match";
+  }
+  for (const auto& [date, obstacle] : obstacles) {
     if (rules.is_closed(date) || rules.is_retired(date) || rules.period_end(date) > through)
       continue;
     throw pg::Error{
         ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
         fmt::format("cannot close mart \"{}\" through {}", plan.mart().name, pg::to_text(through))}
-        .detail(fmt::format("{} {}.", pg::to_text(date), row.get<std::string>(1)))
+        .detail(fmt::format("{} {}.", pg::to_text(date), obstacle))
         .hint("See late_arrival.control_totals, or pass force => true.");
   }
 }

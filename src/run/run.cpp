@@ -5,6 +5,7 @@
 #include "capture/batch.hpp"
 #include "capture/poll.hpp"
 #include "delta/recompute.hpp"
+#include "finality/alerts.hpp"
 #include "finality/publish_decision.hpp"
 #include "journal/tidy.hpp"
 #include "mart/health.hpp"
@@ -176,7 +177,9 @@ RunSummary reconcile(const catalog::Mart& mart, const RunRequest& request) {
   merge.execute(run.started_at);
   const std::vector<audit::ChangedDate> changed = decision.changed_dates();
   summary.id = audit::append(run, restatements, changed);
-  summary.held = decision.conclude();
+  const finality::Outcome outcome = decision.conclude();
+  finality::raise_alerts(outcome, finality::store(outcome));
+  summary.held = outcome.count_held_dates();
   pass_marks_on(mart, work, changed);
 
   if (work.backlog.seen.size() >= kMarksWorthTidying) {

@@ -1,0 +1,34 @@
+#include "finality/outcome.hpp"
+
+#include <algorithm>
+
+#include "finality/stored_totals.hpp"
+
+namespace late_arrival::finality {
+
+std::int32_t Outcome::count_held_dates() const {
+  return static_cast<std::int32_t>(std::ranges::count_if(
+      verdicts, [](const auto& entry) { return entry.second.state.hold.has_value(); }));
+}
+
+DateSet store(const Outcome& outcome) {
+  const TableId mart = outcome.mart.id;
+  // Removing a total leaves a recheck, so no other run has stored totals to replace.
+  const bool may_have_lost_totals = std::ranges::any_of(
+      outcome.work.causes,
+      [](const mart::PendingMark& cause) { return !stands_for_rows(cause.mark.kind); });
+  if (!outcome.totals.dates().empty() || may_have_lost_totals) {
+    replace_checked_totals(mart, outcome.dates, outcome.totals.results());
+  }
+
+  DateStates after;
+  for (const auto& [date, verdict] : outcome.verdicts) {
+    if (date && verdict.state != DateState{}) after[*date] = verdict.state;
+  }
+  if (outcome.before.empty() && after.empty()) return {};
+  DateSet news = replace_held_rows(mart, outcome.dates, outcome.held_rows);
+  replace_states(mart, outcome.dates, after, outcome.deferred);
+  return news;
+}
+
+}  // namespace late_arrival::finality

@@ -1,0 +1,44 @@
+// What a run decided about each of its dates, and storing that for later runs and the views.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <vector>
+
+#include "finality/date_states.hpp"
+#include "finality/totals.hpp"
+#include "mart/pending.hpp"
+
+namespace late_arrival::finality {
+
+struct Verdict {
+  DateState state;
+  // The date is past its horizon, and the policy says to apply its changes all the same.
+  bool restates_final = false;
+  bool was_published = false;
+  // How many of the date's rows differ from the query's.
+  std::int64_t changes = 0;
+  std::vector<const mart::PendingMark*> causes;
+};
+
+struct Outcome {
+  const catalog::Mart& mart;
+  const mart::PendingWork& work;
+  // The dates that the run looked at, and those that it left out because they are retired.
+  const DateSet& dates;
+  DateSet retired;
+  const std::map<BusinessDate, Verdict>& verdicts;
+  // The states that earlier runs left on those dates.
+  const DateStates& before;
+  const audit::Restatements& held_rows;
+  const Totals& totals;
+  // The causes of the differences that stay held or unpublished.
+  CausesByDate deferred = {};
+
+  [[nodiscard]] std::int32_t count_held_dates() const;
+};
+
+// Needs the mart's lock.  Gives the dates whose held rows are not as they were.
+DateSet store(const Outcome& outcome);
+
+}  // namespace late_arrival::finality

@@ -1,0 +1,80 @@
+#include "finality/stored_totals.hpp"
+
+#include "catalog/store.hpp"
+#include "pg/appender.hpp"
+
+namespace late_arrival::finality {
+
+void save_expectation(TableId mart, const Expectation& expectation) {
+  catalog::store::run_at(pg::HeldSnapshot::of_transaction(), R"(
+      INSERT INTO expectation (mart_id, business_date, scope, totals, tolerance)
+      VALUES ($1, $2, $3, $4, $5)
+      ON CONFLICT (mart_id, business_date, scope) DO UPDATE SET totals = $4, tolerance = $5)",
+                         mart, expectation.date, expectation.scope, expectation.totals,
+                         expectation.tolerance);
+}
+
+void remove_expectation(TableId mart, Day date, pg::Value scope) {
+  catalog::store::run(
+      "DELETE FROM expectation WHERE mart_id = $1 AND business_date = $2 AND scope = $3", mart,
+      date, scope);
+}
+
+bool has_expectations(TableId mart) {
+  return !catalog::store::run("SELECT FROM expectation WHERE mart_id = $1 LIMIT 1", mart).empty();
+}
+
+std::vector<Expectation> load_expectations(TableId mart, const DateSet& dates,
+                                           const pg::HeldSnapshot& snapshot) {
+  std::vector<Expectation> expectations;
+  for (const pg::Row& row : catalog::store::run_at(snapshot, R"(
+      SELECT business_date, scope, totals, tolerance
+      FROM unnest($2, $3) AS wanted(first_day, last_day),
+      LATERAL (SELECT * FROM expectation
+               WHERE mart_id = $1 AND business_date BETWEEN first_day AND last_day OFFSET 0) e)",
+                                                   mart, dates.firsts(), dates.lasts())) {
+    expectations.push_back(
+        {row.get<Day>(0), row.get<pg::Value>(1), row.get<pg::Value>(2), row.get<pg::Value>(3)});
+  }
+  return expectations;
+}
+
+std::vector<Day> expected_dates(TableId mart, const pg::HeldSnapshot& snapshot) {
+  return catalog::store::run_at(
+             snapshot, "SELECT DISTINCT business_date FROM expectation WHERE mart_id = $1", mart)
+      .column<Day>();
+}
+
+void replace_checked_totals(TableId mart, const DateSet& dates,
+                            const std::vector<CheckedTotal>& totals) {
+  catalog::store::run(R"(
+      DELETE FROM checked_total USING unnest($2, $3) AS wanted(first_day, last_day)
+      WHERE mart_id = $1 AND business_date BETWEEN first_day AND last_day)",
+                      mart, dates.firsts(), dates.lasts());
+  pg::Appender table{catalog::store::relation("checked_total")};
+  for (const CheckedTotal& total : totals) {
+    table.add(mart, total.date, total.scope, total.expected, total.actual, total.matches);
+  }
+}
+
+std::vector<CheckedTotal> load_checked_totals(TableId mart, const pg::HeldSnapshot& snapshot) {
+  std::vector<CheckedTotal> totals;
+  for (const pg::Row& row : catalog::store::run_at(snapshot, R"(
+      SELECT business_date, scope, expected, actual, matches
+      FROM checked_total JOIN expectation USING (mart_id, business_date, scope) WHERE mart_id = $1)",
+                                                   mart)) {
+    totals.push_back({row.get<Day>(0), row.get<pg::Value>(1), row.get<pg::Value>(2),
+                      row.get<pg::Value>(3), row.get<bool>(4)});
+  }
+  return totals;
+}
+
+std::vector<Day> mismatched_dates(TableId mart, Day through) {
+  return catalog::store::run(
+             "SELECT business_date FROM checked_total WHERE mart_id = $1 AND business_date <= $2 "
+             "AND NOT matches",
+             mart, through)
+      .column<Day>();
+}
+
+}  // namespace late_arrival::finality

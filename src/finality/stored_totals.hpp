@@ -1,0 +1,48 @@
+// The tables of control totals: "expectation" has what users stated, and "checked_total" what the
+// last run to recompute each date found.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "core/date_set.hpp"
+#include "core/ids.hpp"
+#include "pg/datum.hpp"
+#include "pg/session.hpp"
+
+namespace late_arrival::finality {
+
+// The values are jsonb.
+struct Expectation {
+  Day date;
+  pg::Value scope;
+  pg::Value totals;
+  pg::Value tolerance;
+};
+
+// The values are jsonb.
+struct CheckedTotal {
+  Day date;
+  pg::Value scope;
+  pg::Value expected;
+  pg::Value actual;
+  bool matches;
+};
+
+// Replaces the one with the same date and scope.
+void save_expectation(TableId mart, const Expectation& expectation);
+void remove_expectation(TableId mart, Day date, pg::Value scope);
+bool has_expectations(TableId mart);
+std::vector<Expectation> load_expectations(TableId mart, const DateSet& dates,
+                                           const pg::HeldSnapshot& snapshot);
+std::vector<Day> expected_dates(TableId mart, const pg::HeldSnapshot& snapshot);
+
+// Needs the mart's lock.
+void replace_checked_totals(TableId mart, const DateSet& dates,
+                            const std::vector<CheckedTotal>& totals);
+// Leaves out those whose expectation has been removed since.
+std::vector<CheckedTotal> load_checked_totals(TableId mart, const pg::HeldSnapshot& snapshot);
+// The dates up to that day with a total that does not match.
+std::vector<Day> mismatched_dates(TableId mart, Day through);
+
+}  // namespace late_arrival::finality
