@@ -39,15 +39,16 @@ RunId append(const Run& run, const Restatements& restatements,
              const std::vector<ChangedDate>& dates) {
   const auto id = catalog::store::run("SELECT nextval('run_id_seq')").scalar<RunId>();
   if (restatements.rows().size() > 0) {
-    catalog::store::run_over(
-        restatements.rows(),
-        "INSERT INTO restatement SELECT nextval('audit_id_seq'), $1, $2, $3, * "
-        "FROM restated",
-        id, run.started_at, run.mart);
+    catalog::store::run_over(restatements.rows(),
+                             R"(
+        INSERT INTO restatement (run_id, recorded_at, mart_id, business_date, change, grain, before, after, impact)
+        SELECT $1, $2, $3, * FROM restated)",
+                             id, run.started_at, run.mart);
     append_causes(id, run.mart, dates);
   }
   catalog::store::run(R"(
-      INSERT INTO run
+      INSERT INTO run (run_id, mart_id, started_at, finished_at, run_by, reason, method, dates,
+                       inserted, updated, deleted, action, from_date, to_date)
       VALUES ($1, $2, $3, greatest(clock_timestamp(), $3), $4, $5, $6, $7, $8, $9, $10, $11,
               nullif($12, '-infinity'), nullif($13, 'infinity')))",
                       id, run.mart, run.started_at, run.run_by, run.reason, run.method, run.dates,
@@ -55,6 +56,30 @@ RunId append(const Run& run, const Restatements& restatements,
                       kActionNames.at(static_cast<std::size_t>(run.action)), run.days.first,
                       run.days.last);
   return id;
+}
+
+Beginning beginning_of(TableId mart, const pg::HeldSnapshot& snapshot) {
+  const pg::Result rows = catalog::store::run_at(snapshot, R"(
+      (SELECT run_id, started_at FROM run WHERE mart_id = $1 AND action = 'fill' ORDER BY started_at DESC LIMIT 1)
+      UNION ALL
+      (SELECT run_id, started_at FROM run WHERE mart_id = $1 ORDER BY started_at LIMIT 1)
+      ORDER BY 1 DESC)",
+                                                 mart);
+  if (rows.empty()) return {RunId{PG_INT64_MAX}, pg::Instant{DT_NOEND}};
+  return {rows.scalar<RunId>(), rows.front().get<pg::Instant>(1)};
+}
+
+std::optional<RunId> last_run_by(TableId mart, pg::Instant time, const pg::HeldSnapshot& snapshot) {
+  const pg::Result rows = catalog::store::run_at(snapshot, R"(
+      SELECT run_id FROM run WHERE mart_id = $1 AND started_at <= $2 ORDER BY started_at DESC LIMIT 1)",
+                                                 mart, time);
+  return rows.empty() ? std::nullopt : std::optional{rows.scalar<RunId>()};
+}
+
+bool is_run_of(TableId mart, RunId run, const pg::HeldSnapshot& snapshot) {
+  return !catalog::store::run_at(snapshot, "SELECT FROM run WHERE mart_id = $1 AND run_id = $2",
+                                 mart, run)
+              .empty();
 }
 
 SQL_FUNCTION(refuse_change) {

@@ -9,6 +9,7 @@
 #include "core/change_kind.hpp"
 #include "core/date_set.hpp"
 #include "core/ids.hpp"
+#include "pg/session.hpp"
 #include "pg/sql.hpp"
 
 namespace late_arrival::audit {
@@ -70,5 +71,16 @@ struct ChangedDate {
 
 RunId append(const Run& run, const Restatements& restatements,
              const std::vector<ChangedDate>& dates);
+
+// The run that history starts from: the last fill of a new table, or else the adoption.
+struct Beginning {
+  RunId run;
+  pg::Instant at;
+};
+
+Beginning beginning_of(TableId mart, const pg::HeldSnapshot& snapshot);
+// The mart's last run that was stamped by then.
+std::optional<RunId> last_run_by(TableId mart, pg::Instant time, const pg::HeldSnapshot& snapshot);
+bool is_run_of(TableId mart, RunId run, const pg::HeldSnapshot& snapshot);
 
 }  // namespace late_arrival::audit

@@ -2,8 +2,8 @@
 
 #include "capture/late_batch.hpp"
 #include "catalog/settings.hpp"
-#include "catalog/store.hpp"
 #include "journal/journal.hpp"
+#include "journal/late_batches.hpp"
 
 extern "C" {
 #include "access/detoast.h"
@@ -98,10 +98,8 @@ void LateRows::consider(const std::shared_ptr<const Layout>& layout, RowChange c
 void LateRows::write() {
   if (unwritten_rows_ == 0) return;
   if (!batch_id_) batch_id_ = journal::next_id();
-  pg::Appender{catalog::store::relation("late_batch")}.add(
-      layout_->classifier.source, *batch_id_, pg::clock_now(), pg::acting_role_name(),
-      unwritten_rows_, layout_->packed_columns, unwritten_.text());
-  journal::count_late_rows(unwritten_rows_);
+  journal::store_late_rows(layout_->classifier.source, *batch_id_, unwritten_rows_,
+                           layout_->packed_columns, unwritten_.text());
   unwritten_.cut_to(0);
   unwritten_rows_ = 0;
 }

@@ -80,7 +80,9 @@ std::vector<StoredPartition> stored_partitions(TableId root) {
 void store_partition(TableId root, Oid table, const DateSet& dates) {
   const std::vector<DayRange> ranges = dates.covering_ranges(1);
   const DayRange days = ranges.empty() ? DayRange{kOpenEnd, kOpenStart} : ranges.front();
-  catalog::store::run("INSERT INTO partition VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING",
+  catalog::store::run(R"(
+      INSERT INTO partition (root_id, partition_id, first_day, last_day, has_undated)
+      VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING)",
                       root, catalog::tables::enrol_partition(table), days.first, days.last,
                       dates.has_undated());
 }

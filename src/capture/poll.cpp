@@ -6,7 +6,7 @@
 #include "capture/layout.hpp"
 #include "capture/tally.hpp"
 #include "catalog/locks.hpp"
-#include "catalog/store.hpp"
+#include "catalog/watermarks.hpp"
 #include "journal/journal.hpp"
 #include "pg/operators.hpp"
 #include "pg/query.hpp"
@@ -20,49 +20,9 @@ extern "C" {
 namespace late_arrival::capture {
 namespace {
 
-// Rows of one kind that were written within one slice of time.
-struct Group {
-  TimestampTz slice;
-  Day date;  // kOpenStart for undated rows
-  Day arrival;
-  ChangeKind kind;
-
-  auto operator<=>(const Group&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
-  [[nodiscard]] BusinessDate business_date() const {
-    return is_finite(date) ? BusinessDate{date} : std::nullopt;
-  }
-};
-
-struct Digest {
-  std::int64_t rows = 0;
-  std::uint64_t hash = 0;
-
-  bool operator==(const Digest&) const = default;
-};
-
-struct Position {
-  TimestampTz watermark = DT_NOBEGIN;
-  std::map<Group, Digest> seen;
-
-  bool operator==(const Position&) const = default;
-};
-
-std::optional<Position> stored_position(TableId source, TableId consumer) {
-  const pg::Result mark = catalog::store::run(
-      "SELECT watermark FROM watermark WHERE source_id = $1 AND consumer_id = $2", source,
-      consumer);
-  if (mark.empty()) return std::nullopt;
-  Position position{mark.scalar<std::int64_t>(), {}};
-  for (const pg::Row& row : catalog::store::run(
-           "SELECT slice, business_date, arrival_date, kind, row_count, hash FROM seen "
-           "WHERE source_id = $1 AND consumer_id = $2",
-           source, consumer)) {
-    const ChangeKind kind = change_kind_named(row.get<std::string>(3)).value_or(ChangeKind::touch);
-    position.seen[{row.get<std::int64_t>(0), row.get<Day>(1), row.get<Day>(2), kind}] = {
-        row.get<std::int64_t>(4), static_cast<std::uint64_t>(row.get<std::int64_t>(5))};
-  }
-  return position;
-}
+using catalog::watermarks::Digest;
+using catalog::watermarks::Group;
+using catalog::watermarks::Position;
 
 class Poller {
  public:
@@ -105,18 +65,11 @@ class Poller {
     return position;
   }
 
-  void store(TableId consumer, const Position& position) const {
-    catalog::store::run(R"(
-        WITH forgotten AS (DELETE FROM seen WHERE source_id = $1 AND consumer_id = $2)
-        INSERT INTO watermark VALUES ($1, $2, $3, clock_timestamp())
-        ON CONFLICT (source_id, consumer_id) DO UPDATE SET watermark = $3)",
-                        source_.id, consumer, pg::Instant{position.watermark});
-    pg::Appender table{catalog::store::relation("seen")};
-    for (const auto& [group, digest] : position.seen) {
-      if (group.slice < start_of(position.watermark)) continue;
-      table.add(source_.id, consumer, pg::Instant{group.slice}, group.date, group.arrival,
-                name_of(group.kind), digest.rows, static_cast<std::int64_t>(digest.hash));
-    }
+  // Groups from before the next poll's window will not be read again.
+  void store(TableId consumer, Position position) const {
+    const TimestampTz start = start_of(position.watermark);
+    std::erase_if(position.seen, [&](const auto& entry) { return entry.first.slice < start; });
+    catalog::watermarks::save(source_.id, consumer, position);
   }
 
  private:
@@ -256,7 +209,7 @@ void count_arrivals(Poller& poller, const catalog::Source& source) {
   if (IsolationUsesXactSnapshot() ||
       !catalog::locks::try_acquire(catalog::locks::Purpose::count, source.id))
     return;
-  const std::optional<Position> before = stored_position(source.id, journal::kNobody);
+  const std::optional<Position> before = catalog::watermarks::find(source.id, journal::kNobody);
   if (!before) return;
   const Position after = poller.read_from(before->watermark);
   Tally tally{source.id, journal::kNobody};
@@ -267,21 +220,13 @@ void count_arrivals(Poller& poller, const catalog::Source& source) {
   poller.store(journal::kNobody, after);
 }
 
-bool starts_full_scan(const catalog::Source& source, TableId mart) {
-  return catalog::store::run(R"(
-      UPDATE watermark SET scanned_at = clock_timestamp()
-      WHERE source_id = $1 AND consumer_id = $2
-        AND scanned_at + $3 * interval '1 microsecond' <= clock_timestamp())",
-                             source.id, mart, source.config.polling.value().full_scan_every)
-             .processed() > 0;
-}
-
 }  // namespace
 
 void poll(const catalog::Source& source, TableId mart) {
   Poller poller{source};
-  const std::optional<Position> before = stored_position(source.id, mart);
-  if (!before || starts_full_scan(source, mart)) {
+  const std::optional<Position> before = catalog::watermarks::find(source.id, mart);
+  if (!before || catalog::watermarks::start_full_scan(
+                     source.id, mart, source.config.polling.value().full_scan_every)) {
     journal::touch(source.id, DateSet::everything(), ChangeKind::recheck, mart);
   }
   const Position after = before ? poller.read_from(before->watermark) : poller.first_position();
@@ -301,7 +246,7 @@ void poll(const catalog::Source& source, TableId mart) {
 }
 
 DateSet peek(const catalog::Source& source, TableId mart) {
-  const std::optional<Position> before = stored_position(source.id, mart);
+  const std::optional<Position> before = catalog::watermarks::find(source.id, mart);
   if (!before) return DateSet::everything();
   DateSet dates;
   for (const auto& [group, rows] :
@@ -312,10 +257,7 @@ DateSet peek(const catalog::Source& source, TableId mart) {
 }
 
 void restart_polling(const catalog::Source& source, bool count_existing) {
-  catalog::store::run(
-      "WITH forgotten AS (DELETE FROM seen WHERE source_id = $1) DELETE FROM watermark WHERE "
-      "source_id = $1",
-      source.id);
+  catalog::watermarks::forget(source.id);
   if (!source.config.polling) return;
   Poller poller{source};
   Tally tally{source.id, journal::kNobody};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "catalog/members.hpp"
 #include "catalog/store.hpp"
 #include "catalog/tables.hpp"
 
@@ -62,8 +63,11 @@ Dimension require(Oid table) {
 
 void save(TableId id, const DimensionConfig& config) {
   store::run("DELETE FROM dimension WHERE dimension_id = $1", id);
-  store::run("INSERT INTO dimension VALUES ($1, $2, $3, $4, $5::jsonb, $6, $7, $8, $9)", id,
-             config.natural_key, config.surrogate_key, config.inferred, config.unknown,
+  store::run(R"(
+      INSERT INTO dimension (dimension_id, natural_key, surrogate_key, inferred, unknown,
+                             valid_from, valid_to, is_current, overwrite)
+      VALUES ($1, $2, $3, $4, $5::jsonb, $6, $7, $8, $9))",
+             id, config.natural_key, config.surrogate_key, config.inferred, config.unknown,
              config.valid_from, config.valid_to, config.is_current, config.overwrite);
 }
 
@@ -71,8 +75,9 @@ void remove(TableId id) { store::run("DELETE FROM dimension WHERE dimension_id =
 
 std::vector<DimensionLink> links_of(TableId table) {
   std::vector<DimensionLink> links;
-  for (const pg::Row& row : store::run("SELECT * FROM link WHERE $1 IN (source_id, dimension_id) "
-                                       "ORDER BY dimension_id, source_id, natural_key",
+  for (const pg::Row& row : store::run(R"(
+      SELECT source_id, dimension_id, natural_key, surrogate_key FROM link
+      WHERE $1 IN (source_id, dimension_id) ORDER BY dimension_id, source_id, natural_key)",
                                        table)) {
     links.push_back({row.get<TableId>(0), row.get<TableId>(1), row.get<Names>(2),
                      row.optional<std::string>(3)});
@@ -86,8 +91,10 @@ void save(const DimensionLink& link) {
       "DELETE FROM link WHERE source_id = $1 AND (dimension_id = $2 AND natural_key = $3 OR "
       "surrogate_key = $4)",
       link.source, link.dimension, link.natural_key, link.surrogate_key);
-  store::run("INSERT INTO link VALUES ($1, $2, $3, $4)", link.source, link.dimension,
-             link.natural_key, link.surrogate_key);
+  store::run(
+      "INSERT INTO link (source_id, dimension_id, natural_key, surrogate_key) "
+      "VALUES ($1, $2, $3, $4)",
+      link.source, link.dimension, link.natural_key, link.surrogate_key);
 }
 
 void unlink(TableId source, TableId dimension) {
@@ -96,21 +103,16 @@ void unlink(TableId source, TableId dimension) {
 
 void follow_column(TableId table, const std::string& from, const std::optional<std::string>& to) {
   if (!to) require_unneeded(table, from);
+  const std::optional<Dimension> dimension = find(table);
+  if (to && dimension && std::ranges::count(dimension->config.natural_key, from) > 0) {
+    members::rename_key(table, from, *to);
+  }
+  members::forget_changes_of(table);
   store::run(R"(
       WITH links AS (
         UPDATE link SET natural_key = array_replace(natural_key, $2, $3),
                         surrogate_key = (array_replace(ARRAY[surrogate_key], $2, $3))[1]
         WHERE source_id = $1 AND $2 = ANY (natural_key || surrogate_key)
-      ), renamed_keys AS (
-        SELECT FROM dimension WHERE dimension_id = $1 AND $2 = ANY (natural_key)
-      ), members AS (
-        UPDATE inferred_member SET natural_key = natural_key - $2 || jsonb_build_object($3, natural_key -> $2)
-        WHERE dimension_id = $1 AND EXISTS (TABLE renamed_keys)
-      ), sightings AS (
-        UPDATE sighting SET natural_key = natural_key - $2 || jsonb_build_object($3, natural_key -> $2)
-        WHERE dimension_id = $1 AND EXISTS (TABLE renamed_keys)
-      ), stale AS (
-        DELETE FROM member_change WHERE dimension_id = $1
       )
       UPDATE dimension
       SET natural_key = array_replace(natural_key, $2, $3),

@@ -1,5 +1,6 @@
 #include "catalog/feeds.hpp"
 
+#include "catalog/loads.hpp"
 #include "catalog/store.hpp"
 #include "catalog/tables.hpp"
 
@@ -18,12 +19,8 @@ Feed require_owned(const std::string& name, std::optional<Feed> feed) {
     throw pg::Error{ERRCODE_UNDEFINED_OBJECT, fmt::format("feed \"{}\" does not exist", name)}.hint(
         "The view late_arrival.watermarks lists the feeds.");
   }
-  const pg::Result owned = store::run(R"(
-      SELECT FROM located_table
-      WHERE table_id = $1
-        AND ($3 OR pg_has_role($2, coalesce(owner_oid, to_regrole(quote_ident(owner_name))), 'USAGE')))",
-                                      feed->target, GetUserId(), pg::call(superuser));
-  if (owned.empty()) {
+
+  if (!tables::is_own(feed->target)) {
     throw pg::Error{ERRCODE_INSUFFICIENT_PRIVILEGE,
                     fmt::format("must be owner of feed \"{}\"", name)}
         .hint("A feed belongs to the owner of its target.");
@@ -107,18 +104,61 @@ void remove(const Feed& feed) {
   forget_unused_versions(feed.target);
 }
 
-void forget_versions(TableId target) {
-  store::run("DELETE FROM row_version WHERE target_id = $1", target);
+std::optional<Feed> with_other_key(const std::string& name, TableId target,
+                                   const std::vector<std::string>& key) {
+  const pg::Result other = store::run(
+      "SELECT feed FROM feed WHERE target_id = $1 AND feed <> $2 AND key <> $3 ORDER BY feed",
+      target, name, key);
+  return other.empty() ? std::nullopt : find(other.scalar<std::string>());
+}
+
+void return_to_declared_origin(const std::string& name) {
+  store::run(R"(
+      UPDATE feed SET origin_schema = declared_schema, origin_name = declared_name WHERE feed = $1)",
+             name);
+}
+
+std::vector<std::string> scheduled() {
+  return store::run("SELECT feed FROM feed WHERE every IS NOT NULL").column<std::string>();
+}
+
+// Nothing tells a feed that its origin has changed, so without a least wait it would spin.
+TimestampTz next_pull_of(const std::string& name) {
+  const pg::Result rows = store::run(R"(
+      SELECT coalesce(retry_at, last_run_at + greatest(every, interval '1 second'), '-infinity')
+      FROM feed WHERE feed = $1 AND every IS NOT NULL)",
+                                     name);
+  return rows.empty() ? DT_NOEND : rows.scalar<std::int64_t>();
+}
+
+void record_pull(const std::string& name, std::optional<pg::Instant> watermark,
+                 const std::string& run_by, std::int64_t rows_loaded, std::int64_t untimed_rows) {
+  store::run(R"(
+      UPDATE feed
+      SET watermark = $2, last_run_at = clock_timestamp(), last_run_by = $3, records_loaded = $4,
+          untimed_rows = $5, failures = 0, retry_at = NULL, last_error = NULL
+      WHERE feed = $1)",
+             name, watermark, run_by, rows_loaded, untimed_rows);
+}
+
+std::int32_t count_failure(const std::string& name, const std::string& error) {
+  const pg::Result failed = store::run(R"(
+      UPDATE feed
+      SET failures = failures + 1, last_error = $2,
+          retry_at = clock_timestamp() + greatest(every, interval '1 second' * 2 ^ least(failures, 12))
+      WHERE feed = $1 RETURNING failures)",
+                                       name, error);
+  return failed.empty() ? 0 : failed.scalar<std::int32_t>();
 }
 
 void forget_unused_versions(TableId target) {
-  if (store::run("SELECT FROM feed WHERE target_id = $1", target).empty()) forget_versions(target);
+  if (store::run("SELECT FROM feed WHERE target_id = $1", target).empty())
+    loads::forget_versions(target);
 }
 
 void forget_loads(TableId target) {
   store::run("UPDATE feed SET watermark = NULL WHERE target_id = $1", target);
-  store::run("DELETE FROM load_target WHERE target_id = $1", target);
-  forget_versions(target);
+  loads::forget(target);
 }
 
 void follow_rename(const pg::TableName& from, const pg::TableName& to) {

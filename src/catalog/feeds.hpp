@@ -1,4 +1,4 @@
-// The configuration and progress of feeds, and what is remembered about the tables they load.
+// The configuration and progress of feeds.
 #pragma once
 
 #include <optional>
@@ -47,8 +47,22 @@ void reconfigure(const std::string& name, TableId target, const FeedConfig& conf
 void set_watermark(const std::string& name, std::optional<pg::Instant> watermark);
 void remove(const Feed& feed);
 
-// For when the target's keys come to mean something else, or no feed loads it any more.
-void forget_versions(TableId target);
+// Another feed of the target whose key is not this one, if there is any.
+std::optional<Feed> with_other_key(const std::string& name, TableId target,
+                                   const std::vector<std::string>& key);
+// For a feed whose origin was renamed and dropped, when a new one has the first name.
+void return_to_declared_origin(const std::string& name);
+
+// The feeds that the worker pulls, and when each is next due.
+std::vector<std::string> scheduled();
+TimestampTz next_pull_of(const std::string& name);
+void record_pull(const std::string& name, std::optional<pg::Instant> watermark,
+                 const std::string& run_by, std::int64_t rows_loaded, std::int64_t untimed_rows);
+// The wait doubles from a second to about an hour, and is never shorter than "every".  Gives the
+// number of failures in a row, or 0 if the feed is gone.
+std::int32_t count_failure(const std::string& name, const std::string& error);
+
+// Forgets the versions of the target's keys if no feed loads it any more.
 void forget_unused_versions(TableId target);
 // For when another table has taken the target's place: its feeds start again.
 void forget_loads(TableId target);

@@ -1,8 +1,10 @@
 #include "catalog/marts.hpp"
 
+#include "catalog/consumers.hpp"
 #include "catalog/locks.hpp"
 #include "catalog/store.hpp"
 #include "catalog/tables.hpp"
+#include "catalog/watermarks.hpp"
 
 namespace late_arrival::catalog::marts {
 
@@ -64,10 +66,12 @@ std::vector<TableId> all() {
 
 bool save(TableId id, const MartConfig& config) {
   return store::run(R"(
-      MERGE INTO mart m USING (SELECT ROW($1, $2, $3, $4, $5, $6, $7)::mart AS wanted) s
-      ON m.mart_id = $1
-      WHEN NOT MATCHED THEN INSERT VALUES ((wanted).*)
-      WHEN MATCHED AND m <> wanted THEN
+      MERGE INTO mart m USING (SELECT) one ON m.mart_id = $1
+      WHEN NOT MATCHED THEN
+        INSERT (mart_id, query, date_column, grain, every, refreshed_column, time_zone)
+        VALUES ($1, $2, $3, $4, $5, $6, $7)
+      WHEN MATCHED AND (query, date_column, grain, every, refreshed_column, time_zone)
+                       IS DISTINCT FROM ($2, $3, $4, $5, $6, $7) THEN
         UPDATE SET (query, date_column, grain, every, refreshed_column, time_zone)
                  = ($2, $3, $4, $5, $6, $7))",
                     id, config.query, config.date_column, config.grain, config.every,
@@ -77,16 +81,8 @@ bool save(TableId id, const MartConfig& config) {
 
 void remove(TableId id) {
   store::run("DELETE FROM mart WHERE mart_id = $1", id);
-  store::run("DELETE FROM consumer WHERE consumer_id = $1", id);
-  forget_subtotals(id);
+  consumers::remove(id);
   set_inputs(id, {});
-}
-
-void forget_subtotals(TableId id) {
-  store::run(R"(
-      WITH layout AS (DELETE FROM subtotal_layout WHERE mart_id = $1)
-      DELETE FROM subtotal WHERE mart_id = $1)",
-             id);
 }
 
 std::vector<TableId> inputs_of(TableId mart) {
@@ -110,14 +106,16 @@ std::vector<TableId> readers_of(TableId input) {
       .column<TableId>();
 }
 
+bool has_subscribers(TableId input) {
+  return !store::run("SELECT FROM subscription WHERE source_id = $1", input).empty();
+}
+
 void set_inputs(TableId mart, const std::vector<TableId>& inputs) {
   for (const TableId input : inputs) locks::acquire(locks::Purpose::subscribe, input, ShareLock);
   store::run("DELETE FROM subscription WHERE consumer_id = $1", mart);
-  store::run(R"(
-      WITH forgotten AS (DELETE FROM seen WHERE consumer_id = $1 AND source_id <> ALL ($2))
-      DELETE FROM watermark WHERE consumer_id = $1 AND source_id <> ALL ($2))",
-             mart, inputs);
-  store::run("INSERT INTO subscription SELECT $1, unnest($2)", mart, inputs);
+  watermarks::keep_only(mart, inputs);
+  store::run("INSERT INTO subscription (consumer_id, source_id) SELECT $1, unnest($2)", mart,
+             inputs);
 }
 
 }  // namespace late_arrival::catalog::marts

@@ -43,12 +43,13 @@ std::vector<TableId> all();
 // Gives whether anything changed.  If nothing did, it waits for nobody.
 bool save(TableId id, const MartConfig& config);
 void remove(TableId id);
-void forget_subtotals(TableId id);
 
 // In order of id.
 std::vector<TableId> inputs_of(TableId mart);
 std::vector<TableId> marts_read_by(TableId mart);
 std::vector<TableId> readers_of(TableId input);
+// Whether a mart or a caller of claim_dates() reads it.
+bool has_subscribers(TableId input);
 void set_inputs(TableId mart, const std::vector<TableId>& inputs);
 
 }  // namespace marts

@@ -4,6 +4,10 @@
 
 namespace late_arrival::catalog::policies {
 
+bool exists(TableId mart) {
+  return !store::run("SELECT FROM policy WHERE mart_id = $1", mart).empty();
+}
+
 Policy of_mart(TableId mart) {
   const pg::Result rows = store::run(R"(
       SELECT horizon, past_horizon = 'hold', declared_close, publish = 'always', expected_scopes,
@@ -34,7 +38,8 @@ void save(TableId mart, const Policy& policy) {
   const PolicyOptions& options = policy.options;
   store::run("DELETE FROM policy WHERE mart_id = $1", mart);
   store::run(R"(
-      INSERT INTO policy
+      INSERT INTO policy (mart_id, horizon, past_horizon, publish, expected_scopes, declared_close,
+                          closed_through, aged_through, reopened_from, reopened_on)
       VALUES ($1, $2, CASE WHEN $3 THEN 'hold' ELSE 'restate' END,
               CASE WHEN $4 THEN 'always' ELSE 'when_complete' END, $5, $6, $7, $8, $9, $10))",
              mart, policy.finality.horizon, options.past_horizon == PastHorizon::hold,
@@ -50,7 +55,7 @@ Day retired_before(TableId source) {
 
 void retire(TableId source, Day before) {
   store::run(R"(
-      INSERT INTO retention AS r VALUES ($1, $2)
+      INSERT INTO retention AS r (source_id, retired_before) VALUES ($1, $2)
       ON CONFLICT (source_id) DO UPDATE SET retired_before = greatest(r.retired_before, $2))",
              source, before);
 }

@@ -30,6 +30,8 @@ struct Policy {
 
 namespace policies {
 
+// Whether the table has ever been a mart.
+bool exists(TableId mart);
 Policy of_mart(TableId mart);
 // Needs the mart's lock.
 void save(TableId mart, const Policy& policy);

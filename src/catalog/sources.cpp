@@ -65,8 +65,11 @@ std::vector<TableId> all() {
 
 Source save(TableId id, const SourceConfig& config) {
   remove(id);
-  store::run("INSERT INTO source VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)", id,
-             config.business_date, config.arrived_at, config.modified_at, config.late_after,
+  store::run(R"(
+      INSERT INTO source (source_id, business_date, arrived_at, modified_at, late_after, time_zone,
+                          class_column, lag_column, overlap, full_scan_every)
+      VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10))",
+             id, config.business_date, config.arrived_at, config.modified_at, config.late_after,
              config.time_zone, config.class_column, config.lag_column,
              config.polling ? std::optional{config.polling->overlap} : std::nullopt,
              config.polling ? config.polling->full_scan_every : std::nullopt);

@@ -58,7 +58,7 @@ Oid relation(const char* name) { return pg::call(get_relname_relid, name, schema
 
 bool is_active() { return !run("SELECT FROM activation LIMIT 1").empty(); }
 
-void activate() { run("INSERT INTO activation VALUES (now())"); }
+void activate() { run("INSERT INTO activation (activated_at) VALUES (now())"); }
 
 // Every script that pg_dump writes begins by turning check_function_bodies off.
 bool is_restoring() { return !check_function_bodies && !is_active(); }

@@ -55,6 +55,22 @@ pg::TableName name_of(TableId id) {
   return {row.get<std::string>(0), row.get<std::string>(1)};
 }
 
+std::string owner_name_of(TableId id) {
+  return store::run(R"(
+      SELECT coalesce(pg_get_userbyid(owner_oid)::text, owner_name) FROM located_table WHERE table_id = $1)",
+                    id)
+      .scalar<std::string>();
+}
+
+bool is_own(TableId id) {
+  return !store::run(R"(
+      SELECT FROM located_table
+      WHERE table_id = $1
+        AND ($3 OR pg_has_role($2, coalesce(owner_oid, to_regrole(quote_ident(owner_name))), 'USAGE')))",
+                     id, GetUserId(), pg::call(superuser))
+              .empty();
+}
+
 Enrolment enrol(Oid table, Inherit inherit) {
   Enrolment enrolment;
   const pg::TableName name = pg::name_of(table);

@@ -14,6 +14,11 @@ Oid oid_of(TableId id);
 // The current name, or the last one of a dropped table.
 pg::TableName name_of(TableId id);
 
+// The name of its owner, or of the last owner of a dropped table.
+std::string owner_name_of(TableId id);
+// Whether the current role has the privileges of that owner.
+bool is_own(TableId id);
+
 // The table whose place a new one has taken.
 struct Predecessor {
   pg::TableName name;

@@ -10,8 +10,9 @@
 #include "analysis/restriction.hpp"
 #include "capture/batch.hpp"
 #include "capture/watch.hpp"
+#include "catalog/claimants.hpp"
+#include "catalog/consumers.hpp"
 #include "catalog/locks.hpp"
-#include "catalog/store.hpp"
 #include "journal/journal.hpp"
 #include "mart/repair.hpp"
 #include "pg/query.hpp"
@@ -43,13 +44,10 @@ pg::Error refusal(int sqlstate, const catalog::Source& source, const std::string
 
 // Claiming takes dates away from a consumer, so only its creator and the table's owner may.
 std::optional<TableId> find_consumer(const catalog::Source& source, const std::string& name) {
-  const pg::Result found = catalog::store::run(R"(
-      SELECT consumer_id, coalesce(pg_has_role($3, to_regrole(quote_ident(owner_name)), 'USAGE'), false)
-      FROM claimant WHERE source_id = $1 AND name = $2)",
-                                               source.id, name, GetUserId());
-  if (found.empty()) return std::nullopt;
-  if (found.front().get<bool>(1) || pg::owns(GetUserId(), source.table))
-    return found.scalar<TableId>();
+  const std::optional<catalog::claimants::Claimant> found =
+      catalog::claimants::find(source.id, name);
+  if (!found) return std::nullopt;
+  if (found->is_own || pg::owns(GetUserId(), source.table)) return found->id;
   throw pg::Error{ERRCODE_INSUFFICIENT_PRIVILEGE,
                   fmt::format("consumer \"{}\" belongs to another role", name)}
       .hint("Choose a name of your own.");
@@ -59,10 +57,7 @@ std::optional<TableId> find_consumer(const catalog::Source& source, const std::s
 bool was_tidied_since(TableId source, const pg::HeldSnapshot& snapshot) {
   if (!catalog::locks::try_acquire(catalog::locks::Purpose::tidy, source)) return true;
   catalog::locks::release(catalog::locks::Purpose::tidy, source);
-  constexpr catalog::store::Literal kRounds =
-      "SELECT coalesce(max(rounds), 0) FROM tidied WHERE source_id = $1";
-  return catalog::store::run_at(snapshot, kRounds, source).scalar<std::int64_t>() !=
-         catalog::store::run(kRounds, source).scalar<std::int64_t>();
+  return journal::has_lost_marks_since(source, snapshot);
 }
 
 TableId add_consumer(const catalog::Source& source, const std::string& name) {
@@ -72,12 +67,8 @@ TableId add_consumer(const catalog::Source& source, const std::string& name) {
                   "A consumer's name must have 1 to 1000 bytes.")
         .hint("Use the name of the model that claims.");
   }
-  const auto id = catalog::store::run(
-                      "INSERT INTO claimant VALUES (nextval('table_id_seq'), $1, $2, "
-                      "pg_get_userbyid($3)) RETURNING consumer_id",
-                      source.id, name, GetUserId())
-                      .scalar<TableId>();
-  journal::add_consumer(id);
+  const TableId id = catalog::claimants::add(source.id, name);
+  catalog::consumers::add(id);
   catalog::marts::set_inputs(id, {source.id});
   return id;
 }
@@ -85,12 +76,7 @@ TableId add_consumer(const catalog::Source& source, const std::string& name) {
 // The snapshot is older than a claim that we waited for, and would undo that claim's work.
 void require_latest_claim(const catalog::Source& source, TableId consumer,
                           const pg::HeldSnapshot& snapshot) {
-  constexpr catalog::store::Literal kLastClaim =
-      "SELECT last_run_at FROM consumer WHERE consumer_id = $1";
-  using Times = std::optional<pg::Instant>;
-  if (catalog::store::run_at(snapshot, kLastClaim, consumer).column<Times>() ==
-      catalog::store::run(kLastClaim, consumer).column<Times>())
-    return;
+  if (!catalog::consumers::has_run_since(consumer, snapshot)) return;
   throw refusal(ERRCODE_T_R_SERIALIZATION_FAILURE, source,
                 "Another claim by this consumer has committed since the statement began.")
       .hint("Retry the transaction.");
@@ -99,15 +85,7 @@ void require_latest_claim(const catalog::Source& source, TableId consumer,
 // Those of the dates that the source has rows for, or that the consumer may have.
 DateSet dates_in_use(const catalog::Source& source, TableId consumer, const DateSet& dates,
                      const pg::HeldSnapshot& snapshot) {
-  DateSet used;
-  for (const pg::Row& row : catalog::store::run(R"(
-      SELECT lower(days), upper(days) - 1 FROM claimant, unnest(given) days WHERE consumer_id = $1
-      UNION ALL SELECT NULL, NULL FROM claimant WHERE consumer_id = $1 AND given_undated)",
-                                                consumer)) {
-    const std::optional<Day> first = row.optional<Day>(0);
-    used.add(first ? DateSet{DayRange{*first, row.get<Day>(1)}} : DateSet{std::nullopt});
-  }
-
+  DateSet used = catalog::claimants::dates_given_to(consumer);
   const pg::OpenTable table{source.table, AccessShareLock};
   capture::Classifier classifier{source, table};
   const pg::AsRole reader{GetUserId(), source.config.time_zone};
@@ -136,14 +114,8 @@ DateSet claim(const catalog::Source& source, TableId consumer, bool is_first,
   if (is_first) dates = {};
   if (!ranges.empty()) dates.add(dates_in_use(source, consumer, ranges, snapshot));
 
-  journal::acknowledge(consumer, backlog, pg::HeldSnapshot::latest());
-  catalog::store::run(R"(
-      UPDATE claimant
-      SET given = given + (SELECT coalesce(range_agg(daterange(first_day, last_day, '[]')), '{}')
-                           FROM unnest($2, $3) AS claimed(first_day, last_day)),
-          given_undated = given_undated OR $4
-      WHERE consumer_id = $1)",
-                      consumer, dates.firsts(), dates.lasts(), dates.has_undated());
+  catalog::consumers::acknowledge(consumer, backlog.seen, pg::HeldSnapshot::latest());
+  catalog::claimants::give(consumer, dates);
   return dates;
 }
 
@@ -215,10 +187,8 @@ SQL_FUNCTION(drop_consumer) {
         .hint("The view late_arrival.consumers lists them.");
   }
   catalog::locks::acquire(catalog::locks::Purpose::mart, *consumer);
-  catalog::store::run(
-      "WITH gone AS (DELETE FROM claimant WHERE consumer_id = $1) DELETE FROM consumer WHERE "
-      "consumer_id = $1",
-      *consumer);
+  catalog::claimants::remove(*consumer);
+  catalog::consumers::remove(*consumer);
   catalog::marts::set_inputs(*consumer, {});
   return pg::kVoid;
 }

@@ -4,7 +4,7 @@
 #include <boost/container/flat_set.hpp>
 
 #include "analysis/key_joins.hpp"
-#include "catalog/store.hpp"
+#include "journal/late_batches.hpp"
 #include "pg/nodes.hpp"
 
 extern "C" {
@@ -150,13 +150,8 @@ ChangedRows::RowsByDay ChangedRows::load(const std::vector<MarkId>& batches) con
     }
   };
   const boost::container::flat_set<MarkId> distinct{batches.begin(), batches.end()};
-  catalog::store::stream_at(snapshot_, R"(
-      SELECT changes
-      FROM unnest($2) AS wanted(id),
-      LATERAL (SELECT * FROM late_batch WHERE source_id = $1 AND batch_id = id OFFSET 0) b
-      WHERE columns = $3)",
-                            add_part, leaf.input.value().id,
-                            std::vector<MarkId>{distinct.begin(), distinct.end()}, current);
+  journal::read_late_rows(leaf.input.value().id, {distinct.begin(), distinct.end()}, current,
+                          snapshot_, add_part);
   return copied;
 }
 

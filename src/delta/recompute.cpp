@@ -60,7 +60,7 @@ void Recomputation::compute(const DateSet& dates, const DateSet& settled,
       compute_by_subtotals(*subtotal_plan, dates, is_stored, on_row)) {
     return;
   }
-  if (stored) catalog::marts::forget_subtotals(plan_.mart().id);
+  if (stored) forget_subtotals(plan_.mart().id);
   compute_touched_groups(dates.intersection(settled), published, on_row);
   plan_.compute(dates.without(narrowed_), snapshot_, on_row);
 }

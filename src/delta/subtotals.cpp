@@ -15,6 +15,13 @@ std::optional<std::string> stored_layout(TableId mart, const pg::HeldSnapshot& s
   return rows.scalar<std::string>();
 }
 
+void forget_subtotals(TableId mart) {
+  catalog::store::run(R"(
+      WITH layout AS (DELETE FROM subtotal_layout WHERE mart_id = $1)
+      DELETE FROM subtotal WHERE mart_id = $1)",
+                      mart);
+}
+
 Subtotals::Subtotals(const mart::MartPlan& plan, const SubtotalPlan& subtotal_plan)
     : plan_{plan}, subtotal_plan_{subtotal_plan} {
   for (const pg::Column& column : subtotal_plan.columns())
@@ -43,9 +50,9 @@ void Subtotals::load(const DateSet& dates, const pg::HeldSnapshot& snapshot,
 }
 
 void Subtotals::start_afresh() const {
-  catalog::marts::forget_subtotals(plan_.mart().id);
-  catalog::store::run("INSERT INTO subtotal_layout VALUES ($1, $2)", plan_.mart().id,
-                      subtotal_plan_.layout());
+  forget_subtotals(plan_.mart().id);
+  catalog::store::run("INSERT INTO subtotal_layout (mart_id, layout) VALUES ($1, $2)",
+                      plan_.mart().id, subtotal_plan_.layout());
 }
 
 void Subtotals::remove(const DateSet& dates) const {

@@ -17,6 +17,8 @@ namespace late_arrival::delta {
 // Nothing if the mart has no subtotals.
 std::optional<std::string> stored_layout(TableId mart, const pg::HeldSnapshot& snapshot);
 
+void forget_subtotals(TableId mart);
+
 class Subtotals {
  public:
   Subtotals(const mart::MartPlan& plan, const SubtotalPlan& subtotal_plan);

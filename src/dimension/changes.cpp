@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "catalog/store.hpp"
+#include "catalog/members.hpp"
 #include "dimension/facts.hpp"
 #include "dimension/members.hpp"
 #include "dimension/replication.hpp"
@@ -41,10 +41,10 @@ class MemberWrites {
   void mark() const {
     if (rows_ == 0) return;
     const MarkId batch = journal::next_id();
-    catalog::store::run(
-        "INSERT INTO member_change VALUES ($1, $2, $3, $4::jsonb)", batch, table_.id,
-        whole_rows_ ? std::nullopt : std::optional{std::vector(columns_.begin(), columns_.end())},
-        members_.json().value_or("[]"));
+    catalog::members::add_change(
+        table_.id, batch,
+        {whole_rows_ ? std::nullopt : std::optional{std::vector(columns_.begin(), columns_.end())},
+         members_.json().value_or("[]")});
     const pg::Instant now = pg::clock_now();
     journal::Writer{}.append({table_.id,
                               {},
@@ -88,13 +88,9 @@ class MemberWrites {
     if (was_one && stays) {
       note_resolved(table_, before);
     } else if (was_one) {
-      catalog::store::run(
-          "DELETE FROM inferred_member WHERE dimension_id = $1 AND natural_key = $2 AND "
-          "resolved_at IS NULL",
-          table_.id, key(before));
+      catalog::members::remove_placeholder(table_.id, key(before));
     }
-    if (is_one)
-      catalog::store::run("INSERT INTO inferred_member VALUES ($1, $2)", table_.id, key(after));
+    if (is_one) catalog::members::add_placeholder(table_.id, key(after));
   }
 
   pg::Value keys_of(TupleTableSlot* row) {
@@ -154,10 +150,7 @@ std::optional<std::string> MemberList::json() const {
 void note_resolved(const Table& table, TupleTableSlot* row) {
   const pg::SettingScope formats;
   pg::SettingScope::pin_formats("UTC");
-  catalog::store::run(
-      "UPDATE inferred_member SET resolved_at = clock_timestamp() "
-      "WHERE dimension_id = $1 AND natural_key = $2 AND resolved_at IS NULL",
-      table.id, table.key_json(key_in(table, row)));
+  catalog::members::resolve_placeholder(table.id, table.key_json(key_in(table, row)));
 }
 
 void list_placeholders(const Table& table) {
@@ -170,15 +163,7 @@ void list_placeholders(const Table& table) {
                    pg::HeldSnapshot::latest().get(),
                    [&](TupleTableSlot& row) { waiting.add(table.key_json(pg::values_of(row))); });
   }
-  catalog::store::run_over(waiting, R"(
-      WITH open AS (SELECT natural_key FROM inferred_member WHERE dimension_id = $1 AND resolved_at IS NULL),
-      closed AS (
-        UPDATE inferred_member m SET resolved_at = clock_timestamp()
-        FROM (TABLE open EXCEPT TABLE waiting) gone
-        WHERE m.dimension_id = $1 AND m.resolved_at IS NULL AND m.natural_key = gone.natural_key
-      )
-      INSERT INTO inferred_member SELECT $1, natural_key FROM (TABLE waiting EXCEPT TABLE open) added)",
-                           table.id);
+  catalog::members::set_placeholders(table.id, waiting);
 }
 
 // AFTER each statement, or after each row where logical replication fires nothing else.
@@ -191,9 +176,8 @@ SQL_FUNCTION(follow_members) {
   if (TRIGGER_FIRED_BY_TRUNCATE(trigger.tg_event)) {
     lock_for_remapping(table->id);
     journal::touch(table->id, DateSet::everything(), ChangeKind::dimension);
-    catalog::store::run(
-        "DELETE FROM inferred_member WHERE dimension_id = $1 AND resolved_at IS NULL", table->id);
-    catalog::store::run("DELETE FROM sighting WHERE dimension_id = $1", table->id);
+    catalog::members::remove_placeholders(table->id);
+    catalog::members::forget_sightings(table->id);
     repoint_all(table->id);
     return pg::kVoid;
   }

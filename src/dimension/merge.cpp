@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "catalog/store.hpp"
+#include "catalog/members.hpp"
 #include "core/scoped_value.hpp"
 #include "dimension/changes.hpp"
 #include "dimension/facts.hpp"
@@ -62,15 +62,7 @@ class Merger {
     }
 
     sql_.write(planned);
-    catalog::store::run_over(sighted, R"(
-        WITH superseded AS (
-          DELETE FROM sighting s USING sighted n
-          WHERE $2 AND s.dimension_id = $1 AND s.natural_key = n.natural_key AND s.effective_at < n.effective_at
-        )
-        INSERT INTO sighting AS s SELECT $1, * FROM sighted
-        ON CONFLICT (dimension_id, natural_key, effective_at)
-        DO UPDATE SET is_deleted = excluded.is_deleted WHERE s.is_deleted <> excluded.is_deleted)",
-                             table_.id, !table_.valid_from);
+    catalog::members::add_sightings(table_.id, sighted, !table_.valid_from);
     return counts_;
   }
 
@@ -155,13 +147,8 @@ class Merger {
     const pg::Value key = table_.key_json(first.values);
     drop_repeats(changes, key);
 
-    std::vector<versions::Sighting> sightings;
-    for (const pg::Row& row : catalog::store::run(
-             "SELECT effective_at, is_deleted FROM sighting "
-             "WHERE dimension_id = $1 AND natural_key = $2 AND effective_at >= $3 ORDER BY 1",
-             table_.id, key, pg::Instant{changes.front().from})) {
-      sightings.push_back({row.get<versions::Time>(0), row.get<bool>(1)});
-    }
+    const std::vector<versions::Sighting> sightings =
+        catalog::members::sightings_since(table_.id, key, changes.front().from);
     const MemberPlan plan =
         (table_.valid_from ? plan_versions : plan_overwrite)(stored, changes, sightings, counts_);
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "catalog/dimensions.hpp"
 #include "catalog/sources.hpp"
-#include "catalog/store.hpp"
 #include "pg/operators.hpp"
 
 extern "C" {
@@ -17,11 +17,10 @@ namespace {
 std::vector<std::string> filled_columns(Oid target) {
   const std::optional<catalog::Source> source = catalog::sources::covering(target);
   if (!source) return {};
-  std::vector<std::string> names =
-      catalog::store::run(
-          "SELECT surrogate_key FROM link WHERE source_id = $1 AND surrogate_key IS NOT NULL",
-          source->id)
-          .column<std::string>();
+  std::vector<std::string> names;
+  for (const catalog::DimensionLink& link : catalog::dimensions::links_of(source->id)) {
+    if (link.source == source->id && link.surrogate_key) names.push_back(*link.surrogate_key);
+  }
   for (const auto& stamp : {source->config.class_column, source->config.lag_column}) {
     if (stamp) names.push_back(*stamp);
   }

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "catalog/store.hpp"
-
 namespace late_arrival::feed {
 namespace {
 
@@ -27,10 +25,7 @@ Oid origin_of(const catalog::Feed& feed) {
                                 feed.config.origin.name, feed.name)}
         .hint("Create it again, or call late_arrival.create_feed with another.");
   }
-  catalog::store::run(
-      "UPDATE feed SET origin_schema = declared_schema, origin_name = declared_name WHERE feed = "
-      "$1",
-      feed.name);
+  catalog::feeds::return_to_declared_origin(feed.name);
   return successor;
 }
 

@@ -8,7 +8,7 @@
 #include <numeric>
 
 #include "audit/alerts.hpp"
-#include "catalog/store.hpp"
+#include "catalog/loads.hpp"
 #include "feed/difference.hpp"
 #include "feed/origin.hpp"
 #include "feed/origin_clock.hpp"
@@ -66,7 +66,8 @@ class Pull {
                                     {"version", TIMESTAMPTZOID},
                                     {"is_kept", BOOLOID}}};
       find_newest(recent, newest, versions);
-      write(newest, exchange_versions(versions));
+      write(newest,
+            catalog::loads::exchange_versions(feed_.target, versions, clock_.credible_until()));
     });
     return result_;
   }
@@ -186,29 +187,6 @@ class Pull {
     }
   }
 
-  // Remembers the versions that the target will not show, and gives the positions of the stale
-  // ones, in order.
-  [[nodiscard]] std::vector<std::int64_t> exchange_versions(const pg::NamedRows& versions) const {
-    if (versions.size() == 0) return {};
-    // The plan is not kept, since the best one depends on the size of the batch.
-    const char* sql = R"(
-        WITH judged AS (
-          SELECT v.*, k.version AS held,
-                 v.version < k.version AND (k.version <= $2 OR v.version > $2) AS is_stale
-          FROM versions v LEFT JOIN row_version k ON k.target_id = $1 AND k.key = v.key
-        ), remembered AS (
-          INSERT INTO row_version
-          SELECT $1, key, version FROM judged
-          WHERE is_stale IS NOT TRUE AND coalesce(version <> held, is_kept)
-          ON CONFLICT (target_id, key) DO UPDATE SET version = excluded.version
-        )
-        SELECT position FROM judged WHERE is_stale ORDER BY position)";
-    return catalog::store::execute(
-               {sql, pg::HeldSnapshot::latest().get(), false, &versions},
-               std::array{pg::to_value(feed_.target), pg::to_value(clock_.credible_until())})
-        .column<std::int64_t>();
-  }
-
   void write(const pg::NamedRows& newest, const std::vector<std::int64_t>& stale) {
     const Difference difference{mapping_};
     const pg::StoredRows rows{newest.store(), newest.columns()};
@@ -250,13 +228,8 @@ class Pull {
 
 void record(const catalog::Feed& feed, const Pulled& pulled, std::int64_t untimed_rows,
             const std::string& run_by) {
-  catalog::store::run(R"(
-      UPDATE feed
-      SET watermark = $2, last_run_at = clock_timestamp(), last_run_by = $3, records_loaded = $4,
-          untimed_rows = $5, failures = 0, retry_at = NULL, last_error = NULL
-      WHERE feed = $1)",
-                      feed.name, pulled.watermark, run_by,
-                      pulled.inserted + pulled.updated + pulled.deleted, untimed_rows);
+  catalog::feeds::record_pull(feed.name, pulled.watermark, run_by,
+                              pulled.inserted + pulled.updated + pulled.deleted, untimed_rows);
   // Every pull reads these rows again, so only more of them are news.
   if (untimed_rows <= feed.untimed_rows) return;
   audit::raise(
@@ -271,7 +244,7 @@ void record(const catalog::Feed& feed, const Pulled& pulled, std::int64_t untime
 
 Pulled pull(const catalog::Feed& feed, const std::string& run_by) {
   const pg::ErrorContext context{fmt::format("pull of feed \"{}\"", feed.name)};
-  take_turn(feed.target);
+  catalog::loads::take_turn(feed.target);
   const pg::OpenTable target{target_of(feed), RowExclusiveLock};
   const pg::OpenTable origin{origin_of(feed), AccessShareLock};
   require_origin(origin, target.oid());

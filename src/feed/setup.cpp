@@ -1,6 +1,6 @@
 // Setting up feeds: create_feed(), set_watermark() and drop_feed().
 
-#include "catalog/store.hpp"
+#include "catalog/loads.hpp"
 #include "feed/mapping.hpp"
 #include "feed/origin.hpp"
 #include "feed/target.hpp"
@@ -63,16 +63,14 @@ catalog::FeedConfig config_from(const pg::Call& call, const std::string& name, O
 // Versions are remembered by key, for all the feeds of a target together.
 void require_shared_key(const std::string& name, TableId target,
                         const catalog::FeedConfig& config) {
-  const pg::Result other = catalog::store::run(
-      "SELECT feed, key FROM feed WHERE target_id = $1 AND feed <> $2 AND key <> $3 ORDER BY feed",
-      target, name, config.key);
-  if (other.empty()) return;
-  throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE,
-                  fmt::format(R"(feed "{}" must have the same key as feed "{}")", name,
-                              other.scalar<std::string>())}
+  const std::optional<catalog::Feed> other =
+      catalog::feeds::with_other_key(name, target, config.key);
+  if (!other) return;
+  throw pg::Error{
+      ERRCODE_INVALID_PARAMETER_VALUE,
+      fmt::format(R"(feed "{}" must have the same key as feed "{}")", name, other->name)}
       .detail(fmt::format("Both load table \"{}\".", catalog::tables::name_of(target).name))
-      .hint(fmt::format("Use the key ({}).",
-                        pg::quoted_list(other.front().get<std::vector<std::string>>(1))));
+      .hint(fmt::format("Use the key ({}).", pg::quoted_list(other->config.key)));
 }
 
 // A watermark only speaks for the rows that were loaded under it.
@@ -82,7 +80,7 @@ void reconfigure(const catalog::Feed& before, TableId target, const catalog::Fee
   if (before.target != target) {
     catalog::feeds::forget_unused_versions(before.target);
   } else if (old.key != config.key) {
-    catalog::feeds::forget_versions(target);
+    catalog::loads::forget_versions(target);
   }
   const bool same_origin = config.origin == old.origin || config.origin == before.declared_origin;
   if (before.target != target || !same_origin || old.modified_at != config.modified_at ||
@@ -112,7 +110,7 @@ SQL_FUNCTION(create_feed) {
   std::optional<catalog::Feed> before;
   if (catalog::feeds::find(name) || !catalog::feeds::add(name, target, config))
     before = catalog::feeds::lock_owned(name);
-  take_turn(target);
+  catalog::loads::take_turn(target);
   require_shared_key(name, target, config);
   if (before) reconfigure(*before, target, config);
 

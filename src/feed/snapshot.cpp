@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "capture/batch.hpp"
-#include "catalog/store.hpp"
+#include "catalog/loads.hpp"
 #include "core/scoped_value.hpp"
 #include "feed/difference.hpp"
 #include "feed/origin.hpp"
@@ -103,20 +103,11 @@ Request request_from(const pg::Call& call, const pg::OpenTable& target,
   return request;
 }
 
-// A time far in the future was a mistake, and must not shut out every later snapshot.
 void record_time(const Request& request, TableId target) {
-  const pg::Result recorded = catalog::store::run(R"(
-      UPDATE load_target SET snapshot_taken_at = $2
-      WHERE target_id = $1
-        AND (snapshot_taken_at IS NULL OR snapshot_taken_at <= $2
-             OR $2 <= clock_timestamp() AND snapshot_taken_at > clock_timestamp() + interval '1 day'))",
-                                                  target, request.taken_at);
-  if (recorded.processed() > 0) return;
-  const auto last = catalog::store::run(
-      "SELECT snapshot_taken_at::text FROM load_target WHERE target_id = $1", target);
+  if (catalog::loads::record_snapshot(target, request.taken_at)) return;
   throw refusal(request, ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
                 fmt::format("It is older than the last one applied, which was taken at {}.",
-                            last.scalar<std::string>()))
+                            catalog::loads::last_snapshot_time(target)))
       .hint("Apply snapshots in the order in which they were taken.");
 }
 
@@ -257,15 +248,6 @@ void require_plausible(const Request& request, const Counts& counts, const Diffe
   }
 }
 
-// Capture has the last word on a row's class, since defaults and triggers can decide its dates.
-std::int64_t late_rows_since(TableId source, MarkId mark) {
-  return catalog::store::run(R"(
-      SELECT coalesce(sum(row_count), 0)::bigint FROM journal
-      WHERE source_id = $1 AND mark_id > $2 AND kind = 'late' AND is_own_transaction(xmin))",
-                             source, mark)
-      .scalar<std::int64_t>();
-}
-
 void write(const Request& request, const Difference& difference, const Counts& counts,
            const pg::RowWriter& result) {
   std::optional<capture::Arrival> arrival;
@@ -275,10 +257,12 @@ void write(const Request& request, const Difference& difference, const Counts& c
   const std::int64_t deleted =
       request.voided ? difference.void_gone(*request.voided) : difference.delete_gone();
   const std::int64_t updated = difference.update_changed();
+  // Capture has the last word on a row's class, since defaults and triggers can decide its dates.
   const MarkId before_inserts{journal::next_id()};
   const std::int64_t inserted = difference.insert_new();
-  const std::int64_t late =
-      request.source && inserted > 0 ? late_rows_since(request.source->id, before_inserts) : 0;
+  const std::int64_t late = request.source && inserted > 0
+                                ? journal::own_late_rows_since(request.source->id, before_inserts)
+                                : 0;
   result.add(inserted, late, updated, deleted, counts.unchanged);
 }
 
@@ -290,7 +274,7 @@ SQL_FUNCTION(apply_snapshot) {
   require_loadable(table);
   const pg::RowWriter result = call.rows();
   const TableId id = enrol_target(table, catalog::tables::Inherit::from_dropped);
-  take_turn(id);
+  catalog::loads::take_turn(id);
 
   const pg::OpenTable target{table, RowExclusiveLock};
   const pg::OpenTable snapshot{call.required<Oid>(1), AccessShareLock};

@@ -69,11 +69,4 @@ TableId enrol_target(Oid target, catalog::tables::Inherit inherit) {
   return id;
 }
 
-void take_turn(TableId target) {
-  catalog::store::run_at(pg::HeldSnapshot::of_transaction(),
-                         "INSERT INTO load_target VALUES ($1) "
-                         "ON CONFLICT (target_id) DO UPDATE SET target_id = $1",
-                         target);
-}
-
 }  // namespace late_arrival::feed

@@ -19,8 +19,4 @@ std::vector<std::string> key_of(const pg::OpenTable& target,
 
 TableId enrol_target(Oid target, catalog::tables::Inherit inherit);
 
-// Waits for other loads of the target, and keeps them out until the transaction ends.  Above
-// READ COMMITTED it fails if one has committed that the transaction cannot see.
-void take_turn(TableId target);
-
 }  // namespace late_arrival::feed

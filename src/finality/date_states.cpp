@@ -70,7 +70,8 @@ DateSet replace_held_rows(TableId mart, const DateSet& dates, const audit::Resta
         WHERE mart_id = $1 AND business_date BETWEEN first_day AND last_day
         RETURNING business_date, grain, published, actual
       ), new AS (
-        INSERT INTO held_row SELECT $1, business_date, grain, before, after, impact FROM restated
+        INSERT INTO held_row (mart_id, business_date, grain, published, actual, impact)
+        SELECT $1, business_date, grain, before, after, impact FROM restated
         RETURNING business_date, grain, published, actual
       )
       SELECT DISTINCT business_date
@@ -93,8 +94,10 @@ void replace_states(TableId mart, const DateSet& dates, const DateStates& states
   for (const auto& [date, state] : states) {
     std::optional<std::string_view> hold;
     if (state.hold) hold = kHoldNames.at(static_cast<std::size_t>(*state.hold));
-    catalog::store::run("INSERT INTO date_state VALUES ($1, $2, $3, $4, $5)", mart, date, hold,
-                        state.is_unpublished, state.is_complete);
+    catalog::store::run(R"(
+        INSERT INTO date_state (mart_id, business_date, hold, is_unpublished, is_complete)
+        VALUES ($1, $2, $3, $4, $5))",
+                        mart, date, hold, state.is_unpublished, state.is_complete);
   }
   pg::Appender table{catalog::store::relation("deferred_cause")};
   for (const auto& [date, causes] : deferred) {

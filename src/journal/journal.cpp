@@ -14,6 +14,10 @@ namespace {
 constexpr std::int64_t kIdsBetweenTidying = 8192;
 constexpr std::int32_t kLateRowsPerId = 16;
 
+// How many marks a source's consumers may leave unacknowledged before they are condensed.
+// That parts a mark from its batch, so those that have one are counted apart.
+constexpr std::int64_t kMaxOwedMarks = 2000;
+
 Mark mark_from(const pg::Row& row) {
   Mark mark;
   mark.source = row.get<TableId>(0);
@@ -27,15 +31,6 @@ Mark mark_from(const pg::Row& row) {
   mark.via = row.optional<TableId>(9);
   mark.batches = row.get<std::vector<MarkId>>(10);
   return mark;
-}
-
-pg::Instant stamp_in(const pg::Result& stamped) {
-  if (stamped.empty()) {
-    throw pg::Error{ERRCODE_T_R_SERIALIZATION_FAILURE,
-                    "could not serialize access due to a concurrent set-up call"}
-        .hint("Retry the transaction.");
-  }
-  return stamped.scalar<pg::Instant>();
 }
 
 }  // namespace
@@ -112,31 +107,82 @@ Backlog read(TableId consumer, const pg::HeldSnapshot& snapshot) {
   return backlog;
 }
 
-pg::Instant acknowledge(TableId consumer, const Backlog& backlog,
-                        const pg::HeldSnapshot& snapshot) {
-  const pg::Result stamped = catalog::store::run_at(snapshot, R"(
-      UPDATE consumer
-      SET acknowledged = (SELECT coalesce(range_agg(int8range(id, id + 1)), '{}') FROM unnest($2) id),
-          last_run_at = greatest(clock_timestamp(), last_run_at + interval '1 microsecond'),
-          failures = 0, retry_at = NULL, last_error = NULL
-      WHERE consumer_id = $1
-      RETURNING last_run_at)",
-                                                    consumer, backlog.seen);
-  return stamp_in(stamped);
+// Our own uncommitted marks stay, for a consumer that subscribes before we commit.
+std::vector<MarkId> fold_marks(TableId source, bool may_condense,
+                               const pg::HeldSnapshot& snapshot) {
+  return catalog::store::run_at(snapshot, R"(
+      WITH reader AS MATERIALIZED (
+        SELECT consumer_id, acknowledged + '{}' AS acknowledged
+        FROM consumer
+        WHERE consumer_id = ANY (ARRAY(SELECT consumer_id FROM subscription WHERE source_id = $1) || $1)
+      ), owed AS MATERIALIZED (
+        SELECT r.consumer_id AS reader_id, j.*
+        FROM journal j
+        JOIN reader r ON coalesce(j.consumer_id = r.consumer_id, r.consumer_id <> $1)
+        WHERE j.source_id = $1 AND NOT is_own_transaction(j.xmin) AND NOT j.mark_id <@ r.acknowledged
+      ), plan AS MATERIALIZED (
+        SELECT $2 AND count(DISTINCT mark_id) FILTER (WHERE consumer_id IS NULL AND batch_id IS NULL) > $3
+                 AS condense_bare,
+               $2 AND count(DISTINCT mark_id) FILTER (WHERE consumer_id IS NULL AND batch_id IS NOT NULL) > $3
+                 AS condense_all,
+               coalesce(range_agg(int8range(mark_id, mark_id + 1)), '{}') AS owed_ids
+        FROM owed
+      ), removed AS (
+        DELETE FROM journal j
+        WHERE j.source_id = $1 AND NOT is_own_transaction(j.xmin)
+          AND ((SELECT condense_all FROM plan) OR (SELECT condense_bare FROM plan) AND j.batch_id IS NULL
+               OR NOT j.mark_id <@ (SELECT owed_ids FROM plan))
+        RETURNING first_day, arrival_date, kind, row_count, batch_id
+      ), noted AS (
+        INSERT INTO tidied AS t (source_id, rounds) SELECT $1, 1 WHERE EXISTS (TABLE removed)
+        ON CONFLICT (source_id) DO UPDATE SET rounds = t.rounds + 1
+      ), counted AS (
+        INSERT INTO arrival AS a (source_id, business_date, arrival_date, class, row_count)
+        SELECT $1, first_day, arrival_date, kind, sum(row_count)
+        FROM removed WHERE arrival_date IS NOT NULL
+        GROUP BY first_day, arrival_date, kind
+        ON CONFLICT (source_id, business_date, arrival_date, class)
+        DO UPDATE SET row_count = a.row_count + excluded.row_count
+      ), condensed AS (
+        INSERT INTO journal (mark_id, source_id, consumer_id, first_day, last_day, row_count,
+                             first_written_at, last_written_at, kind, written_by, via_id)
+        SELECT nextval('mark_id_seq'), $1, reader_id, first_day, last_day, sum(row_count),
+               min(first_written_at), max(last_written_at), kind, written_by, via_id
+        FROM owed, plan WHERE condense_all OR condense_bare AND batch_id IS NULL
+        GROUP BY reader_id, first_day, last_day, kind, written_by, via_id
+      )
+      SELECT array_agg(batch_id) FROM removed WHERE kind = 'dimension' AND batch_id IS NOT NULL)",
+                                source, may_condense, kMaxOwedMarks)
+      .scalar<std::vector<MarkId>>();
 }
 
-pg::Instant stamp(TableId consumer, const pg::HeldSnapshot& snapshot) {
-  return stamp_in(catalog::store::run_at(snapshot, R"(
-      UPDATE consumer SET last_run_at = greatest(clock_timestamp(), last_run_at + interval '1 microsecond')
-      WHERE consumer_id = $1 RETURNING last_run_at)",
-                                         consumer));
+std::vector<TableId> untidy_sources() {
+  return catalog::store::run(R"(
+      SELECT table_id FROM known_table
+      WHERE declared_name IS NOT NULL
+        AND (EXISTS (SELECT FROM journal WHERE source_id = table_id OFFSET 0)
+             OR EXISTS (SELECT FROM late_batch WHERE source_id = table_id OFFSET 0)))")
+      .column<TableId>();
 }
 
-void add_consumer(TableId consumer) {
-  catalog::store::run(
-      "INSERT INTO consumer (consumer_id) SELECT $1 "
-      "WHERE NOT EXISTS (SELECT FROM consumer WHERE consumer_id = $1)",
-      consumer);
+bool has_lost_marks_since(TableId source, const pg::HeldSnapshot& snapshot) {
+  constexpr catalog::store::Literal kRounds =
+      "SELECT coalesce(max(rounds), 0) FROM tidied WHERE source_id = $1";
+  return catalog::store::run_at(snapshot, kRounds, source).scalar<std::int64_t>() !=
+         catalog::store::run(kRounds, source).scalar<std::int64_t>();
+}
+
+bool has_arrivals(TableId source) {
+  return !catalog::store::run("SELECT FROM all_arrivals WHERE source_id = $1 LIMIT 1", source)
+              .empty();
+}
+
+std::int64_t own_late_rows_since(TableId source, MarkId mark) {
+  return catalog::store::run(R"(
+      SELECT coalesce(sum(row_count), 0)::bigint FROM journal
+      WHERE source_id = $1 AND mark_id > $2 AND kind = 'late' AND is_own_transaction(xmin))",
+                             source, mark)
+      .scalar<std::int64_t>();
 }
 
 SQL_FUNCTION(is_own_transaction) {

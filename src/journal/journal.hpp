@@ -80,13 +80,17 @@ struct Backlog {
 
 Backlog read(TableId consumer, const pg::HeldSnapshot& snapshot);
 
-// Needs the consumer's lock.  Above READ COMMITTED it fails if another run has committed since the
-// snapshot.  Gives the run's time stamp, which is later than the previous run's.
-pg::Instant acknowledge(TableId consumer, const Backlog& backlog, const pg::HeldSnapshot& snapshot);
+// Tidying's work on one source: see journal/tidy.hpp.  Gives the batches of the dimension marks
+// that it deleted.
+std::vector<MarkId> fold_marks(TableId source, bool may_condense, const pg::HeldSnapshot& snapshot);
+// The tables that have marks or late rows.
+std::vector<TableId> untidy_sources();
+// Whether tidying has deleted any of the source's marks since the snapshot.
+bool has_lost_marks_since(TableId source, const pg::HeldSnapshot& snapshot);
 
-// The same, for a run that acknowledges nothing.
-pg::Instant stamp(TableId consumer, const pg::HeldSnapshot& snapshot);
-
-void add_consumer(TableId consumer);
+// Whether any of the source's rows have been counted in the statistics.
+bool has_arrivals(TableId source);
+// How many late inserts this transaction has marked since that id was given out.
+std::int64_t own_late_rows_since(TableId source, MarkId mark);
 
 }  // namespace late_arrival::journal

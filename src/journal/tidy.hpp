@@ -5,17 +5,12 @@
 // for nobody: it passes over a source that someone else is tidying or subscribing to.
 #pragma once
 
-#include <vector>
-
 #include "core/ids.hpp"
 
 namespace late_arrival::journal {
 
 // Does nothing above READ COMMITTED, where the caller's snapshot would see counts twice.
 void tidy(TableId source);
-// The tables that have marks or late rows.
-std::vector<TableId> untidy_sources();
-
 // When this transaction ends, starts a short-lived process that tidies the database.  That needs
 // no preloading, and spares the writer the time and the locks.
 void request_tidying();

@@ -4,7 +4,7 @@
 
 #include "analysis/key_joins.hpp"
 #include "catalog/dimensions.hpp"
-#include "catalog/store.hpp"
+#include "catalog/members.hpp"
 #include "pg/operators.hpp"
 #include "pg/query.hpp"
 
@@ -87,19 +87,15 @@ void join_dimensions(std::vector<Leaf>& leaves, Query* expanded) {
 std::optional<DateSet> dates_of_members(const MartPlan& plan, TableId dimension,
                                         const std::vector<MarkId>& batches,
                                         const pg::HeldSnapshot& snapshot) {
-  const pg::Result changes = catalog::store::run_at(
-      snapshot,
-      "SELECT changed_columns, members::text FROM member_change WHERE batch_id = ANY ($1)",
-      batches);
-  if (batches.empty() || changes.processed() != std::ssize(batches)) return std::nullopt;
+  const std::vector<catalog::members::Change> changes =
+      catalog::members::changes_in(batches, snapshot);
+  if (batches.empty() || changes.size() != batches.size()) return std::nullopt;
 
   DateSet affected;
   for (const Leaf& leaf : plan.leaves()) {
     if (!leaf.input || leaf.input->id != dimension) continue;
     std::vector<std::string> members;
-    for (const pg::Row& change : changes) {
-      const auto columns = change.optional<std::vector<std::string>>(0);
-      const auto array = change.get<std::string>(1);
+    for (const auto& [columns, array] : changes) {
       if (!columns || reads_any(leaf, *columns))
         members.push_back(array.substr(1, array.size() - 2));
     }

@@ -1,5 +1,6 @@
 #include "mart/repair.hpp"
 
+#include "catalog/claimants.hpp"
 #include "catalog/store.hpp"
 #include "journal/journal.hpp"
 #include "mart/health.hpp"
@@ -23,9 +24,8 @@ void resume() {
   if (catalog::store::is_active()) return;
   catalog::store::activate();
   for (const TableId mart : catalog::marts::all()) journal::touch_mart(mart, ChangeKind::recheck);
-  for (const pg::Row& row : catalog::store::run("SELECT source_id, consumer_id FROM claimant")) {
-    journal::touch(row.get<TableId>(0), DateSet::everything(), ChangeKind::recheck,
-                   row.get<TableId>(1));
+  for (const catalog::claimants::Claimant& claimant : catalog::claimants::all()) {
+    journal::touch(claimant.source, DateSet::everything(), ChangeKind::recheck, claimant.id);
   }
   shmem::note_schedule_change();
 }

@@ -5,7 +5,7 @@
 
 #include <numeric>
 
-#include "catalog/store.hpp"
+#include "audit/audit.hpp"
 #include "finality/rules.hpp"
 #include "pg/memory.hpp"
 #include "pg/query.hpp"
@@ -13,23 +13,6 @@
 
 namespace late_arrival::run {
 namespace {
-
-// The run that history starts from: the last fill of a new table, or else the adoption.
-struct Beginning {
-  RunId run;
-  pg::Instant at;
-};
-
-Beginning beginning_of(const catalog::Mart& mart, const pg::HeldSnapshot& snapshot) {
-  const pg::Result rows = catalog::store::run_at(snapshot, R"(
-      (SELECT run_id, started_at FROM run WHERE mart_id = $1 AND action = 'fill' ORDER BY started_at DESC LIMIT 1)
-      UNION ALL
-      (SELECT run_id, started_at FROM run WHERE mart_id = $1 ORDER BY started_at LIMIT 1)
-      ORDER BY 1 DESC)",
-                                                 mart.id);
-  if (rows.empty()) return {RunId{PG_INT64_MAX}, pg::Instant{DT_NOEND}};
-  return {rows.scalar<RunId>(), rows.front().get<pg::Instant>(1)};
-}
 
 class PastState {
  public:
@@ -184,9 +167,9 @@ void emit_past(pg::Call& call, const FindRun& find_run) {
   const catalog::Mart mart = catalog::marts::require_readable(call.table_of_row_type(0));
   pg::lock_table(mart.table, AccessShareLock);
   const auto snapshot = pg::HeldSnapshot::of_transaction();
-  const Beginning beginning = beginning_of(mart, snapshot);
-  const pg::Result run = find_run(mart, snapshot);
-  if (run.empty() || run.scalar<RunId>() < beginning.run) {
+  const audit::Beginning beginning = audit::beginning_of(mart.id, snapshot);
+  const std::optional<RunId> run = find_run(mart, snapshot);
+  if (!run || *run < beginning.run) {
     throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE,
                     fmt::format("mart \"{}\" has no such past state", mart.name)}
         .detail(fmt::format("Its history begins with run {}.",
@@ -194,26 +177,22 @@ void emit_past(pg::Call& call, const FindRun& find_run) {
         .hint("The view late_arrival.runs lists its runs and their times.");
   }
   const pg::RowWriter result = call.rows();
-  PastState{mart, snapshot, result}.emit_after(run.scalar<RunId>(), beginning.at);
+  PastState{mart, snapshot, result}.emit_after(*run, beginning.at);
 }
 
 }  // namespace
 
 SQL_FUNCTION(as_of) {
   emit_past(call, [&](const catalog::Mart& mart, const pg::HeldSnapshot& snapshot) {
-    return catalog::store::run_at(snapshot,
-                                  "SELECT run_id FROM run WHERE mart_id = $1 AND started_at <= $2 "
-                                  "ORDER BY started_at DESC LIMIT 1",
-                                  mart.id, call.required<pg::Instant>(1));
+    return audit::last_run_by(mart.id, call.required<pg::Instant>(1), snapshot);
   });
   return pg::kVoid;
 }
 
 SQL_FUNCTION(as_of_run) {
   emit_past(call, [&](const catalog::Mart& mart, const pg::HeldSnapshot& snapshot) {
-    return catalog::store::run_at(snapshot,
-                                  "SELECT run_id FROM run WHERE mart_id = $1 AND run_id = $2",
-                                  mart.id, call.required<RunId>(1));
+    const auto run = call.required<RunId>(1);
+    return audit::is_run_of(mart.id, run, snapshot) ? std::optional{run} : std::nullopt;
   });
   return pg::kVoid;
 }

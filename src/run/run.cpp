@@ -4,6 +4,7 @@
 
 #include "capture/batch.hpp"
 #include "capture/poll.hpp"
+#include "catalog/consumers.hpp"
 #include "delta/recompute.hpp"
 #include "finality/alerts.hpp"
 #include "finality/publish_decision.hpp"
@@ -146,7 +147,7 @@ RunSummary reconcile(const catalog::Mart& mart, const RunRequest& request) {
   if (work.empty() && overrides.released.empty()) return summary;
 
   require_tables_as_old_as(plan, snapshot);
-  run.started_at = journal::acknowledge(mart.id, work.backlog, snapshot);
+  run.started_at = catalog::consumers::acknowledge(mart.id, work.backlog.seen, snapshot);
   if (work.dates.empty() && overrides.released.empty()) return summary;
   const pg::ErrorContext context{fmt::format("reconciling mart \"{}\"", mart.name)};
   mart::Progress progress{mart.id};
@@ -191,7 +192,7 @@ RunSummary reconcile(const catalog::Mart& mart, const RunRequest& request) {
 
 void record_decision(const catalog::Mart& mart, const RunRequest& request) {
   audit::Run run = describe(mart, request);
-  run.started_at = journal::stamp(mart.id, pg::HeldSnapshot::of_transaction());
+  run.started_at = catalog::consumers::stamp(mart.id, pg::HeldSnapshot::of_transaction());
   audit::append(run, {}, {});
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "catalog/consumers.hpp"
 #include "catalog/store.hpp"
 #include "mart/health.hpp"
 #include "mart/pending.hpp"
@@ -88,10 +89,8 @@ Status status_of(const catalog::Mart& mart) {
 std::string_view state_of(const catalog::Mart& mart, const Status& status) {
   if (!catalog::store::is_active()) return "paused";
   if (status.problem) return "broken";
-  const bool failing =
-      !catalog::store::run("SELECT FROM consumer WHERE consumer_id = $1 AND failures > 0", mart.id)
-           .empty();
-  return failing ? "failing" : "ok";
+
+  return catalog::consumers::is_failing(mart.id) ? "failing" : "ok";
 }
 
 }  // namespace

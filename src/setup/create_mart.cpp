@@ -60,8 +60,7 @@ std::vector<TableId> marts_involved(const MartRequest& request, catalog::tables:
 void continue_history(const catalog::Mart& mart, const catalog::tables::Predecessor& replaced,
                       bool is_new) {
   if (OidIsValid(replaced.oid)) {
-    if (!catalog::store::run("SELECT FROM policy WHERE mart_id = $1", mart.id).empty())
-      copy_rows(replaced.oid, mart.table);
+    if (catalog::policies::exists(mart.id)) copy_rows(replaced.oid, mart.table);
     return;
   }
   if (!is_new) run::record_decision(mart, {"create_mart", {}, audit::Action::fill});

@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "capture/watch.hpp"
+#include "catalog/consumers.hpp"
 #include "catalog/feeds.hpp"
 #include "catalog/locks.hpp"
+#include "delta/subtotals.hpp"
 #include "journal/journal.hpp"
 #include "mart/definition.hpp"
 #include "mart/health.hpp"
@@ -60,7 +62,7 @@ void rebind_reader(TableId id, TableId input,
 
 void bind(const catalog::Mart& mart, Query* query, const std::vector<Oid>& tables) {
   catalog::marts::save(mart.id, mart.config);
-  journal::add_consumer(mart.id);
+  catalog::consumers::add(mart.id);
   mart::definition::store(mart.id, query);
   const std::vector<catalog::tables::Enrolment> replacements = mart::subscribe(mart, tables);
   journal::touch_mart(mart.id, ChangeKind::definition);
@@ -76,6 +78,7 @@ void unbind(TableId mart) {
   const std::vector<TableId> inputs = catalog::marts::inputs_of(mart);
   suspend_policy(catalog::marts::require(mart));
   mart::definition::drop(mart);
+  delta::forget_subtotals(mart);
   catalog::marts::remove(mart);
   mart::release_unread(inputs);
   shmem::note_schedule_change();

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "capture/watch.hpp"
+#include "catalog/members.hpp"
 #include "catalog/store.hpp"
 #include "dimension/changes.hpp"
 #include "dimension/placeholder.hpp"
@@ -178,10 +179,10 @@ void track(Oid oid, const catalog::DimensionConfig& config) {
   const std::optional<catalog::Dimension> before = catalog::dimensions::find(id);
   if (replaced || !before || before->config.natural_key != config.natural_key ||
       before->config.valid_from != config.valid_from) {
-    catalog::store::run("DELETE FROM sighting WHERE dimension_id = $1", id);
+    catalog::members::forget_sightings(id);
   }
   // They name the keys as they were.
-  catalog::store::run("DELETE FROM member_change WHERE dimension_id = $1", id);
+  catalog::members::forget_changes_of(id);
 
   const std::optional<catalog::Source> watched = catalog::sources::find(id);
   if (!watched || capture::Watch{*watched}.fault())
@@ -233,8 +234,8 @@ SQL_FUNCTION(untrack_dimension) {
     catalog::dimensions::unlink(link.source, id);
   }
   catalog::dimensions::remove(id);
-  catalog::store::run("DELETE FROM inferred_member WHERE dimension_id = $1", id);
-  catalog::store::run("DELETE FROM sighting WHERE dimension_id = $1", id);
+  catalog::members::forget_placeholders(id);
+  catalog::members::forget_sightings(id);
   reinstall_triggers(id);
   mart::release_unread({id});
   return pg::kVoid;

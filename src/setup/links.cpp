@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "capture/watch.hpp"
-#include "catalog/store.hpp"
+#include "catalog/members.hpp"
 #include "catalog/tables.hpp"
 #include "dimension/changes.hpp"
 #include "dimension/facts.hpp"
@@ -93,7 +93,7 @@ void follow_retyped(TableId table, const std::vector<std::string>& columns) {
     if (!has_retyped_key(config) && !is_retyped(config.valid_from) && !is_retyped(config.inferred))
       return;
     // They have the keys as they were.
-    catalog::store::run("DELETE FROM member_change WHERE dimension_id = $1", table);
+    catalog::members::forget_changes_of(table);
     dimension::list_placeholders(members);
   } else if (std::ranges::none_of(links, has_retyped_key)) {
     return;

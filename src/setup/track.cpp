@@ -134,11 +134,6 @@ bool is_in_place(Oid table, const catalog::SourceConfig& config) {
   return true;
 }
 
-bool has_arrivals(TableId source) {
-  return !catalog::store::run("SELECT FROM all_arrivals WHERE source_id = $1 LIMIT 1", source)
-              .empty();
-}
-
 void track(Oid table, const catalog::SourceConfig& config) {
   // Runs lock their mart and then its tables, and so must we.
   const catalog::tables::Inherit inherit = catalog::tables::Inherit::from_dropped_or_renamed;
@@ -170,11 +165,10 @@ void track(Oid table, const catalog::SourceConfig& config) {
   }
   capture::Watch{source}.install();
   if (missed_changes) relink(id);
-  const bool count_existing = config.arrived_at && !has_arrivals(id);
+  const bool count_existing = config.arrived_at && !journal::has_arrivals(id);
   if (count_existing && !config.polling) capture::count_existing_rows(source);
   capture::restart_polling(source, count_existing);
-  if (missed_changes &&
-      !catalog::store::run("SELECT FROM subscription WHERE source_id = $1", id).empty()) {
+  if (missed_changes && catalog::marts::has_subscribers(id)) {
     journal::touch(id, DateSet::everything(), ChangeKind::touch);
   }
   if (dates_changed) {

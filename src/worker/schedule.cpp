@@ -3,46 +3,24 @@
 #include <algorithm>
 
 #include "audit/alerts.hpp"
-#include "catalog/store.hpp"
+#include "catalog/consumers.hpp"
 #include "catalog/tables.hpp"
 #include "journal/journal.hpp"
 #include "mart/health.hpp"
 
 namespace late_arrival::worker {
-namespace {
-
-std::optional<TimestampTz> earliest_run_of(TableId mart) {
-  const pg::Result rows = catalog::store::run(R"(
-      SELECT coalesce(retry_at, last_run_at + every, '-infinity')
-      FROM mart, consumer WHERE mart_id = $1 AND consumer_id = $1 AND every IS NOT NULL)",
-                                              mart);
-  if (rows.empty()) return std::nullopt;
-  return rows.scalar<std::int64_t>();
-}
-
-// At most once a second, however short "every" is.
-std::optional<std::int64_t> polling_interval_of(TableId mart) {
-  const pg::Result rows = catalog::store::run(R"(
-      SELECT greatest(every, '1 second') FROM mart
-      WHERE mart_id = $1 AND EXISTS (SELECT FROM subscription JOIN source USING (source_id)
-                                     WHERE consumer_id = $1 AND overlap IS NOT NULL))",
-                                              mart);
-  return rows.empty() ? std::nullopt : pg::length_of(rows.scalar<Interval>());
-}
-
-}  // namespace
 
 void Schedule::load() {
   marts_.clear();
   order_.clear();
   const auto snapshot = pg::HeldSnapshot::latest();
   for (const TableId mart : mart::with_upstream(catalog::marts::all())) {
-    const std::optional<TimestampTz> earliest = earliest_run_of(mart);
+    const std::optional<TimestampTz> earliest = catalog::consumers::earliest_run_of(mart);
     if (!earliest) continue;
     Entry entry{catalog::tables::name_of(mart).name, catalog::marts::inputs_of(mart), *earliest,
                 !journal::read(mart, snapshot).pending.empty()};
     entry.inputs.push_back(mart);
-    entry.polls_every = polling_interval_of(mart);
+    entry.polls_every = catalog::consumers::polling_interval_of(mart);
     entry.wanted |= entry.polls_every.has_value();
     marts_.emplace(mart, entry);
     order_.push_back(mart);
@@ -82,7 +60,7 @@ const std::vector<TableId>& Schedule::inputs_of(TableId mart) const {
 }
 
 bool Schedule::refresh(TableId mart, TimestampTz now) {
-  marts_.at(mart).not_before = earliest_run_of(mart).value_or(DT_NOEND);
+  marts_.at(mart).not_before = catalog::consumers::earliest_run_of(mart).value_or(DT_NOEND);
   return marts_.at(mart).not_before <= now;
 }
 
@@ -97,33 +75,19 @@ void Schedule::postpone(TableId mart, TimestampTz until) {
   marts_.at(mart).not_before = until;
 }
 
-// The wait doubles from a second to about an hour, and is never shorter than "every".
 TimestampTz record_failure(TableId mart, const std::string& error) {
-  const pg::Result retry = catalog::store::run(R"(
-      UPDATE consumer
-      SET failures = failures + 1, last_error = $2,
-          retry_at = clock_timestamp() + greatest(every, interval '1 second' * 2 ^ least(failures, 12))
-      FROM mart WHERE consumer_id = $1 AND mart_id = $1
-      RETURNING retry_at, failures)",
-                                               mart, error);
-  if (retry.empty()) return DT_NOEND;
-
+  const std::optional<catalog::consumers::Retry> retry =
+      catalog::consumers::count_failure(mart, error);
+  if (!retry) return DT_NOEND;
   if (const std::optional<std::string> problem = mart::problem_of(catalog::marts::require(mart))) {
     audit::raise_once({"broken", mart, *problem});
-  } else if (retry.front().get<std::int32_t>(1) == 1) {
+  } else if (retry->failures == 1) {
     audit::raise(
         {"failing", mart,
          fmt::format("mart \"{}\" is failing: its owner can read why in late_arrival.marts",
                      catalog::tables::name_of(mart).name)});
   }
-  return retry.scalar<std::int64_t>();
-}
-
-void clear_failures(TableId mart) {
-  catalog::store::run(
-      "UPDATE consumer SET failures = 0, retry_at = NULL, last_error = NULL "
-      "WHERE consumer_id = $1 AND failures > 0",
-      mart);
+  return retry->at;
 }
 
 }  // namespace late_arrival::worker

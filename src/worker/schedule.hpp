@@ -47,7 +47,5 @@ class Schedule {
 
 // Needs a transaction.  Counts the failure, and gives the time of the next try.
 TimestampTz record_failure(TableId mart, const std::string& error);
-// For a run that succeeded by finding nothing to do.
-void clear_failures(TableId mart);
 
 }  // namespace late_arrival::worker

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "catalog/consumers.hpp"
 #include "catalog/locks.hpp"
 #include "catalog/settings.hpp"
 #include "catalog/store.hpp"
+#include "journal/journal.hpp"
 #include "journal/tidy.hpp"
 #include "pg/background.hpp"
 #include "pg/table.hpp"
@@ -157,7 +159,8 @@ class Worker {
       std::optional<std::string> owner;
       if (OidIsValid(mart.table))
         owner = pg::call(GetUserNameFromId, pg::owner_of(mart.table), false);
-      if (!run::reconcile(mart, {"background worker", owner}).id) clear_failures(id);
+      if (!run::reconcile(mart, {"background worker", owner}).id)
+        catalog::consumers::clear_failures(id);
       schedule_.refresh(id, GetCurrentTimestamp());
       schedule_.done(id);
     });

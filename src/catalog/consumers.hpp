@@ -1,0 +1,47 @@
+// How far each consumer of marks has got, and when it is next due.  A consumer is a mart, or a
+// caller of claim_dates().  Only the holder of a consumer's lock writes its row.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/ids.hpp"
+#include "pg/datum.hpp"
+#include "pg/session.hpp"
+
+namespace late_arrival::catalog::consumers {
+
+// Does nothing if it is there already.
+void add(TableId consumer);
+void remove(TableId consumer);
+
+// Records the marks that a run has dealt with, in place of those recorded before.  Above READ
+// COMMITTED it fails if another run has committed since the snapshot.  Gives the run's time stamp,
+// which is later than the previous run's.
+pg::Instant acknowledge(TableId consumer, const std::vector<MarkId>& marks,
+                        const pg::HeldSnapshot& snapshot);
+// The same, for a run that acknowledges nothing.
+pg::Instant stamp(TableId consumer, const pg::HeldSnapshot& snapshot);
+// Whether a run has committed that the snapshot does not see.
+bool has_run_since(TableId consumer, const pg::HeldSnapshot& snapshot);
+
+// When the worker may next run the mart.  Nothing if it is run by hand only.
+std::optional<TimestampTz> earliest_run_of(TableId mart);
+// In microseconds, for a mart that reads a polled source: its "every", but at least a second.
+std::optional<std::int64_t> polling_interval_of(TableId mart);
+
+struct Retry {
+  TimestampTz at;
+  std::int32_t failures;
+};
+
+// The wait doubles from a second to about an hour, and is never shorter than "every".  Gives
+// nothing if the mart is gone.
+std::optional<Retry> count_failure(TableId mart, const std::string& error);
+// For a run that succeeded by finding nothing to do.
+void clear_failures(TableId mart);
+bool is_failing(TableId mart);
+
+}  // namespace late_arrival::catalog::consumers
