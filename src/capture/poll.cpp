@@ -5,6 +5,7 @@
 
 #include "capture/layout.hpp"
 #include "capture/tally.hpp"
+#include "capture/watermark.hpp"
 #include "catalog/locks.hpp"
 #include "catalog/watermarks.hpp"
 #include "journal/journal.hpp"
@@ -14,7 +15,6 @@
 extern "C" {
 #include "common/hashfn.h"
 #include "utils/datum.h"
-#include "utils/json.h"
 }
 
 namespace late_arrival::capture {
@@ -46,7 +46,7 @@ class Poller {
                                  static_cast<TimestampTz>(time.value_or(pg::Instant{DT_NOBEGIN})));
              });
     }
-    return read_from(std::min(latest, now_), on_each);
+    return read_from(std::min(latest, limit_), on_each);
   }
 
   // Reads the rows from the overlap before a watermark on, or all rows if `on_each` is given.
@@ -57,7 +57,7 @@ class Poller {
     select(pg::columns_in("f", columns), on_each ? "true" : since(start), [&](TupleTableSlot& row) {
       const RowDates dates = dates_in(row, columns);
       if (on_each) {
-        const Classification first = classifier_.classify(dates, pg::Instant{now_});
+        const Classification first = classifier_.classify(dates, reader_.limit());
         on_each(Cell::of(first.date, first.arrival, first.kind));
       }
       add_events(position, dates, hash_of(row), start);
@@ -94,23 +94,11 @@ class Poller {
     return times;
   }
 
-  // Constants of the column's own type, so that a foreign server or a shard can apply the filter.
   [[nodiscard]] std::string since(TimestampTz start) {
     if (start == DT_NOBEGIN) return "true";
-    pg::TimeZone& zone = classifier_.zone;
-    const Timestamp local = start + std::min(zone.offset_at(start - USECS_PER_DAY),
-                                             zone.offset_at(start + USECS_PER_DAY));
     std::string condition;
     for (const auto& [name, column] : times()) {
-      pg::Value bound{TIMESTAMPTZOID, TimestampTzGetDatum(start)};
-      if (column.type == pg::DateType::timestamp) bound = {TIMESTAMPOID, TimestampGetDatum(local)};
-      if (column.type == pg::DateType::date)
-        bound = pg::to_value(clamp_day(floor_div(local, USECS_PER_DAY)));
-      const int utc = 0;
-      const std::string test =
-          fmt::format("f.{} >= '{}'::{}", pg::quoted(name),
-                      pg::call(JsonEncodeDateTime, nullptr, bound.datum, bound.type, &utc),
-                      pg::type_name(bound.type));
+      const std::string test = reader_.written_since("f." + pg::quoted(name), column.type, start);
       condition = condition.empty() ? test
                                     : fmt::format("{} OR f.{} IS NULL AND {}", condition,
                                                   pg::quoted(times().front().first), test);
@@ -175,7 +163,7 @@ class Poller {
       Digest& digest = position.seen[{slice_of(time), date.value_or(kOpenStart), day, kind}];
       ++digest.rows;
       digest.hash += carries_hash ? hash : 0;
-      position.watermark = std::max(position.watermark, std::min(time, now_));
+      position.watermark = std::max(position.watermark, std::min(time, limit_));
     };
     const bool was_modified = modified > arrived;
     // The filter goes by the modification time, so an arrival after it is seen then.
@@ -187,7 +175,8 @@ class Poller {
   catalog::Polling polling_;
   pg::OpenTable table_;
   Classifier classifier_;
-  TimestampTz now_ = GetCurrentTimestamp();
+  WatermarkReader reader_{classifier_.zone};
+  TimestampTz limit_ = static_cast<TimestampTz>(reader_.limit());
 };
 
 // Each group that is not as it was, with how many rows it has gained.

@@ -27,37 +27,18 @@ TimestampTz change_between(pg::TimeZone& zone, TimestampTz before, TimestampTz a
   return after;
 }
 
-// The first and last moments that a local time can mean, which differ only at a clock change.
-std::pair<TimestampTz, TimestampTz> readings_of(pg::TimeZone& zone, Timestamp local) {
-  const TimestampTz first = zone.earliest_at(local);
-  const TimestampTz last = zone.latest_at(local);
-  if (first == last || zone.offset_at(first) != zone.offset_at(last)) return {first, last};
-  const TimestampTz only = local - zone.offset_at(first);
-  return {only, only};
-}
-
 }  // namespace
 
-// Above READ COMMITTED the origin is read as it was when the transaction began.
 OriginClock::OriginClock(const catalog::FeedConfig& config, pg::DateType type)
     : type_{type},
       zone_{pg::TimeZone::named(config.time_zone)},
+      reader_{zone_},
       overlap_{config.overlap},
-      now_{IsolationUsesXactSnapshot() ? pg::Instant{GetCurrentTransactionStartTimestamp()}
-                                       : pg::clock_now()},
       credible_until_{shifted(timestamptz_pl_interval, pg::clock_now(), overlap_)} {}
 
-std::string OriginClock::lower_bound(pg::Instant watermark) {
-  const TimestampTz since = shifted(timestamptz_mi_interval, watermark, overlap_);
-  if (type_ == pg::DateType::timestamptz)
-    return fmt::format("timestamptz '{}'", pg::call(timestamptz_to_str, since));
-
-  const Timestamp local = since + zone_.offset_at(since);
-  const auto [first, last] = readings_of(zone_, local);
-  const char* text = pg::call([bound = local - (last - first)] {
-    return DatumGetCString(DirectFunctionCall1(timestamp_out, TimestampGetDatum(bound)));
-  });
-  return fmt::format("{} '{}'", type_ == pg::DateType::date ? "date" : "timestamp", text);
+std::string OriginClock::is_recent(const std::string& column, pg::Instant watermark) {
+  return reader_.written_since(column, type_,
+                               shifted(timestamptz_mi_interval, watermark, overlap_));
 }
 
 std::optional<pg::Instant> OriginClock::progress_of(NullableDatum value) {
@@ -65,8 +46,8 @@ std::optional<pg::Instant> OriginClock::progress_of(NullableDatum value) {
   const Timestamp time = time_in(type_, value.value);
   if (TIMESTAMP_NOT_FINITE(time)) return std::nullopt;
   const pg::Instant moment{type_ == pg::DateType::timestamptz ? time
-                                                              : readings_of(zone_, time).first};
-  return moment <= now_ ? std::optional{moment} : std::nullopt;
+                                                              : reader_.readings_of(time).first};
+  return moment <= reader_.limit() ? std::optional{moment} : std::nullopt;
 }
 
 pg::Instant OriginClock::version_of(pg::DateType type, NullableDatum value) {
@@ -78,7 +59,7 @@ pg::Instant OriginClock::version_of(pg::DateType type, NullableDatum value) {
     // The zone in the target's copy is only a guess.
     time += zone_.offset_at(time);
   }
-  const auto [first, last] = readings_of(zone_, time);
+  const auto [first, last] = reader_.readings_of(time);
   return pg::Instant{change_between(zone_, first, last)};
 }
 

@@ -6,6 +6,7 @@
 
 #include <string>
 
+#include "capture/watermark.hpp"
 #include "catalog/feeds.hpp"
 #include "pg/time_zone.hpp"
 
@@ -13,12 +14,11 @@ namespace late_arrival::feed {
 
 class OriginClock {
  public:
-  // Needs the feed's formats to be pinned, and must be made before the origin is read.
+  // It must be made before the origin is read.
   OriginClock(const catalog::FeedConfig& config, pg::DateType type);
 
-  // A constant of the column's own type, which any foreign data wrapper can pass on: the least
-  // value that a row written since the watermark, less the overlap, can have.
-  std::string lower_bound(pg::Instant watermark);
+  // A condition on the column, true for each row written since the watermark less the overlap.
+  std::string is_recent(const std::string& column, pg::Instant watermark);
 
   // How far a value lets the watermark go.  Not at all if it is NULL, infinite or in the future.
   std::optional<pg::Instant> progress_of(NullableDatum value);
@@ -36,8 +36,8 @@ class OriginClock {
  private:
   pg::DateType type_;
   pg::TimeZone zone_;
+  capture::WatermarkReader reader_;
   Interval overlap_;
-  pg::Instant now_;
   pg::Instant credible_until_;
 };
 

@@ -88,8 +88,7 @@ class Pull {
   std::string is_recent() {
     if (!feed_.watermark) return "true";
     const std::string column = "s." + pg::quoted(modified_.first.name);
-    return fmt::format("({} >= {} OR {} IS NULL)", column, clock_.lower_bound(*feed_.watermark),
-                       column);
+    return fmt::format("({} OR {} IS NULL)", clock_.is_recent(column, *feed_.watermark), column);
   }
 
   // Equal keys must have equal text, in whatever zone and scale they came.
