@@ -41,6 +41,7 @@ add_library(late_arrival MODULE ${extension_sources})
 set_target_properties(late_arrival PROPERTIES PREFIX "")
 target_include_directories(late_arrival SYSTEM PRIVATE ${pg_includedir-server})
 target_compile_options(late_arrival PRIVATE -fno-strict-aliasing -fwrapv)
+target_compile_definitions(late_arrival PRIVATE LATE_ARRIVAL_VERSION="${PROJECT_VERSION}")
 target_link_libraries(late_arrival PRIVATE core)
 
 # As in the Makefile, each directory is compiled as one unit.
@@ -58,7 +59,9 @@ add_custom_command(OUTPUT ${install_script} DEPENDS ${install_parts}
 add_custom_target(install_script ALL DEPENDS ${install_script})
 
 install(TARGETS late_arrival DESTINATION ${pg_pkglibdir})
-install(FILES late_arrival.control ${install_script} DESTINATION ${pg_sharedir}/extension)
+file(GLOB version_scripts CONFIGURE_DEPENDS sql/versions/*.sql)
+install(FILES late_arrival.control ${install_script} ${version_scripts}
+        DESTINATION ${pg_sharedir}/extension)
 
 if(BUILD_TESTING)
   find_package(GTest REQUIRED)

@@ -16,6 +16,7 @@ EXTVERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(here)late_ar
 UNITS = $(patsubst %/,%.o,$(sort $(dir $(call in_tree,src/*/*.cpp))))
 OBJS = src/late_arrival.o $(UNITS)
 INSTALL_PARTS = $(call in_tree,sql/install/*.sql)
+DATA = $(call in_tree,sql/versions/*.sql)
 DATA_built = late_arrival--$(EXTVERSION).sql
 
 REGRESS = $(basename $(notdir $(call in_tree,sql/*.sql)))
@@ -24,7 +25,7 @@ ISOLATION = $(basename $(notdir $(call in_tree,test/isolation/specs/*.spec)))
 ISOLATION_OPTS = --inputdir=$(here)test/isolation --load-extension=late_arrival
 
 PG_CXXFLAGS = -std=c++20 -Wall -Wextra -fvisibility-inlines-hidden -MMD -MP $(if $(WERROR),-Werror)
-PG_CPPFLAGS = -I$(here)src -isystem $(includedir_server)
+PG_CPPFLAGS = -I$(here)src -isystem $(includedir_server) -DLATE_ARRIVAL_VERSION='"$(EXTVERSION)"'
 SHLIB_LINK = -lfmt -lstdc++
 EXTRA_CLEAN = $(OBJS:.o=.d) $(EXTENSION)-*.zip postgresql-*.deb
 
@@ -40,6 +41,9 @@ include $(PGXS)
 
 # PGXS makes every target secondary, so an object that is merely missing would not be built.
 all: $(OBJS)
+
+# It has the version compiled in.
+src/catalog.o: late_arrival.control
 
 # conda's server names a compiler that is installed beside it, whether or not that is in PATH.
 CC := $(or $(wildcard $(bindir)/$(firstword $(CC))),$(firstword $(CC))) $(wordlist 2,99,$(CC))

@@ -66,7 +66,9 @@ CREATE TABLE late_arrival_internal.policy (
   closed_through date NOT NULL,
   aged_through date NOT NULL,
   reopened_from date[] NOT NULL,
-  reopened_on date[] NOT NULL
+  reopened_on date[] NOT NULL,
+  -- How long one of the mart's dates lasts, if create_mart was told.
+  period interval
 );
 
 -- Rows before the date may be purged.
@@ -93,6 +95,50 @@ CREATE TABLE late_arrival_internal.consumer (
   last_error text
 );
 
+-- A caller of claim_dates.  Its id comes from the tables' sequence, and has rows in "consumer" and
+-- "subscription" too.
+CREATE TABLE late_arrival_internal.claimant (
+  consumer_id integer PRIMARY KEY,
+  source_id integer NOT NULL,
+  name text NOT NULL,
+  owner_name text NOT NULL,
+  -- Every date that it was ever given, since it may hold rows of a date that the source has lost.
+  given datemultirange NOT NULL DEFAULT '{}',
+  given_undated boolean NOT NULL DEFAULT false,
+  UNIQUE (source_id, name)
+);
+
+-- A role's OID, which a dump writes as its name.  src/catalog/owners.hpp says why.
+CREATE TYPE late_arrival_internal.role_ref;
+CREATE FUNCTION late_arrival_internal.role_ref_in(cstring) RETURNS late_arrival_internal.role_ref
+AS 'MODULE_PATHNAME', 'late_arrival_role_ref_in' LANGUAGE c STABLE STRICT;
+CREATE FUNCTION late_arrival_internal.role_ref_out(late_arrival_internal.role_ref) RETURNS cstring
+AS 'MODULE_PATHNAME', 'late_arrival_role_ref_out' LANGUAGE c STABLE STRICT;
+CREATE TYPE late_arrival_internal.role_ref (
+  INPUT = late_arrival_internal.role_ref_in, OUTPUT = late_arrival_internal.role_ref_out, LIKE = oid);
+CREATE CAST (late_arrival_internal.role_ref AS oid) WITHOUT FUNCTION;
+CREATE CAST (oid AS late_arrival_internal.role_ref) WITHOUT FUNCTION;
+
+-- For rows of known_table and of claimant.
+CREATE TABLE late_arrival_internal.owner_role (
+  owned_id integer PRIMARY KEY,
+  role late_arrival_internal.role_ref NOT NULL
+);
+
+CREATE VIEW late_arrival_internal.recorded_owner AS
+SELECT named.id AS owned_id,
+       coalesce((SELECT r.oid FROM late_arrival_internal.owner_role o
+                 JOIN pg_roles r ON r.oid = o.role::oid WHERE o.owned_id = named.id),
+                to_regrole(quote_ident(named.owner_name))::oid) AS owner_oid
+FROM (SELECT table_id, owner_name FROM late_arrival_internal.known_table
+      WHERE declared_name IS NOT NULL
+      UNION ALL
+      SELECT consumer_id, owner_name COLLATE "C" FROM late_arrival_internal.claimant
+     ) AS named (id, owner_name);
+
+-- The version that wrote the rows of these tables.  A dump carries it, and one of 0.1.0 has none.
+CREATE TABLE late_arrival_internal.data_version (version text NOT NULL);
+
 -- Has a row once the extension is in use.  pg_dump leaves the row behind, which is how a restored
 -- database knows that it is paused.
 CREATE TABLE late_arrival_internal.activation (activated_at timestamptz NOT NULL);
@@ -113,5 +159,6 @@ WHERE CASE
     has_schema_privilege(t.schema_oid, 'USAGE') AND has_table_privilege(t.table_oid, 'SELECT')
     AND NOT row_security_active(t.table_oid)
   ELSE pg_has_role('pg_read_all_data', 'USAGE')
-    OR pg_has_role(to_regrole(quote_ident(t.owner_name)), 'USAGE')
+    OR pg_has_role((SELECT o.owner_oid FROM late_arrival_internal.recorded_owner o
+                    WHERE o.owned_id = t.table_id), 'USAGE')
   END;

@@ -4,7 +4,6 @@
 CREATE SEQUENCE late_arrival_internal.mark_id_seq;
 
 -- A mark says that some dates of a table changed.  Writers only append; only tidying deletes.
--- The library writes this table and late_batch by position.
 CREATE TABLE late_arrival_internal.journal (
   mark_id bigint NOT NULL,
   source_id integer NOT NULL,

@@ -4,7 +4,9 @@
 -- A mart has a row here while its subtotals are those of its query as of its last run.
 CREATE TABLE late_arrival_internal.subtotal_layout (
   mart_id integer PRIMARY KEY,
-  layout text NOT NULL
+  layout text NOT NULL,
+  -- Otherwise, only the dates that have a row in "subtotal" are known.
+  has_every_date boolean NOT NULL DEFAULT true
 );
 
 -- The groups of a date, in one or more parts: their keys and subtotals, packed.

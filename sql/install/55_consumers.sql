@@ -1,18 +1,6 @@
 
 -- Consumers that do their own MERGE --------------------------------------------------------------
 
--- Its id comes from the tables' sequence, and has rows in "consumer" and "subscription" too.
-CREATE TABLE late_arrival_internal.claimant (
-  consumer_id integer PRIMARY KEY,
-  source_id integer NOT NULL,
-  name text NOT NULL,
-  owner_name text NOT NULL,
-  -- Every date that it was ever given, since it may hold rows of a date that the source has lost.
-  given datemultirange NOT NULL DEFAULT '{}',
-  given_undated boolean NOT NULL DEFAULT false,
-  UNIQUE (source_id, name)
-);
-
 CREATE FUNCTION late_arrival.claim_dates(source regclass, consumer text)
 RETURNS SETOF date AS 'MODULE_PATHNAME', 'late_arrival_claim_dates' LANGUAGE c ROWS 10;
 COMMENT ON FUNCTION late_arrival.claim_dates IS
@@ -24,9 +12,11 @@ COMMENT ON FUNCTION late_arrival.drop_consumer IS
   'forgets a consumer, so that its next claim gives all dates';
 
 CREATE VIEW late_arrival.consumers WITH (security_barrier) AS
-SELECT t.relation AS source, n.name AS consumer, n.owner_name AS owner,
+SELECT t.relation AS source, n.name AS consumer,
+       coalesce(pg_get_userbyid(o.owner_oid)::text COLLATE "default", n.owner_name) AS owner,
        c.last_run_at AS last_claimed_at
 FROM late_arrival_internal.claimant n
 JOIN late_arrival_internal.consumer c USING (consumer_id)
+JOIN late_arrival_internal.recorded_owner o ON o.owned_id = n.consumer_id
 JOIN late_arrival_internal.readable_table t ON t.table_id = n.source_id;
 COMMENT ON VIEW late_arrival.consumers IS 'who claims dates, and when each last got any';

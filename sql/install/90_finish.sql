@@ -2,6 +2,7 @@
 -- What holds for every object above -------------------------------------------------------------
 
 GRANT SELECT ON ALL TABLES IN SCHEMA late_arrival TO PUBLIC;
+CALL late_arrival_internal.reset_privileges();
 
 DO $$
 DECLARE

@@ -11,7 +11,9 @@ constexpr std::array<std::string_view, 5> kActionNames{"reconcile", "fill", "clo
                                                        "release"};
 
 void append_causes(RunId run, TableId mart, const std::vector<ChangedDate>& dates) {
-  pg::Appender table{catalog::store::relation("cause")};
+  pg::Appender table{catalog::store::relation("cause"),
+                     {"run_id", "mart_id", "business_date", "kind", "source_id", "written_by",
+                      "row_count", "rows_changed", "was_published"}};
   for (const ChangedDate& changed : dates) {
     for (const Cause& cause : changed.causes) {
       table.add(run, mart, changed.date, name_of(cause.kind), cause.source, cause.written_by,

@@ -10,6 +10,14 @@ extern "C" {
 namespace late_arrival::capture {
 namespace {
 
+constexpr std::string_view kFormatTag = "format 1: ";
+
+[[noreturn]] void refuse_unknown(const char* what, const std::string& name) {
+  throw pg::Error{ERRCODE_FEATURE_NOT_SUPPORTED,
+                  fmt::format("stored late rows have unknown {} \"{}\"", what, name)}
+      .hint("They were written by a newer version of late_arrival. Install that version.");
+}
+
 pg::Value next_image(pg::Unpacker& changes, const std::vector<PackedColumn>& columns,
                      const std::vector<pg::JsonEncoder>& encoders, pg::TimeZone& zone) {
   pg::RowValues row;
@@ -26,13 +34,14 @@ pg::Value next_image(pg::Unpacker& changes, const std::vector<PackedColumn>& col
 
 std::string pack_columns(Oid source, const std::vector<pg::TableColumn>& columns) {
   pg::Packer packed;
-  packed.add(pg::call([&] {
+  const int16 ever = pg::call([&] {
     HeapTuple entry = SearchSysCache1(RELOID, ObjectIdGetDatum(source));
     if (entry == nullptr) elog(ERROR, "cache lookup failed for relation %u", source);
-    const int16 ever = reinterpret_cast<Form_pg_class>(GETSTRUCT(entry))->relnatts;
+    const int16 count = reinterpret_cast<Form_pg_class>(GETSTRUCT(entry))->relnatts;
     ReleaseSysCache(entry);
-    return ever;
-  }));
+    return count;
+  });
+  packed.add(fmt::format("{}{}", kFormatTag, ever));
   for (const pg::TableColumn& column : columns) {
     packed.add(column.name);
     packed.add(pg::name_of(pg::form_of(column.type)));
@@ -43,10 +52,15 @@ std::string pack_columns(Oid source, const std::vector<pg::TableColumn>& columns
 std::vector<PackedColumn> unpack_columns(pg::Value columns) {
   std::vector<PackedColumn> unpacked;
   pg::Unpacker packed{columns};
-  packed.skip();
+  const std::string header = packed.next_text();
+  const bool is_untagged = header.find_first_not_of("0123456789") == std::string::npos;
+  if (!is_untagged && !header.starts_with(kFormatTag)) refuse_unknown("header", header);
   while (!packed.at_end()) {
-    unpacked.push_back(
-        {packed.next_text(), pg::form_named(packed.next_text()).value_or(pg::Form::other)});
+    const std::string name = packed.next_text();
+    const std::string form_name = packed.next_text();
+    const std::optional<pg::Form> form = pg::form_named(form_name);
+    if (!form) refuse_unknown("type", form_name);
+    unpacked.push_back({name, *form});
   }
   return unpacked;
 }
@@ -59,8 +73,11 @@ void pack_change(const LateChange& change, pg::Packer& changes) {
 }
 
 LateChange unpack_change(pg::Unpacker& changes) {
-  return {change_kind_named(changes.next_text()).value_or(ChangeKind::late),
-          clamp_day(changes.next_integer()), clamp_day(changes.next_integer()),
+  const std::string name = changes.next_text();
+  const std::optional<ChangeKind> kind = change_kind_named(name);
+  if (kind != ChangeKind::late && kind != ChangeKind::updated && kind != ChangeKind::deleted)
+    refuse_unknown("class", name);
+  return {*kind, clamp_day(changes.next_integer()), clamp_day(changes.next_integer()),
           pg::Instant{changes.next_integer()}};
 }
 

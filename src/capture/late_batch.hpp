@@ -1,7 +1,9 @@
 // How late rows are stored: many to a row of late_batch, packed.
 //
-// Its `columns` holds how many columns the source has ever had, then the name and the form of each
-// that it has.  So the text comes back only if every name means the column that it meant before.
+// Its `columns` begins with the format's version and how many columns the source has ever had, as
+// in "format 1: 5".  The name and the form of each column that it has follow.  So the text comes
+// back only if every name means the column that it meant before.  Version 0.1.0 wrote the count
+// alone, and that means format 1.
 //
 // Its `changes` holds, for each change, the class, the business date, the arrival day and the
 // arrival time; then the row before it, unless it is an insert, and the row after it, unless it is

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "capture/late_batch.hpp"
-#include "catalog/store.hpp"
+#include "catalog/installation.hpp"
 #include "pg/table_cache.hpp"
 
 namespace late_arrival::capture {
@@ -76,7 +76,7 @@ RowDates Classifier::dates_in(TupleTableSlot* slot) const {
 // Every change of configuration replaces the triggers, and so empties the table's entry.
 std::shared_ptr<const Layout> layout_of(Oid table) {
   static pg::TableCache<Layout> cache;
-  if (catalog::store::is_restoring()) return nullptr;
+  if (catalog::installation::is_restoring()) return nullptr;
   if (std::shared_ptr<const Layout> known = cache.find(table)) return known;
   std::optional<Layout> layout = load(table);
   return layout ? cache.keep(table, *std::move(layout)) : nullptr;

@@ -1,13 +1,14 @@
 #include "catalog/claimants.hpp"
 
+#include "catalog/owners.hpp"
 #include "catalog/store.hpp"
 
 namespace late_arrival::catalog::claimants {
 
 std::optional<Claimant> find(TableId source, const std::string& name) {
   const pg::Result found = store::run(R"(
-      SELECT consumer_id, coalesce(pg_has_role($3, to_regrole(quote_ident(owner_name)), 'USAGE'), false)
-      FROM claimant WHERE source_id = $1 AND name = $2)",
+      SELECT consumer_id, coalesce(pg_has_role($3, owner_oid, 'USAGE'), false)
+      FROM claimant JOIN recorded_owner ON owned_id = consumer_id WHERE source_id = $1 AND name = $2)",
                                       source, name, GetUserId());
   if (found.empty()) return std::nullopt;
   return Claimant{found.scalar<TableId>(), source, found.front().get<bool>(1)};
@@ -22,14 +23,19 @@ std::vector<Claimant> all() {
 }
 
 TableId add(TableId source, const std::string& name) {
-  return store::run(R"(
+  const auto id = store::run(R"(
       INSERT INTO claimant (consumer_id, source_id, name, owner_name)
       VALUES (nextval('table_id_seq'), $1, $2, pg_get_userbyid($3)) RETURNING consumer_id)",
-                    source, name, GetUserId())
-      .scalar<TableId>();
+                             source, name, GetUserId())
+                      .scalar<TableId>();
+  owners::record(id, GetUserId());
+  return id;
 }
 
-void remove(TableId id) { store::run("DELETE FROM claimant WHERE consumer_id = $1", id); }
+void remove(TableId id) {
+  store::run("DELETE FROM claimant WHERE consumer_id = $1", id);
+  owners::forget(id);
+}
 
 DateSet dates_given_to(TableId id) {
   DateSet dates;

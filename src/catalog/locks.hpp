@@ -20,6 +20,8 @@ enum class Purpose : std::uint16_t {
   count,
   // On a dimension, and on id 0 for all of them: see dimension/table.hpp.
   members,
+  // On id 0.  Held by whoever migrates the rows of a restored dump.
+  migrate,
 };
 
 // Locks last until the transaction ends.

@@ -5,8 +5,6 @@
 extern "C" {
 #include "catalog/namespace.h"
 #include "catalog/pg_namespace.h"
-#include "commands/extension.h"
-#include "utils/guc.h"
 #include "utils/syscache.h"
 }
 
@@ -40,8 +38,6 @@ void run_user_ddl(const std::string& sql) {
 
 bool in_own_ddl() { return own_ddl; }
 
-bool is_installed() { return OidIsValid(pg::call(get_extension_oid, "late_arrival", true)); }
-
 Oid schema() { return pg::call(get_namespace_oid, pg::kInternalSchema, false); }
 
 Oid owner() {
@@ -55,12 +51,5 @@ Oid owner() {
 }
 
 Oid relation(const char* name) { return pg::call(get_relname_relid, name, schema()); }
-
-bool is_active() { return !run("SELECT FROM activation LIMIT 1").empty(); }
-
-void activate() { run("INSERT INTO activation (activated_at) VALUES (now())"); }
-
-// Every script that pg_dump writes begins by turning check_function_bodies off.
-bool is_restoring() { return !check_function_bodies && !is_active(); }
 
 }  // namespace late_arrival::catalog::store

@@ -62,16 +62,9 @@ void run_ddl(const std::string& sql);
 void run_user_ddl(const std::string& sql);
 bool in_own_ddl();
 
-bool is_installed();
 Oid schema();
 Oid owner();
 // A table, view or sequence of the internal schema.
 Oid relation(const char* name);
-
-// Whether the database has been used since the extension was created or restored.
-bool is_active();
-void activate();
-// Whether this connection is loading a dump, whose rows were counted before they were dumped.
-bool is_restoring();
 
 }  // namespace late_arrival::catalog::store

@@ -1,5 +1,6 @@
 #include "catalog/tables.hpp"
 
+#include "catalog/owners.hpp"
 #include "catalog/store.hpp"
 
 namespace late_arrival::catalog::tables {
@@ -21,11 +22,11 @@ TableId insert(Oid table) {
 // History may hold rows and figures, so it passes only to someone who could read it before.
 std::optional<TableId> find_predecessor(const pg::TableName& name, Inherit inherit) {
   return first_id(store::run(R"(
-      SELECT table_id FROM located_table
+      SELECT table_id FROM located_table t JOIN recorded_owner o ON o.owned_id = t.table_id
       WHERE (declared_name = $2 AND declared_schema = $1
              OR table_name = $2 AND schema_name = $1 AND declared_name IS NOT NULL)
         AND (table_oid IS NULL OR $3)
-        AND ($5 OR pg_has_role($4, coalesce(owner_oid, to_regrole(quote_ident(owner_name))), 'USAGE'))
+        AND ($5 OR pg_has_role($4, coalesce(t.owner_oid, o.owner_oid), 'USAGE'))
       ORDER BY table_id DESC LIMIT 1)",
                              name.schema, name.name, inherit == Inherit::from_dropped_or_renamed,
                              GetUserId(), pg::call(superuser)));
@@ -64,9 +65,9 @@ std::string owner_name_of(TableId id) {
 
 bool is_own(TableId id) {
   return !store::run(R"(
-      SELECT FROM located_table
-      WHERE table_id = $1
-        AND ($3 OR pg_has_role($2, coalesce(owner_oid, to_regrole(quote_ident(owner_name))), 'USAGE')))",
+      SELECT FROM located_table t, recorded_owner o
+      WHERE t.table_id = $1 AND o.owned_id = $1
+        AND ($3 OR pg_has_role($2, coalesce(t.owner_oid, o.owner_oid), 'USAGE')))",
                      id, GetUserId(), pg::call(superuser))
               .empty();
 }
@@ -128,6 +129,7 @@ void follow_schema_rename(const std::string& from, const std::string& to) {
 }
 
 void follow_owner(TableId id) {
+  if (const Oid table = oid_of(id); OidIsValid(table)) owners::record(id, pg::owner_of(table));
   store::run(R"(
       UPDATE known_table k SET owner_name = pg_get_userbyid(t.owner_oid)
       FROM located_table t

@@ -12,10 +12,11 @@
 #include "capture/watch.hpp"
 #include "catalog/claimants.hpp"
 #include "catalog/consumers.hpp"
+#include "catalog/installation.hpp"
 #include "catalog/locks.hpp"
 #include "journal/journal.hpp"
-#include "mart/repair.hpp"
 #include "pg/query.hpp"
+#include "update/resume.hpp"
 
 namespace late_arrival::claim {
 namespace {
@@ -146,7 +147,7 @@ void watch_transactions() {
 }
 
 SQL_FUNCTION(claim_dates) {
-  pg::require_writable("late_arrival.claim_dates()");
+  catalog::installation::require_ready("late_arrival.claim_dates()");
   const auto snapshot = pg::HeldSnapshot::of_statement();
   const catalog::Source source = catalog::sources::require_tracked(call.required<Oid>(0));
   const auto name = call.required<std::string>(1);
@@ -155,7 +156,7 @@ SQL_FUNCTION(claim_dates) {
   auto made = known ? claims.find(*known) : claims.end();
   if (made == claims.end()) {
     require_claimable(source);
-    mart::resume();
+    update::resume();
     const TableId consumer = known ? *known : add_consumer(source, name);
     catalog::locks::acquire(catalog::locks::Purpose::mart, consumer);
     if (known) require_latest_claim(source, consumer, snapshot);
@@ -177,7 +178,7 @@ SQL_FUNCTION(claim_dates) {
 }
 
 SQL_FUNCTION(drop_consumer) {
-  pg::require_writable("late_arrival.drop_consumer()");
+  catalog::installation::require_ready("late_arrival.drop_consumer()");
   const catalog::Source source = catalog::sources::require_tracked(call.required<Oid>(0));
   const auto name = call.required<std::string>(1);
   const std::optional<TableId> consumer = find_consumer(source, name);

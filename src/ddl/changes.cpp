@@ -3,6 +3,7 @@
 // The command holds strong locks by now.  So each kind of command gets only the checks that it
 // needs, and none but those on our triggers locks the partitions that it did not name.
 
+#include "catalog/installation.hpp"
 #include "catalog/store.hpp"
 #include "catalog/tables.hpp"
 #include "ddl/events.hpp"
@@ -176,7 +177,7 @@ void after_replacement(Oid catalog, Oid object) {
 void after_command(Node* statement) {
   const Effects effects = effects_of(statement);
   // A restore creates triggers and attaches partitions in any order.  resume() makes up for it.
-  if (effects == Effects{} || !catalog::store::is_active()) return;
+  if (effects == Effects{} || !catalog::installation::is_active()) return;
   for (const pg::Row& row : catalog::store::run(R"(
       SELECT DISTINCT
              CASE WHEN coalesce(t.tgrelid, r.ev_class) IS NULL THEN c.classid ELSE 'pg_class'::regclass END,
@@ -184,7 +185,7 @@ void after_command(Node* statement) {
       FROM pg_event_trigger_ddl_commands() c
       LEFT JOIN pg_trigger t ON c.classid = 'pg_trigger'::regclass AND t.oid = c.objid
       LEFT JOIN pg_rewrite r ON c.classid = 'pg_rewrite'::regclass AND r.oid = c.objid
-      WHERE c.objid <> 0)")) {
+      WHERE c.objid <> 0 AND c.schema_name IS DISTINCT FROM 'late_arrival_internal')")) {
     const auto catalog = row.get<Oid>(0);
     const auto object = row.get<Oid>(1);
     const char kind = catalog == RelationRelationId ? pg::call(get_rel_relkind, object) : '\0';

@@ -2,6 +2,7 @@
 
 #include <boost/container/flat_set.hpp>
 
+#include "catalog/installation.hpp"
 #include "catalog/store.hpp"
 #include "catalog/tables.hpp"
 #include "ddl/events.hpp"
@@ -33,7 +34,6 @@ void note_table(const pg::TableName& name, Losses& losses) {
 }
 
 void note_view(const pg::TableName& name, Losses& losses) {
-  if (name.schema != pg::kInternalSchema) return;
   if (const std::optional<TableId> mart = mart::definition::mart_of_view(name.name))
     losses.lost_definitions.insert(*mart);
 }
@@ -64,8 +64,11 @@ Losses note_losses() {
         AND NOT is_temporary)")) {
     const auto type = row.get<std::string>(0);
     const pg::TableName name{row.get<std::string>(1), row.get<std::string>(2)};
+    if (name.schema == pg::kInternalSchema) {
+      if (type == "view") note_view(name, losses);
+      continue;
+    }
     if (type != "table column" && type != "trigger") note_table(name, losses);
-    if (type == "view") note_view(name, losses);
     if (type == "table column") note_column(name, row.get<std::string>(3), losses);
     if (type == "trigger") note_trigger(name, row.get<std::string>(3), losses);
   }
@@ -79,7 +82,7 @@ void after_drop() {
   for (const TableId id : losses.tables) {
     if (catalog::marts::find(id)) setup::unbind(id);
   }
-  if (!catalog::store::is_active()) return;
+  if (!catalog::installation::is_active()) return;
   for (const TableId id : losses.lost_partitions) {
     if (const std::optional<capture::Watch> watch = watch_of(id)) watch->follow_partitions();
   }

@@ -1,5 +1,6 @@
 #include "ddl/events.hpp"
 
+#include "catalog/installation.hpp"
 #include "catalog/store.hpp"
 #include "pg/table.hpp"
 
@@ -11,7 +12,7 @@ extern "C" {
 namespace late_arrival::ddl {
 namespace {
 
-// Keeps DDL cheap in a database that has nothing set up, and away from a half-made extension.
+// Keeps DDL cheap in a database that has nothing set up.
 bool knows_any_table() {
   const Oid known = catalog::store::relation("known_table");
   return OidIsValid(known) && !pg::is_empty(pg::OpenTable{known, AccessShareLock});
@@ -24,7 +25,9 @@ SQL_FUNCTION(follow_ddl) {
     throw pg::Error{ERRCODE_E_R_I_E_EVENT_TRIGGER_PROTOCOL_VIOLATED,
                     "function must be called as an event trigger"};
   }
-  if (catalog::store::in_own_ddl() || IsBinaryUpgrade || !knows_any_table()) return pg::kVoid;
+  if (catalog::store::in_own_ddl() || IsBinaryUpgrade ||
+      catalog::installation::is_running_script() || !knows_any_table())
+    return pg::kVoid;
 
   const auto& trigger = *reinterpret_cast<EventTriggerData*>(call.info()->context);
   const std::string_view event = trigger.event;

@@ -71,9 +71,9 @@ void after_rename(Node* statement) {
     catalog::feeds::follow_schema_rename(rename->subname, rename->newname);
   }
 
-  for (const pg::Row& row :
-       catalog::store::run("SELECT classid, objid, objsubid, command FROM "
-                           "pg_event_trigger_ddl_commands() WHERE objid <> 0")) {
+  for (const pg::Row& row : catalog::store::run(R"(
+      SELECT classid, objid, objsubid, command FROM pg_event_trigger_ddl_commands()
+      WHERE objid <> 0 AND schema_name IS DISTINCT FROM 'late_arrival_internal')")) {
     const auto catalog = row.get<Oid>(0);
     const auto object = row.get<Oid>(1);
     if (catalog == RelationRelationId && row.get<std::int32_t>(2) == 0) {

@@ -54,12 +54,8 @@ void Recomputation::compute(const DateSet& dates, const DateSet& settled,
     subtotal_plan = SubtotalPlan::of(*aggregation_, plan_.shape());
   }
 
-  const std::optional<std::string> stored = stored_layout(plan_.mart().id, snapshot_);
-  const bool is_stored = subtotal_plan && stored == subtotal_plan->layout();
-  if (subtotal_plan && (is_stored || work_.dates.is_everything()) &&
-      compute_by_subtotals(*subtotal_plan, dates, is_stored, on_row)) {
-    return;
-  }
+  const std::optional<StoredLayout> stored = stored_layout(plan_.mart().id, snapshot_);
+  if (subtotal_plan && compute_by_subtotals(*subtotal_plan, dates, stored, on_row)) return;
   if (stored) forget_subtotals(plan_.mart().id);
   compute_touched_groups(dates.intersection(settled), published, on_row);
   plan_.compute(dates.without(narrowed_), snapshot_, on_row);
@@ -87,14 +83,17 @@ bool Recomputation::give_all_or_none(const std::function<void(const pg::RowHandl
 }
 
 bool Recomputation::compute_by_subtotals(const SubtotalPlan& subtotal_plan, const DateSet& dates,
-                                         bool is_stored, const pg::RowHandler& on_row) {
+                                         const std::optional<StoredLayout>& stored,
+                                         const pg::RowHandler& on_row) {
   const Subtotals subtotals{plan_, subtotal_plan};
   const pg::NamedRows posted_groups{"groups", subtotal_plan.columns()};
   DateSet posted;
-  if (is_stored) {
+  const bool is_readable = stored && stored->layout == subtotal_plan.layout();
+  if (is_readable) {
     with_changes([&](const ChangedRows& changes) {
-      posted = post(changes, subtotal_plan, subtotals, dates.intersection(changes.dates()),
-                    snapshot_, posted_groups);
+      DateSet known = dates.intersection(changes.dates());
+      if (!stored->has_every_date) known = subtotals.stored_among(known, snapshot_);
+      posted = post(changes, subtotal_plan, subtotals, known, snapshot_, posted_groups);
     });
   }
 
@@ -116,8 +115,8 @@ bool Recomputation::compute_by_subtotals(const SubtotalPlan& subtotal_plan, cons
   };
   if (!give_all_or_none(select, on_row)) return false;
 
-  if (work_.dates.is_everything()) {
-    subtotals.start_afresh();
+  if (work_.dates.is_everything() || !is_readable) {
+    subtotals.start_afresh(work_.dates.is_everything());
   } else {
     subtotals.remove(dates);
   }

@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "delta/subtotal_plan.hpp"
+#include "delta/subtotals.hpp"
 #include "delta/touched_groups.hpp"
 #include "mart/comparison.hpp"
 
@@ -30,7 +31,8 @@ class Recomputation {
 
  private:
   // If it gives false, it has given no row and stored nothing.
-  bool compute_by_subtotals(const SubtotalPlan& subtotal_plan, const DateSet& dates, bool is_stored,
+  bool compute_by_subtotals(const SubtotalPlan& subtotal_plan, const DateSet& dates,
+                            const std::optional<StoredLayout>& stored,
                             const pg::RowHandler& on_row);
   void compute_touched_groups(const DateSet& dates, const mart::RowsByDate& published,
                               const pg::RowHandler& on_row);

@@ -229,7 +229,7 @@ std::string SubtotalPlan::layout() const {
                         : kKindNames.at(static_cast<std::size_t>(subtotals_[i - key_count()].kind));
     parts.push_back(fmt::format("{} {}", role, pg::name_of(pg::form_of(columns_[i].type))));
   }
-  return join(parts, ", ");
+  return "format 1: " + join(parts, ", ");
 }
 
 Query* SubtotalPlan::groups_query() const { return aggregation_->select(expressions()); }

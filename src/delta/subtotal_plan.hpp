@@ -46,7 +46,8 @@ class SubtotalPlan {
   [[nodiscard]] bool has_loose_key() const { return has_loose_key_; }
   // They follow the keys.  The first counts the group's rows.
   [[nodiscard]] const std::vector<Subtotal>& subtotals() const { return subtotals_; }
-  // Differs between two plans whose stored groups cannot be read alike.
+  // Differs between two plans whose stored groups cannot be read alike.  It begins with the version
+  // of the packed format.
   [[nodiscard]] std::string layout() const;
 
   // A query that has the mart's scans, and gives groups.

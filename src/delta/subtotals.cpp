@@ -8,11 +8,17 @@
 
 namespace late_arrival::delta {
 
-std::optional<std::string> stored_layout(TableId mart, const pg::HeldSnapshot& snapshot) {
+std::optional<StoredLayout> stored_layout(TableId mart, const pg::HeldSnapshot& snapshot) {
   const pg::Result rows = catalog::store::run_at(
-      snapshot, "SELECT layout FROM subtotal_layout WHERE mart_id = $1", mart);
+      snapshot, "SELECT layout, has_every_date FROM subtotal_layout WHERE mart_id = $1", mart);
   if (rows.empty()) return std::nullopt;
-  return rows.scalar<std::string>();
+  return StoredLayout{rows.scalar<std::string>(), rows.front().get<bool>(1)};
+}
+
+void tag_old_layouts() {
+  catalog::store::run(
+      "UPDATE subtotal_layout SET layout = 'format 1: ' || layout WHERE layout NOT LIKE 'format "
+      "%'");
 }
 
 void forget_subtotals(TableId mart) {
@@ -49,10 +55,28 @@ void Subtotals::load(const DateSet& dates, const pg::HeldSnapshot& snapshot,
                             dates.has_undated());
 }
 
-void Subtotals::start_afresh() const {
+DateSet Subtotals::stored_among(const DateSet& dates, const pg::HeldSnapshot& snapshot) const {
+  DateSet stored;
+  for (const BusinessDate date :
+       catalog::store::run_at(snapshot, R"(
+      SELECT business_date
+      FROM unnest($2, $3) AS wanted(first_day, last_day),
+      LATERAL (SELECT business_date FROM subtotal
+               WHERE mart_id = $1 AND business_date BETWEEN first_day AND last_day OFFSET 0) s
+      UNION
+      SELECT business_date FROM subtotal WHERE $4 AND mart_id = $1 AND business_date IS NULL)",
+                              plan_.mart().id, dates.firsts(), dates.lasts(), dates.has_undated())
+           .column<BusinessDate>()) {
+    stored.add(date);
+  }
+  return stored;
+}
+
+void Subtotals::start_afresh(bool has_every_date) const {
   forget_subtotals(plan_.mart().id);
-  catalog::store::run("INSERT INTO subtotal_layout (mart_id, layout) VALUES ($1, $2)",
-                      plan_.mart().id, subtotal_plan_.layout());
+  catalog::store::run(
+      "INSERT INTO subtotal_layout (mart_id, layout, has_every_date) VALUES ($1, $2, $3)",
+      plan_.mart().id, subtotal_plan_.layout(), has_every_date);
 }
 
 void Subtotals::remove(const DateSet& dates) const {
@@ -68,7 +92,7 @@ void Subtotals::remove(const DateSet& dates) const {
 }
 
 void Subtotals::add(const pg::NamedRows& groups, const DateSet& dates) const {
-  pg::Appender table{catalog::store::relation("subtotal")};
+  pg::Appender table{catalog::store::relation("subtotal"), {"mart_id", "business_date", "groups"}};
   std::map<BusinessDate, pg::Packer> parts;
   std::size_t bytes = 0;
   const auto write = [&](auto part) {

@@ -4,6 +4,7 @@
 #include <boost/container/small_vector.hpp>
 
 #include "capture/batch.hpp"
+#include "catalog/installation.hpp"
 #include "catalog/store.hpp"
 #include "catalog/tables.hpp"
 #include "core/scoped_value.hpp"
@@ -125,7 +126,7 @@ std::shared_ptr<const BoundLinks> bound_links_of(Oid table) {
     lock_for_lookup(bound.table().id);
     return table_of(bound.table().oid).get() == &bound.table();
   };
-  if (catalog::store::is_restoring()) return std::make_shared<const BoundLinks>();
+  if (catalog::installation::is_restoring()) return std::make_shared<const BoundLinks>();
   std::shared_ptr<const BoundLinks> bound_links = cache.find(table);
   while (!bound_links || !std::ranges::all_of(*bound_links, is_current))
     bound_links = cache.keep(table, load_bound_links(table));

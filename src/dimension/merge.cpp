@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "catalog/installation.hpp"
 #include "catalog/members.hpp"
 #include "core/scoped_value.hpp"
 #include "dimension/changes.hpp"
@@ -196,7 +197,7 @@ void require_mergeable(const Table& table) {
 }  // namespace
 
 SQL_FUNCTION(merge_dimension) {
-  pg::require_writable("late_arrival.merge_dimension()");
+  catalog::installation::require_ready("late_arrival.merge_dimension()");
   const Table table{catalog::dimensions::require(call.required<Oid>(0))};
   require_mergeable(table);
   const MergeStatements statements{table, call.required<Oid>(1), call.optional<std::string>(2),

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "catalog/installation.hpp"
 #include "catalog/locks.hpp"
 #include "catalog/store.hpp"
 #include "pg/operators.hpp"
@@ -92,7 +93,7 @@ pg::Value Table::key_json(std::span<const pg::Value> key) const {
 
 std::shared_ptr<const Table> table_of(Oid table) {
   static pg::TableCache<Table> cache;
-  if (catalog::store::is_restoring()) return nullptr;
+  if (catalog::installation::is_restoring()) return nullptr;
   if (std::shared_ptr<const Table> known = cache.find(table)) return known;
   const std::optional<catalog::Dimension> dimension = catalog::dimensions::of_table(table);
   return dimension ? cache.keep(table, Table{*dimension}) : nullptr;

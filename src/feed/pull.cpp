@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "audit/alerts.hpp"
+#include "catalog/installation.hpp"
 #include "catalog/loads.hpp"
 #include "feed/difference.hpp"
 #include "feed/origin.hpp"
@@ -256,7 +257,7 @@ Pulled pull(const catalog::Feed& feed, const std::string& run_by) {
 }
 
 SQL_FUNCTION(pull) {
-  pg::require_writable("late_arrival.pull()");
+  catalog::installation::require_ready("late_arrival.pull()");
   const pg::RowWriter result = call.rows();
   const Pulled pulled =
       pull(catalog::feeds::lock_owned(call.required<std::string>(0)), pg::acting_role_name());

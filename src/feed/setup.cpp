@@ -1,12 +1,13 @@
 // Setting up feeds: create_feed(), set_watermark() and drop_feed().
 
+#include "catalog/installation.hpp"
 #include "catalog/loads.hpp"
 #include "feed/mapping.hpp"
 #include "feed/origin.hpp"
 #include "feed/target.hpp"
-#include "mart/repair.hpp"
 #include "setup/arguments.hpp"
 #include "shmem/touched_set.hpp"
+#include "update/resume.hpp"
 
 namespace late_arrival::feed {
 namespace {
@@ -91,7 +92,7 @@ void reconfigure(const catalog::Feed& before, TableId target, const catalog::Fee
 }  // namespace
 
 SQL_FUNCTION(create_feed) {
-  pg::require_writable("late_arrival.create_feed()");
+  catalog::installation::require_ready("late_arrival.create_feed()");
   const auto name = call.required<std::string>(0);
   if (name.empty() || name.size() >= NAMEDATALEN) {
     throw pg::Error{ERRCODE_INVALID_NAME, fmt::format("\"{}\" cannot be the name of a feed", name)}
@@ -100,7 +101,7 @@ SQL_FUNCTION(create_feed) {
   const auto table = call.required<Oid>(2);
   require_loadable(table);
   const catalog::FeedConfig config = config_from(call, name, table);
-  mart::resume();
+  update::resume();
 
   const TableId target = enrol_target(table, catalog::tables::Inherit::from_dropped_or_renamed);
   catalog::tables::confirm_name(target);
@@ -120,7 +121,7 @@ SQL_FUNCTION(create_feed) {
 }
 
 SQL_FUNCTION(set_watermark) {
-  pg::require_writable("late_arrival.set_watermark()");
+  catalog::installation::require_ready("late_arrival.set_watermark()");
   const catalog::Feed feed = catalog::feeds::lock_owned(call.required<std::string>(0));
   std::optional<pg::Instant> watermark = call.optional<pg::Instant>(1);
   if (watermark > pg::clock_now()) {
@@ -134,7 +135,7 @@ SQL_FUNCTION(set_watermark) {
 }
 
 SQL_FUNCTION(drop_feed) {
-  pg::require_writable("late_arrival.drop_feed()");
+  catalog::installation::require_ready("late_arrival.drop_feed()");
   catalog::feeds::remove(catalog::feeds::lock_owned(call.required<std::string>(0)));
   shmem::note_schedule_change();
   return pg::kVoid;

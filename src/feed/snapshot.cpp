@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "capture/batch.hpp"
+#include "catalog/installation.hpp"
 #include "catalog/loads.hpp"
 #include "core/scoped_value.hpp"
 #include "feed/difference.hpp"
@@ -269,7 +270,7 @@ void write(const Request& request, const Difference& difference, const Counts& c
 }  // namespace
 
 SQL_FUNCTION(apply_snapshot) {
-  pg::require_writable("late_arrival.apply_snapshot()");
+  catalog::installation::require_ready("late_arrival.apply_snapshot()");
   const auto table = call.required<Oid>(0);
   require_loadable(table);
   const pg::RowWriter result = call.rows();

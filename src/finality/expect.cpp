@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "catalog/installation.hpp"
 #include "finality/rules.hpp"
 #include "finality/stored_totals.hpp"
 #include "journal/journal.hpp"
@@ -115,7 +116,7 @@ void require_own_date(const mart::MartPlan& plan, Day date) {
 }  // namespace
 
 SQL_FUNCTION(expect) {
-  pg::require_writable("late_arrival.expect()");
+  catalog::installation::require_ready("late_arrival.expect()");
   const mart::MartPlan plan{catalog::marts::require_own_dated(call.required<Oid>(0))};
   const TableId mart = plan.mart().id;
   const auto date = call.required<Day>(1);

@@ -51,7 +51,8 @@ void replace_checked_totals(TableId mart, const DateSet& dates,
       DELETE FROM checked_total USING unnest($2, $3) AS wanted(first_day, last_day)
       WHERE mart_id = $1 AND business_date BETWEEN first_day AND last_day)",
                       mart, dates.firsts(), dates.lasts());
-  pg::Appender table{catalog::store::relation("checked_total")};
+  pg::Appender table{catalog::store::relation("checked_total"),
+                     {"mart_id", "business_date", "scope", "expected", "actual", "matches"}};
   for (const CheckedTotal& total : totals) {
     table.add(mart, total.date, total.scope, total.expected, total.actual, total.matches);
   }

@@ -35,7 +35,11 @@ Mark mark_from(const pg::Row& row) {
 
 }  // namespace
 
-Writer::Writer() : table_{catalog::store::relation("journal")} {}
+Writer::Writer()
+    : table_{catalog::store::relation("journal"),
+             {"mark_id", "source_id", "consumer_id", "first_day", "last_day", "row_count",
+              "first_written_at", "last_written_at", "arrival_date", "kind", "written_by", "via_id",
+              "batch_id"}} {}
 
 void Writer::append(const Mark& mark) {
   const BusinessDate first = mark.days ? BusinessDate{mark.days->first} : std::nullopt;

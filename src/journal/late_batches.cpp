@@ -9,8 +9,10 @@ namespace late_arrival::journal {
 
 void store_late_rows(TableId source, MarkId batch, std::int32_t rows, std::string_view columns,
                      std::string_view changes) {
-  pg::Appender{catalog::store::relation("late_batch")}.add(
-      source, batch, pg::clock_now(), pg::acting_role_name(), rows, columns, changes);
+  pg::Appender{
+      catalog::store::relation("late_batch"),
+      {"source_id", "batch_id", "processed_at", "written_by", "row_count", "columns", "changes"}}
+      .add(source, batch, pg::clock_now(), pg::acting_role_name(), rows, columns, changes);
   count_late_rows(rows);
 }
 

@@ -126,6 +126,14 @@ void store(TableId mart, Query* query) {
     StoreViewQuery(created.objectId, static_cast<Query*>(copyObjectImpl(query)), false);
     CommandCounterIncrement();
   });
+  // ALTER DEFAULT PRIVILEGES may have granted something on it.
+  const pg::Result grantees = catalog::store::run(R"(
+      SELECT DISTINCT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END
+      FROM pg_class, aclexplode(relacl) WHERE oid = $1 AND grantee <> relowner)",
+                                                  view_of(mart));
+  if (grantees.empty()) return;
+  catalog::store::run_ddl(
+      fmt::format("REVOKE ALL ON {} FROM {}", name, join(grantees.column<std::string>(), ", ")));
 }
 
 void drop(TableId mart) {

@@ -17,8 +17,4 @@ namespace late_arrival::mart {
 // mart is broken all the same.
 void repair_triggers(const MartPlan& plan);
 
-// Ends the pause of a restored database.  A dump need not hold every table, nor all of one moment,
-// so each mart is checked in full at its next run.
-void resume();
-
 }  // namespace late_arrival::mart

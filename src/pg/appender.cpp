@@ -1,63 +1,86 @@
 #include "pg/appender.hpp"
 
+#include <algorithm>
+
 extern "C" {
-#include "access/genam.h"
 #include "access/tableam.h"
-#include "catalog/index.h"
+#include "executor/executor.h"
+#include "parser/parse_relation.h"
+#include "rewrite/rewriteHandler.h"
 }
 
 namespace late_arrival::pg {
+namespace {
 
-Appender::Appender(Oid table)
-    : table_{table, RowExclusiveLock}, slot_{call(table_slot_create, table_.get(), nullptr)} {
-  call([&] {
-    const List* oids = RelationGetIndexList(table_.get());
-    for (int i = 0; i < list_length(oids); ++i) {
-      Relation index = index_open(list_nth_oid(oids, i), RowExclusiveLock);
-      indexes_ = lappend(lappend(indexes_, index), BuildIndexInfo(index));
+[[noreturn]] void refuse_columns(const OpenTable& table) {
+  throw Error{ERRCODE_DATA_CORRUPTED,
+              fmt::format("table \"{}\" has unexpected columns", table.name())}
+      .hint("If the library was just upgraded, run ALTER EXTENSION late_arrival UPDATE.");
+}
+
+}  // namespace
+
+Appender::Appender(Oid table, std::initializer_list<const char*> columns)
+    : table_{table, RowExclusiveLock} {
+  TupleDesc all = RelationGetDescr(table_.get());
+  for (const char* name : columns) {
+    // Nearly always the column is where the list has it.
+    int at = static_cast<int>(positions_.size());
+    if (at >= all->natts || namestrcmp(&TupleDescAttr(all, at)->attname, name) != 0) {
+      at = attnameAttNum(table_.get(), name, false) - 1;
     }
+    if (at < 0) refuse_columns(table_);
+    positions_.push_back(at);
+  }
+  call([&] {
+    executor_ = CreateExecutorState();
+    MemoryContext caller = MemoryContextSwitchTo(executor_->es_query_cxt);
+    target_ = makeNode(ResultRelInfo);
+    InitResultRelInfo(target_, table_.get(), 0, nullptr, 0);
+    target_->ri_TrigDesc = nullptr;
+    ExecOpenIndices(target_, false);
+    slot_ = table_slot_create(table_.get(), nullptr);
+    MemoryContextSwitchTo(caller);
   });
+  if (std::ssize(positions_) < all->natts) prepare_defaults();
+}
+
+void Appender::prepare_defaults() {
+  for (const TableColumn& column : table_.columns()) {
+    if (column.generated || std::ranges::count(positions_, column.number - 1) > 0) continue;
+    auto* value = reinterpret_cast<Expr*>(call(build_column_default, table_.get(), column.number));
+    if (value != nullptr)
+      defaults_.emplace_back(column.number - 1, call(ExecPrepareExpr, value, executor_));
+  }
 }
 
 Appender::~Appender() noexcept(false) {
   cleanup_([&] {
-    for (int i = 0; i < list_length(indexes_); i += 2) {
-      index_close(static_cast<Relation>(list_nth(indexes_, i)), NoLock);
-    }
     ExecDropSingleTupleTableSlot(slot_);
+    ExecCloseIndices(target_);
+    FreeExecutorState(executor_);
   });
 }
 
 void Appender::add_row(std::span<const Value> values) {
   TupleDesc columns = slot_->tts_tupleDescriptor;
-  bool matches = std::ssize(values) == columns->natts;
-  for (int i = 0; matches && i < columns->natts; ++i) {
-    matches = TupleDescAttr(columns, i)->atttypid == values[i].type;
-  }
-  if (!matches) {
-    throw Error{ERRCODE_DATA_CORRUPTED,
-                fmt::format("table \"{}\" has unexpected columns", table_.name())}
-        .hint("If the library was just upgraded, run ALTER EXTENSION late_arrival UPDATE.");
-  }
-
+  const auto has_type = [&](Value value, int at) {
+    return TupleDescAttr(columns, at)->atttypid == value.type;
+  };
+  if (!std::ranges::equal(values, positions_, has_type)) refuse_columns(table_);
   call([&] {
     ExecClearTuple(slot_);
-    for (int i = 0; i < columns->natts; ++i) {
-      slot_->tts_values[i] = values[i].datum;
-      slot_->tts_isnull[i] = values[i].is_null;
+    ResetPerTupleExprContext(executor_);
+    std::fill_n(slot_->tts_isnull, columns->natts, true);
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      slot_->tts_values[positions_[i]] = values[i].datum;
+      slot_->tts_isnull[positions_[i]] = values[i].is_null;
     }
-    simple_table_tuple_insert(table_.get(), ExecStoreVirtualTuple(slot_));
-
-    for (int i = 0; i < list_length(indexes_); i += 2) {
-      auto* index = static_cast<Relation>(list_nth(indexes_, i));
-      auto* info = static_cast<IndexInfo*>(list_nth(indexes_, i + 1));
-      if (!info->ii_ReadyForInserts) continue;
-      std::array<Datum, INDEX_MAX_KEYS> keys;
-      std::array<bool, INDEX_MAX_KEYS> nulls;
-      FormIndexDatum(info, slot_, nullptr, keys.data(), nulls.data());
-      index_insert(index, keys.data(), nulls.data(), &slot_->tts_tid, table_.get(), UNIQUE_CHECK_NO,
-                   false, info);
+    for (const auto& [at, value] : defaults_) {
+      slot_->tts_values[at] = ExecEvalExprSwitchContext(value, GetPerTupleExprContext(executor_),
+                                                        &slot_->tts_isnull[at]);
     }
+    ExecSimpleRelationInsert(target_, executor_, ExecStoreVirtualTuple(slot_));
   });
 }
 

@@ -86,7 +86,9 @@ class Call {
   [[nodiscard]] FunctionCallInfo info() const { return info_; }
 
  private:
+  // An older version of the extension may have declared the function without the argument.
   [[nodiscard]] Value argument(int position) const {
+    if (position >= info_->nargs) return {};
     return {InvalidOid, info_->args[position].value, info_->args[position].isnull};
   }
   [[nodiscard]] std::string argument_name(int position) const;

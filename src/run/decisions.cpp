@@ -3,20 +3,22 @@
 #include <map>
 
 #include "audit/alerts.hpp"
+#include "catalog/installation.hpp"
 #include "finality/date_states.hpp"
 #include "finality/rules.hpp"
 #include "finality/stored_totals.hpp"
 #include "journal/journal.hpp"
-#include "mart/repair.hpp"
+#include "mart/plan.hpp"
 #include "run/run.hpp"
+#include "update/resume.hpp"
 
 namespace late_arrival::run {
 namespace {
 
 catalog::Mart mart_to_decide_on(const pg::Call& call, const char* function) {
-  pg::require_writable(function);
+  catalog::installation::require_ready(function);
   const TableId id = catalog::marts::require_own_dated(call.required<Oid>(0)).id;
-  mart::resume();
+  update::resume();
   lock_runnable({id});
   return catalog::marts::require(id);
 }
@@ -120,12 +122,12 @@ SQL_FUNCTION(release) {
 }
 
 SQL_FUNCTION(retire) {
-  pg::require_writable("late_arrival.retire()");
+  catalog::installation::require_ready("late_arrival.retire()");
   const auto table = call.required<Oid>(0);
   const Day before = finite_day(call, 1);
   pg::require_ownership(table);
   const catalog::Source source = catalog::sources::require_tracked(table);
-  mart::resume();
+  update::resume();
 
   // Every mart must have its figures before the rows may go, whoever owns it.
   const std::vector<TableId> readers = catalog::marts::readers_of(source.id);

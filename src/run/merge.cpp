@@ -1,6 +1,6 @@
 #include "run/merge.hpp"
 
-#include "catalog/store.hpp"
+#include "catalog/installation.hpp"
 #include "core/scoped_value.hpp"
 #include "pg/query.hpp"
 #include "pg/trigger.hpp"
@@ -96,7 +96,7 @@ void Merge::execute(pg::Instant refreshed_at) {
 SQL_FUNCTION(guard_mart) {
   const Oid table = RelationGetRelid(pg::trigger_data(call, TRIGGER_EVENT_BEFORE).tg_relation);
   if (table == pass.table && trigger_depth() == pass.trigger_depth + 1) return pg::kVoid;
-  if (catalog::store::is_restoring()) return pg::kVoid;
+  if (catalog::installation::is_restoring()) return pg::kVoid;
   const std::optional<catalog::Mart> mart =
       catalog::marts::of_table(pg::with_ancestors(table).back());
   if (!mart) return pg::kVoid;

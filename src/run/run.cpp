@@ -5,6 +5,7 @@
 #include "capture/batch.hpp"
 #include "capture/poll.hpp"
 #include "catalog/consumers.hpp"
+#include "catalog/installation.hpp"
 #include "delta/recompute.hpp"
 #include "finality/alerts.hpp"
 #include "finality/publish_decision.hpp"
@@ -15,6 +16,7 @@
 #include "pg/memory.hpp"
 #include "pg/query.hpp"
 #include "run/merge.hpp"
+#include "update/resume.hpp"
 
 extern "C" {
 #include "utils/syscache.h"
@@ -221,7 +223,7 @@ std::vector<catalog::Mart> lock_runnable(const std::vector<TableId>& marts) {
 }
 
 SQL_FUNCTION(reconcile) {
-  pg::require_writable("late_arrival.reconcile()");
+  catalog::installation::require_ready("late_arrival.reconcile()");
   const std::optional<Oid> table = call.optional<Oid>(0);
   const RunRequest request{call.optional<std::string>(1)};
   std::vector<TableId> wanted;
@@ -231,7 +233,7 @@ SQL_FUNCTION(reconcile) {
   } else {
     wanted = catalog::marts::all();
   }
-  mart::resume();
+  update::resume();
 
   const pg::RowWriter rows = call.rows();
   for (const catalog::Mart& mart : lock_runnable(wanted)) {

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "catalog/consumers.hpp"
-#include "catalog/store.hpp"
+#include "catalog/installation.hpp"
 #include "mart/health.hpp"
 #include "mart/pending.hpp"
 
@@ -87,7 +87,7 @@ Status status_of(const catalog::Mart& mart) {
 }
 
 std::string_view state_of(const catalog::Mart& mart, const Status& status) {
-  if (!catalog::store::is_active()) return "paused";
+  if (!catalog::installation::is_active() || !catalog::installation::is_current()) return "paused";
   if (status.problem) return "broken";
 
   return catalog::consumers::is_failing(mart.id) ? "failing" : "ok";
@@ -132,7 +132,9 @@ FirstTouches list_pending(const mart::MartPlan& plan, const pg::HeldSnapshot& sn
 SQL_FUNCTION(mart_status) {
   const pg::RowWriter rows = call.rows();
   if (const std::optional<catalog::Mart> mart = readable_mart(call)) {
-    const Status status = status_of(*mart);
+    Status status = status_of(*mart);
+    if (const auto mismatch = catalog::installation::version_mismatch())
+      status.problem = mismatch->summary();
     const std::optional<Strategy>& strategy = status.strategy;
     rows.add(state_of(*mart, status), strategy ? std::optional{strategy->name} : std::nullopt,
              strategy ? std::optional{strategy->reason} : std::nullopt,

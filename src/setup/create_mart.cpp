@@ -2,12 +2,12 @@
 
 #include "audit/alerts.hpp"
 #include "capture/watch.hpp"
+#include "catalog/installation.hpp"
 #include "catalog/locks.hpp"
 #include "catalog/store.hpp"
 #include "journal/journal.hpp"
 #include "mart/definition.hpp"
 #include "mart/health.hpp"
-#include "mart/repair.hpp"
 #include "run/run.hpp"
 #include "setup/arguments.hpp"
 #include "setup/define_mart.hpp"
@@ -15,6 +15,7 @@
 #include "setup/mart_table.hpp"
 #include "setup/policy.hpp"
 #include "shmem/touched_set.hpp"
+#include "update/resume.hpp"
 
 namespace late_arrival::setup {
 namespace {
@@ -137,9 +138,9 @@ void advise(const catalog::Mart& mart) {
 }  // namespace
 
 SQL_FUNCTION(create_mart) {
-  pg::require_writable("late_arrival.create_mart()");
+  catalog::installation::require_ready("late_arrival.create_mart()");
   MartRequest request = mart_request_from(call);
-  mart::resume();
+  update::resume();
 
   const std::optional<catalog::Mart> existing =
       OidIsValid(request.table) ? catalog::marts::of_table(request.table) : std::nullopt;
@@ -155,7 +156,7 @@ SQL_FUNCTION(create_mart) {
 }
 
 SQL_FUNCTION(drop_mart) {
-  pg::require_writable("late_arrival.drop_mart()");
+  catalog::installation::require_ready("late_arrival.drop_mart()");
   const auto table = call.required<Oid>(0);
   const auto keep_table = call.required<bool>(1);
   pg::require_ownership(table);

@@ -3,18 +3,20 @@
 #include <algorithm>
 
 #include "capture/watch.hpp"
+#include "catalog/installation.hpp"
 #include "catalog/members.hpp"
 #include "catalog/store.hpp"
 #include "dimension/changes.hpp"
 #include "dimension/placeholder.hpp"
 #include "journal/journal.hpp"
-#include "mart/repair.hpp"
+#include "mart/plan.hpp"
 #include "pg/operators.hpp"
 #include "pg/query.hpp"
 #include "pg/sorter.hpp"
 #include "setup/arguments.hpp"
 #include "setup/define_mart.hpp"
 #include "setup/links.hpp"
+#include "update/resume.hpp"
 
 namespace late_arrival::setup {
 namespace {
@@ -198,13 +200,13 @@ void track(Oid oid, const catalog::DimensionConfig& config) {
 }  // namespace
 
 SQL_FUNCTION(track_dimension) {
-  pg::require_writable("late_arrival.track_dimension()");
+  catalog::installation::require_ready("late_arrival.track_dimension()");
   const auto table = call.required<Oid>(0);
   pg::require_ownership(table);
   require_plain_table(table);
   const catalog::DimensionConfig config =
       dimension_config_from(call, pg::OpenTable{table, AccessShareLock});
-  mart::resume();
+  update::resume();
 
   const std::optional<catalog::Dimension> existing = catalog::dimensions::of_table(table);
   const std::optional<catalog::Source> source = catalog::sources::of_table(table);
@@ -217,7 +219,7 @@ SQL_FUNCTION(track_dimension) {
 }
 
 SQL_FUNCTION(untrack_dimension) {
-  pg::require_writable("late_arrival.untrack_dimension()");
+  catalog::installation::require_ready("late_arrival.untrack_dimension()");
   const auto table = call.required<Oid>(0);
   pg::require_ownership(table);
   const TableId id = catalog::dimensions::require(table).id;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "capture/watch.hpp"
+#include "catalog/installation.hpp"
 #include "catalog/members.hpp"
 #include "catalog/tables.hpp"
 #include "dimension/changes.hpp"
@@ -12,7 +13,7 @@
 #include "dimension/link_rules.hpp"
 #include "dimension/members.hpp"
 #include "journal/journal.hpp"
-#include "mart/repair.hpp"
+#include "update/resume.hpp"
 
 extern "C" {
 #include "utils/acl.h"
@@ -103,7 +104,7 @@ void follow_retyped(TableId table, const std::vector<std::string>& columns) {
 }
 
 SQL_FUNCTION(link) {
-  pg::require_writable("late_arrival.link()");
+  catalog::installation::require_ready("late_arrival.link()");
   const auto table = call.required<Oid>(0);
   pg::require_ownership(table);
   const catalog::Source source = catalog::sources::require_tracked(table);
@@ -124,7 +125,7 @@ SQL_FUNCTION(link) {
     if (link.surrogate_key) link.surrogate_key = facts.match_column(*link.surrogate_key).name;
   }
   dimension::require_valid(link);
-  mart::resume();
+  update::resume();
   if (std::ranges::count(catalog::dimensions::links_of(source.id), link) > 0 &&
       !capture::Watch{source}.fault())
     return pg::kVoid;
@@ -139,7 +140,7 @@ SQL_FUNCTION(link) {
 }
 
 SQL_FUNCTION(unlink) {
-  pg::require_writable("late_arrival.unlink()");
+  catalog::installation::require_ready("late_arrival.unlink()");
   const auto table = call.required<Oid>(0);
   pg::require_ownership(table);
   const catalog::Source source = catalog::sources::require_tracked(table);

@@ -4,14 +4,16 @@
 #include "capture/poll.hpp"
 #include "capture/watch.hpp"
 #include "catalog/dimensions.hpp"
+#include "catalog/installation.hpp"
 #include "catalog/locks.hpp"
 #include "catalog/store.hpp"
 #include "catalog/tables.hpp"
 #include "journal/journal.hpp"
-#include "mart/repair.hpp"
+#include "mart/plan.hpp"
 #include "setup/arguments.hpp"
 #include "setup/define_mart.hpp"
 #include "setup/links.hpp"
+#include "update/resume.hpp"
 
 namespace late_arrival::setup {
 namespace {
@@ -181,7 +183,7 @@ void track(Oid table, const catalog::SourceConfig& config) {
 }  // namespace
 
 SQL_FUNCTION(track) {
-  pg::require_writable("late_arrival.track()");
+  catalog::installation::require_ready("late_arrival.track()");
   const auto table = call.required<Oid>(0);
   pg::require_ownership(table);
   if (call.required<std::string>(8) == "trigger") {
@@ -194,7 +196,7 @@ SQL_FUNCTION(track) {
         .hint("Another mart can read it without tracking.");
   }
   const catalog::SourceConfig config = config_from(call, pg::OpenTable{table, AccessShareLock});
-  mart::resume();
+  update::resume();
   if (is_in_place(table, config)) {
     rebind_undefined_readers(catalog::sources::require_tracked(table).id);
   } else {
@@ -204,7 +206,7 @@ SQL_FUNCTION(track) {
 }
 
 SQL_FUNCTION(untrack) {
-  pg::require_writable("late_arrival.untrack()");
+  catalog::installation::require_ready("late_arrival.untrack()");
   const auto table = call.required<Oid>(0);
   pg::require_ownership(table);
   const catalog::Source source = catalog::sources::require_tracked(table);

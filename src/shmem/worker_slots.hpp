@@ -34,6 +34,7 @@ struct DatabaseSlot {
   TimestampTz not_before = DT_NOBEGIN;
   // Until then a command needs the database to have no connections.
   TimestampTz kept_clear_until = DT_NOBEGIN;
+  bool logged_version_mismatch = false;
   int worker_pid = 0;
   Latch* worker_latch = nullptr;
 };

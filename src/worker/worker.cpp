@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "catalog/consumers.hpp"
+#include "catalog/installation.hpp"
 #include "catalog/locks.hpp"
 #include "catalog/settings.hpp"
-#include "catalog/store.hpp"
 #include "journal/journal.hpp"
 #include "journal/tidy.hpp"
 #include "pg/background.hpp"
@@ -17,6 +17,7 @@
 #include "worker/schedule.hpp"
 
 extern "C" {
+#include "commands/dbcommands.h"
 #include "storage/ipc.h"
 #include "utils/guc.h"
 }
@@ -45,10 +46,29 @@ void connect(Oid database) {
 void tidy_database() {
   std::vector<TableId> sources;
   pg::in_transaction("look for marks to tidy", [&] {
-    if (catalog::store::is_installed()) sources = journal::untidy_sources();
+    if (catalog::installation::is_installed()) sources = journal::untidy_sources();
   });
   for (const TableId source : sources)
     pg::in_transaction("tidy the journal", [&] { journal::tidy(source); });
+}
+
+// Says so in the log, once for each start of the server.
+bool waits_for_update() {
+  const std::optional<pg::Error> mismatch = catalog::installation::version_mismatch();
+  if (!mismatch) return false;
+  bool is_news = false;
+  {
+    const shmem::LockedSlots slots;
+    shmem::DatabaseSlot* slot = slots->find_or_add(MyDatabaseId);
+    is_news = slot != nullptr && !std::exchange(slot->logged_version_mismatch, true);
+  }
+  if (is_news) {
+    pg::report(WARNING,
+               fmt::format("marts of database \"{}\" are paused",
+                           pg::call(get_database_name, MyDatabaseId)),
+               *mismatch);
+  }
+  return true;
 }
 
 class Worker {
@@ -92,8 +112,8 @@ class Worker {
     bool installed = false;
     bool in_use = false;
     const auto failure = pg::in_transaction("read the schedule", [&] {
-      installed = catalog::store::is_installed();
-      in_use = installed && catalog::store::is_active();
+      installed = catalog::installation::is_installed();
+      in_use = installed && catalog::installation::is_active() && !waits_for_update();
       if (!in_use) return;
       schedule_.load();
       feeds_.load();
