@@ -1,6 +1,7 @@
 // Loading the library.
 
 #include "capture/batch.hpp"
+#include "capture/remote.hpp"
 #include "catalog/settings.hpp"
 #include "claim/claim.hpp"
 #include "dimension/members.hpp"
@@ -40,6 +41,7 @@ void attach_shared_memory() {
 extern "C" PGDLLEXPORT void _PG_init() {
   catalog::settings::define();
   capture::watch_transactions();
+  capture::watch_remote_transactions();
   claim::watch_transactions();
   dimension::watch_transactions();
   journal::watch_for_tidying_requests();

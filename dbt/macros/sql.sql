@@ -10,6 +10,9 @@
     {{ late_arrival.literal(tojson(value)) }}
   {%- elif value is iterable and value is not string -%}
     array[{% for item in value %}{{ late_arrival.literal(item) }}{{ ', ' if not loop.last }}{% endfor %}]::text[]
+  {%- elif '\\' in value | string -%}
+    {#- This form means the same whatever standard_conforming_strings is. -#}
+    E'{{ value | string | replace('\\', '\\\\') | replace("'", "''") }}'
   {%- else -%}
     '{{ value | string | replace("'", "''") }}'
   {%- endif -%}

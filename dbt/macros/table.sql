@@ -26,6 +26,7 @@
 {# The quoted name, type and wanted type of each column that the query lacks or types otherwise. #}
 {% macro misfit_columns(mart, query) %}
   {% do run_query('create temporary view late_arrival_model as ' ~ query) %}
+  {% set refreshed = late_arrival.literal(late_arrival.mart_options().get('refreshed_column')) %}
   {% set comparison %}
     select quote_ident(attname), format_type(t.atttypid, t.atttypmod),
            format_type(q.atttypid, q.atttypmod)
@@ -35,8 +36,8 @@
     where t.attrelid = {{ late_arrival.literal(mart) }}::regclass
       and t.attnum > 0 and not t.attisdropped
       and (t.atttypid, t.atttypmod) is distinct from (q.atttypid, q.atttypmod)
-      and lower(attname) is distinct from
-          lower({{ late_arrival.literal(late_arrival.mart_options().get('refreshed_column')) }})
+      and lower(lower(attname collate "C") collate "default") is distinct from
+          lower(lower({{ refreshed }}::text collate "C") collate "default")
     order by t.attnum
   {% endset %}
   {% set misfits = run_query(comparison).rows | map('list') | list %}

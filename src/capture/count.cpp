@@ -74,7 +74,10 @@ bool passes_date_columns(const List* arguments, const Classifier& classifier, Ev
   for (const DateColumn column : expected) {
     if (!column.exists()) continue;
     if (position >= list_length(arguments)) return false;
-    if (!is_trigger_column(list_nth(arguments, position++), column.number)) return false;
+    const void* argument = list_nth(arguments, position++);
+    const bool is_expanded =
+        column.is_generated && pg::date_type_of(pg::type_of(argument)) == column.type;
+    if (!is_expanded && !is_trigger_column(argument, column.number)) return false;
   }
   return position == list_length(arguments);
 }

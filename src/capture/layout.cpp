@@ -6,6 +6,12 @@
 #include "catalog/installation.hpp"
 #include "pg/table_cache.hpp"
 
+extern "C" {
+#include "access/relation.h"
+#include "executor/executor.h"
+#include "rewrite/rewriteHandler.h"
+}
+
 namespace late_arrival::capture {
 namespace {
 
@@ -18,7 +24,24 @@ DateColumn date_column(const pg::OpenTable& table, const std::optional<std::stri
   const std::optional<pg::TableColumn> column = column_named(table, name);
   if (!column) return {};
   const std::optional<pg::DateType> type = pg::date_type_of(column->type);
-  return type ? DateColumn{column->number, *type} : DateColumn{};
+  return type ? DateColumn{column->number, *type, column->generated, column->is_virtual}
+              : DateColumn{};
+}
+
+// Every date type is passed by value, so the result outlives the executor's memory.
+NullableDatum compute_virtual(Oid table, AttrNumber column, TupleTableSlot* row) {
+  Relation relation = relation_open(table, NoLock);
+  EState* executor = CreateExecutorState();
+  MemoryContext caller = MemoryContextSwitchTo(executor->es_query_cxt);
+  auto* expression = reinterpret_cast<Expr*>(build_column_default(relation, column));
+  ExprContext* context = GetPerTupleExprContext(executor);
+  context->ecxt_scantuple = row;
+  NullableDatum value{};
+  value.value = ExecEvalExpr(ExecPrepareExpr(expression, executor), context, &value.isnull);
+  MemoryContextSwitchTo(caller);
+  FreeExecutorState(executor);
+  relation_close(relation, NoLock);
+  return value;
 }
 
 std::optional<Layout> load(Oid oid) {
@@ -45,13 +68,14 @@ std::optional<Layout> load(Oid oid) {
 
 }  // namespace
 
-Classifier::Classifier(const catalog::Source& from, const pg::OpenTable& table)
+Classifier::Classifier(const catalog::Source& from, const pg::OpenTable& written)
     : source{from.id},
+      table{written.oid()},
       late_after{from.config.late_after},
       zone{pg::TimeZone::named(from.config.time_zone)},
-      business{date_column(table, from.config.business_date)},
-      arrived{date_column(table, from.config.arrived_at)},
-      modified{date_column(table, from.config.modified_at)} {}
+      business{date_column(written, from.config.business_date)},
+      arrived{date_column(written, from.config.arrived_at)},
+      modified{date_column(written, from.config.modified_at)} {}
 
 pg::Instant Classifier::arrival_of(const RowDates& row, pg::Instant now) {
   if (!pg::day_of(arrived.type, row.arrived, zone)) return now;
@@ -66,6 +90,7 @@ RowDates Classifier::dates_in(TupleTableSlot* slot) const {
   return pg::call([&] {
     const auto read = [&](DateColumn column) {
       NullableDatum value{0, true};
+      if (column.is_virtual) return compute_virtual(table, column.number, slot);
       if (column.exists()) value.value = slot_getattr(slot, column.number, &value.isnull);
       return value;
     };
@@ -77,9 +102,7 @@ RowDates Classifier::dates_in(TupleTableSlot* slot) const {
 std::shared_ptr<const Layout> layout_of(Oid table) {
   static pg::TableCache<Layout> cache;
   if (catalog::installation::is_restoring()) return nullptr;
-  if (std::shared_ptr<const Layout> known = cache.find(table)) return known;
-  std::optional<Layout> layout = load(table);
-  return layout ? cache.keep(table, *std::move(layout)) : nullptr;
+  return cache.get(table, load);
 }
 
 bool can_hold_class(const pg::TableColumn& column) {

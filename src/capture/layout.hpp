@@ -17,6 +17,10 @@ namespace late_arrival::capture {
 struct DateColumn {
   AttrNumber number = InvalidAttrNumber;
   pg::DateType type = pg::DateType::date;
+  // A WHEN clause may get such a column's expression in its place.
+  bool is_generated = false;
+  // A row has no value for such a column.
+  bool is_virtual = false;
 
   [[nodiscard]] bool exists() const { return number != InvalidAttrNumber; }
 };
@@ -36,7 +40,7 @@ struct Classification {
 
 // Trivially copyable, so that each statement can have its own, with its own zone cache.
 struct Classifier {
-  Classifier(const catalog::Source& from, const pg::OpenTable& table);
+  Classifier(const catalog::Source& from, const pg::OpenTable& written);
 
   BusinessDate date_of(NullableDatum value) { return pg::day_of(business.type, value, zone); }
 
@@ -56,6 +60,7 @@ struct Classifier {
   [[nodiscard]] RowDates dates_in(TupleTableSlot* slot) const;
 
   TableId source;
+  Oid table;
   std::int32_t late_after;
   pg::TimeZone zone;
   DateColumn business;

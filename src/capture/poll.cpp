@@ -175,7 +175,7 @@ class Poller {
   catalog::Polling polling_;
   pg::OpenTable table_;
   Classifier classifier_;
-  WatermarkReader reader_{classifier_.zone};
+  WatermarkReader reader_{table_.oid(), classifier_.zone};
   TimestampTz limit_ = static_cast<TimestampTz>(reader_.limit());
 };
 

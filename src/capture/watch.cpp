@@ -11,6 +11,7 @@
 extern "C" {
 #include "catalog/catalog.h"
 #include "catalog/pg_inherits.h"
+#include "catalog/pg_namespace.h"
 #include "commands/trigger.h"
 }
 
@@ -59,6 +60,13 @@ struct Obstacle {
   const char* hint;
 };
 
+// Distributed, reference and Citus-managed local tables all keep their rows in shards.
+bool is_citus_table(Oid table) {
+  return OidIsValid(pg::call(get_relname_relid, "pg_dist_partition", PG_CATALOG_NAMESPACE)) &&
+         !catalog::store::run("SELECT FROM pg_dist_partition WHERE logicalrelid::oid = $1", table)
+              .empty();
+}
+
 std::optional<Obstacle> obstacle_in(const pg::OpenTable& table) {
   const auto it = [&](const char* what) { return fmt::format("\"{}\" {}.", table.name(), what); };
   const FormData_pg_class& form = table.form();
@@ -72,6 +80,10 @@ std::optional<Obstacle> obstacle_in(const pg::OpenTable& table) {
   if (form.relpersistence != RELPERSISTENCE_PERMANENT) {
     return Obstacle{it("is temporary or unlogged, so it can be emptied without a trace"),
                     "Use a logged table."};
+  }
+  if (is_citus_table(table.oid())) {
+    return Obstacle{it("is a Citus table, so its triggers would fire on its shards"),
+                    "Track it with capture => 'watermark'."};
   }
   if (form.relkind == RELKIND_RELATION &&
       pg::call(find_inheritance_children, table.oid(), NoLock) != NIL) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "capture/remote.hpp"
 #include "pg/operators.hpp"
 
 extern "C" {
@@ -10,11 +11,15 @@ extern "C" {
 
 namespace late_arrival::capture {
 
-// Above READ COMMITTED the table is read as it was when the transaction began.
-WatermarkReader::WatermarkReader(pg::TimeZone zone)
-    : zone_{zone},
-      limit_{IsolationUsesXactSnapshot() ? pg::Instant{GetCurrentTransactionStartTimestamp()}
-                                         : pg::clock_now()} {}
+// A remote table, or any table above READ COMMITTED, may be read as it was when the transaction
+// began.
+WatermarkReader::WatermarkReader(Oid table, pg::TimeZone zone)
+    : zone_{zone}, limit_{pg::clock_now()} {
+  const bool is_read_remotely = is_remote(table);
+  if (is_read_remotely) note_remote_read();
+  if (is_read_remotely || IsolationUsesXactSnapshot())
+    limit_ = pg::Instant{GetCurrentTransactionStartTimestamp()};
+}
 
 std::pair<TimestampTz, TimestampTz> WatermarkReader::readings_of(Timestamp local) {
   const TimestampTz first = zone_.earliest_at(local);

@@ -14,7 +14,7 @@ namespace late_arrival::capture {
 class WatermarkReader {
  public:
   // It must be made before the table is read.  Stamps without a zone are in `zone`.
-  explicit WatermarkReader(pg::TimeZone zone);
+  WatermarkReader(Oid table, pg::TimeZone zone);
 
   // A condition on the column that lets through every row stamped at `start` or later.  It compares
   // with a constant of the column's own type, which an index or a foreign server can use.

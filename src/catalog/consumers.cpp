@@ -55,6 +55,14 @@ bool has_run_since(TableId consumer, const pg::HeldSnapshot& snapshot) {
          store::run(kLastRun, consumer).column<Time>();
 }
 
+bool has_run_beside_transaction(TableId consumer) {
+  return !store::run(R"(
+      SELECT FROM consumer
+      WHERE consumer_id = $1 AND last_run_at > now() AND NOT is_own_transaction(xmin))",
+                     consumer)
+              .empty();
+}
+
 std::optional<TimestampTz> earliest_run_of(TableId mart) {
   const pg::Result rows = store::run(R"(
       SELECT coalesce(retry_at, last_run_at + every, '-infinity')

@@ -26,6 +26,8 @@ pg::Instant acknowledge(TableId consumer, const std::vector<MarkId>& marks,
 pg::Instant stamp(TableId consumer, const pg::HeldSnapshot& snapshot);
 // Whether a run has committed that the snapshot does not see.
 bool has_run_since(TableId consumer, const pg::HeldSnapshot& snapshot);
+// Whether another transaction has run it since this one began.
+bool has_run_beside_transaction(TableId consumer);
 
 // When the worker may next run the mart.  Nothing if it is run by hand only.
 std::optional<TimestampTz> earliest_run_of(TableId mart);

@@ -11,7 +11,11 @@
 #include "shmem/touched_set.hpp"
 
 extern "C" {
+#include "catalog/pg_extension.h"
+#include "catalog/pg_namespace.h"
+#include "catalog/pg_operator.h"
 #include "tcop/deparse_utility.h"
+#include "utils/inval.h"
 }
 
 namespace late_arrival::ddl {
@@ -61,6 +65,17 @@ void follow_attribute(Oid composite, const RenameStmt& rename) {
   }
 }
 
+// Backends keep SQL text that names each dimension's schema, and its keys' types and operators.
+void forget_cached_names() {
+  for (const Oid table : catalog::store::run(R"(
+      SELECT table_oid FROM dimension JOIN located_table ON table_id = dimension_id
+      WHERE table_oid IS NOT NULL)")
+                             .column<Oid>()) {
+    // It may be dropped at this moment.
+    pg::attempt([&] { pg::call(CacheInvalidateRelcacheByRelid, table); });
+  }
+}
+
 }  // namespace
 
 void after_rename(Node* statement) {
@@ -76,6 +91,10 @@ void after_rename(Node* statement) {
       WHERE objid <> 0 AND schema_name IS DISTINCT FROM 'late_arrival_internal')")) {
     const auto catalog = row.get<Oid>(0);
     const auto object = row.get<Oid>(1);
+    if (catalog == NamespaceRelationId || catalog == TypeRelationId ||
+        catalog == OperatorRelationId || catalog == ExtensionRelationId) {
+      forget_cached_names();
+    }
     if (catalog == RelationRelationId && row.get<std::int32_t>(2) == 0) {
       const Pointer command = DatumGetPointer(row.get<pg::Value>(3).datum);
       follow_table(object, *reinterpret_cast<const CollectedCommand*>(command));

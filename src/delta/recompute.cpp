@@ -24,10 +24,11 @@ bool sorts_rows(const analysis::Aggregation& aggregation) {
 // A query that we derive may fail where the mart's own does not: on a row that has since been
 // corrected, or by meeting a row before the condition that keeps it out.  If the fault is real, the
 // mart's own query reports it.
-bool succeeds(const std::function<void()>& shortcut) {
+bool succeeds(const mart::MartPlan& plan, const std::function<void()>& shortcut) {
   const std::optional<pg::Error> error = pg::attempt(shortcut);
   if (!error) return true;
-  pg::report(DEBUG1, "rebuilding the pending dates", error->summary());
+  pg::report(DEBUG1, "rebuilding the pending dates",
+             plan.errors().are_shown() ? error->summary() : "");
   return false;
 }
 
@@ -64,7 +65,7 @@ void Recomputation::compute(const DateSet& dates, const DateSet& settled,
 void Recomputation::with_changes(const std::function<void(const ChangedRows&)>& step) const {
   const std::optional<std::size_t> leaf = changed_leaf(plan_, work_, linear_leaves_);
   if (!leaf || catalog::settings::force_rebuild) return;
-  succeeds([&] {
+  succeeds(plan_, [&] {
     const ChangedRows changes{plan_, *leaf, work_, snapshot_};
     if (!changes.dates().empty()) step(changes);
   });
@@ -75,7 +76,8 @@ bool Recomputation::give_all_or_none(const std::function<void(const pg::RowHandl
   const auto& columns = plan_.shape().columns();
   const pg::NamedRows rows{"rows", std::vector<pg::Column>{columns.begin(), columns.end()}};
   const pg::AsRole role = plan_.as_owner();
-  if (!succeeds([&] { select([&](TupleTableSlot& row) { rows.add_row(pg::values_of(row)); }); })) {
+  if (!succeeds(plan_,
+                [&] { select([&](TupleTableSlot& row) { rows.add_row(pg::values_of(row)); }); })) {
     return false;
   }
   rows.for_each(on_row);

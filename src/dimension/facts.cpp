@@ -12,6 +12,7 @@
 #include "dimension/members.hpp"
 #include "pg/memory.hpp"
 #include "pg/operators.hpp"
+#include "pg/private_errors.hpp"
 #include "pg/query.hpp"
 #include "pg/table_cache.hpp"
 #include "pg/trigger.hpp"
@@ -102,20 +103,26 @@ class BoundLink {
   Members members_;
 };
 
-using BoundLinks = std::vector<BoundLink>;
+struct BoundLinks {
+  // Every linked dimension.  One that has been dropped has no link until it is replaced.
+  std::vector<TableId> dimensions;
+  std::vector<BoundLink> links;
+};
 
-// A link to a dimension that has been dropped waits for its replacement.
-BoundLinks load_bound_links(Oid oid) {
-  BoundLinks bound_links;
+// Each dimension is locked first, since whoever holds it may be replacing its table.
+std::optional<BoundLinks> load_bound_links(Oid oid) {
+  BoundLinks bound;
   const std::optional<catalog::Source> source = catalog::sources::covering(oid);
-  if (!source) return bound_links;
+  if (!source) return bound;
   for (const catalog::DimensionLink& link : catalog::dimensions::links_of(source->id)) {
+    lock_for_lookup(link.dimension);
+    bound.dimensions.push_back(link.dimension);
     const Oid dimension = catalog::tables::oid_of(link.dimension);
     if (const auto table = OidIsValid(dimension) ? table_of(dimension) : nullptr) {
-      bound_links.emplace_back(link, *source, pg::OpenTable{oid, AccessShareLock}, table);
+      bound.links.emplace_back(link, *source, pg::OpenTable{oid, AccessShareLock}, table);
     }
   }
-  return bound_links;
+  return bound;
 }
 
 // For a statement's first row.  It locks every dimension before any placeholder is made, and finds
@@ -123,14 +130,15 @@ BoundLinks load_bound_links(Oid oid) {
 std::shared_ptr<const BoundLinks> bound_links_of(Oid table) {
   static pg::TableCache<BoundLinks> cache;
   const auto is_current = [](const BoundLink& bound) {
-    lock_for_lookup(bound.table().id);
     return table_of(bound.table().oid).get() == &bound.table();
   };
   if (catalog::installation::is_restoring()) return std::make_shared<const BoundLinks>();
-  std::shared_ptr<const BoundLinks> bound_links = cache.find(table);
-  while (!bound_links || !std::ranges::all_of(*bound_links, is_current))
-    bound_links = cache.keep(table, load_bound_links(table));
-  return bound_links;
+  while (true) {
+    std::shared_ptr<const BoundLinks> bound = cache.get(table, load_bound_links);
+    std::ranges::for_each(bound->dimensions, lock_for_lookup);
+    if (std::ranges::all_of(bound->links, is_current) && cache.find(table) == bound) return bound;
+    cache.forget(table);
+  }
 }
 
 const BoundLinks& bound_links_for_statement(FmgrInfo& function, Oid table) {
@@ -156,6 +164,7 @@ std::pair<std::int64_t, std::int64_t> repoint_once(const BoundLink& bound,
                              {"at_tuple", TIDOID},
                              {"member", bound.surrogate() ? bound.surrogate()->type : TEXTOID}}};
 
+  const pg::PrivateErrors errors{source.table, "repoint the facts of table"};
   const AsOwnerOf owner{source.table};
   // Inferring a member writes, which a parallel query may not.
   pg::SettingScope::set("max_parallel_workers_per_gather", "0");
@@ -179,9 +188,12 @@ std::pair<std::int64_t, std::int64_t> repoint_once(const BoundLink& bound,
       "WHERE f.ctid OPERATOR(pg_catalog.=) m.at_tuple AND f.tableoid OPERATOR(pg_catalog.=) "
       "m.in_table",
       facts, pg::quoted(bound.surrogate()->name));
-  return {
-      moves.size(),
-      pg::execute({update.c_str(), pg::HeldSnapshot::latest().get(), false, &moves}).processed()};
+  std::int64_t updated = 0;
+  errors.guard([&] {
+    updated =
+        pg::execute({update.c_str(), pg::HeldSnapshot::latest().get(), false, &moves}).processed();
+  });
+  return {moves.size(), updated};
 }
 
 }  // namespace
@@ -240,7 +252,8 @@ SQL_FUNCTION(resolve_fact) {
 
   Key key;
   for (const BoundLink& bound :
-       bound_links_for_statement(*call.info()->flinfo, RelationGetRelid(trigger.tg_relation))) {
+       bound_links_for_statement(*call.info()->flinfo, RelationGetRelid(trigger.tg_relation))
+           .links) {
     if (is_update && bound.is_unaffected(trigger.tg_trigslot, row)) continue;
     key.clear();
     for (const Column& column : bound.key()) key.push_back(pg::value_in(row, column));

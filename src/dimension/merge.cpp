@@ -198,12 +198,16 @@ void require_mergeable(const Table& table) {
 
 SQL_FUNCTION(merge_dimension) {
   catalog::installation::require_ready("late_arrival.merge_dimension()");
-  const Table table{catalog::dimensions::require(call.required<Oid>(0))};
+  const catalog::Dimension named = catalog::dimensions::require(call.required<Oid>(0));
+  require_mergeable(Table{named});
+  pg::lock_table(named.table, RowExclusiveLock);
+  lock_for_remapping(named.id);
+
+  // Whoever held those locks may have tracked it in another way.
+  const Table table{catalog::dimensions::require(named.table)};
   require_mergeable(table);
   const MergeStatements statements{table, call.required<Oid>(1), call.optional<std::string>(2),
                                    call.optional<std::string>(3)};
-  pg::lock_table(table.oid, RowExclusiveLock);
-  lock_for_remapping(table.id);
 
   Deferral remapped{table.id, {}};
   MergeCounts counts;

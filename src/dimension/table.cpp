@@ -9,6 +9,10 @@
 #include "pg/table_cache.hpp"
 #include "pg/time_zone.hpp"
 
+extern "C" {
+#include "storage/lmgr.h"
+}
+
 namespace late_arrival::dimension {
 namespace {
 
@@ -30,6 +34,13 @@ void require_types_kept(const Table& table) {
   if (table.valid_to)
     require(table.valid_to->type == table.valid_from->type, *table.valid_to,
             "the type of valid_from");
+}
+
+// The configuration names columns, so it is read once the lock keeps them from being renamed.
+std::optional<Table> load_table(Oid table) {
+  pg::call(LockRelationOid, table, AccessShareLock);
+  const std::optional<catalog::Dimension> dimension = catalog::dimensions::of_table(table);
+  return dimension ? std::optional<Table>{*dimension} : std::nullopt;
 }
 
 }  // namespace
@@ -94,9 +105,7 @@ pg::Value Table::key_json(std::span<const pg::Value> key) const {
 std::shared_ptr<const Table> table_of(Oid table) {
   static pg::TableCache<Table> cache;
   if (catalog::installation::is_restoring()) return nullptr;
-  if (std::shared_ptr<const Table> known = cache.find(table)) return known;
-  const std::optional<catalog::Dimension> dimension = catalog::dimensions::of_table(table);
-  return dimension ? cache.keep(table, Table{*dimension}) : nullptr;
+  return cache.get(table, load_table);
 }
 
 AsOwnerOf::AsOwnerOf(Oid table)

@@ -29,10 +29,10 @@ TimestampTz change_between(pg::TimeZone& zone, TimestampTz before, TimestampTz a
 
 }  // namespace
 
-OriginClock::OriginClock(const catalog::FeedConfig& config, pg::DateType type)
+OriginClock::OriginClock(const catalog::FeedConfig& config, Oid origin, pg::DateType type)
     : type_{type},
       zone_{pg::TimeZone::named(config.time_zone)},
-      reader_{zone_},
+      reader_{origin, zone_},
       overlap_{config.overlap},
       credible_until_{shifted(timestamptz_pl_interval, pg::clock_now(), overlap_)} {}
 

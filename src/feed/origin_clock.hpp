@@ -15,7 +15,7 @@ namespace late_arrival::feed {
 class OriginClock {
  public:
   // It must be made before the origin is read.
-  OriginClock(const catalog::FeedConfig& config, pg::DateType type);
+  OriginClock(const catalog::FeedConfig& config, Oid origin, pg::DateType type);
 
   // A condition on the column, true for each row written since the watermark less the overlap.
   std::string is_recent(const std::string& column, pg::Instant watermark);

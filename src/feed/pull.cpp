@@ -42,7 +42,7 @@ class Pull {
         mapping_{origin, target, feed.config.key},
         width_{static_cast<int>(mapping_.columns().size())},
         modified_{modification_column(origin, feed.config.modified_at)},
-        clock_{feed.config, modified_.second} {
+        clock_{feed.config, origin.oid(), modified_.second} {
     mapping_.require([&](const pg::TableColumn& column) {
       return std::ranges::count(feed.config.columns, column.name) > 0;
     });

@@ -111,6 +111,22 @@ Backlog read(TableId consumer, const pg::HeldSnapshot& snapshot) {
   return backlog;
 }
 
+std::vector<MarkId> touches_of(TableId source, const pg::HeldSnapshot& snapshot) {
+  return catalog::store::run_at(snapshot, R"(
+      SELECT mark_id FROM journal
+      WHERE source_id = $1 AND kind IN ('touch', 'partition_removed') ORDER BY 1)",
+                                source)
+      .column<MarkId>();
+}
+
+std::vector<MarkId> touches_before_transaction() {
+  return catalog::store::run(R"(
+      SELECT mark_id FROM journal
+      WHERE source_id = ANY (ARRAY(SELECT source_id FROM source WHERE overlap IS NOT NULL))
+        AND kind IN ('touch', 'partition_removed') AND last_written_at < now())")
+      .column<MarkId>();
+}
+
 // Our own uncommitted marks stay, for a consumer that subscribes before we commit.
 std::vector<MarkId> fold_marks(TableId source, bool may_condense,
                                const pg::HeldSnapshot& snapshot) {

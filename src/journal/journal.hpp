@@ -80,6 +80,11 @@ struct Backlog {
 
 Backlog read(TableId consumer, const pg::HeldSnapshot& snapshot);
 
+// The marks that stand for changes which no poll finds: touches, and partitions that went.
+std::vector<MarkId> touches_of(TableId source, const pg::HeldSnapshot& snapshot);
+// Those of all polled sources that were made before this transaction began, and have committed.
+std::vector<MarkId> touches_before_transaction();
+
 // Tidying's work on one source: see journal/tidy.hpp.  Gives the batches of the dimension marks
 // that it deleted.
 std::vector<MarkId> fold_marks(TableId source, bool may_condense, const pg::HeldSnapshot& snapshot);

@@ -180,7 +180,8 @@ std::vector<TableId> marts_using(Oid catalog, Oid object) {
         SELECT p.oid, p.proname
         FROM callers c
         JOIN pg_proc p ON p.oid >= $5 AND p.provolatile = 'i'
-          AND lower(p.prosrc) ~ ('(^|\W)' || regexp_replace(lower(c.proname), '\W', '.', 'g') || '(\W|$)')
+          AND lower(p.prosrc COLLATE "C")
+              ~ ('(^|\W)' || regexp_replace(lower(c.proname COLLATE "C"), '\W', '.', 'g') || '(\W|$)')
       ), used(classid, objid) AS (
         VALUES ($1, $2)
         UNION

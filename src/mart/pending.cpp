@@ -10,7 +10,8 @@ PendingWork pending_work(const MartPlan& plan, const pg::HeldSnapshot& snapshot)
     pg::check_for_interrupts();
     std::optional<DateSet> dates;
     if (mark.kind == ChangeKind::dimension && !mark.batches.empty() && mark.days == kAllDays) {
-      dates = dates_of_members(plan, mark.source, mark.batches, snapshot);
+      plan.errors().guard(
+          [&] { dates = dates_of_members(plan, mark.source, mark.batches, snapshot); });
     }
     work.causes.push_back({mark, dates ? *dates : plan.dates_affected(mark.source, mark.dates())});
     work.dates.add(work.causes.back().dates);

@@ -130,7 +130,10 @@ std::vector<Oid> tables_of(const std::vector<Leaf>& leaves) {
 }
 
 MartPlan::MartPlan(catalog::Mart mart)
-    : mart_{require_table(std::move(mart))}, shape_{mart_}, owner_{pg::owner_of(mart_.table)} {
+    : mart_{require_table(std::move(mart))},
+      shape_{mart_},
+      owner_{pg::owner_of(mart_.table)},
+      errors_{mart_.table, "compute mart"} {
   Query* stored = definition::load(mart_.id);
   if (stored == nullptr) {
     throw broken(
@@ -261,7 +264,7 @@ void MartPlan::select(Query* query, const DateSet& dates, const pg::HeldSnapshot
   const auto if_wanted = [&](TupleTableSlot& row) {
     if (dates.contains(shape_.date_of(row))) on_row(row);
   };
-  pg::run_select(query, snapshot.get(), if_wanted, named_rows);
+  errors_.guard([&] { pg::run_select(query, snapshot.get(), if_wanted, named_rows); });
 }
 
 }  // namespace late_arrival::mart

@@ -10,6 +10,7 @@
 #include "core/date_map.hpp"
 #include "mart/inputs.hpp"
 #include "mart/shape.hpp"
+#include "pg/private_errors.hpp"
 #include "pg/session.hpp"
 
 namespace late_arrival::mart {
@@ -70,6 +71,9 @@ class MartPlan {
 
   [[nodiscard]] pg::AsRole as_owner() const { return {owner_, mart_.config.time_zone}; }
 
+  // For work on the rows of its tables, on behalf of the role that made the plan.
+  [[nodiscard]] const pg::PrivateErrors& errors() const { return errors_; }
+
   // A copy of the query, whose columns are those of the shape and whose scans are the leaves.
   [[nodiscard]] Query* query() const;
   // Makes a query with those scans read only what the dates need.  It can still give rows of other
@@ -93,6 +97,7 @@ class MartPlan {
   catalog::Mart mart_;
   Shape shape_;
   Oid owner_;
+  pg::PrivateErrors errors_;
   Query* query_ = nullptr;
   std::vector<Leaf> leaves_;
 };

@@ -1,6 +1,9 @@
 #include "pg/query.hpp"
 
+#include "core/scoped_value.hpp"
 #include "pg/nodes.hpp"
+#include "pg/pushdown.hpp"
+#include "pg/session.hpp"
 
 extern "C" {
 #include "executor/executor.h"
@@ -61,6 +64,8 @@ Query* rewrite(Query* query) {
 }
 
 Query* prepare_select(const std::string& text) {
+  const SettingScope reading;
+  SettingScope::pin_syntax();
   return rewrite(analyse(linitial_node(RawStmt, parse(text)), text));
 }
 
@@ -103,7 +108,10 @@ Query* select_from(RangeTblEntry* entry, const std::vector<Node*>& outputs, Node
   });
 }
 
+// The hook is for statements that the executor has begun.  pgaudit's, for one, reads the state that
+// its ExecutorStart hook left.  It is still called for each query that a run executes.
 void require_privileges(Query* query) {
+  const ScopedValue<ExecutorCheckPerms_hook_type> no_hook{ExecutorCheckPerms_hook, nullptr};
   for (const Node* node : all_nodes(query)) {
     const Query* level = NODE_AS(Query, node);
     if (level == nullptr) continue;
@@ -121,9 +129,13 @@ void run_select(Query* query, Snapshot snapshot, const RowHandler& on_row,
   RowReceiver receiver{on_row};
   QueryEnvironment* environment = environment_with(named_rows);
 
+  call(PushActiveSnapshot, snapshot);
+  PlannedStmt* plan = nullptr;
+  {
+    const DomainPushdown pushdown;
+    plan = call(pg_plan_query, query, kLabel, CURSOR_OPT_PARALLEL_OK, nullptr);
+  }
   call([&] {
-    PushActiveSnapshot(snapshot);
-    PlannedStmt* plan = pg_plan_query(query, kLabel, CURSOR_OPT_PARALLEL_OK, nullptr);
     QueryDesc* execution = CreateQueryDesc(plan, kLabel, snapshot, InvalidSnapshot, receiver.get(),
                                            nullptr, environment, 0);
     ExecutorStart(execution, 0);

@@ -2,7 +2,12 @@
 
 extern "C" {
 #include "catalog/namespace.h"
+#include "parser/parse_expr.h"
+#include "parser/parser.h"
+#include "utils/array.h"
+#include "utils/builtins.h"
 #include "utils/guc.h"
+#include "utils/xml.h"
 }
 
 namespace late_arrival::pg {
@@ -20,6 +25,15 @@ void SettingScope::pin_search_path() {
   if (kPath != namespace_search_path) set("search_path", kPath.c_str());
 }
 
+// Most statements of ours come through here, and these are nearly always at their defaults.
+void SettingScope::pin_syntax() {
+  if (!standard_conforming_strings) set("standard_conforming_strings", "on");
+  if (!Array_nulls) set("array_nulls", "on");
+  if (quote_all_identifiers) set("quote_all_identifiers", "off");
+  if (Transform_null_equals) set("transform_null_equals", "off");
+  if (xmloption != XMLOPTION_CONTENT) set("xmloption", "content");
+}
+
 void SettingScope::pin_formats(const std::string& time_zone) {
   set("timezone", time_zone.c_str());
   set("datestyle", "ISO, MDY");
@@ -30,6 +44,7 @@ void SettingScope::pin_formats(const std::string& time_zone) {
 
 AsRole::AsRole(Oid role) {
   SettingScope::pin_search_path();
+  SettingScope::pin_syntax();
   GetUserIdAndSecContext(&previous_role_, &previous_flags_);
   SetUserIdAndSecContext(
       role, previous_flags_ | SECURITY_LOCAL_USERID_CHANGE | SECURITY_RESTRICTED_OPERATION);
@@ -38,7 +53,6 @@ AsRole::AsRole(Oid role) {
 AsRole::AsRole(Oid role, const std::string& time_zone) : AsRole{role} {
   SettingScope::pin_formats(time_zone);
   SettingScope::set("row_security", "off");
-  SettingScope::set("standard_conforming_strings", "on");
 }
 
 AsRole::~AsRole() { SetUserIdAndSecContext(previous_role_, previous_flags_); }

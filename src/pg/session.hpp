@@ -18,6 +18,8 @@ class SettingScope {
   static void set(const char* name, const char* value);
   // Only schemas that superusers write to.
   static void pin_search_path();
+  // Everything else that decides how SQL text is read and written.
+  static void pin_syntax();
   // Everything that decides how a value is read from text or written as text.
   static void pin_formats(const std::string& time_zone);
 
@@ -26,7 +28,7 @@ class SettingScope {
   Cleanup cleanup_;
 };
 
-// Acts as a role, restricted as in REFRESH MATERIALIZED VIEW and with a pinned search_path.
+// Acts as a role, restricted as in REFRESH MATERIALIZED VIEW, with search_path and syntax pinned.
 class AsRole {
  public:
   explicit AsRole(Oid role);

@@ -5,6 +5,7 @@
 
 #include "pg/memory.hpp"
 #include "pg/query.hpp"
+#include "pg/session.hpp"
 
 extern "C" {
 #include "executor/spi.h"
@@ -32,6 +33,8 @@ SPIPlanPtr plan_of(const Statement& statement, std::span<const Value> parameters
   if (statement.keep_plan) {
     if (const auto found = kept.find(statement.text); found != kept.end()) return found->second;
   }
+  const SettingScope reading;
+  SettingScope::pin_syntax();
   std::vector<Oid> types;
   for (const Value parameter : parameters) types.push_back(parameter.type);
   SPIPlanPtr plan = call(SPI_prepare_cursor, statement.text, static_cast<int>(types.size()),

@@ -31,6 +31,11 @@ std::string_view lower_case(const std::string& text) {
   return call(str_tolower, text.data(), text.size(), DEFAULT_COLLATION_OID);
 }
 
+std::string ascii_lower_case(std::string text) {
+  std::ranges::transform(text, text.begin(), pg_ascii_tolower);
+  return text;
+}
+
 List* parents_of(Oid table) {
   const OpenTable inherits{InheritsRelationId, AccessShareLock};
   return call([&] {
@@ -108,18 +113,23 @@ std::vector<TableColumn> OpenTable::match_columns(const std::vector<std::string>
 }
 
 bool OpenTable::has_column_like(const std::string& argument) const {
-  return std::ranges::any_of(columns(), [&](const Column& column) {
-    return lower_case(column.name) == lower_case(argument);
-  });
+  return std::ranges::any_of(
+      columns(), [&](const Column& column) { return differ_in_case_alone(column.name, argument); });
+}
+
+// SQL folds "Visit_ID" to "visit_id" in every locale, but Turkish lowers that I to a dotless one.
+// Turkish words follow the Turkish rule, so either counts.
+bool differ_in_case_alone(const std::string& left, const std::string& right) {
+  return lower_case(ascii_lower_case(left)) == lower_case(ascii_lower_case(right)) ||
+         lower_case(left) == lower_case(right);
 }
 
 std::size_t match_name(const std::string& argument, const std::vector<std::string>& names,
                        const std::string& whose) {
   std::vector<std::size_t> alike;
-  const std::string_view wanted = lower_case(argument);
   for (std::size_t i = 0; i < names.size(); ++i) {
     if (names[i] == argument) return i;
-    if (lower_case(names[i]) == wanted) alike.push_back(i);
+    if (differ_in_case_alone(names[i], argument)) alike.push_back(i);
   }
   if (alike.size() == 1) return alike.front();
   if (alike.empty()) {

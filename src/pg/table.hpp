@@ -65,6 +65,7 @@ class OpenTable {
   Cleanup cleanup_;
 };
 
+bool differ_in_case_alone(const std::string& left, const std::string& right);
 // The position of the name that a user's argument means: the exact one, else the only one that
 // differs in case alone.  `whose` completes the words "column ... of".
 std::size_t match_name(const std::string& argument, const std::vector<std::string>& names,

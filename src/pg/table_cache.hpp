@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <unordered_map>
 
 #include "pg/error.hpp"
@@ -16,21 +17,37 @@ namespace late_arrival::pg {
 template <typename T>
 class TableCache {
  public:
-  TableCache() { call(CacheRegisterRelcacheCallback, forget, PointerGetDatum(this)); }
+  TableCache() { call(CacheRegisterRelcacheCallback, at_invalidation, PointerGetDatum(this)); }
   TableCache(const TableCache&) = delete;
   TableCache& operator=(const TableCache&) = delete;
 
+  // Null if the table has changed since it was loaded.
   [[nodiscard]] std::shared_ptr<const T> find(Oid table) const {
     const auto known = entries_.find(table);
     return known != entries_.end() ? known->second : nullptr;
   }
 
-  std::shared_ptr<const T> keep(Oid table, T value) {
-    return entries_[table] = std::make_shared<const T>(std::move(value));
+  // Calls `load`, which gives an optional T, unless the table is known.
+  //
+  // A load that waits for a lock learns only then that the holder has changed the table, when it
+  // may have read the old configuration already.  So an empty entry stands in during the load.  If
+  // that has been forgotten by the end, the load is repeated.
+  template <typename Load>
+  std::shared_ptr<const T> get(Oid table, const Load& load) {
+    if (std::shared_ptr<const T> known = find(table)) return known;
+    while (true) {
+      check_for_interrupts();
+      entries_.try_emplace(table);
+      std::optional<T> loaded = load(table);
+      if (!entries_.contains(table)) continue;
+      return entries_[table] = loaded ? std::make_shared<const T>(*std::move(loaded)) : nullptr;
+    }
   }
 
+  void forget(Oid table) { entries_.erase(table); }
+
  private:
-  static void forget(Datum self, Oid table) {
+  static void at_invalidation(Datum self, Oid table) {
     auto& entries = reinterpret_cast<TableCache*>(DatumGetPointer(self))->entries_;
     if (OidIsValid(table)) {
       entries.erase(table);

@@ -8,6 +8,7 @@
 #include "finality/rules.hpp"
 #include "finality/stored_totals.hpp"
 #include "journal/journal.hpp"
+#include "mart/health.hpp"
 #include "mart/plan.hpp"
 #include "run/run.hpp"
 #include "update/resume.hpp"
@@ -134,8 +135,10 @@ SQL_FUNCTION(retire) {
   mart::lock_marts(readers);
   for (const TableId id : readers) {
     const catalog::Mart mart = catalog::marts::require(id);
-    finality::require_retirable(mart::MartPlan{mart}, source.id, before);
-    reconcile(mart, {"before retire"});
+    const mart::MartPlan plan{mart};
+    finality::require_retirable(plan, source.id, before);
+    mart::require_watched(plan);
+    plan.errors().guard([&] { reconcile(mart, {"before retire"}); });
   }
 
   catalog::policies::retire(source.id, before);

@@ -4,6 +4,7 @@
 
 #include "capture/batch.hpp"
 #include "capture/poll.hpp"
+#include "capture/remote.hpp"
 #include "catalog/consumers.hpp"
 #include "catalog/installation.hpp"
 #include "delta/recompute.hpp"
@@ -144,11 +145,12 @@ RunSummary reconcile(const catalog::Mart& mart, const RunRequest& request) {
   require_no_open_write(plan);
   for (const catalog::Source& source : plan.polled_sources()) capture::poll(source, mart.id);
   const auto snapshot = pg::HeldSnapshot::of_transaction();
-  const mart::PendingWork work = mart::pending_work(plan, snapshot);
+  mart::PendingWork work = mart::pending_work(plan, snapshot);
   const finality::Overrides overrides = overrides_of(plan, request);
   if (work.empty() && overrides.released.empty()) return summary;
 
   require_tables_as_old_as(plan, snapshot);
+  capture::keep_doubtful_work(mart.id, plan.polled_sources(), work.dates, work.backlog, snapshot);
   run.started_at = catalog::consumers::acknowledge(mart.id, work.backlog.seen, snapshot);
   if (work.dates.empty() && overrides.released.empty()) return summary;
   const pg::ErrorContext context{fmt::format("reconciling mart \"{}\"", mart.name)};

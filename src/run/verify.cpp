@@ -20,7 +20,8 @@ SQL_FUNCTION(verify) {
     if (state.hold || state.is_unpublished) excused.add(date);
   }
   for (const catalog::Source& source : plan.polled_sources()) {
-    const DateSet changed = capture::peek(source, plan.mart().id);
+    DateSet changed;
+    plan.errors().guard([&] { changed = capture::peek(source, plan.mart().id); });
     if (!changed.empty()) excused.add(plan.dates_affected(source.id, changed));
   }
   const DateSet dates = finality::Rules{plan}.unretired(DateSet::everything());

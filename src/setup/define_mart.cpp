@@ -70,7 +70,7 @@ void bind(const catalog::Mart& mart, Query* query, const std::vector<Oid>& table
 
   for (const auto& [input, replaced] : replacements) {
     journal::touch(input, DateSet::everything(), ChangeKind::touch);
-    rebind_readers(input, replaced);
+    rebind_readers(input, replaced, mart.id);
   }
 }
 
@@ -94,11 +94,14 @@ void lock_readers(TableId input) {
   mart::lock_marts(readers);
 }
 
-void rebind_readers(TableId input, const std::optional<catalog::tables::Predecessor>& replaced) {
+void rebind_readers(TableId input, const std::optional<catalog::tables::Predecessor>& replaced,
+                    std::optional<TableId> except) {
   std::optional<mart::definition::Substitution> substitution;
   if (replaced) substitution = {replaced->name, catalog::tables::name_of(input)};
 
-  for (const TableId id : catalog::marts::readers_of(input)) rebind_reader(id, input, substitution);
+  for (const TableId id : catalog::marts::readers_of(input)) {
+    if (id != except) rebind_reader(id, input, substitution);
+  }
 }
 
 void rebind_undefined_readers(TableId input) {

@@ -19,8 +19,9 @@ void unbind(TableId mart);
 // Locks the marts that read an input, directly or through other marts.
 void lock_readers(TableId input);
 // Binds those marts again, after the input was replaced or its dates took on another meaning.  One
-// that cannot be bound is left broken, with a warning.
-void rebind_readers(TableId input, const std::optional<catalog::tables::Predecessor>& replaced);
+// that cannot be bound is left broken, with a warning.  `except` is one that is being bound now.
+void rebind_readers(TableId input, const std::optional<catalog::tables::Predecessor>& replaced,
+                    std::optional<TableId> except = std::nullopt);
 // The same for those alone whose definition went with a column or another object that was dropped.
 void rebind_undefined_readers(TableId input);
 // Takes our triggers off a table whose history has passed to another.

@@ -60,6 +60,12 @@ catalog::DimensionConfig dimension_config_from(const pg::Call& call, const pg::O
                                 pg::call(format_type_be, found.type)))
           .hint(hint);
     }
+    if (found.is_virtual) {
+      throw invalid(
+          table.oid(), ERRCODE_FEATURE_NOT_SUPPORTED,
+          fmt::format("Column \"{}\" is virtual, so triggers cannot read it.", found.name))
+          .hint("Generate it as STORED.");
+    }
     if (std::ranges::count(used, found.name) > 0) {
       throw invalid(table.oid(), ERRCODE_INVALID_PARAMETER_VALUE,
                     fmt::format("Column \"{}\" is named twice.", found.name))

@@ -33,6 +33,15 @@ void require_use_of(const catalog::Dimension& dimension) {
       .hint("Linking needs SELECT on the whole table, and INSERT if it takes placeholders.");
 }
 
+catalog::Source require_linkable(Oid table) {
+  catalog::Source source = catalog::sources::require_tracked(table);
+  if (!source.config.polling) return source;
+  throw pg::Error{
+      ERRCODE_FEATURE_NOT_SUPPORTED,
+      fmt::format("cannot link table \"{}\", which has no triggers", pg::name_of(table).name)}
+      .hint("A mart can join it to a tracked dimension without a link.");
+}
+
 // Takes the source as it was before its links changed.  New triggers would hide that the old ones
 // had missed writes.
 void follow_links(const catalog::Source& before) {
@@ -107,15 +116,9 @@ SQL_FUNCTION(link) {
   catalog::installation::require_ready("late_arrival.link()");
   const auto table = call.required<Oid>(0);
   pg::require_ownership(table);
-  const catalog::Source source = catalog::sources::require_tracked(table);
+  const catalog::Source source = require_linkable(table);
   const catalog::Dimension target = catalog::dimensions::require(call.required<Oid>(1));
   require_use_of(target);
-  if (source.config.polling) {
-    throw pg::Error{
-        ERRCODE_FEATURE_NOT_SUPPORTED,
-        fmt::format("cannot link table \"{}\", which has no triggers", pg::name_of(table).name)}
-        .hint("A mart can join it to a tracked dimension without a link.");
-  }
 
   catalog::DimensionLink link{source.id, target.id, {}, call.optional<std::string>(3)};
   {
@@ -133,8 +136,12 @@ SQL_FUNCTION(link) {
   // With the table's writers shut out, a share of the dimension's lock keeps its members still.
   pg::lock_table(table, ShareRowExclusiveLock);
   dimension::lock_for_lookup(target.id);
+  // Whoever held those locks may have tracked either table in another way.
+  require_use_of(catalog::dimensions::require(target.table));
+  dimension::require_valid(link);
+  const catalog::Source locked = require_linkable(table);
   catalog::dimensions::save(link);
-  follow_links(source);
+  follow_links(locked);
   dimension::repoint(link);
   return pg::kVoid;
 }

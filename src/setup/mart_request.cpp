@@ -100,7 +100,7 @@ std::optional<std::string> refreshed_column_from(const pg::Call& call, const Mar
   std::optional<std::string> name = call.optional<std::string>(5);
   if (!name) return name;
   const auto is_meant = [&](const pg::Column& column) {
-    return pg_strcasecmp(column.name.c_str(), name->c_str()) == 0;
+    return pg::differ_in_case_alone(column.name, *name);
   };
   if (name->empty() || name->size() >= NAMEDATALEN ||
       std::ranges::any_of(mart::definition::columns_of(request.query), is_meant)) {

@@ -2,6 +2,7 @@
 
 #include "capture/classified.hpp"
 #include "capture/poll.hpp"
+#include "capture/remote.hpp"
 #include "capture/watch.hpp"
 #include "catalog/dimensions.hpp"
 #include "catalog/installation.hpp"
@@ -225,7 +226,10 @@ SQL_FUNCTION(touch) {
   pg::require_ownership(table);
   const std::optional<catalog::Source> joined = catalog::sources::of_table(table);
   const catalog::Source source = joined ? *joined : catalog::sources::require_tracked(table);
-  journal::touch(source.id, DateSet{call.days(1, 2)}, ChangeKind::touch);
+  const DateSet dates{call.days(1, 2)};
+  journal::touch(source.id, dates, ChangeKind::touch);
+  if (source.config.polling && capture::is_remote(table))
+    capture::touch_again_at_commit(source.id, dates);
   return pg::kVoid;
 }
 
