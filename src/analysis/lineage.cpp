@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "analysis/date_expression.hpp"
+#include "analysis/formulas.hpp"
 #include "analysis/grouping.hpp"
 #include "analysis/joins.hpp"
 #include "analysis/windows.hpp"
@@ -20,10 +21,17 @@ namespace {
 struct Path {
   DateMap map;
   std::string obstacle;
+  bool mixes_dates = false;
 
-  [[nodiscard]] Path from(const DateMap& inner) const { return {inner.then(map), obstacle}; }
+  [[nodiscard]] Path from(const DateMap& inner) const {
+    return {inner.then(map), obstacle, mixes_dates};
+  }
   void block(const char* reason) {
     if (obstacle.empty()) obstacle = reason;
+  }
+  void mix(const char* reason) {
+    block(reason);
+    mixes_dates = true;
   }
 };
 
@@ -59,13 +67,13 @@ Oid table_of(const RangeTblEntry& entry) {
 
 class Tracer {
  public:
-  explicit Tracer(const pg::TimeZone& zone) : zone_{zone} {}
+  Tracer(const pg::TimeZone& zone, Formulas formulas) : zone_{zone}, formulas_{formulas} {}
 
   void trace_output(Query* query, AttrNumber output, Path path) {
     pg::call(check_stack_depth);
     const TargetEntry* target = pg::call(get_tle_by_resno, query->targetList, output);
     if (target == nullptr) return;
-    if (has_limit(*query)) path.block("LIMIT or OFFSET chooses among the rows of all dates");
+    if (has_limit(*query)) path.mix("LIMIT or OFFSET chooses among the rows of all dates");
     if (query->setOperations != nullptr) {
       trace_branches(query, query->setOperations, output, pg::type_of(target->expr), path);
       return;
@@ -76,10 +84,11 @@ class Tracer {
       path.block("a grouping set adds up all dates");
     }
     if (query->hasDistinctOn && !is_distinct_on(query, chain, zone_)) {
-      path.block("DISTINCT ON chooses among the rows of all dates");
+      path.mix("DISTINCT ON chooses among the rows of all dates");
     }
     const std::optional<std::size_t> below_windows = add_window_reach(query, chain, zone_);
-    if (!below_windows) path.block("a window function reads across all dates");
+    if (!below_windows) path.mix("a window function reads across all dates");
+    if (formulas_ == Formulas::included) end_with_formula(chain, below_windows.value_or(0), zone_);
 
     // What lies outside a window's link is not a function of one joined row.
     const auto first = chain.begin() + static_cast<std::ptrdiff_t>(below_windows.value_or(0));
@@ -169,14 +178,18 @@ class Tracer {
     if (column == nullptr || column->varlevelsup != 0 || column->varattno <= 0) return;
     const RangeTblEntry* entry = rt_fetch(column->varno, query->rtable);
     if (const Oid table = table_of(*entry); OidIsValid(table)) {
-      origins_.push_back(
-          {{query, column->varno, table}, column->varattno, path.map, path.obstacle});
+      origins_.push_back({{query, column->varno, table},
+                          column->varattno,
+                          path.map,
+                          path.obstacle,
+                          path.mixes_dates});
     } else if (entry->rtekind == RTE_SUBQUERY) {
       trace_output(entry->subquery, column->varattno, path);
     }
   }
 
   const pg::TimeZone& zone_;
+  Formulas formulas_;
   std::vector<Origin> origins_;
 };
 
@@ -242,8 +255,9 @@ std::vector<TableReference> scans_of(Query* query) {
   return scans;
 }
 
-std::vector<Origin> origins_of(Query* query, AttrNumber output, const pg::TimeZone& zone) {
-  Tracer tracer{zone};
+std::vector<Origin> origins_of(Query* query, AttrNumber output, const pg::TimeZone& zone,
+                               Formulas formulas) {
+  Tracer tracer{zone, formulas};
   tracer.trace_output(query, output, {});
   return tracer.take();
 }

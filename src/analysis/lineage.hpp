@@ -32,7 +32,12 @@ struct Origin {
   DateMap map;
   // What keeps the map from being a proof, if anything does.
   std::string obstacle;
+  // Whether rows of any other date can change a date's result, as with LIMIT.
+  bool mixes_dates;
 };
+
+// Whether maps may hold formulas, and so be no proof: see analysis/formulas.hpp.
+enum class Formulas : bool { excluded, included };
 
 // Gives each use of a WITH query its own copy, so that each can be restricted on its own terms.
 void inline_ctes(Query* query);
@@ -42,6 +47,7 @@ void seal_views(Query* query, const std::function<bool(Oid view)>& is_source);
 
 // Both need a rewritten query whose WITH queries are inlined.
 std::vector<TableReference> scans_of(Query* query);
-std::vector<Origin> origins_of(Query* query, AttrNumber output, const pg::TimeZone& zone);
+std::vector<Origin> origins_of(Query* query, AttrNumber output, const pg::TimeZone& zone,
+                               Formulas formulas);
 
 }  // namespace late_arrival::analysis

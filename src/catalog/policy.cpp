@@ -1,5 +1,6 @@
 #include "catalog/policy.hpp"
 
+#include "catalog/installation.hpp"
 #include "catalog/store.hpp"
 
 namespace late_arrival::catalog::policies {
@@ -25,6 +26,11 @@ Policy of_mart(TableId mart) {
   const auto on = row.get<std::vector<Day>>(8);
   for (std::size_t i = 0; i < from.size(); ++i)
     policy.finality.reopenings.push_back({from[i], on.at(i)});
+
+  if (!installation::is_current()) return policy;
+  const auto period = store::run("SELECT period FROM policy WHERE mart_id = $1", mart)
+                          .scalar<std::optional<Interval>>();
+  if (period) policy.options.period = Period{period->month, period->day};
   return policy;
 }
 
@@ -45,6 +51,11 @@ void save(TableId mart, const Policy& policy) {
              mart, policy.finality.horizon, options.past_horizon == PastHorizon::hold,
              options.publish == Publish::always, options.expected_scopes, options.closed_through,
              policy.finality.closed_through, policy.finality.aged_through, from, on);
+  if (const std::optional<Period> period = options.period) {
+    store::run(
+        "UPDATE policy SET period = make_interval(months => $2, days => $3) WHERE mart_id = $1",
+        mart, period->months, period->days);
+  }
 }
 
 Day retired_before(TableId source) {

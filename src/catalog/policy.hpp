@@ -19,6 +19,7 @@ struct PolicyOptions {
   std::optional<Day> closed_through;
   Publish publish = Publish::always;
   std::int32_t expected_scopes = 1;
+  std::optional<Period> period = {};
 
   bool operator==(const PolicyOptions&) const = default;
 };

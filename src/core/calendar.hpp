@@ -59,6 +59,19 @@ Day add_months(Day day, std::int64_t months);
 Day first_of(Bucket bucket, Day day);
 Day last_of(Bucket bucket, Day day);
 
+// A length of time in whole months and days.
+struct Period {
+  std::int32_t months;
+  std::int32_t days;
+
+  [[nodiscard]] Day last_day_from(Day first) const { return add_months(first, months) + days - 1; }
+  // The earliest day from which it could last until `last`, or a few days before that.
+  [[nodiscard]] Day earliest_start_for(Day last) const {
+    return add_months(last + 1 - days, -months);
+  }
+  bool operator==(const Period&) const = default;
+};
+
 // Integer date keys have eight digits: 20240312.
 inline constexpr std::int64_t kFirstDateKey = 1000'01'01;
 inline constexpr std::int64_t kLastDateKey = 9999'12'31;

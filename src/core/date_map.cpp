@@ -1,6 +1,7 @@
 #include "core/date_map.hpp"
 
 #include <algorithm>
+#include <array>
 
 namespace late_arrival::inline core {
 namespace {
@@ -94,6 +95,64 @@ DateSet backward(const step::ParseKey& /*parse*/, DateSet dates) {
   return dates;
 }
 
+DateSet forward(const step::Lasts& lasts, const DateSet& dates) {
+  return each_range(dates, [&](DayRange range) {
+    return DayRange{lasts.period.earliest_start_for(range.first), range.last};
+  });
+}
+
+DateSet backward(const step::Lasts& lasts, const DateSet& dates) {
+  return each_range(dates, [&](DayRange range) {
+    return DayRange{range.first, lasts.period.last_day_from(range.last)};
+  });
+}
+
+std::array<BusinessDate, 2> dates_of(const step::Formula& formula, Day day) {
+  const auto [at_midnight, at_noon] = formula.evaluate(day);
+  return {formula.is_by_noon ? at_noon : at_midnight, at_noon};
+}
+
+DateSet forward(const step::Formula& formula, const DateSet& dates) {
+  if (!dates.can_be_listed() || dates.has_undated()) return DateSet::everything();
+  DateSet result;
+  for (const BusinessDate day : dates.listed_dates()) {
+    for (const BusinessDate date : dates_of(formula, day.value())) result.add(date);
+  }
+  return result;
+}
+
+// A formula that is still short of the range after a century is taken never to pass it.
+DateSet backward(const step::Formula& formula, const DateSet& dates) {
+  constexpr std::int64_t kDaysToTry = 400;
+  return each_range(dates, [&](DayRange range) {
+    if (!range.can_be_listed()) return DateSet{kAllDays};
+    DateSet days;
+    Day last_to_try = range.last + kDaysToTry;
+    for (Day day = range.first - kDaysToTry; day <= last_to_try; day = day + 1) {
+      if (!is_finite(day) || day - range.last > DayRange::kMaxListedDays) {
+        days.add(DayRange{day, kOpenEnd});
+        break;
+      }
+      for (const BusinessDate date : dates_of(formula, day)) {
+        if (!date || *date > range.last) continue;
+        last_to_try = std::max(last_to_try, day + kDaysToTry);
+        if (*date >= range.first) days.add(day);
+      }
+    }
+    return days;
+  });
+}
+
+bool is_doubt(const Step& step) {
+  const auto* add = std::get_if<step::AddDays>(&step);
+  return add != nullptr && add->least != add->most;
+}
+
+Step by_noon(Step step) {
+  if (auto* formula = std::get_if<step::Formula>(&step)) formula->is_by_noon = true;
+  return step;
+}
+
 bool is_spread(const Step& step) {
   return std::holds_alternative<step::Spread>(step) ||
          std::holds_alternative<step::SpreadInBucket>(step);
@@ -138,19 +197,36 @@ std::optional<DateMap> DateMap::shifted_back() const {
   return map;
 }
 
-DayRange DateMap::period_of(Day mart_date) const {
-  DateMap nominal;
-  std::ranges::remove_copy_if(steps_, std::back_inserter(nominal.steps_), is_spread);
-  const std::vector<DayRange> days = nominal.preimage(DateSet{mart_date}).covering_ranges(1);
-  return days.empty() ? DayRange{mart_date, mart_date} : days.front();
+Day DateMap::last_day_feeding(Day mart_date, Overlap overlap) const {
+  DateMap ahead;
+  for (const Step& step : steps_) {
+    if (const auto* spread = std::get_if<step::Spread>(&step)) {
+      ahead.steps_.emplace_back(step::Spread{spread->earlier.value_or(0), 0});
+    } else if (overlap == Overlap::counts) {
+      ahead.steps_.push_back(step);
+    } else if (!is_doubt(step)) {
+      ahead.steps_.push_back(by_noon(step));
+    }
+  }
+  const std::vector<Day> lasts = ahead.preimage(DateSet{mart_date}).lasts();
+  return lasts.empty() ? mart_date : std::max(mart_date, lasts.back());
 }
+
+bool DateMap::looks_ahead_without_bound() const {
+  return std::ranges::any_of(steps_, [](const Step& step) {
+    const auto* spread = std::get_if<step::Spread>(&step);
+    return spread != nullptr && !spread->earlier;
+  });
+}
+
+bool DateMap::has_doubt() const { return std::ranges::any_of(steps_, is_doubt); }
 
 DateMap DateMap::nominal() const {
   DateMap nominal;
-  std::ranges::remove_copy_if(steps_, std::back_inserter(nominal.steps_), [](const Step& step) {
-    const auto* add = std::get_if<step::AddDays>(&step);
-    return is_spread(step) || (add != nullptr && add->least != add->most);
-  });
+  for (const Step& step : steps_) {
+    if (is_spread(step) || is_doubt(step) || std::holds_alternative<step::Lasts>(step)) continue;
+    nominal.steps_.push_back(by_noon(step));
+  }
   return nominal;
 }
 

@@ -8,6 +8,7 @@
 
 #include <boost/container/small_vector.hpp>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <variant>
 
@@ -49,10 +50,32 @@ struct SpreadInBucket {
 // Reads an integer as a date, which may give a day to a key that counts as undated.
 struct ParseKey {};
 
+// The two steps below are for finality alone.
+
+// Each date stands for a period that begins on it, as create_mart() was told.
+struct Lasts {
+  Period period;
+};
+
+// An expression that is evaluated instead of understood, such as make_date(year, month, 1).  It is
+// tried on days up to a year beyond the last that mattered, which is good evidence but no proof.
+struct Formula {
+  struct Dates {
+    BusinessDate at_midnight;
+    BusinessDate at_noon;
+  };
+  std::function<Dates(Day)> evaluate;
+  bool is_by_noon = false;
+};
+
 }  // namespace step
 
 using Step = std::variant<step::AddDays, step::AddMonths, step::Truncate, step::Spread,
-                          step::SpreadInBucket, step::ParseKey>;
+                          step::SpreadInBucket, step::ParseKey, step::Lasts, step::Formula>;
+
+// Whether a source day feeds a mart date that only its first hours belong to.  That happens when a
+// query moves to another time zone, or ends its day at 04:00.
+enum class Overlap : std::uint8_t { counts, is_ignored };
 
 class DateMap {
  public:
@@ -68,8 +91,12 @@ class DateMap {
   // The map from mart dates back to source dates, if this one only shifts them.
   [[nodiscard]] std::optional<DateMap> shifted_back() const;
 
-  // The source days that a mart date stands for, leaving aside what windows bring in.
-  [[nodiscard]] DayRange period_of(Day mart_date) const;
+  // The last source day that can feed a mart date, and never one before the date.  A window that
+  // looks ahead without a bound is left aside, since it has no last day.
+  [[nodiscard]] Day last_day_feeding(Day mart_date, Overlap overlap) const;
+  [[nodiscard]] bool looks_ahead_without_bound() const;
+  // Whether it allows for more days than a row can really become.
+  [[nodiscard]] bool has_doubt() const;
   // The map as its author meant it: without windows, or the widening that doubt called for.
   [[nodiscard]] DateMap nominal() const;
   [[nodiscard]] Bucket coarsest_bucket() const;

@@ -28,6 +28,11 @@ struct Finality {
     return is_closed(period_end) || is_past_horizon(period_end, today);
   }
 
+  // Whether any period can be final, now or in time.
+  [[nodiscard]] bool applies() const {
+    return horizon || closed_through != kOpenStart || aged_through != kOpenStart;
+  }
+
   // What is final stays final.
   void set_horizon(std::optional<std::int32_t> days, Day today);
   void reopen(Day from, Day today);

@@ -15,6 +15,10 @@ struct Verdict {
   DateState state;
   // The date is past its horizon, and the policy says to apply its changes all the same.
   bool restates_final = false;
+  // For a remnant of an earlier query: the mart date that its day now belongs to, and whether a
+  // declared period would take it for longer than that day.
+  BusinessDate period;
+  bool is_own_day = false;
   bool was_published = false;
   // How many of the date's rows differ from the query's.
   std::int64_t changes = 0;

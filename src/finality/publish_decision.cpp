@@ -83,6 +83,12 @@ std::optional<Hold> PublishDecision::hold_for(Day date, const Verdict& verdict,
     return Hold::partition;
   }
   if (rules_.is_closed(date)) return Hold::closed;
+  // A remnant stands for its own day, however long the mart's dates are now declared to last.
+  if (verdict.is_own_day) {
+    const Finality& finality = rules_.policy().finality;
+    if (finality.is_closed(date)) return Hold::closed;
+    if (finality.is_past_horizon(date, plan_.shape().today())) return Hold::horizon;
+  }
 
   // Figures that were never published have not become final by age.
   if (rows.published == 0 && rules_.policy().options.publish == catalog::Publish::when_complete)
@@ -99,15 +105,37 @@ bool PublishDecision::has_held_remnant(Day date) const {
 }
 
 // A query that goes from days to months leaves remnants: rows of days that are no longer mart
-// dates.  While one is held its month is too, or the mart would count that day twice.
-void PublishDecision::hold_periods_of_remnants(const mart::RowsByDate& rows) {
+// dates. Where the query does not show its periods, a remnant is a date that a new query has
+// emptied, and that lies in the declared period of the last date with rows.
+void PublishDecision::find_remnants(const mart::RowsByDate& rows) {
+  if (!rules_.policy().finality.applies() && before_.empty()) return;
+  const auto is_new_query = [](const mart::PendingMark* cause) {
+    return cause->mark.kind == ChangeKind::definition;
+  };
+  BusinessDate last_with_rows;
   for (const auto& [date, counts] : rows) {
-    const std::optional<Hold> hold = verdicts_.at(date).state.hold;
-    if (!hold || counts.actual > 0) continue;
-    const auto period = verdicts_.find(rules_.date_holding(*date));
+    if (counts.actual > 0) last_with_rows = date;
+    if (counts.actual > 0 || !date) continue;
+    Verdict& verdict = verdicts_.at(date);
+    if (const Day holder = rules_.date_holding(*date); holder != *date) {
+      verdict.period = holder;
+    } else if (std::ranges::any_of(verdict.causes, is_new_query) ||
+               (before_.contains(*date) && before_.at(*date).hold)) {
+      const Day earliest = rules_.periods().earliest_declared_start_for(*date);
+      verdict.is_own_day = earliest != *date;
+      if (last_with_rows >= earliest) verdict.period = last_with_rows;
+    }
+  }
+}
+
+// While a remnant is held its period is too, or the mart would count that day twice.
+void PublishDecision::hold_periods_of_remnants() {
+  for (const auto& [date, remnant] : verdicts_) {
+    if (!remnant.state.hold || !remnant.period) continue;
+    const auto period = verdicts_.find(remnant.period);
     if (period == verdicts_.end() || overrides_.released.contains(period->first)) continue;
     DateState& state = period->second.state;
-    if (!state.hold) state = {hold, false, state.is_complete};
+    if (!state.hold) state = {remnant.state.hold, false, state.is_complete};
   }
 }
 
@@ -127,6 +155,7 @@ void PublishDecision::decide(const mart::RowsByDate& rows) {
       undated->second.causes.push_back(&cause);
   }
 
+  find_remnants(rows);
   const catalog::PolicyOptions& options = rules_.policy().options;
   for (auto& [date, verdict] : verdicts_) {
     if (!date) continue;
@@ -143,7 +172,7 @@ void PublishDecision::decide(const mart::RowsByDate& rows) {
                            !verdict.was_published && !state.is_complete && !state.hold &&
                            !overrides_.released.contains(date);
   }
-  hold_periods_of_remnants(rows);
+  hold_periods_of_remnants();
 }
 
 bool PublishDecision::admit(const mart::Change& change) {

@@ -45,7 +45,8 @@ class PublishDecision {
   [[nodiscard]] std::optional<Hold> hold_for(Day date, const Verdict& verdict,
                                              mart::RowCounts rows) const;
   [[nodiscard]] bool has_held_remnant(Day date) const;
-  void hold_periods_of_remnants(const mart::RowsByDate& rows);
+  void find_remnants(const mart::RowsByDate& rows);
+  void hold_periods_of_remnants();
   [[nodiscard]] bool came_past_horizon(Day date, const Verdict& verdict) const;
   [[nodiscard]] std::vector<audit::Cause> causes_of(BusinessDate date,
                                                     const Verdict& verdict) const;

@@ -3,25 +3,10 @@
 #include <algorithm>
 
 #include "catalog/tables.hpp"
+#include "finality/date_states.hpp"
 
 namespace late_arrival::finality {
 namespace {
-
-// The maps from the facts' days to the mart's dates, through any marts in between.
-std::vector<DateMap> maps_from_facts(const mart::MartPlan& plan) {
-  pg::call(check_stack_depth);
-  std::vector<DateMap> maps;
-  for (const mart::Leaf& leaf : plan.leaves()) {
-    if (!leaf.map || !leaf.input) continue;
-    maps.push_back(*leaf.map);
-    if (leaf.input->source) continue;
-    for (const DateMap& below :
-         maps_from_facts(mart::MartPlan{catalog::marts::require(leaf.input->id)})) {
-      maps.push_back(below.then(*leaf.map));
-    }
-  }
-  return maps;
-}
 
 DateSet dates_before(const mart::MartPlan& plan, TableId source, Day boundary) {
   return plan.dates_affected(source, DateSet{DayRange{kOpenStart, boundary - 1}});
@@ -41,27 +26,40 @@ Rules::Rules(const mart::MartPlan& plan)
   }
 }
 
-const std::vector<DateMap>& Rules::periods() const {
-  if (!periods_) periods_ = maps_from_facts(plan_);
+const MartPeriods& Rules::periods() const {
+  if (!periods_) periods_.emplace(plan_, policy_.options.period);
   return *periods_;
 }
 
+// A person who closes 31 March means the mart's own 31 March, even if that runs until 04:00.
 Day Rules::period_end(Day date) const {
-  Day end = date;
-  for (const DateMap& map : periods()) {
-    if (map.coarsest_bucket() != Bucket::day)
-      end = std::max(end, map.nominal().period_of(date).last);
-  }
-  return end;
+  return periods().last_day_feeding(date, Overlap::is_ignored);
 }
 
-Day Rules::date_holding(Day day) const {
-  const auto coarsest = std::ranges::max_element(periods(), {}, &DateMap::coarsest_bucket);
-  if (coarsest == periods().end() || coarsest->coarsest_bucket() == Bucket::day) return day;
-  const DateMap map = coarsest->nominal();
-  if (!map.preimage(DateSet{day}).empty()) return day;
-  const std::vector<DayRange> dates = map.image(DateSet{day}).ranges();
-  return dates.empty() ? day : dates.front().first;
+// Declared periods may differ in length, so the table says which of them had begun by that day.
+Day Rules::first_date_from(Day day) const {
+  if (!is_finite(day)) return day;
+  if (const Day holder = date_holding(day); holder != day) return std::min(holder, day);
+
+  const DayRange candidates{periods().earliest_declared_start_for(day), day};
+  if (candidates.first == day) return day;
+  DateSet dates = deferred_dates(plan_.mart().id, candidates);
+  plan_.read_table(DateSet{candidates}, pg::HeldSnapshot::of_transaction(),
+                   [&](TupleTableSlot& row) { dates.add(plan_.shape().date_of(row)); });
+  const std::vector<Day> lasts = dates.lasts();
+  return !lasts.empty() && period_end(lasts.back()) >= day ? lasts.back() : day;
+}
+
+void Rules::warn_if_periods_in_doubt() const {
+  if (!policy_.finality.applies()) return;
+  const std::optional<std::string>& table = periods().table_in_doubt();
+  if (!table) return;
+  pg::report(
+      WARNING,
+      fmt::format("dates of mart \"{}\" may become final while rows for them still arrive",
+                  plan_.mart().name),
+      fmt::format("Its query does not show the last day of \"{}\" that can feed a date.", *table),
+      "Tell create_mart how long a date lasts, as in period => '1 month' or period => '1 day'.");
 }
 
 // A period never ends before its date, which spares most dates the work.
@@ -71,7 +69,8 @@ bool Rules::is_closed(Day date) const {
 
 bool Rules::is_past_horizon(Day date, Day today) const {
   const Finality& finality = policy_.finality;
-  return finality.is_past_horizon(date, today) && finality.is_past_horizon(period_end(date), today);
+  return finality.is_past_horizon(date, today) &&
+         finality.is_past_horizon(periods().last_day_feeding(date, Overlap::counts), today);
 }
 
 DateSet Rules::unretired(const DateSet& dates) const {

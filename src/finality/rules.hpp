@@ -2,9 +2,9 @@
 #pragma once
 
 #include <optional>
-#include <vector>
 
 #include "catalog/policy.hpp"
+#include "finality/periods.hpp"
 #include "mart/plan.hpp"
 
 namespace late_arrival::finality {
@@ -17,8 +17,13 @@ class Rules {
 
   // The last day of the period that a mart date stands for.
   [[nodiscard]] Day period_end(Day date) const;
-  // The mart date whose period holds the day.
-  [[nodiscard]] Day date_holding(Day day) const;
+  // The mart date whose period holds the day, as far as the query shows.
+  [[nodiscard]] Day date_holding(Day day) const { return periods().date_holding(day); }
+  // The first mart date that a range of days from `day` on takes in.
+  [[nodiscard]] Day first_date_from(Day day) const;
+  // For a mart whose dates can be final.
+  void warn_if_periods_in_doubt() const;
+  [[nodiscard]] const MartPeriods& periods() const;
 
   [[nodiscard]] bool is_closed(Day date) const;
   [[nodiscard]] bool is_past_horizon(Day date, Day today) const;
@@ -31,12 +36,10 @@ class Rules {
   [[nodiscard]] DateSet unretired(const DateSet& dates) const;
 
  private:
-  const std::vector<DateMap>& periods() const;
-
   const mart::MartPlan& plan_;
   catalog::Policy policy_;
   Day first_kept_ = kOpenStart;
-  mutable std::optional<std::vector<DateMap>> periods_;
+  mutable std::optional<MartPeriods> periods_;
 };
 
 // Fails unless each of the mart's dates depends on one side of the boundary alone.

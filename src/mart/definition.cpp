@@ -65,10 +65,8 @@ void require_distinct_names(const Query* query, const std::string& mart) {
   }
 }
 
-}  // namespace
-
-Query* parse(const std::string& text, const std::string& mart,
-             const std::optional<Substitution>& substitution) {
+Query* read_select(const std::string& text, const std::string& mart,
+                   const std::optional<Substitution>& substitution) {
   const List* statements = pg::parse(text);
   if (list_length(statements) != 1) {
     refuse(mart, fmt::format("It has {} statements.", list_length(statements)));
@@ -88,6 +86,27 @@ Query* parse(const std::string& text, const std::string& mart,
   require_distinct_names(query, mart);
   analysis::require_no_clock_literals(query, text, mart);
   return query;
+}
+
+}  // namespace
+
+Query* parse(const std::string& text, const std::string& mart) {
+  return made_explicit(read_select(text, mart, std::nullopt), analysis::LostOperators::keep).query;
+}
+
+// Text that this version stored has no lost operators, so only older text is affected.
+Query* parse_stored(const catalog::Mart& mart, const std::optional<Substitution>& substitution) {
+  return made_explicit(read_select(mart.config.query, mart.name, substitution),
+                       analysis::LostOperators::recover)
+      .query;
+}
+
+Explicit made_explicit(Query* query, analysis::LostOperators lost) {
+  const auto [spelled, had_lost_operator] = analysis::spell_out_operators(query, lost);
+  if (spelled == nullptr) return {query, false};
+  const pg::AsRole pinned{GetUserId()};
+  const std::string text = pg::call(pg_get_querydef, spelled, false);
+  return {pg::analyse(linitial_node(RawStmt, pg::parse(text)), text), had_lost_operator};
 }
 
 std::vector<pg::Column> columns_of(const Query* query) {

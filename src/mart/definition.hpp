@@ -5,19 +5,30 @@
 #include <string>
 #include <vector>
 
+#include "analysis/hidden_operators.hpp"
 #include "catalog/marts.hpp"
 #include "pg/table.hpp"
 
 namespace late_arrival::mart::definition {
 
-// Resolves names and reads literals as the current role and settings do.  With `replaced` and
-// `replacement`, reads the one table wherever the text names the other.
+// Resolves names and reads literals as the current role and settings do.
+Query* parse(const std::string& text, const std::string& mart);
+
+// Reads the one table wherever the text names the other.
 struct Substitution {
   pg::TableName replaced;
   pg::TableName replacement;
 };
-Query* parse(const std::string& text, const std::string& mart,
-             const std::optional<Substitution>& substitution = {});
+// Reads a mart's stored text again.  Call it as the mart's owner.
+Query* parse_stored(const catalog::Mart& mart, const std::optional<Substitution>& substitution);
+
+// The query in a form whose text names every operator: see analysis/hidden_operators.hpp.  It is
+// the same pointer if the query had that form already, as those from the two functions above do.
+struct Explicit {
+  Query* query;
+  bool had_lost_operator;
+};
+Explicit made_explicit(Query* query, analysis::LostOperators lost);
 
 std::vector<pg::Column> columns_of(const Query* query);
 // Text that means the same under any search_path.

@@ -13,11 +13,12 @@
 
 extern "C" {
 #include "parser/parse_coerce.h"
-#include "parser/parse_relation.h"
 }
 
 namespace late_arrival::mart {
 namespace {
+
+constexpr const char* kNoMartDate = "the mart has no date that follows from its business date";
 
 catalog::Mart require_table(catalog::Mart mart) {
   if (!OidIsValid(mart.table)) throw broken(mart, "Its table cannot be found.");
@@ -59,12 +60,7 @@ Query* in_table_form(Query* inner, const catalog::Mart& mart, const Shape& shape
     }
     values.push_back(value);
   }
-  RangeTblEntry* entry = pg::call([&] {
-    Alias* alias = makeAlias("mart", NIL);
-    return addRangeTableEntryForSubquery(make_parsestate(nullptr), inner, alias, false, true)
-        ->p_rte;
-  });
-  return pg::select_from(entry, values, nullptr);
+  return pg::select_from(pg::entry_for(inner, "mart"), values, nullptr);
 }
 
 // Capture takes the day of a timestamptz in its source's zone, and the query in the mart's.
@@ -101,21 +97,22 @@ std::vector<Leaf> leaves_of(Query* expanded) {
     leaf.obstacle = "it has no business date";
     if (leaf.input && leaf.input->date_column) {
       leaf.date_column = pg::call(get_attnum, scan.table, leaf.input->date_column->c_str());
-      leaf.obstacle = "the mart has no date that follows from its business date";
+      leaf.obstacle = kNoMartDate;
     }
     leaves.push_back(leaf);
   }
   return leaves;
 }
 
-void trace(std::vector<Leaf>& leaves, Query* expanded, AttrNumber output,
-           const pg::TimeZone& zone) {
-  for (const analysis::Origin& origin : analysis::origins_of(expanded, output, zone)) {
+void trace(std::vector<Leaf>& leaves, Query* expanded, AttrNumber output, const pg::TimeZone& zone,
+           analysis::Formulas formulas) {
+  for (const analysis::Origin& origin : analysis::origins_of(expanded, output, zone, formulas)) {
     for (Leaf& leaf : leaves) {
       if (leaf.scan != origin.scan || leaf.date_column != origin.column) continue;
       if (leaf.is_proved() || !leaf.input) continue;
       leaf.map = into_zone(leaf, *leaf.input, zone).then(origin.map);
       leaf.obstacle = origin.obstacle;
+      leaf.mixes_dates = origin.mixes_dates;
     }
   }
 }
@@ -147,6 +144,21 @@ MartPlan::MartPlan(catalog::Mart mart)
     trace(leaves_, query_, static_cast<AttrNumber>(*date + 1), shape_.zone());
     join_dimensions(leaves_, query_);
   }
+}
+
+std::vector<Leaf> MartPlan::dated_leaves_with_formulas() const {
+  const std::optional<int> date = shape_.date();
+  if (!date) return {};
+  std::vector<Leaf> dated = leaves_;
+  std::erase_if(dated, [](const Leaf& leaf) { return leaf.date_column == InvalidAttrNumber; });
+  const auto is_exact = [](const Leaf& leaf) { return leaf.map && !leaf.map->has_doubt(); };
+  if (std::ranges::all_of(dated, is_exact)) return dated;
+
+  for (Leaf& leaf : dated) leaf.obstacle = kNoMartDate;
+  const pg::AsRole role = as_owner();
+  trace(dated, query_, static_cast<AttrNumber>(*date + 1), shape_.zone(),
+        analysis::Formulas::included);
+  return dated;
 }
 
 std::vector<Input> MartPlan::inputs() const {

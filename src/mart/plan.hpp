@@ -25,6 +25,8 @@ struct Leaf {
   std::optional<DateMap> map = {};
   // Why a change to the table touches the whole mart, if it does.
   std::string obstacle = {};
+  // Whether its rows can change any date, although the map leads them to one.
+  bool mixes_dates = false;
 
   // For a dimension: the leaf whose rows look it up, and the columns that are equal in both.
   struct Join {
@@ -44,7 +46,8 @@ struct Leaf {
 Query* expand(Query* definition, const std::string& mart);
 std::vector<Leaf> leaves_of(Query* expanded);
 // Works out each leaf's map to an output column.
-void trace(std::vector<Leaf>& leaves, Query* expanded, AttrNumber output, const pg::TimeZone& zone);
+void trace(std::vector<Leaf>& leaves, Query* expanded, AttrNumber output, const pg::TimeZone& zone,
+           analysis::Formulas formulas = analysis::Formulas::excluded);
 std::vector<Oid> tables_of(const std::vector<Leaf>& leaves);
 
 using pg::RowHandler;
@@ -57,6 +60,8 @@ class MartPlan {
   [[nodiscard]] const catalog::Mart& mart() const { return mart_; }
   [[nodiscard]] const Shape& shape() const { return shape_; }
   [[nodiscard]] const std::vector<Leaf>& leaves() const { return leaves_; }
+  // Those that have a business date, with maps that may hold formulas.
+  [[nodiscard]] std::vector<Leaf> dated_leaves_with_formulas() const;
   // Once each, in order of id.
   [[nodiscard]] std::vector<Input> inputs() const;
   [[nodiscard]] std::vector<catalog::Source> polled_sources() const;

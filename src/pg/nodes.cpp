@@ -26,6 +26,22 @@ Node* replace_node(Node* node, void* context) {
   return expression_tree_mutator(node, as_callback(replace_node), context);
 }
 
+Node* rewrite_node(Node* node, void* context) {
+  if (node == nullptr) return nullptr;
+  Node* copy = IsA(node, Query) ? as_node(query_tree_mutator(castNode(Query, node),
+                                                             as_callback(rewrite_node), context, 0))
+                                : expression_tree_mutator(node, as_callback(rewrite_node), context);
+  return enter([&] { return (*static_cast<const std::function<Node*(Node*)>*>(context))(copy); });
+}
+
+Node* flatten_in(Node* node, void* query) {
+#if PG_VERSION_NUM < 160000
+  return flatten_join_alias_vars(static_cast<Query*>(query), node);
+#else
+  return flatten_join_alias_vars(nullptr, static_cast<Query*>(query), node);
+#endif
+}
+
 void collect(Node* node, void* found) {
   auto* list = static_cast<List**>(found);
   *list = lappend(*list, node);
@@ -119,6 +135,19 @@ Node* with_replaced(Node* expression, const std::function<Node*(Node*)>& replace
   return call(replace_node, expression, const_cast<void*>(static_cast<const void*>(&replacement)));
 }
 
+Query* rewritten(Query* query, const std::function<Node*(Node*)>& rewrite) {
+  return castNode(Query, call(rewrite_node, as_node(copy_of(query)),
+                              const_cast<void*>(static_cast<const void*>(&rewrite))));
+}
+
+void flatten_join_columns(Query* query) {
+  Query* original = copy_of(query);
+  call([&] {
+    query_tree_mutator(query, as_callback(flatten_in), original,
+                       QTW_IGNORE_JOINALIASES | QTW_DONT_COPY_QUERY);
+  });
+}
+
 Node* in_ungrouped_terms([[maybe_unused]] Query* query, void* expression) {
   Node* node = copy_of(as_node(expression));
 #if PG_VERSION_NUM >= 180000
@@ -128,11 +157,8 @@ Node* in_ungrouped_terms([[maybe_unused]] Query* query, void* expression) {
 }
 
 Node* in_base_terms(Query* query, void* expression) {
-  Node* ungrouped = in_ungrouped_terms(query, expression);
-#if PG_VERSION_NUM < 160000
-  Node* flat = call(flatten_join_alias_vars, query, ungrouped);
-#else
-  Node* flat = call(flatten_join_alias_vars, nullptr, query, ungrouped);
+  Node* flat = call(flatten_in, in_ungrouped_terms(query, expression), static_cast<void*>(query));
+#if PG_VERSION_NUM >= 160000
   // A column is the same column before and after an outer join.
   for (Node* node : all_nodes(flat)) {
     if (Var* column = NODE_AS(Var, node)) column->varnullingrels = nullptr;

@@ -56,6 +56,11 @@ List* targets_for(const std::vector<Node*>& outputs);
 // A copy of an expression that has no subquery.  Where `replacement` gives a node for one of the
 // expression's, that takes its place.
 Node* with_replaced(Node* expression, const std::function<Node*(Node*)>& replacement);
+// A copy of a query and its subqueries.  `rewrite` gets each node after that node's children, and
+// gives the node to put in its place.
+Query* rewritten(Query* query, const std::function<Node*(Node*)>& rewrite);
+// Makes the query's own level refer to the columns of joined tables, and not to those of the joins.
+void flatten_join_columns(Query* query);
 // An expression of the query, with the columns of its groups replaced by what they stand for.
 Node* in_ungrouped_terms(Query* query, void* expression);
 // An expression of the query, with the columns of joins and groups replaced by what they stand for.

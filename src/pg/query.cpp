@@ -93,6 +93,14 @@ RangeTblEntry* entry_for(const NamedRows& rows) {
   });
 }
 
+RangeTblEntry* entry_for(Query* subquery, const char* alias) {
+  return call([&] {
+    return addRangeTableEntryForSubquery(make_parsestate(nullptr), subquery, makeAlias(alias, NIL),
+                                         false, true)
+        ->p_rte;
+  });
+}
+
 Query* select_from(RangeTblEntry* entry, const std::vector<Node*>& outputs, Node* condition) {
   List* targets = targets_for(outputs);
   return call([&] {

@@ -28,6 +28,7 @@ void run_select(Query* query, Snapshot snapshot, const RowHandler& on_row,
 
 // A range table entry for those rows, which run_select() must then be given.
 RangeTblEntry* entry_for(const NamedRows& rows);
+RangeTblEntry* entry_for(Query* subquery, const char* alias);
 // SELECT <outputs> FROM <entry> WHERE <condition>
 Query* select_from(RangeTblEntry* entry, const std::vector<Node*>& outputs, Node* condition);
 // Fails unless the current role may run the rewritten query.

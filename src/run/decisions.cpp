@@ -82,11 +82,13 @@ SQL_FUNCTION(close_period) {
   }
 
   catch_up(mart, "close_period");
-  if (!force) require_ready_to_close(mart::MartPlan{mart}, through);
+  const mart::MartPlan plan{mart};
+  if (!force) require_ready_to_close(plan, through);
   policy.finality.closed_through = through;
   catalog::policies::save(mart.id, policy);
   record_decision(mart,
                   {call.optional<std::string>(2), {}, audit::Action::close, {kOpenStart, through}});
+  finality::Rules{plan}.warn_if_periods_in_doubt();
 
   // What force left unpublished is held from now on.
   const DateSet deferred = finality::deferred_dates(mart.id, {kOpenStart, through});
@@ -102,14 +104,20 @@ SQL_FUNCTION(reopen) {
   const catalog::Mart mart = mart_to_decide_on(call, "late_arrival.reopen()");
   const std::string reason = reason_from(call, 2, mart);
   const mart::MartPlan plan{mart};
-  const Day first_date = std::min(from, finality::Rules{plan}.date_holding(from));
+  const finality::Rules rules{plan};
+  DateSet reopened;
+  for (const BusinessDate date : finality::held_dates(mart.id, kAllDays).listed_dates()) {
+    if (date && rules.periods().last_day_feeding(*date, Overlap::counts) >= from)
+      reopened.add(date);
+  }
+  // The remnants of a period that reopens come with it.
+  reopened.add(finality::held_dates(mart.id, {rules.first_date_from(from), kOpenEnd}));
 
   catalog::Policy policy = catalog::policies::of_mart(mart.id);
   policy.finality.reopen(from, plan.shape().today());
   catalog::policies::save(mart.id, policy);
   record_decision(mart, {reason, {}, audit::Action::reopen, {from, kOpenEnd}});
-  journal::touch_mart(mart.id, ChangeKind::recheck,
-                      finality::held_dates(mart.id, {first_date, kOpenEnd}));
+  journal::touch_mart(mart.id, ChangeKind::recheck, reopened);
   return pg::kVoid;
 }
 

@@ -203,8 +203,7 @@ SQL_FUNCTION(why_changed) {
   // A broken mart still has its history, with its dates taken as they are.
   pg::attempt([&] {
     const mart::MartPlan plan{mart};
-    if (is_finite(days.first))
-      days.first = std::min(days.first, finality::Rules{plan}.date_holding(days.first));
+    days.first = finality::Rules{plan}.first_date_from(days.first);
   });
 
   const pg::RowWriter rows = call.rows();

@@ -120,8 +120,7 @@ finality::Overrides overrides_of(const mart::MartPlan& plan, const RunRequest& r
   finality::Overrides overrides{request.action == audit::Action::fill, request.is_adoption};
   if (request.action != audit::Action::release) return overrides;
   DayRange days = request.days;
-  if (is_finite(days.first))
-    days.first = std::min(days.first, finality::Rules{plan}.date_holding(days.first));
+  days.first = finality::Rules{plan}.first_date_from(days.first);
   overrides.released = finality::held_dates(plan.mart().id, days);
   return overrides;
 }

@@ -5,6 +5,7 @@
 #include "catalog/installation.hpp"
 #include "catalog/locks.hpp"
 #include "catalog/store.hpp"
+#include "finality/rules.hpp"
 #include "journal/journal.hpp"
 #include "mart/definition.hpp"
 #include "mart/health.hpp"
@@ -71,14 +72,6 @@ void continue_history(const catalog::Mart& mart, const catalog::tables::Predeces
       {"refilled", mart.id,
        fmt::format("mart \"{}\" had final figures when its table was dropped, and starts afresh",
                    mart.name)});
-}
-
-// Changes that are waiting are judged by the policy under which they were made.
-void change_policy(const catalog::Mart& mart, const catalog::PolicyOptions& options) {
-  const std::vector<catalog::Mart> locked = run::lock_runnable({mart.id});
-  for (const catalog::Mart& due : locked) run::reconcile(due, {"create_mart"});
-  apply_policy(mart, options);
-  run::reconcile(mart, {"create_mart"});
 }
 
 catalog::Mart define(MartRequest& request) {
@@ -151,6 +144,10 @@ SQL_FUNCTION(create_mart) {
     if (catalog::marts::save(existing->id, request.config)) shmem::note_schedule_change();
   } else {
     advise(define(request));
+  }
+  const catalog::Mart mart = catalog::marts::require(request.table);
+  if (!request.policy.period && catalog::policies::of_mart(mart.id).finality.applies()) {
+    finality::Rules{mart::MartPlan{mart}}.warn_if_periods_in_doubt();
   }
   return call.result(request.table);
 }

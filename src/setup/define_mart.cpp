@@ -23,7 +23,7 @@ void rebind(catalog::Mart mart, const std::optional<mart::definition::Substituti
   std::vector<mart::Leaf> leaves;
   {
     const pg::AsRole as_owner{pg::owner_of(mart.table), old_zone};
-    query = mart::definition::parse(mart.config.query, mart.name, substitution);
+    query = mart::definition::parse_stored(mart, substitution);
     leaves = mart::leaves_of(mart::expand(query, mart.name));
   }
   mart.config.time_zone = time_zone_of(leaves, mart.name);

@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "analysis/grain.hpp"
+#include "analysis/grouping.hpp"
 #include "mart/definition.hpp"
 #include "pg/nodes.hpp"
 #include "pg/sorter.hpp"
@@ -38,6 +39,16 @@ Positions infer_grain(Query* expanded, const std::string& mart) {
   Positions grain;
   for (const AttrNumber output : *key) grain.push_back(output - 1);
   return grain;
+}
+
+void warn_of_ambiguous_nulls(Query* expanded, const pg::TimeZone& zone, const std::string& mart) {
+  const std::optional<std::string> column = analysis::column_with_ambiguous_nulls(expanded, zone);
+  if (!column) return;
+  pg::report(
+      WARNING, fmt::format("grain of mart \"{}\" may not stay unique", mart),
+      fmt::format("If {} is ever NULL, its group will look like a subtotal, and runs will fail.",
+                  column->empty() ? "a grouping column" : fmt::format("\"{}\"", *column)),
+      "Select GROUPING() of it too, or make the column NOT NULL.");
 }
 
 // Prefers the column that the most tables are proved to lead to, then the finest.  Failing that, a
@@ -110,6 +121,7 @@ void infer_keys(catalog::MartConfig& config, const Keys& given, Query* expanded,
     std::ranges::transform(*given.grain, std::back_inserter(grain), position_of);
   } else {
     grain = infer_grain(expanded, mart);
+    warn_of_ambiguous_nulls(expanded, pg::TimeZone::named(config.time_zone), mart);
   }
   const std::optional<std::size_t> date =
       given.date_column

@@ -1,6 +1,7 @@
 #include "setup/policy.hpp"
 
 #include "finality/date_states.hpp"
+#include "finality/rules.hpp"
 #include "journal/journal.hpp"
 #include "pg/time_zone.hpp"
 #include "run/run.hpp"
@@ -10,6 +11,32 @@ namespace {
 
 Day today_of(const catalog::Mart& mart) {
   return pg::TimeZone::named(mart.config.time_zone).day_of(pg::clock_now());
+}
+
+std::optional<Period> period_from(const pg::Call& call, const std::string& mart) {
+  const std::optional<Interval> given = call.optional<Interval>(11);
+  if (!given) return std::nullopt;
+  if (pg::length_of(*given) > 0 && given->month >= 0 && given->day >= 0 && given->time >= 0 &&
+      given->time % USECS_PER_DAY == 0) {
+    return Period{given->month,
+                  given->day + static_cast<std::int32_t>(given->time / USECS_PER_DAY)};
+  }
+  throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE,
+                  fmt::format("invalid period for mart \"{}\"", mart)}
+      .hint("Give whole days or months, from 1 day to 100 years, as in '4 weeks' or '1 month'.");
+}
+
+DateSet final_dates_of(const catalog::Mart& mart) {
+  const mart::MartPlan plan{mart};
+  DateSet dates = finality::held_dates(mart.id, kAllDays);
+  plan.read_table(DateSet::everything(), pg::HeldSnapshot::of_transaction(),
+                  [&](TupleTableSlot& row) { dates.add(plan.shape().date_of(row)); });
+  const finality::Rules rules{plan};
+  DateSet final_dates;
+  for (const BusinessDate date : dates.listed_dates()) {
+    if (rules.is_final(date, today_of(mart))) final_dates.add(date);
+  }
+  return final_dates;
 }
 
 }  // namespace
@@ -29,7 +56,8 @@ catalog::PolicyOptions policy_from(const pg::Call& call, const std::string& mart
       past_horizon == "hold" ? catalog::PastHorizon::hold : catalog::PastHorizon::restate,
       call.optional<Day>(8),
       publish == "always" ? catalog::Publish::always : catalog::Publish::when_complete,
-      call.required<std::int32_t>(10)};
+      call.required<std::int32_t>(10),
+      period_from(call, mart)};
   require(options.horizon.value_or(0) >= 0, "horizon", "Give a number of days, or NULL for none.");
   require(past_horizon == "hold" || past_horizon == "restate", "past_horizon",
           "Use 'hold' or 'restate'.");
@@ -62,6 +90,25 @@ void apply_policy(const catalog::Mart& mart, const catalog::PolicyOptions& optio
   } else if (options.publish != before.publish || options.past_horizon != before.past_horizon) {
     journal::touch_mart(mart.id, ChangeKind::recheck, finality::deferred_dates(mart.id, kAllDays));
   }
+}
+
+// Changes that are waiting are judged by the policy under which they were made.
+void change_policy(const catalog::Mart& mart, const catalog::PolicyOptions& options) {
+  const std::vector<catalog::Mart> locked = run::lock_runnable({mart.id});
+  for (const catalog::Mart& due : locked) run::reconcile(due, {"create_mart"});
+
+  // A longer period shows that some dates were made final too soon.  The audit records that.
+  const bool moves_ends = options.period != catalog::policies::of_mart(mart.id).options.period;
+  const DateSet were_final = moves_ends ? final_dates_of(mart) : DateSet{};
+  apply_policy(mart, options);
+  if (const DateSet reopened =
+          were_final.empty() ? were_final : were_final.without(final_dates_of(mart));
+      !reopened.empty()) {
+    const DayRange days{reopened.firsts().front(), kOpenEnd};
+    run::record_decision(mart, {"create_mart changed the period", {}, audit::Action::reopen, days});
+    journal::touch_mart(mart.id, ChangeKind::recheck, finality::deferred_dates(mart.id, days));
+  }
+  run::reconcile(mart, {"create_mart"});
 }
 
 void suspend_policy(const catalog::Mart& mart) {

@@ -12,6 +12,8 @@ catalog::PolicyOptions policy_from(const pg::Call& call, const std::string& mart
 
 // Nothing that is final stops being so.  Needs the mart's lock.
 void apply_policy(const catalog::Mart& mart, const catalog::PolicyOptions& options);
+// The same for a mart whose query stays, with a run before and after.  It takes the lock itself.
+void change_policy(const catalog::Mart& mart, const catalog::PolicyOptions& options);
 // For a mart that is going: its final dates stay final if it comes back.
 void suspend_policy(const catalog::Mart& mart);
 

@@ -3,15 +3,89 @@
 #include "catalog/installation.hpp"
 #include "catalog/owners.hpp"
 #include "catalog/store.hpp"
+#include "core/scoped_value.hpp"
 #include "delta/subtotals.hpp"
+#include "finality/date_states.hpp"
+#include "finality/rules.hpp"
+#include "journal/journal.hpp"
+#include "mart/definition.hpp"
+#include "mart/health.hpp"
 #include "shmem/touched_set.hpp"
 
+extern "C" {
+#include "commands/extension.h"
+}
+
 namespace late_arrival::update {
+namespace {
+
+// Version 0.1.0 stored constructs whose operators its text could not name.  After an update the
+// view still has the right ones, unless a swap has lost them.  A restore has always lost them.
+void name_operators(catalog::Mart mart, Origin origin) {
+  Query* stored = mart::definition::load(mart.id);
+  if (stored == nullptr) return;
+  const pg::AsRole as_owner{pg::owner_of(mart.table), mart.config.time_zone};
+  const auto [query, had_lost_operator] = mart::definition::made_explicit(
+      stored,
+      origin == Origin::dump ? analysis::LostOperators::recover : analysis::LostOperators::keep);
+  if (query == stored) return;
+  mart::definition::store(mart.id, query);
+  mart.config.query = mart::definition::text_of(query, mart.config.time_zone);
+  catalog::marts::save(mart.id, mart.config);
+
+  if (!had_lost_operator) return;
+  pg::report(WARNING,
+             fmt::format("mart \"{}\" may not compare values as its author meant", mart.name),
+             origin == Origin::dump ? "The dump does not say which operator it used, so it now "
+                                      "uses that of the values' own type."
+                                    : "It converts values to a built-in type to compare them, "
+                                      "although their own type has an operator.",
+             "Repeat late_arrival.create_mart with the original query.");
+}
+
+// Version 0.1.0 made some dates final while they were still being fed, and held their rows.
+void recheck_running_periods(const catalog::Mart& mart) {
+  if (!catalog::policies::of_mart(mart.id).finality.applies()) return;
+  const mart::MartPlan plan{mart};
+  const finality::Rules rules{plan};
+  rules.warn_if_periods_in_doubt();
+
+  DateSet running;
+  for (const auto& [date, state] :
+       finality::load_states(mart.id, DateSet::everything(), pg::HeldSnapshot::latest())) {
+    if (state.hold && state.hold != finality::Hold::partition &&
+        !rules.is_final(date, plan.shape().today()))
+      running.add(date);
+  }
+  if (running.empty()) return;
+  journal::touch_mart(mart.id, ChangeKind::recheck, running);
+  pg::report(WARNING,
+             fmt::format("mart \"{}\" holds differences on dates that are not final", mart.name),
+             fmt::format("The first is {}, which later days can still feed.",
+                         pg::to_text(running.firsts().front())),
+             "Its next run applies them, unless the mart is first closed through the end of their "
+             "periods.");
+}
+
+}  // namespace
 
 void migrate(Origin origin) {
   if (origin == Origin::dump) catalog::store::run_ddl("CALL reset_privileges()");
   catalog::owners::record_by_name();
   delta::tag_old_layouts();
+
+  for (const TableId id : catalog::marts::all()) {
+    const std::optional<catalog::Mart> mart = catalog::marts::find(id);
+    if (!mart || !OidIsValid(mart->table)) continue;
+    const auto step = [&](const std::function<void()>& body) {
+      if (const std::optional<pg::Error> error = pg::attempt(body)) {
+        pg::report(WARNING, fmt::format("could not update mart \"{}\"", mart->name),
+                   error->summary(), "Call late_arrival.create_mart again.");
+      }
+    };
+    step([&] { name_operators(*mart, origin); });
+    if (!mart::problem_of(*mart)) step([&] { recheck_running_periods(*mart); });
+  }
 }
 
 SQL_FUNCTION(migrate) {
@@ -21,6 +95,8 @@ SQL_FUNCTION(migrate) {
   }
   // A database that is still paused after a restore is migrated when it resumes.
   if (!catalog::installation::is_active()) return pg::kVoid;
+  // The views that hold marts' queries must not become members of the extension.
+  const ScopedValue as_users_objects{creating_extension, false};
   update::migrate(Origin::update);
   catalog::installation::mark_data_as_current();
   shmem::note_schedule_change();

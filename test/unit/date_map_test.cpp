@@ -136,14 +136,15 @@ TEST(DateMap, StepsApplyInOrder) {
   EXPECT_EQ(monthly.then(shift).image(last_of_january), DateSet{ymd(2024, 1, 2)});
 }
 
-TEST(DateMap, APeriodLeavesWindowsAside) {
+TEST(DateMap, ARunningTotalEndsWithItsBucket) {
   const DateMap map{step::Truncate{Bucket::month}, step::Truncate{Bucket::quarter},
                     step::Spread{0, std::nullopt}};
-  EXPECT_EQ(map.period_of(ymd(2024, 4, 1)), (DayRange{ymd(2024, 4, 1), ymd(2024, 6, 30)}));
+  EXPECT_EQ(map.last_day_feeding(ymd(2024, 4, 1), Overlap::counts), ymd(2024, 6, 30));
+  EXPECT_FALSE(map.looks_ahead_without_bound());
   EXPECT_EQ(map.coarsest_bucket(), Bucket::quarter);
   EXPECT_TRUE(map.spreads());
 
-  EXPECT_EQ(DateMap{}.period_of(Day{7}), (DayRange{Day{7}, Day{7}}));
+  EXPECT_EQ(DateMap{}.last_day_feeding(Day{7}, Overlap::counts), Day{7});
   EXPECT_EQ(DateMap{}.coarsest_bucket(), Bucket::day);
   EXPECT_FALSE(DateMap{step::Truncate{Bucket::year}}.spreads());
 }
@@ -229,8 +230,61 @@ TEST(DateMap, NominalDropsWindowsAndDoubtButKeepsShifts) {
   const DateMap map{step::AddDays{-1, 1}, step::AddDays{5, 5}, step::Truncate{Bucket::month},
                     step::Spread{0, std::nullopt}, step::SpreadInBucket{Bucket::year, true, true}};
   EXPECT_EQ(map.nominal().image(DateSet{ymd(2024, 2, 25)}), DateSet{ymd(2024, 3, 1)});
-  EXPECT_EQ(map.nominal().period_of(ymd(2024, 3, 1)),
-            (DayRange{ymd(2024, 2, 25), ymd(2024, 3, 26)}));
+  EXPECT_EQ(map.nominal().last_day_feeding(ymd(2024, 3, 1), Overlap::counts), ymd(2024, 3, 26));
+}
+
+Day last_day(const DateMap& map, Day date, Overlap overlap = Overlap::counts) {
+  return map.last_day_feeding(date, overlap);
+}
+
+TEST(DateMap, ADateIsFedByTheDaysThatShiftsAndWindowsBringToIt) {
+  const Day date = ymd(2024, 3, 12);
+  EXPECT_EQ(last_day({step::AddDays{-7, -7}}, date), ymd(2024, 3, 19));
+  EXPECT_EQ(last_day({step::AddDays{30, 30}}, date), date);
+  EXPECT_EQ(last_day({step::Spread{3, 3}}, date), ymd(2024, 3, 15));
+  EXPECT_EQ(last_day({step::SpreadInBucket{Bucket::month, true, true}}, date), ymd(2024, 3, 31));
+  EXPECT_EQ(last_day({step::SpreadInBucket{Bucket::month, false, true}}, date), date);
+
+  const DateMap remaining{step::Spread{std::nullopt, 0}};
+  EXPECT_EQ(last_day(remaining, date), date);
+  EXPECT_TRUE(remaining.looks_ahead_without_bound());
+}
+
+TEST(DateMap, ADeclaredPeriodEndsTheDayBeforeTheNext) {
+  EXPECT_EQ(last_day({step::Lasts{{1, 0}}}, ymd(2024, 2, 1)), ymd(2024, 2, 29));
+  EXPECT_EQ(last_day({step::Lasts{{1, 0}}}, ymd(2024, 2, 26)), ymd(2024, 3, 25));
+  EXPECT_EQ(last_day({step::Lasts{{0, 28}}}, ymd(2024, 1, 1)), ymd(2024, 1, 28));
+  EXPECT_EQ(last_day({step::Lasts{{0, 1}}}, ymd(2024, 1, 1)), ymd(2024, 1, 1));
+}
+
+step::Formula formula(BusinessDate (*date_of)(Day)) {
+  return {[=](Day day) { return step::Formula::Dates{date_of(day), date_of(day)}; }};
+}
+
+TEST(DateMap, AFormulaShowsItsPeriodsByBeingEvaluated) {
+  const DateMap decade{formula([](Day day) -> BusinessDate {
+    return from_civil({to_civil(day).year / 10 * 10, 1, 1});
+  })};
+  EXPECT_EQ(last_day(decade, ymd(2020, 1, 1)), ymd(2029, 12, 31));
+  EXPECT_TRUE(decade.preimage(DateSet{ymd(2021, 1, 1)}).empty());
+  EXPECT_EQ(decade.image(DateSet{ymd(2021, 1, 1)}), DateSet{ymd(2020, 1, 1)});
+
+  const DateMap three_years_back{
+      formula([](Day day) -> BusinessDate { return add_months(day, -36); })};
+  EXPECT_EQ(last_day(three_years_back, ymd(2021, 3, 12)), ymd(2024, 3, 12));
+
+  const DateMap capped{
+      formula([](Day day) -> BusinessDate { return std::min(day, ymd(2024, 1, 1)); })};
+  EXPECT_EQ(last_day(capped, ymd(2023, 12, 31)), ymd(2023, 12, 31));
+  EXPECT_EQ(last_day(capped, ymd(2024, 1, 1)), kOpenEnd);
+}
+
+TEST(DateMap, TheFirstHoursOfTheNextDayCountOnlyIfAskedTo) {
+  const DateMap ends_at_four{step::Formula{[](Day day) {
+    return step::Formula::Dates{day - 1, day};
+  }}};
+  EXPECT_EQ(last_day(ends_at_four, ymd(2024, 3, 31), Overlap::counts), ymd(2024, 4, 1));
+  EXPECT_EQ(last_day(ends_at_four, ymd(2024, 3, 31), Overlap::is_ignored), ymd(2024, 3, 31));
 }
 
 }  // namespace

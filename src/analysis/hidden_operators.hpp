@@ -1,0 +1,42 @@
+// Operators that SQL gives no way to qualify with a schema.
+//
+// "a JOIN b USING (email)" compares with whichever "=" the search_path leads to.  For citext
+// columns that is public.=, which ignores case.  But a mart's query is read again when a table is
+// swapped and when a dump is restored, with only pg_catalog on the path, and would then get text's
+// "=".
+//
+// So before a query is stored, each such construct is written in a form that names its operator:
+//
+//   JOIN b USING (x), NATURAL JOIN    JOIN b ON a.x OPERATOR(public.=) b.x
+//   NULLIF(x, y)                      CASE WHEN x OPERATOR(public.=) y THEN NULL ELSE x END
+//   x IS DISTINCT FROM y              a CASE that tests for NULLs first
+//   CASE x WHEN y THEN                CASE WHEN x OPERATOR(public.=) y THEN
+//   (x, n) < (y, m)                   CASE WHEN x OPERATOR(public.=) y THEN n < m ELSE ... END
+//   (x, n) IN (SELECT y, m ...)       EXISTS (...), or true = ANY (...), with the test inside
+#pragma once
+
+#include <cstdint>
+
+#include "pg/postgres.hpp"
+
+namespace late_arrival::analysis {
+
+// What to make of two citext values, say, that such a construct compares as text.
+enum class LostOperators : std::uint8_t {
+  // The query was read with its author's search_path, so that is what it means.
+  keep,
+  // It is text that version 0.1.0 stored, read without that path.  They get their type's operator.
+  recover,
+};
+
+struct SpelledOut {
+  // Null if the query has no such construct.  Otherwise it is fit only to be turned into text.
+  Query* query = nullptr;
+  // Whether it had such a comparison.
+  bool had_lost_operator = false;
+};
+
+// Fails for the few queries that have no such form.
+SpelledOut spell_out_operators(Query* query, LostOperators lost);
+
+}  // namespace late_arrival::analysis

@@ -1,0 +1,42 @@
+// Which source days each of a mart's dates stands for.
+//
+// A mart date is final only when every source day that can feed it is.  For a monthly mart, 1 March
+// is fed until 31 March.  For a centred average over seven days, it is fed until 4 March.  The
+// query usually shows this.  Where it does not, as when the date comes from a calendar table, the
+// "period" argument of create_mart() says how long a date lasts.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "mart/plan.hpp"
+
+namespace late_arrival::finality {
+
+class MartPeriods {
+ public:
+  // `declared` is the mart's own "period".  It replaces those declared for the marts under it.
+  MartPeriods(const mart::MartPlan& plan, std::optional<Period> declared);
+
+  [[nodiscard]] Day last_day_feeding(Day date, Overlap overlap) const;
+  // The mart date whose period holds the day, if the query shows it.  Otherwise, the day.
+  [[nodiscard]] Day date_holding(Day day) const;
+  // The earliest mart date whose declared period could hold the day.
+  [[nodiscard]] Day earliest_declared_start_for(Day day) const {
+    return declared_ ? declared_->earliest_start_for(day) : day;
+  }
+  // A table whose days may feed a date later than is known.  Nothing if a period was declared.
+  [[nodiscard]] const std::optional<std::string>& table_in_doubt() const { return table_in_doubt_; }
+
+ private:
+  void add_routes(const mart::MartPlan& plan, const DateMap& upward, bool is_declared_above);
+
+  // From the days of each source, and of each mart in between, to this mart's dates.
+  std::vector<DateMap> routes_;
+  // Its own, or that of a mart whose dates it keeps as they are.
+  std::optional<Period> declared_;
+  std::optional<std::string> table_in_doubt_;
+};
+
+}  // namespace late_arrival::finality
