@@ -100,10 +100,13 @@ bool changes_meaning(Node* statement) {
   if (const auto* values = NODE_AS(AlterEnumStmt, statement)) return values->oldVal != nullptr;
   if (const auto* view = NODE_AS(ViewStmt, statement)) return view->replace;
   if (const auto* aggregate = NODE_AS(DefineStmt, statement)) return aggregate->replace;
+  // Our own update scripts see to the marts that they affect.
+  if (const auto* update = NODE_AS(AlterExtensionStmt, statement))
+    return std::string_view{update->extname} != "late_arrival";
   // A new function may take the place of a dropped one that another calls by name.
   return IsA(statement, CreateFunctionStmt) || IsA(statement, AlterFunctionStmt) ||
-         IsA(statement, RuleStmt) || IsA(statement, AlterExtensionStmt) ||
-         IsA(statement, AlterTSConfigurationStmt) || IsA(statement, AlterTSDictionaryStmt);
+         IsA(statement, RuleStmt) || IsA(statement, AlterTSConfigurationStmt) ||
+         IsA(statement, AlterTSDictionaryStmt);
 }
 
 Effects effects_of(Node* statement) {

@@ -16,13 +16,14 @@ void store_late_rows(TableId source, MarkId batch, std::int32_t rows, std::strin
   count_late_rows(rows);
 }
 
+// Version 0.1.0 wrote format 1 without its tag.
 void read_late_rows(TableId source, const std::vector<MarkId>& batches, const std::string& columns,
                     const pg::HeldSnapshot& snapshot, const pg::RowHandler& on_part) {
   catalog::store::stream_at(snapshot, R"(
       SELECT changes
       FROM unnest($2) AS wanted(id),
       LATERAL (SELECT * FROM late_batch WHERE source_id = $1 AND batch_id = id OFFSET 0) b
-      WHERE columns = $3)",
+      WHERE $3 IN (columns, 'format 1: ' || columns))",
                             on_part, source, batches, columns);
 }
 

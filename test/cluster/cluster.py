@@ -168,7 +168,7 @@ class Cluster:
     ) -> None:
         """Start a new cluster, or a streaming standby that inherits its primary's settings.
 
-        `stage` chooses another version of the server.
+        `stage` chooses another version of the server or of the extension.
         """
         self._stage = stage or _stage()
         clusters = _stage() / "clusters"
@@ -254,6 +254,12 @@ class Cluster:
     def restart(self, settings: Settings | None = None, *, mode: str = "fast") -> None:
         self.stop(mode)
         self.start(settings)
+
+    def restart_with_current_library(self) -> None:
+        """For a cluster of a released version's stage: what upgrading the package does."""
+        self.stop()
+        self._stage = _stage()
+        self.start()
 
     def crash(self, pid: int | None = None) -> None:
         """Send SIGKILL to one of this server's processes, and wait until the server has recovered.

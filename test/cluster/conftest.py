@@ -4,6 +4,7 @@ Most tests need only `db`, and `cluster` to restart or crash the server under it
 teardown if a server's log shows a crash that it did not ask for, or a leak.
 """
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
@@ -34,6 +35,14 @@ def make_cluster() -> Iterator[Callable[..., Cluster]]:
 def cluster(make_cluster: Callable[..., Cluster]) -> Cluster:
     """A cluster that preloads late_arrival, and so runs the background worker."""
     return make_cluster()
+
+
+@pytest.fixture
+def released_cluster(make_cluster: Callable[..., Cluster]) -> Cluster:
+    """A cluster that preloads the real library of version 0.1.0."""
+    if "LATE_ARRIVAL_RELEASED_STAGE" not in os.environ:
+        pytest.skip("version 0.1.0 cannot be built without the git history")
+    return make_cluster(stage=Path(os.environ["LATE_ARRIVAL_RELEASED_STAGE"]))
 
 
 @pytest.fixture

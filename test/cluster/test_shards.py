@@ -145,3 +145,14 @@ def test_the_worker_polls_although_no_local_commit_wakes_it(foreign):
         shards[0].database("postgres").sql("INSERT INTO sales VALUES (1, '2024-03-05', 1, now())")
         db.wait_for("SELECT revenue FROM daily WHERE store = 1 AND sold_on = '2024-03-05'", revenue)
     assert db.value("SELECT count(*) FROM late_arrival.runs WHERE action = 'reconcile'") == 2
+
+
+def test_a_citus_table_cannot_be_watched_by_triggers(citus):
+    db, _ = citus
+    db.sql("CREATE TABLE stores (store integer); SELECT create_reference_table('stores')")
+    with pytest.raises(psycopg.errors.WrongObjectType, match="would fire on its shards"):
+        db.sql("SELECT late_arrival.track('sales', 'sold_on')")
+    set_up(db)
+    joined = QUERY.replace("FROM sales", "FROM sales JOIN stores USING (store)")
+    with pytest.raises(psycopg.errors.WrongObjectType, match="would fire on its shards"):
+        db.sql("SELECT late_arrival.create_mart('joined', %s)", [joined])

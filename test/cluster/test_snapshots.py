@@ -50,8 +50,33 @@ def test_each_recipe_loads_its_file(cluster, db, method):
         ], name
 
 
-def test_thirty_cdc_snapshots_give_their_counts_and_can_be_read_back(db, data_set):
+def apply_cdc_snapshot(db, directory, entry):
+    """Load one file, check the counts that the manifest lists, and return its rows."""
+    text = (directory / "snapshots" / entry["file"]).read_text()
+    rows = list(csv.DictReader(text.splitlines()))
+    columns = ", ".join(f"{name} text" for name in rows[0])
+    with db.connect() as connection:
+        connection.execute(f"CREATE TEMPORARY TABLE export ({columns})")
+        with connection.cursor().copy("COPY export FROM STDIN (FORMAT csv, HEADER)") as copy:
+            copy.write(text)
+        counts = connection.execute(
+            "SELECT inserted, updated, deleted, unchanged"
+            " FROM late_arrival.apply_snapshot('admissions', 'export', taken_at => %s)",
+            [entry["published"]],
+        ).fetchall()
+    added, changed = int(entry["added"] or entry["rows"]), int(entry["changed"] or 0)
+    removed, total = int(entry["removed"] or 0), int(entry["rows"])
+    assert counts == [(added, changed, removed, total - added - changed)], entry["file"]
+    return rows
+
+
+@pytest.mark.parametrize("updated_half_way", [False, True])
+def test_thirty_cdc_snapshots_give_their_counts_and_can_be_read_back(
+    request, data_set, updated_half_way
+):
     directory = data_set("cdc_covid_admissions")
+    cluster = request.getfixturevalue("released_cluster" if updated_half_way else "cluster")
+    db = cluster.create_database("health")
     manifest = list(csv.DictReader((directory / "MANIFEST.csv").read_text().splitlines()))
     assert len(manifest) == 30
     db.sql("""
@@ -59,35 +84,26 @@ def test_thirty_cdc_snapshots_give_their_counts_and_can_be_read_back(db, data_se
           date date, location text, state text, value numeric, PRIMARY KEY (date, location));
         SELECT late_arrival.track('admissions', 'date');
         SELECT late_arrival.create_mart(
-          'weekly', 'SELECT date, location, sum(value) AS value FROM admissions GROUP BY 1, 2')
+          'weekly', 'SELECT date, location, sum(value) AS value FROM admissions GROUP BY 1, 2',
+          every => NULL)
     """)
 
     published = {}
-    with db.connect() as connection:
-        for entry in manifest:
-            text = (directory / "snapshots" / entry["file"]).read_text()
-            rows = list(csv.DictReader(text.splitlines()))
-            columns = ", ".join(f"{name} text" for name in rows[0])
-            connection.execute(f"CREATE TEMPORARY TABLE export ({columns})")
-            with connection.cursor().copy("COPY export FROM STDIN (FORMAT csv, HEADER)") as copy:
-                copy.write(text)
-            counts = connection.execute(
-                "SELECT inserted, updated, deleted, unchanged"
-                " FROM late_arrival.apply_snapshot('admissions', 'export', taken_at => %s)",
-                [entry["published"]],
-            ).fetchall()
-            added, changed = int(entry["added"] or entry["rows"]), int(entry["changed"] or 0)
-            removed, total = int(entry["removed"] or 0), int(entry["rows"])
-            assert counts == [(added, changed, removed, total - added - changed)], entry["file"]
-            connection.execute("DROP TABLE export")
+    for number, entry in enumerate(manifest):
+        rows = apply_cdc_snapshot(db, directory, entry)
+        # The sixteenth snapshot's changes are pending across the update.
+        if updated_half_way and number == 15:
+            version = "SELECT extversion FROM pg_extension WHERE extname = 'late_arrival'"
+            assert db.value(version) == "0.1.0"
+            cluster.restart_with_current_library()
+            db.sql("ALTER EXTENSION late_arrival UPDATE")
+        run = db.value("SELECT run_id FROM late_arrival.reconcile('weekly')")
+        published[run] = sorted(
+            (date.fromisoformat(row["date"]), row["location"], Decimal(row["value"]))
+            for row in rows
+        )
 
-            [(run,)] = connection.execute("SELECT run_id FROM late_arrival.reconcile('weekly')")
-            published[run] = sorted(
-                (date.fromisoformat(row["date"]), row["location"], Decimal(row["value"]))
-                for row in rows
-            )
-
-        assert len(published) == 30
-        for run, figures in published.items():
-            then = "SELECT * FROM late_arrival.as_of_run(NULL::weekly, %s)"
-            assert sorted(connection.execute(then, [run])) == figures
+    assert len(published) == 30
+    for run, figures in published.items():
+        then = "SELECT * FROM late_arrival.as_of_run(NULL::weekly, %s)"
+        assert sorted(db.sql(then, [run])) == figures

@@ -1,0 +1,416 @@
+"""From a released version to this one: by ALTER EXTENSION UPDATE, and by dump and restore.
+
+scripts/test builds the released library from git history. Where there is none, the tests that need
+it skip, and the others use the dump that it made. After a change to fill.sql, write that dump again
+with LATE_ARRIVAL_WRITE_DUMPS=1.
+"""
+
+import hashlib
+import os
+import re
+from datetime import date
+from pathlib import Path
+
+import pytest
+from psycopg import errors
+
+import shop
+
+ROOT = Path(__file__).resolve().parents[2]
+RELEASE = ROOT / "test" / "releases" / "0.1.0"
+FILL = (RELEASE / "fill.sql").read_text()
+DUMP_HEADER = f"-- Version 0.1.0 ran fill.sql ({hashlib.sha256(FILL.encode()).hexdigest()[:16]}).\n"
+UPDATE = "ALTER EXTENSION late_arrival UPDATE"
+CREATE_OLD = "CREATE EXTENSION late_arrival VERSION '0.1.0'"
+
+OURS = "('late_arrival'::regnamespace, 'late_arrival_internal'::regnamespace)"
+# Every object of the extension, by its definition and not by OID.
+CATALOG = f"""
+    WITH member AS (
+      SELECT classid, objid FROM pg_depend
+      WHERE deptype = 'e'
+        AND refobjid = (SELECT oid FROM pg_extension WHERE extname = 'late_arrival')
+    ), relation AS (
+      SELECT * FROM pg_class WHERE relnamespace IN {OURS} AND relname !~ '^definition_'
+    )
+    SELECT concat_ws(' ', pg_describe_object(classid, objid, 0),
+                     obj_description(objid, classid::regclass::name)) FROM member
+    UNION ALL
+    SELECT concat_ws(' ', pg_get_functiondef(oid),
+                     ARRAY(SELECT unnest(coalesce(proacl, acldefault('f', proowner)))::text ORDER BY 1))
+    FROM pg_proc WHERE pronamespace IN {OURS}
+    UNION ALL
+    SELECT concat_ws(' ', oid::regclass, relkind, relreplident, reloptions, pg_get_viewdef(oid),
+                     pg_get_indexdef(oid), coalesce(relacl, acldefault('r', relowner)))
+    FROM relation
+    UNION ALL
+    SELECT concat_ws(' ', attrelid::regclass, attnum, attname, format_type(atttypid, atttypmod),
+                     attcollation::regcollation, attnotnull, attstorage, pg_get_expr(adbin, adrelid))
+    FROM pg_attribute LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum)
+    WHERE attrelid IN (SELECT oid FROM relation) AND attnum > 0
+    UNION ALL
+    SELECT concat_ws(' ', conrelid::regclass, conname, pg_get_constraintdef(oid))
+    FROM pg_constraint WHERE connamespace IN {OURS}
+    UNION ALL
+    SELECT pg_get_triggerdef(oid) FROM pg_trigger WHERE tgrelid IN (SELECT oid FROM relation)
+    UNION ALL
+    SELECT concat_ws(' ', evtname, evtevent, evtfoid::regproc, evtenabled, evttags)
+    FROM pg_event_trigger
+    UNION ALL
+    SELECT concat_ws(' ', nspname, coalesce(nspacl, acldefault('n', nspowner)))
+    FROM pg_namespace WHERE oid IN {OURS}
+    UNION ALL
+    SELECT concat_ws(' ', 'dumped', dumped::regclass, condition, extversion)
+    FROM pg_extension, unnest(extconfig, extcondition) d (dumped, condition)
+    WHERE extname = 'late_arrival'"""
+
+# What users' SQL relies on. A later version may only add to the end of each list.
+INTERFACE = """
+    SELECT proname || ' arguments',
+           ARRAY(SELECT concat_ws(' ', proargnames[n], proargtypes[n - 1]::regtype,
+                                  pg_get_function_arg_default(oid, n))
+                 FROM generate_series(1, pronargs) n)
+    FROM pg_proc WHERE pronamespace = 'late_arrival'::regnamespace
+    UNION ALL
+    SELECT proname || ' result',
+           ARRAY[concat_ws(' ', prorettype::regtype, proretset, provolatile)]
+           || ARRAY(SELECT concat_ws(' ', name, type::regtype)
+                    FROM unnest(proargnames, proallargtypes, proargmodes) a (name, type, mode)
+                    WHERE mode IN ('o', 't'))
+    FROM pg_proc WHERE pronamespace = 'late_arrival'::regnamespace
+    UNION ALL
+    SELECT relname || ' columns',
+           array_agg(concat_ws(' ', attname, atttypid::regtype) ORDER BY attnum)
+    FROM pg_class c JOIN pg_attribute ON attrelid = c.oid AND attnum > 0
+    WHERE relnamespace = 'late_arrival'::regnamespace GROUP BY relname"""
+SETTINGS = {
+    "backfill",
+    "force_rebuild",
+    "late_rows_retention",
+    "max_late_rows",
+    "max_touched",
+    "sweep_interval",
+}
+
+
+@pytest.fixture
+def cluster(make_cluster):
+    """No worker, which would tidy away the kept dump's late rows once they are old."""
+    made = make_cluster(preload=False)
+    made.create_role("analyst")
+    return made
+
+
+@pytest.fixture
+def old(released_cluster):
+    """A database that the real 0.1.0 has filled."""
+    released_cluster.create_role("analyst")
+    db = released_cluster.create_database("warehouse")
+    db.psql(FILL)
+    return db
+
+
+def assert_shows_the_same(db):
+    assert db.value("SELECT count(*) FROM shown") > 50
+    assert db.sql("SELECT query FROM shown WHERE rows = '{}' AND query !~ 'as_of'") == []
+    differences = """
+        SELECT query, was, now FROM shown, unnest(rows, rows_of(query)) r (was, now)
+        WHERE was IS DISTINCT FROM now"""
+    assert db.sql(differences) == []
+
+
+def assert_has_a_fresh_catalog(cluster, db):
+    fresh = cluster.create_database("fresh")
+    assert sorted(db.sql(CATALOG)) == sorted(fresh.sql(CATALOG))
+
+
+def rows(db, query):
+    return [",".join(map(str, row)) for row in db.sql(query + " ORDER BY 1, 2")]
+
+
+def assert_carries_on(db, march_12=160):
+    """The pending changes are applied, and every kind of state is still in force."""
+    db.sql("SELECT late_arrival.reconcile()")
+    assert db.sql("SELECT DISTINCT state, pending_dates FROM late_arrival.marts") == [("ok", 0)]
+    assert db.sql("SELECT v.* FROM late_arrival.marts, late_arrival.verify(mart) v") == []
+    assert rows(db, "SELECT month, revenue FROM monthly") == [
+        "2024-01-01,5.00",  # retired
+        "2024-02-01,80.00",  # closed, and 20 is held
+        f"2024-03-01,{march_12}.00",
+        "None,7.00",
+    ]
+    assert rows(db, "SELECT sold_on, revenue FROM checked WHERE sold_on > '2024-03-01'") == (
+        ["2024-03-12,160.00"] if march_12 == 160 else []
+    )
+    assert rows(db, "SELECT ordered_on, tier, revenue FROM by_tier") == [
+        "2023-07-01,bronze,10",
+        "2024-02-01,Unknown,40",
+        "2024-02-01,platinum,20",
+    ]
+    assert rows(db, "SELECT * FROM fees") == ["2024-03-01,30", "2024-03-02,61"]
+    assert db.value("SELECT inserted FROM late_arrival.pull('visit_feed')") == 1
+    with pytest.raises(errors.Error, match="older"):
+        db.sql(
+            "SELECT late_arrival.apply_snapshot('prices', 'price_list', taken_at => '2024-02-01')"
+        )
+
+    db.sql("SELECT late_arrival.release('daily', NULL, NULL, 'after the update')")
+    assert (
+        db.value("""SELECT causes -> 0 ->> 'kind'
+                       FROM late_arrival.why_changed('daily', '2024-02-10', '2024-02-10')""")
+        == "late"
+    )
+    assert db.value("SELECT revenue FROM daily WHERE sold_on = '2024-02-10'") == 100
+
+    # The consumer stays its role's under a new name.
+    db.sql("ALTER ROLE analyst RENAME TO renamed")
+    claimed = db.as_user("renamed").sql("SELECT late_arrival.claim_dates('sales', 'own_model')")
+    assert (date(2024, 3, 12),) in claimed
+
+    # The join keeps ignoring case, also after a swap.
+    assert db.value("SELECT revenue FROM by_segment") == 150
+    db.sql("""CREATE TABLE gifts_new AS TABLE gifts;
+              DROP TABLE gifts CASCADE;
+              ALTER TABLE gifts_new RENAME TO gifts;
+              SELECT late_arrival.track('gifts', 'given_on');
+              INSERT INTO gifts VALUES ('2024-03-12', 'ANN@example.com', 1);
+              SELECT late_arrival.reconcile('by_segment')""")
+    assert db.value("SELECT revenue FROM by_segment") == 151
+    assert db.value("SELECT count(*) FROM own_status") == 8
+
+
+def test_the_released_script_is_frozen():
+    script = (ROOT / "sql" / "versions" / "late_arrival--0.1.0.sql").read_bytes()
+    assert (
+        hashlib.sha256(script).hexdigest()
+        == "e00253765a4fea04ab42949930ff799710ffe7f0e5350951f6065306bb253877"
+    )
+
+
+def test_nothing_that_users_sql_names_has_gone_or_moved(cluster, db):
+    released = cluster.create_database("released", extension=False)
+    released.sql(CREATE_OLD)
+    before, now = dict(released.sql(INTERFACE)), dict(db.sql(INTERFACE))
+    assert len(before) > 70
+    assert {name: now.get(name, [])[: len(items)] for name, items in before.items()} == before
+    assert before.keys() <= now.keys()
+
+    # An added argument has a default, and no name is overloaded, so old calls still resolve.
+    required = """SELECT proname, pronargs - pronargdefaults FROM pg_proc
+                  WHERE pronamespace = 'late_arrival'::regnamespace"""
+    still_required = dict(db.sql(required))
+    assert len(still_required) == len(db.sql(required))
+    assert all(still_required[name] <= count for name, count in released.sql(required))
+
+    cluster.restart({"shared_preload_libraries": "late_arrival"})
+    settings = db.sql("SELECT name FROM pg_settings WHERE name LIKE 'late_arrival.%'")
+    assert {name.removeprefix("late_arrival.") for (name,) in settings} >= SETTINGS
+
+
+def test_the_fill_leaves_rows_in_every_stored_table(old):
+    tables = old.sql("SELECT tablename FROM pg_tables WHERE schemaname = 'late_arrival_internal'")
+    assert len(tables) > 30
+    assert [t for (t,) in tables if not old.sql(f"SELECT FROM late_arrival_internal.{t}")] == []
+
+
+def test_an_update_keeps_everything(released_cluster, old):
+    released_cluster.restart_with_current_library()
+    assert_has_version(old, "0.1.0")
+    old.sql(UPDATE)
+    assert_shows_the_same(old)
+    assert_has_a_fresh_catalog(released_cluster, old)
+    # The subtotals and the copies of late rows are still of use.
+    assert old.value("SELECT method FROM late_arrival.reconcile('checked')") == "delta"
+    assert_carries_on(old)
+
+
+def assert_has_version(db, version):
+    assert db.value("SELECT extversion FROM pg_extension WHERE extname = 'late_arrival'") == version
+
+
+def test_an_updated_database_dumps_and_restores(released_cluster, old, cluster):
+    released_cluster.restart_with_current_library()
+    old.sql(UPDATE)
+    db = cluster.create_database("restored", extension=False)
+    db.psql(old.run("pg_dump"))
+    assert_shows_the_same(db)
+    assert_carries_on(db)
+
+
+def test_a_dump_of_the_release_restores(old, cluster):
+    archive = cluster.directory / "archive"
+    old.run("pg_dump", "--format=custom", f"--file={archive}")
+    if os.environ.get("LATE_ARRIVAL_WRITE_DUMPS"):
+        # Comments and \restrict lines would tie it to one version of psql.
+        text = re.sub(r"(?m)^(--.*|\\(un)?restrict .*|)\n", "", old.run("pg_dump"))
+        (RELEASE / "dump.sql").write_text(DUMP_HEADER + text)
+
+    db = cluster.create_database("restored", extension=False)
+    db.run("pg_restore", "--exit-on-error", "--jobs=2", f"--dbname={db.name}", archive)
+    assert db.sql("SELECT DISTINCT state FROM late_arrival.marts") == [("paused",)]
+    assert_shows_the_same(db)
+    assert_carries_on(db)
+    assert_has_a_fresh_catalog(cluster, db)
+
+
+@pytest.mark.parametrize("way", ["restore", "restore as 0.1.0, then update"])
+def test_the_kept_dump_opens(cluster, way):
+    dump = (RELEASE / "dump.sql").read_text()
+    assert dump.startswith(DUMP_HEADER), "fill.sql has changed since dump.sql was written"
+    db = cluster.create_database("restored", extension=False)
+    if way == "restore":
+        db.psql(dump)
+    else:
+        create = "late_arrival WITH SCHEMA late_arrival"
+        db.psql(dump.replace(create, f"{create} VERSION '0.1.0'"))
+        assert_has_version(db, "0.1.0")
+        db.sql(UPDATE)
+    assert_shows_the_same(db)
+    assert_carries_on(db)
+    assert_has_a_fresh_catalog(cluster, db)
+
+
+def test_writes_and_ddl_go_on_until_the_update(released_cluster, old, make_cluster):
+    released_cluster.restart_with_current_library()
+    standby = make_cluster(standby_of=released_cluster)
+    old.psql("""
+        INSERT INTO sales VALUES ('2024-03-12', 1, 1000), ('2024-03-12', 3, 5);
+        UPDATE sales SET amount = 2000 WHERE amount = 1000;
+        DELETE FROM sales WHERE store = 3;
+        COPY clicks FROM STDIN;
+2024-01-01	0
+\\.
+        TRUNCATE clicks;
+        SELECT late_arrival.touch('polled', '2024-03-01', '2024-03-01');
+        INSERT INTO orders VALUES ('2024-02-01', 9, NULL, 0);
+        DELETE FROM orders WHERE id = 9;
+        UPDATE customers SET is_inferred = false WHERE id = 9;
+        ALTER TABLE sales RENAME amount TO price;
+        ALTER TABLE sales ADD COLUMN extra text;
+        ALTER TABLE sales RENAME TO sold;
+        ALTER TABLE sold RENAME TO sales;
+        CREATE TABLE sales_2030 PARTITION OF sales FOR VALUES FROM ('2030-01-01') TO ('2031-01-01');
+        ALTER TABLE sales DETACH PARTITION sales_2030;
+        ALTER TABLE members OWNER TO analyst;
+        ALTER SCHEMA public RENAME TO other;
+        ALTER SCHEMA other RENAME TO public;
+        CREATE TABLE unrelated (id integer);
+        DROP TABLE unrelated, aged""")
+
+    for call in "reconcile()", "track('sales', 'sold_on')", "pull('visit_feed')":
+        with pytest.raises(errors.ObjectNotInPrerequisiteState, match=UPDATE):
+            old.sql(f"SELECT late_arrival.{call}")
+    standby.wait_for_replay(released_cluster)
+    for db in old, standby.database(old.name):
+        [(state, error)] = db.sql("SELECT DISTINCT state, last_error FROM late_arrival.marts")
+        assert state == "paused"
+        assert UPDATE in error
+        for (query,) in db.sql("SELECT query FROM shown WHERE query !~ 'NULL::aged'"):
+            db.sql(query)
+
+    # A writer does not hold up the update, and its row is not lost.
+    with old.connect(autocommit=False) as writer:
+        writer.execute("INSERT INTO sales VALUES ('2024-03-12', 1, 300)")
+        old.sql(f"SET lock_timeout = '10s'; {UPDATE}")
+        writer.execute("INSERT INTO sales VALUES ('2024-03-12', 1, 40)")
+    shop.create_mart(old, "aged", "SELECT sold_on, max(price) FROM sales GROUP BY 1", every=None)
+    assert_carries_on(old, march_12=2500)
+    assert old.sql("TABLE clicks_daily") == []
+
+
+def test_the_worker_waits_for_the_update(released_cluster):
+    db = released_cluster.create_database("warehouse")
+    shop.track_sales(db)
+    shop.create_mart(db)
+    shop.sell(db, 1)
+    shop.wait_for_revenue(db, 1)
+
+    with pytest.raises(errors.ObjectNotInPrerequisiteState, match="still using the old library"):
+        db.sql(f"{UPDATE} TO '0.2.0'")
+    released_cluster.restart_with_current_library()
+    shop.sell(db, 2)
+    released_cluster.wait_for_log(f'database "warehouse" are paused: .*{UPDATE}')
+    assert db.value("SELECT revenue FROM daily") == 1
+    db.sql(UPDATE)
+    shop.wait_for_revenue(db, 3)
+    assert db.sql("TABLE late_arrival.alerts") == []
+
+
+def updated_with_warnings(cluster, db):
+    cluster.restart_with_current_library()
+    warnings = []
+    with db.connect() as connection:
+        connection.add_notice_handler(lambda notice: warnings.append(notice.message_primary))
+        connection.execute(UPDATE)
+    return warnings
+
+
+def test_an_update_thaws_running_periods_and_names_what_it_cannot_mend(released_cluster):
+    db = released_cluster.create_database("warehouse")
+    db.psql("""
+        SET search_path = public, late_arrival;
+        CREATE EXTENSION citext;
+        CREATE TABLE sales (sold_on date, email citext, amount integer);
+        CREATE TABLE calendar AS
+        SELECT date '2024-03-12' AS day, date '2024-03-01' AS first, 'a'::citext AS email;
+        INSERT INTO sales VALUES ('2024-03-12', 'A', 100);
+        SELECT track('sales', 'sold_on');
+        SELECT create_mart('weekly', 'SELECT sold_on - extract(dow FROM sold_on)::int AS week,
+          sum(amount) AS revenue FROM sales GROUP BY 1', every => NULL, closed_through => '2024-03-12');
+        SELECT create_mart('fiscal', 'SELECT first, sum(amount) AS revenue FROM sales
+          JOIN calendar ON day = sold_on GROUP BY 1', every => NULL, closed_through => '2024-03-12');
+        SELECT create_mart('swapped', 'SELECT sold_on, sum(amount) AS revenue FROM sales
+          JOIN calendar USING (email) GROUP BY 1', every => NULL);
+        ALTER TABLE sales RENAME TO sales_old;
+        CREATE TABLE sales AS TABLE sales_old;
+        SELECT track('sales', 'sold_on');
+        INSERT INTO sales VALUES ('2024-03-13', 'b', 50);
+        SELECT reconcile()""")
+    assert db.value("SELECT revenue FROM weekly") == 100
+    assert updated_with_warnings(released_cluster, db) == [
+        'mart "weekly" holds differences on dates that are not final',
+        'dates of mart "fiscal" may become final while rows for them still arrive',
+        'mart "swapped" may not compare values as its author meant',
+    ]
+    db.sql("SELECT late_arrival.reconcile()")
+    assert db.value("SELECT revenue FROM weekly") == 150
+
+
+def test_an_update_closes_what_default_privileges_opened(cluster):
+    db = cluster.create_database("warehouse", extension=False)
+    db.sql(f"""
+        ALTER DEFAULT PRIVILEGES GRANT USAGE ON SCHEMAS TO analyst;
+        ALTER DEFAULT PRIVILEGES GRANT ALL ON TABLES TO analyst;
+        ALTER DEFAULT PRIVILEGES GRANT ALL ON SEQUENCES TO analyst;
+        ALTER DEFAULT PRIVILEGES REVOKE EXECUTE ON FUNCTIONS FROM PUBLIC;
+        {CREATE_OLD}""")
+    analyst = db.as_user("analyst")
+    analyst.sql("TABLE late_arrival_internal.late_batch")
+    db.sql(UPDATE)
+    with pytest.raises(errors.InsufficientPrivilege):
+        analyst.sql("TABLE late_arrival_internal.late_batch")
+    shop.track_sales(db)
+    shop.sell(analyst, 1)
+    assert analyst.value("SELECT sum(row_count) FROM late_arrival.arrival_stats") == 1
+
+
+def test_an_update_keeps_grants_on_create_mart_and_the_functions_that_call_it(cluster):
+    db = cluster.create_database("warehouse", extension=False)
+    db.sql(f"""
+        {CREATE_OLD};
+        REVOKE EXECUTE ON FUNCTION late_arrival.create_mart FROM PUBLIC;
+        GRANT EXECUTE ON FUNCTION late_arrival.create_mart TO analyst;
+        CREATE FUNCTION make() RETURNS regclass LANGUAGE sql
+        RETURN late_arrival.create_mart('daily', '{shop.DAILY}')""")
+    db.sql(UPDATE)
+    may_call = "SELECT has_function_privilege(%s, 'late_arrival.create_mart'::regproc, 'EXECUTE')"
+    assert db.value(may_call, ["analyst"])
+    assert not db.value(may_call, [cluster.create_role("other")])
+    shop.track_sales(db)
+    shop.sell(db, 5)
+    db.sql("SELECT make()")
+    assert db.value("SELECT revenue FROM daily") == 5
+
+    restored = cluster.create_database("restored", extension=False)
+    restored.psql(db.run("pg_dump"))
+    assert not restored.value(may_call, ["other"])
