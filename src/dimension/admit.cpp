@@ -25,6 +25,7 @@ pg::Result run(const std::string& text, std::span<const pg::Value> parameters) {
 // The first parameters are the natural key.
 std::string is_of_member(const Table& table) {
   std::vector<std::string> conditions;
+  conditions.reserve(table.natural_key.size());
   for (const Column& column : table.natural_key) {
     conditions.push_back(
         pg::equals(fmt::format("(${}::{})", conditions.size() + 1, pg::type_name(column.type)),

@@ -208,6 +208,7 @@ pg::Result Members::infer(std::span<const pg::Value> key) const {
   if (insert_ == nullptr) {
     std::vector<std::string> names = table_->config.natural_key;
     std::vector<std::string> values;
+    values.reserve(key_columns_.size());
     for (const Column& column : key_columns_)
       values.push_back(fmt::format("${}::{}", values.size() + 1, pg::type_name(column.type)));
     for (const auto& [column, value] : placeholder_of(*table_)) {

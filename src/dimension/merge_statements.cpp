@@ -106,6 +106,7 @@ std::vector<pg::Column> MergeStatements::planned_columns() const {
 
 std::string MergeStatements::same_key(const char* alias) const {
   std::vector<std::string> conditions;
+  conditions.reserve(table_.natural_key.size());
   for (const Column& own : table_.natural_key) {
     conditions.push_back(pg::equals(column_at(alias, conditions.size()),
                                     pg::call(getBaseType, own.type), "d." + pg::quoted(own.name),

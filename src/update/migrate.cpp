@@ -63,8 +63,7 @@ void recheck_running_periods(const catalog::Mart& mart) {
              fmt::format("mart \"{}\" holds differences on dates that are not final", mart.name),
              fmt::format("The first is {}, which later days can still feed.",
                          pg::to_text(running.firsts().front())),
-             "Its next run applies them, unless the mart is first closed through the end of their "
-             "periods.");
+             "Its next run applies them, and the audit records that.");
 }
 
 }  // namespace

@@ -115,7 +115,8 @@ def test_a_watermark_does_not_pass_rows_that_an_older_snapshot_hides(db, reader)
     if reader == "feed":
         read = "SELECT late_arrival.pull('f')"
         db.sql("""CREATE TABLE target (id integer PRIMARY KEY);
-                  SELECT late_arrival.create_feed('f', 'origin', 'target', 'changed', overlap => '0')""")
+                  SELECT late_arrival.create_feed('f', 'origin', 'target', 'changed',
+                                                  overlap => '0')""")
     else:
         read = "SELECT late_arrival.reconcile()"
         db.sql("""SELECT late_arrival.track('origin', 'day', NULL, 'changed',

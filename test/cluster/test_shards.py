@@ -6,6 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import psycopg
 import pytest
 
+import shop
+
 COLUMNS = "(store integer NOT NULL, sold_on date, amount integer, changed timestamptz)"
 QUERY = "SELECT sold_on, store, sum(amount) AS revenue FROM sales GROUP BY 1, 2"
 LOGGED = {"log_statement": "all"}
@@ -156,3 +158,12 @@ def test_a_citus_table_cannot_be_watched_by_triggers(citus):
     joined = QUERY.replace("FROM sales", "FROM sales JOIN stores USING (store)")
     with pytest.raises(psycopg.errors.WrongObjectType, match="would fire on its shards"):
         db.sql("SELECT late_arrival.create_mart('joined', %s)", [joined])
+
+
+def test_distributing_a_tracked_table_breaks_its_marts(citus):
+    db, _ = citus
+    shop.track_sales(db, "local_sales")
+    shop.create_mart(db, query=shop.DAILY.replace("sales", "local_sales"), every=None)
+    db.sql("""SET citus.enable_unsafe_triggers = on;
+              SELECT citus_add_local_table_to_metadata('local_sales')""")
+    assert db.value("SELECT state FROM late_arrival.marts") == "broken"

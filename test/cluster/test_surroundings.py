@@ -38,7 +38,8 @@ def test_the_worker_runs_beside_libraries_with_executor_hooks(make_cluster, libr
     db.sql("""
         SELECT late_arrival.close_period('weekly', '2024-03-01');
         CREATE TABLE origin (sold_on date PRIMARY KEY, amount integer, changed timestamptz);
-        SELECT late_arrival.create_feed('f', 'origin', 'sales', 'changed', '{sold_on}', every => '1s')""")
+        SELECT late_arrival.create_feed('f', 'origin', 'sales', 'changed', '{sold_on}',
+                                        every => '1s')""")
 
     shop.sell(db, 3400)
     shop.wait_for_revenue(db, 51650)
@@ -60,7 +61,8 @@ def test_a_turkish_database_matches_names_as_others_do(cluster):
     db = cluster.database("turkish")
     db.sql("""
         CREATE EXTENSION late_arrival;
-        CREATE TABLE visits (visit_id integer PRIMARY KEY, visited_on date, "\u0131\u015f\u0131k" integer);
+        CREATE TABLE visits (visit_id integer PRIMARY KEY, visited_on date,
+                             "\u0131\u015f\u0131k" integer);
         CREATE TABLE export ("Visit_ID" text, "VISITED_ON" text, "IŞIK" text);
         INSERT INTO export VALUES ('1', '2024-03-01', '80');
         SELECT late_arrival.track('visits', 'VISITED_ON');

@@ -37,7 +37,8 @@ CATALOG = f"""
                      obj_description(objid, classid::regclass::name)) FROM member
     UNION ALL
     SELECT concat_ws(' ', pg_get_functiondef(oid),
-                     ARRAY(SELECT unnest(coalesce(proacl, acldefault('f', proowner)))::text ORDER BY 1))
+                     ARRAY(SELECT unnest(coalesce(proacl, acldefault('f', proowner)))::text
+                           ORDER BY 1))
     FROM pg_proc WHERE pronamespace IN {OURS}
     UNION ALL
     SELECT concat_ws(' ', oid::regclass, relkind, relreplident, reloptions, pg_get_viewdef(oid),
@@ -45,7 +46,8 @@ CATALOG = f"""
     FROM relation
     UNION ALL
     SELECT concat_ws(' ', attrelid::regclass, attnum, attname, format_type(atttypid, atttypmod),
-                     attcollation::regcollation, attnotnull, attstorage, pg_get_expr(adbin, adrelid))
+                     attcollation::regcollation, attnotnull, attstorage,
+                     pg_get_expr(adbin, adrelid))
     FROM pg_attribute LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum)
     WHERE attrelid IN (SELECT oid FROM relation) AND attnum > 0
     UNION ALL
@@ -356,9 +358,11 @@ def test_an_update_thaws_running_periods_and_names_what_it_cannot_mend(released_
         INSERT INTO sales VALUES ('2024-03-12', 'A', 100);
         SELECT track('sales', 'sold_on');
         SELECT create_mart('weekly', 'SELECT sold_on - extract(dow FROM sold_on)::int AS week,
-          sum(amount) AS revenue FROM sales GROUP BY 1', every => NULL, closed_through => '2024-03-12');
+          sum(amount) AS revenue FROM sales GROUP BY 1', every => NULL,
+          closed_through => '2024-03-12');
         SELECT create_mart('fiscal', 'SELECT first, sum(amount) AS revenue FROM sales
-          JOIN calendar ON day = sold_on GROUP BY 1', every => NULL, closed_through => '2024-03-12');
+          JOIN calendar ON day = sold_on GROUP BY 1', every => NULL,
+          closed_through => '2024-03-12');
         SELECT create_mart('swapped', 'SELECT sold_on, sum(amount) AS revenue FROM sales
           JOIN calendar USING (email) GROUP BY 1', every => NULL);
         ALTER TABLE sales RENAME TO sales_old;

@@ -193,3 +193,21 @@ def test_upstream_models_replaced_in_parallel(project: Project) -> None:
             [f"shop.{name}"],
         ) == [("update", 4), ("delete", -114), ("insert", 114)]
     assert db.sql("SELECT DISTINCT state FROM late_arrival.marts") == [("ok",)]
+
+
+def test_period_and_a_query_with_a_backslash(project: Project) -> None:
+    db = project.db
+    project.copy_package()
+    db.sql(
+        SALES
+        + f"""SELECT late_arrival.track('sales', 'sold_on');
+              ALTER DATABASE {db.name} SET standard_conforming_strings = off"""
+    )
+    project.mart(
+        "daily",
+        r"select sold_on, E'a\\b' as label, sum(amount) as revenue from public.sales group by 1",
+        period="2 weeks",
+    )
+    project.dbt("run")
+    assert db.sql("SELECT DISTINCT label FROM shop.daily") == [("a\\b",)]
+    assert db.value("SELECT period::text FROM late_arrival.marts") == "14 days"

@@ -4,6 +4,7 @@
 
 #include <random>
 #include <set>
+#include <stdexcept>
 #include <vector>
 
 #include "days.hpp"
@@ -59,12 +60,20 @@ Dates targets(step::ParseKey /*parse*/, BusinessDate date) {
   return date ? Dates{date} : any_date();
 }
 
+// The steps that serve finality have tests of their own, below.
+Dates targets(step::Lasts /*lasts*/, BusinessDate /*date*/) {
+  throw std::logic_error{"not modelled"};
+}
+Dates targets(const step::Formula& /*formula*/, BusinessDate /*date*/) {
+  throw std::logic_error{"not modelled"};
+}
+
 Dates targets(const std::vector<Step>& steps, BusinessDate source) {
   Dates dates{source};
   for (const Step& step : steps) {
     Dates next;
     for (const BusinessDate date : dates) {
-      next.merge(std::visit([&](auto kind) { return targets(kind, date); }, step));
+      next.merge(std::visit([&](const auto& kind) { return targets(kind, date); }, step));
     }
     dates = std::move(next);
   }
