@@ -11,7 +11,7 @@ in_tree = $(patsubst $(here)%,%,$(sort $(wildcard $(addprefix $(here),$(1)))))
 # The control file is the one place that states the version.
 EXTVERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(here)late_arrival.control)
 
-# Nearly all of the compiler's time goes on the standard and server headers, so each directory of
+# Much of the compiler's time goes on the standard and server headers, so each directory of
 # src is compiled as one unit.  Names that are private to a file must differ within its directory.
 UNITS = $(patsubst %/,%.o,$(sort $(dir $(call in_tree,src/*/*.cpp))))
 OBJS = src/late_arrival.o $(UNITS)
@@ -50,6 +50,10 @@ CC := $(or $(wildcard $(bindir)/$(firstword $(CC))),$(firstword $(CC))) $(wordli
 CXX := $(or $(wildcard $(bindir)/$(firstword $(CXX))),$(firstword $(CXX))) $(wordlist 2,99,$(CXX))
 
 compile = $(CXX) $(CXXFLAGS) $(CFLAGS_SL) $(CPPFLAGS)
+
+# Describing every variable of every template takes a quarter of the compiler's time.  Line tables
+# are enough for backtraces and profiles.  FULL_DEBUG=1 keeps the rest, for a debugger.
+compile += $(if $(FULL_DEBUG),-g,-g1)
 
 # QUICK=1 makes a slow library in a fraction of the time, for checks that do not need a fast one.
 ifdef QUICK
