@@ -120,6 +120,10 @@ SELECT run('as_text');
 TABLE as_text;
 SET search_path = :test, late_arrival, text_types;
 
+-- A user's view is not ours to rewrite.
+CREATE VIEW segmented AS SELECT day, segment, amount FROM orders JOIN customers USING (email);
+SELECT create_mart('over_view', 'SELECT day, segment, sum(amount) FROM segmented GROUP BY 1, 2');
+
 -- The few that have no other form are refused.
 SELECT create_mart('refused', 'SELECT day, nullif(unnest(ARRAY[email, contact]), ''x'') FROM orders');
 SELECT create_mart('refused', $$SELECT day FROM orders GROUP BY day, email

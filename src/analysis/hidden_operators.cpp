@@ -142,4 +142,11 @@ SpelledOut spell_out_operators(Query* query, LostOperators lost) {
   return Speller{lost}.spell(query);
 }
 
+bool depends_on_search_path(Query* query) {
+  SpelledOut spelled;
+  const bool has_no_other_form =
+      pg::attempt([&] { spelled = spell_out_operators(query, LostOperators::keep); }).has_value();
+  return has_no_other_form || (spelled.query != nullptr && !spelled.had_lost_operator);
+}
+
 }  // namespace late_arrival::analysis

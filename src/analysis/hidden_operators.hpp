@@ -39,4 +39,7 @@ struct SpelledOut {
 // Fails for the few queries that have no such form.
 SpelledOut spell_out_operators(Query* query, LostOperators lost);
 
+// Whether the query's text would be read with other operators under another search_path.
+bool depends_on_search_path(Query* query);
+
 }  // namespace late_arrival::analysis

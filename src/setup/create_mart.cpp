@@ -120,8 +120,17 @@ catalog::Mart define(MartRequest& request) {
 }
 
 void advise(const catalog::Mart& mart) {
-  if (const std::vector<std::string> reasons = mart::MartPlan{mart}.whole_mart_reasons();
-      !reasons.empty()) {
+  const mart::MartPlan plan{mart};
+  // Its own query names its operators by now, so any that are left belong to a view.
+  if (analysis::depends_on_search_path(plan.query())) {
+    pg::report(
+        WARNING,
+        fmt::format("mart \"{}\" reads a view whose meaning pg_dump does not keep", mart.name),
+        "The view compares a type such as citext in USING, NULLIF, IS DISTINCT FROM, CASE or a "
+        "row, where a dump cannot name the operator.",
+        "Write those comparisons with a plain \"=\", as in JOIN ... ON.");
+  }
+  if (const std::vector<std::string> reasons = plan.whole_mart_reasons(); !reasons.empty()) {
     pg::report(NOTICE, fmt::format("mart \"{}\" will be recomputed in full", mart.name),
                join(reasons, " "));
   }
