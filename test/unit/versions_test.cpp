@@ -18,6 +18,7 @@ class Member {
  public:
   void apply(const std::vector<Change>& changes) {
     std::vector<Sighting> sightings;
+    sightings.reserve(seen_.size());
     for (const auto& [at, is_deleted] : seen_) sightings.push_back({at, is_deleted});
     const Revision revision = revise(history_, sightings, changes);
 
