@@ -1,5 +1,7 @@
 """Servers that are set up in other ways: other libraries, locales, privileges and roles."""
 
+import os
+
 import pytest
 from psycopg import errors
 
@@ -10,6 +12,7 @@ import shop
 def test_the_worker_runs_beside_libraries_with_executor_hooks(make_cluster, libraries):
     cluster = make_cluster(preload=False)
     if not cluster.postgres.sql("SELECT FROM pg_available_extensions WHERE name = 'pgaudit'"):
+        assert "LATE_ARRIVAL_EXPECT_PGAUDIT" not in os.environ, "pgaudit is missing from the stage"
         pytest.skip("pgaudit is not installed")
     others = "pgaudit, pg_stat_statements, auto_explain"
     cluster.restart(
