@@ -6,17 +6,33 @@ import sys
 from contextlib import ExitStack
 from fnmatch import fnmatchcase
 
-from bench import footprint, late_batches, loads, peers, report, scaling, writes
-from bench.measure import Bench, Workload
-from bench.sales import WrongMartError
+from bench import (
+    everyday,
+    footprint,
+    growth,
+    heavy_writes,
+    late_batches,
+    live,
+    loads,
+    peers,
+    report,
+    scaling,
+    writes,
+)
+from bench.marts import WrongMartError
+from bench.measure import Bench, Result, Workload
 from cluster import Cluster, Settings
 
 WORKLOADS: dict[str, Workload] = (
     writes.WORKLOADS
+    | heavy_writes.WORKLOADS
     | loads.WORKLOADS
     | late_batches.WORKLOADS
     | scaling.WORKLOADS
     | footprint.WORKLOADS
+    | growth.WORKLOADS
+    | live.WORKLOADS
+    | everyday.WORKLOADS
 )
 
 SETTINGS: Settings = {
@@ -46,11 +62,11 @@ def parse_arguments() -> argparse.Namespace:
         "--scale",
         type=float,
         default=1.0,
-        help="multiplies the rows per day, rows per COPY and transactions, but not the late"
-        " batches; the targets are for 1 (default)",
+        help="multiplies the rows per day, customers, rows per COPY and transactions, but not"
+        " the small batches; the targets are for 1 (default)",
     )
     parser.add_argument("--rounds", type=int, default=7, help="samples per median (default: 7)")
-    parser.add_argument("--no-peers", action="store_true", help="leave out TimescaleDB and pg_ivm")
+    parser.add_argument("--no-peers", action="store_true", help="leave out the other extensions")
     arguments = parser.parse_args()
     if not arguments.scale > 0:
         parser.error("--scale must be above 0")
@@ -60,6 +76,14 @@ def parse_arguments() -> argparse.Namespace:
         if not any(fnmatchcase(name, pattern) for name in WORKLOADS):
             parser.error(f"no workload matches {pattern}; --help lists them")
     return arguments
+
+
+def run_workload(bench: Bench, name: str) -> list[Result]:
+    outcome = WORKLOADS[name](bench)
+    results = outcome if isinstance(outcome, list) else [outcome]
+    for result in results:
+        print(report.render(name, result), flush=True)
+    return results
 
 
 def main() -> None:
@@ -76,9 +100,14 @@ def main() -> None:
             sep=", ",
             flush=True,
         )
-        for name, workload in WORKLOADS.items():
+        everyday_results = []
+        for name in WORKLOADS:
             if any(fnmatchcase(name, pattern) for pattern in patterns):
-                print(report.render(name, workload(bench)), flush=True)
+                results = run_workload(bench, name)
+                if name in everyday.WORKLOADS:
+                    everyday_results += results
+        if lines := everyday.summary(bench, everyday_results):
+            print("", *lines, sep="\n")
 
 
 try:

@@ -98,7 +98,7 @@ def _load(bench: Bench, table: str, shape: Shape, peer: Peer | None = None) -> N
     else:
         db.sql(f"CREATE TABLE {table} ({sales.COLUMNS})")
         if peer:
-            peer.adopt(table)
+            peer.adopt(table, "sold_on")
         history = sales.rows(1, days * per_day, f"{days - 1} - i / {per_day}", "0", shape.stores)
         db.sql(f"INSERT INTO {table} {history}")
         db.sql(f"CREATE INDEX ON {table} (sold_on)")

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from bench import sales
+from bench.marts import WrongMartError
 from bench.measure import Bench, Figure, Result, Workload
 from cluster import Cluster, Database
 
@@ -97,7 +98,7 @@ def latency(bench: Bench) -> Result:
             start = time.perf_counter()
             while connection.execute(f"SELECT n FROM {mart.name}").fetchone() != (written,):
                 if time.perf_counter() - start > 60:
-                    raise sales.WrongMartError(f"the worker did not update {mart.name}")
+                    raise WrongMartError(f"the worker did not update {mart.name}")
                 time.sleep(0.0001)
             waits.append(time.perf_counter() - start)
             time.sleep(0.02)

@@ -23,10 +23,10 @@ def against_others(bench: Bench, *, shape: Shape, measure: str) -> Result:
     entrants = {"late_arrival": batches.extension(bench, shape, measure), "baseline": baseline}
     targets = {"baseline": 1.0}
     if measure == ADDITIVE:
-        floor = sales.Mart("floor")
+        floor, peers = sales.Mart("floor"), bench.keyless_peers
         entrants["floor"] = batches.hand_written(bench, shape, floor, lambda m, _: by_hand.floor(m))
-        entrants |= {peer.extension: batches.of_peer(bench, shape, peer) for peer in bench.peers}
-        targets = {"baseline": 0.2} | {peer.extension: 1.0 for peer in bench.peers}
+        entrants |= {peer.extension: batches.of_peer(bench, shape, peer) for peer in peers}
+        targets = {"baseline": 0.2} | {peer.extension: 1.0 for peer in peers}
     with ExitStack() as stack:
         seconds = bench.race({name: stack.enter_context(each) for name, each in entrants.items()})
 

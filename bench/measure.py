@@ -3,7 +3,7 @@
 import statistics
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from bench.peers import Peer
 from cluster import Connection, Database
@@ -26,6 +26,7 @@ class Result:
     description: str
     seconds: Mapping[str, float]
     figures: list[Figure]
+    notes: list[str] = field(default_factory=list)
 
 
 class Race(dict[str, float]):
@@ -48,6 +49,11 @@ class Bench:
     rounds: int
     peers: list[Peer]
 
+    @property
+    def keyless_peers(self) -> list[Peer]:
+        """The peers that can take part where the source has no primary key."""
+        return [peer for peer in self.peers if not peer.needs_primary_key]
+
     def scaled(self, count: int) -> int:
         return max(1, round(count * self.scale))
 
@@ -66,7 +72,8 @@ class Bench:
         return Race({name: times[1:] for name, times in samples.items()})
 
 
-Workload = Callable[[Bench], Result]
+# A workload whose cases share their set-up gives a result for each.
+Workload = Callable[[Bench], Result | list[Result]]
 
 
 def timed(connection: Connection, *statements: str) -> float:
@@ -75,3 +82,9 @@ def timed(connection: Connection, *statements: str) -> float:
     for statement in statements:
         connection.execute(statement)
     return time.perf_counter() - start
+
+
+def timed_query(connection: Connection, query: str) -> float:
+    """The seconds taken to compute a query's rows, without sending them to the client."""
+    # With count(*), the planner would leave out the columns, and so the aggregates.
+    return timed(connection, f"SELECT count(q.*) FROM ({query}) AS q")

@@ -5,7 +5,9 @@ from bench.measure import Figure, Result
 
 def render(name: str, result: Result) -> str:
     times = [f"  {who:<44}{seconds * 1000:10.1f} ms" for who, seconds in result.seconds.items()]
-    return "\n".join([f"\n{name}: {result.description}", *times, *map(_figure, result.figures)])
+    figures = map(_figure, result.figures)
+    notes = [f"  {note}" for note in result.notes]
+    return "\n".join([f"\n{name}: {result.description}", *times, *figures, *notes])
 
 
 def _figure(figure: Figure) -> str:

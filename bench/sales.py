@@ -1,7 +1,8 @@
-"""The sales table and its marts: how they are made, and how they are checked."""
+"""The sales table and its daily mart."""
 
 from dataclasses import dataclass
 
+from bench.marts import AnyMart
 from cluster import Database
 
 STORES = 100
@@ -10,10 +11,6 @@ COLUMNS = "id bigint, sold_on date, store_id int, amount numeric(12, 2), created
 
 # Lateness is counted from created_at, so no result depends on the day that the benchmark runs.
 TODAY = "date '2025-01-01'"
-
-
-class WrongMartError(Exception):
-    """A mart does not equal its query, so the time taken to maintain it means nothing."""
 
 
 def rows(first_id: int, count: int, days_ago: str, lag: str, stores: int = STORES) -> str:
@@ -45,7 +42,7 @@ def untrack(db: Database, table: str) -> None:
 
 
 @dataclass(frozen=True)
-class Mart:
+class Mart(AnyMart):
     """Revenue and a count by day and store, over the table `source`."""
 
     source: str
@@ -61,33 +58,5 @@ class Mart:
             f" FROM {self.source} WHERE {where} GROUP BY 1, 2"
         )
 
-    @property
-    def reconcile(self) -> str:
-        return f"SELECT * FROM late_arrival.reconcile('{self.name}')"
-
-    def create(self, db: Database, every: str | None = None) -> None:
-        """Hand the mart to late_arrival. By default the worker keeps out of the timed runs."""
-        db.sql(
-            "SELECT late_arrival.create_mart(%s, %s, every => %s)", [self.name, self.query(), every]
-        )
-
-    def drop(self, db: Database) -> None:
-        db.sql("SELECT late_arrival.drop_mart(%s)", [self.name])
-
-    def verify(self, db: Database) -> None:
-        """Check a mart that late_arrival keeps."""
-        if faults := db.sql("SELECT * FROM late_arrival.verify(%s) LIMIT 3", [self.name]):
-            raise WrongMartError(f"late_arrival.verify finds faults in {self.name}: {faults}")
-        # That passes over pending dates, so a run that did nothing would satisfy it.
-        self.compare_with_query(db)
-
-    def compare_with_query(self, db: Database) -> None:
-        """Check any mart, without the extension's help."""
-        faults = db.sql(f"""
-            WITH actual AS ({self.query()}),
-                 kept AS (SELECT sold_on, store_id, revenue, n FROM {self.name})
-            (TABLE actual EXCEPT ALL TABLE kept) UNION ALL (TABLE kept EXCEPT ALL TABLE actual)
-            LIMIT 3
-        """)
-        if faults:
-            raise WrongMartError(f"{self.name} differs from its query: {faults}")
+    def bucketed_query(self) -> str:
+        return self.query().replace("sold_on", "time_bucket('1 day', sold_on) AS sold_on", 1)

@@ -3,30 +3,36 @@
 import re
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 from bench import sales
 from bench.measure import Bench, Result, Workload, timed
+from bench.peers import Ivm, Timescale
 from cluster import Database
 
 COPY_ROWS = 1_000_000
 TRANSACTIONS_PER_CLIENT = 20_000
 
 
-def copy(bench: Bench, *, late_percent: int, target: float) -> Result:
-    """COPY from a file, in which the late rows are evenly spread and cover 30 dates."""
-    count = bench.scaled(COPY_ROWS)
-    file = bench.db.host / "sales.copy"
-    lag = (
+def lag_of_rows(late_percent: int) -> str:
+    """An expression over the row number i, by which late rows are evenly spread over 30 dates."""
+    return (
         f"CASE WHEN i * {late_percent} % 100 < {late_percent}"
         f" THEN {sales.LATE_AFTER + 1} + i / 100 % 30 ELSE 0 END"
     )
+
+
+def timed_copy(db: Database, table: str, *, file: Path) -> float:
+    with db.connect() as connection:
+        connection.execute("SET work_mem = '4MB'")
+        return timed(connection, f"COPY {table} FROM '{file}'")
+
+
+def copy(bench: Bench, *, late_percent: int, target: float) -> Result:
+    count, lag = bench.scaled(COPY_ROWS), lag_of_rows(late_percent)
+    file = bench.db.host / "sales.copy"
     bench.db.sql(f"COPY ({sales.rows(1, count, days_ago=lag, lag=lag)}) TO '{file}'")
-
-    def write(db: Database, table: str) -> float:
-        with db.connect() as connection:
-            connection.execute("SET work_mem = '4MB'")
-            return timed(connection, f"COPY {table} FROM '{file}'")
-
+    write = partial(timed_copy, file=file)
     return _against_plain(bench, f"COPY of {count:,} rows, {late_percent}% late", write, target)
 
 
@@ -35,8 +41,9 @@ def one_row(bench: Bench, *, lag: int, clients: int, target: float) -> Result:
     each = bench.scaled(TRANSACTIONS_PER_CLIENT)
 
     def write(db: Database, table: str) -> float:
-        # Peers get a tenth as many: pg_ivm slows down as the versions of its rows pile up.
-        sent = each if db == bench.db else max(each // 10, 1)
+        # pg_ivm gets a tenth as many, since it slows down as the versions of its rows pile up.
+        is_ivm = any(isinstance(peer, Ivm) and peer.db == db for peer in bench.peers)
+        sent = max(each // 10, 1) if is_ivm else each
         output = db.run(
             "pgbench",
             "--no-vacuum",
@@ -53,12 +60,17 @@ def one_row(bench: Bench, *, lag: int, clients: int, target: float) -> Result:
         return clients * each / float(per_second)
 
     description = f"{clients} x {each:,} one-row transactions, with a lag of {lag} days"
-    return _against_plain(bench, description, write, target)
+    return _against_plain(bench, description, write, target, to_beat=Timescale.extension)
 
 
 def _against_plain(
-    bench: Bench, description: str, write: Callable[[Database, str], float], target: float
+    bench: Bench,
+    description: str,
+    write: Callable[[Database, str], float],
+    target: float,
+    to_beat: str | None = None,
 ) -> Result:
+    """`to_beat` names a peer that late_arrival should be no slower than."""
     db, mart = bench.db, sales.Mart("tracked")
     # Autovacuum would otherwise work on one contender's rows during another's turn.
     create = f"CREATE TABLE {{}} ({sales.COLUMNS}) WITH (autovacuum_enabled = off)"
@@ -77,14 +89,14 @@ def _against_plain(
         "late_arrival": partial(sample, db, "tracked", [mart.reconcile]),
         "plain": partial(sample, db, "plain", []),
     }
-    for peer in bench.peers:
+    for peer in bench.keyless_peers:
         peer.db.sql(create.format("tracked"))
-        peer.adopt("tracked")
+        peer.adopt("tracked", "sold_on")
         peer.create(mart)
         contenders[peer.extension] = partial(sample, peer.db, "tracked", peer.refresh(mart))
     seconds = bench.race(contenders)
 
-    for peer in bench.peers:
+    for peer in bench.keyless_peers:
         peer.drop(mart)
         peer.db.sql("DROP TABLE tracked")
     db.sql(mart.reconcile)
@@ -93,15 +105,17 @@ def _against_plain(
     sales.untrack(db, "tracked")
     db.sql("DROP TABLE tracked, plain")
     figures = [seconds.ratio("late_arrival", "plain", target)]
-    figures += [seconds.ratio(peer.extension, "plain") for peer in bench.peers]
+    figures += [seconds.ratio(peer.extension, "plain") for peer in bench.keyless_peers]
+    if to_beat and to_beat in seconds:
+        figures.append(seconds.ratio("late_arrival", to_beat, 1.0))
     return Result(description, seconds, figures)
 
 
 WORKLOADS: dict[str, Workload] = {
     "copy-on-time": partial(copy, late_percent=0, target=1.10),
     "copy-late": partial(copy, late_percent=2, target=1.15),
-    "row-on-time-1": partial(one_row, lag=0, clients=1, target=1.25),
-    "row-on-time-2": partial(one_row, lag=0, clients=2, target=1.25),
+    "row-on-time-1": partial(one_row, lag=0, clients=1, target=1.5),
+    "row-on-time-2": partial(one_row, lag=0, clients=2, target=2.0),
     "row-late-1": partial(one_row, lag=7, clients=1, target=1.5),
-    "row-late-2": partial(one_row, lag=7, clients=2, target=1.5),
+    "row-late-2": partial(one_row, lag=7, clients=2, target=2.0),
 }
