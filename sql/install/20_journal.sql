@@ -22,10 +22,22 @@ CREATE TABLE late_arrival_internal.journal (
   written_by text NOT NULL,
   -- The dimension on whose account the rows changed.
   via_id integer,
-  -- Where to look for the rows themselves, in late_batch or member_change.
+  -- For a write to a dimension, the row of member_change that lists the members.
   batch_id bigint
 );
-CREATE INDEX ON late_arrival_internal.journal (source_id);
+CREATE INDEX journal_source_id_idx ON late_arrival_internal.journal (source_id);
+
+-- The marks that carry copies of the changed rows: see src/journal/copies.hpp.  The last three
+-- columns are for marks that tidying made from others: see src/journal/stored_marks.hpp.
+CREATE TABLE late_arrival_internal.change_log (
+  columns text,
+  changes bytea,
+  readers integer[],
+  readers_ran_at timestamptz[],
+  originals bigint[]
+) INHERITS (late_arrival_internal.journal) WITH (toast_tuple_target = 8160);
+ALTER TABLE late_arrival_internal.change_log ALTER changes SET STORAGE EXTERNAL;
+CREATE INDEX change_log_source_id_idx ON late_arrival_internal.change_log (source_id);
 
 -- The counts of the marks that have left the journal.
 CREATE TABLE late_arrival_internal.arrival (

@@ -1,16 +1,26 @@
 
 -- Sources ---------------------------------------------------------------------------------------
 
--- The WHEN clauses of the capture triggers.  They are not STRICT, so that they see undated rows.
+-- The WHEN clauses of the capture triggers, and the function that those triggers run.
+CREATE FUNCTION late_arrival_internal.note_insert(tid) RETURNS boolean
+AS 'MODULE_PATHNAME', 'late_arrival_note_insert' LANGUAGE c;
+CREATE FUNCTION late_arrival_internal.note_update(tid, tid) RETURNS boolean
+AS 'MODULE_PATHNAME', 'late_arrival_note_update' LANGUAGE c;
+CREATE FUNCTION late_arrival_internal.note_delete(VARIADIC "any") RETURNS boolean
+AS 'MODULE_PATHNAME', 'late_arrival_note_delete' LANGUAGE c;
+CREATE FUNCTION late_arrival_internal.write_marks() RETURNS trigger
+AS 'MODULE_PATHNAME', 'late_arrival_write_marks' LANGUAGE c;
+
+-- The same for the triggers that version 0.1.0 made, which its dumps have too.
 CREATE FUNCTION late_arrival_internal.count_insert(VARIADIC "any") RETURNS boolean
 AS 'MODULE_PATHNAME', 'late_arrival_count_insert' LANGUAGE c;
 CREATE FUNCTION late_arrival_internal.count_update(VARIADIC "any") RETURNS boolean
 AS 'MODULE_PATHNAME', 'late_arrival_count_update' LANGUAGE c;
 CREATE FUNCTION late_arrival_internal.count_delete(VARIADIC "any") RETURNS boolean
 AS 'MODULE_PATHNAME', 'late_arrival_count_delete' LANGUAGE c;
-
 CREATE FUNCTION late_arrival_internal.capture_row() RETURNS trigger
 AS 'MODULE_PATHNAME', 'late_arrival_capture_row' LANGUAGE c;
+
 CREATE FUNCTION late_arrival_internal.capture_truncate() RETURNS trigger
 AS 'MODULE_PATHNAME', 'late_arrival_capture_truncate' LANGUAGE c;
 CREATE FUNCTION late_arrival_internal.stamp_row() RETURNS trigger

@@ -21,7 +21,8 @@ CREATE TABLE late_arrival_internal.held_row (
   actual jsonb,
   impact jsonb NOT NULL
 );
-CREATE INDEX ON late_arrival_internal.held_row (mart_id, business_date);
+CREATE INDEX held_row_grain_idx
+ON late_arrival_internal.held_row (mart_id, business_date, jsonb_hash(grain));
 
 -- The causes of a held or unpublished difference, until a run applies it.
 CREATE TABLE late_arrival_internal.deferred_cause (
@@ -40,7 +41,9 @@ CREATE TABLE late_arrival_internal.checked_total (
   scope jsonb NOT NULL,
   expected jsonb NOT NULL,
   actual jsonb NOT NULL,
-  matches boolean NOT NULL
+  matches boolean NOT NULL,
+  -- How many of the date's rows are in no total's scope.  Version 0.1.0 did not count them.
+  rows_outside bigint
 );
 CREATE INDEX ON late_arrival_internal.checked_total (mart_id, business_date);
 

@@ -20,8 +20,35 @@ $$;
 -- Tables ----------------------------------------------------------------------------------------
 
 ALTER TABLE late_arrival_internal.policy ADD COLUMN period interval;
-ALTER TABLE late_arrival_internal.subtotal_layout
-  ADD COLUMN has_every_date boolean NOT NULL DEFAULT true;
+ALTER TABLE late_arrival_internal.checked_total ADD COLUMN rows_outside bigint;
+DROP INDEX late_arrival_internal.held_row_mart_id_business_date_idx;
+CREATE INDEX held_row_grain_idx
+ON late_arrival_internal.held_row (mart_id, business_date, jsonb_hash(grain));
+
+CREATE TABLE late_arrival_internal.change_log (
+  columns text,
+  changes bytea,
+  readers integer[],
+  readers_ran_at timestamptz[],
+  originals bigint[]
+) INHERITS (late_arrival_internal.journal) WITH (toast_tuple_target = 8160);
+ALTER TABLE late_arrival_internal.change_log ALTER changes SET STORAGE EXTERNAL;
+CREATE INDEX change_log_source_id_idx ON late_arrival_internal.change_log (source_id);
+
+CREATE TABLE late_arrival_internal.copy_request (
+  table_id integer,
+  mart_id integer,
+  columns integer[] NOT NULL,
+  PRIMARY KEY (table_id, mart_id)
+);
+CREATE TABLE late_arrival_internal.group_layout (mart_id integer PRIMARY KEY, layout text NOT NULL);
+CREATE TABLE late_arrival_internal.group_bucket (
+  mart_id integer NOT NULL,
+  part integer NOT NULL,
+  last_place bigint NOT NULL,
+  groups bytea NOT NULL
+) WITH (fillfactor = 80);
+CREATE INDEX group_bucket_idx ON late_arrival_internal.group_bucket (mart_id, part, last_place);
 
 CREATE TYPE late_arrival_internal.role_ref;
 CREATE FUNCTION late_arrival_internal.role_ref_in(cstring) RETURNS late_arrival_internal.role_ref
@@ -51,10 +78,29 @@ FROM (SELECT table_id, owner_name FROM late_arrival_internal.known_table
 
 CREATE TABLE late_arrival_internal.data_version (version text NOT NULL);
 
+ALTER TABLE late_arrival_internal.change_log REPLICA IDENTITY FULL;
+ALTER TABLE late_arrival_internal.copy_request REPLICA IDENTITY FULL;
+ALTER TABLE late_arrival_internal.group_layout REPLICA IDENTITY FULL;
+ALTER TABLE late_arrival_internal.group_bucket REPLICA IDENTITY FULL;
 ALTER TABLE late_arrival_internal.owner_role REPLICA IDENTITY FULL;
 ALTER TABLE late_arrival_internal.data_version REPLICA IDENTITY FULL;
+SELECT pg_extension_config_dump('late_arrival_internal.change_log', '');
 SELECT pg_extension_config_dump('late_arrival_internal.owner_role', '');
 SELECT pg_extension_config_dump('late_arrival_internal.data_version', '');
+
+-- Functions -------------------------------------------------------------------------------------
+
+CREATE FUNCTION late_arrival_internal.note_insert(tid) RETURNS boolean
+AS 'MODULE_PATHNAME', 'late_arrival_note_insert' LANGUAGE c;
+CREATE FUNCTION late_arrival_internal.note_update(tid, tid) RETURNS boolean
+AS 'MODULE_PATHNAME', 'late_arrival_note_update' LANGUAGE c;
+CREATE FUNCTION late_arrival_internal.note_delete(VARIADIC "any") RETURNS boolean
+AS 'MODULE_PATHNAME', 'late_arrival_note_delete' LANGUAGE c;
+CREATE FUNCTION late_arrival_internal.write_marks() RETURNS trigger
+AS 'MODULE_PATHNAME', 'late_arrival_write_marks' LANGUAGE c;
+CREATE FUNCTION late_arrival_internal.spread(
+  count bigint, sum numeric, sum_of_squares numeric, is_sample boolean, takes_root boolean)
+RETURNS numeric AS 'MODULE_PATHNAME', 'late_arrival_spread' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
 
 -- Views, replaced in place so that users' views over them stay --------------------------------------
 

@@ -1,163 +1,199 @@
 #include "analysis/aggregation.hpp"
 
 #include <algorithm>
+#include <set>
 
-#include "analysis/joins.hpp"
 #include "pg/nodes.hpp"
+#include "pg/query.hpp"
 
 extern "C" {
 #include "optimizer/optimizer.h"
+#include "parser/parse_agg.h"
 #include "utils/typcache.h"
 }
 
 namespace late_arrival::analysis {
 namespace {
 
+// GROUPING() takes no more arguments than this.
+constexpr int kMaxKeysOfSets = 31;
+
 bool groups_rows(const Query* level) {
-  return level->hasAggs || level->groupClause != NIL || level->havingQual != nullptr;
+  return level->hasAggs || level->groupClause != NIL || level->groupingSets != NIL ||
+         level->havingQual != nullptr;
 }
 
-// Apart from any plain GROUP BY.
-bool treats_rows_apart(const Query* level) {
-  return level->groupingSets == NIL && !level->hasWindowFuncs && level->distinctClause == NIL &&
-         level->limitCount == nullptr && level->limitOffset == nullptr &&
-         level->setOperations == nullptr && level->cteList == NIL && level->rowMarks == NIL;
+bool is_plain_distinct(const Query* level) {
+  return level->distinctClause != NIL && !level->hasDistinctOn && !groups_rows(level) &&
+         !level->hasWindowFuncs && !level->hasTargetSRFs;
 }
 
-template <typename Test>
-bool has_node(void* tree, Test test) {
-  return std::ranges::any_of(pg::all_nodes(tree), test);
+bool is_result(const Node* node) { return IsA(node, Aggref) || IsA(node, GroupingFunc); }
+
+bool has_subquery(Node* expression) {
+  return std::ranges::any_of(pg::own_nodes(expression),
+                             [](const Node* node) { return IsA(node, SubLink); });
 }
 
-bool has_subquery(void* expression) {
-  return has_node(expression, [](const Node* node) { return IsA(node, SubLink); });
-}
-
-bool has_whole_row(Node* expression) {
-  return has_node(expression, [](const Node* node) {
-    const Var* column = NODE_AS(Var, node);
-    return column != nullptr && column->varattno <= 0;
-  });
-}
-
-void add_conditions(Query* level, Node* condition, std::vector<Node*>& conditions) {
-  auto* whole = reinterpret_cast<Expr*>(pg::in_ungrouped_terms(level, condition));
-  for (Node* part : pg::items_of<Node>(pg::call(make_ands_implicit, whole))) {
-    conditions.push_back(part);
+bool is_correlated(Query* query) {
+  Index furthest = 0;
+  for (const Node* node : pg::all_nodes(query)) {
+    if (const Var* column = NODE_AS(Var, node)) furthest = std::max(furthest, column->varlevelsup);
   }
-}
-
-// Null unless the level reads one subquery and nothing else.
-Query* sole_input_of(const Query* level) {
-  const List* from = level->jointree->fromlist;
-  const auto* only = list_length(from) == 1 ? NODE_AS(RangeTblRef, linitial(from)) : nullptr;
-  if (only == nullptr) return nullptr;
-  const RangeTblEntry* entry = rt_fetch(only->rtindex, level->rtable);
-  return entry->rtekind == RTE_SUBQUERY && !entry->security_barrier ? entry->subquery : nullptr;
-}
-
-// Rewrites expressions over the columns of a level in the level's own terms.
-bool move_into(Query* level, std::vector<Node*>& expressions) {
-  if (std::ranges::any_of(expressions, has_whole_row)) return false;
-  for (Node*& expression : expressions) {
-    expression = pg::with_replaced(expression, [&](Node* node) -> Node* {
-      const Var* column = NODE_AS(Var, node);
-      if (column == nullptr) return nullptr;
-      return pg::in_ungrouped_terms(level,
-                                    get_tle_by_resno(level->targetList, column->varattno)->expr);
-    });
-  }
-  return true;
-}
-
-bool gives_rows_apart(Query* level, const TableReference& scan) {
-  for (const int index : entries_in_from_clause(level)) {
-    const RangeTblEntry* entry = rt_fetch(index, level->rtable);
-    if (is_nullable(pg::as_node(level->jointree), index)) continue;
-    if (level == scan.query && index == scan.entry) {
-      return entry->rtekind == RTE_RELATION && entry->inh && entry->tablesample == nullptr &&
-             entry->securityQuals == NIL;
-    }
-    if (entry->rtekind == RTE_SUBQUERY && treats_rows_apart(entry->subquery) &&
-        !groups_rows(entry->subquery) && gives_rows_apart(entry->subquery, scan)) {
-      return true;
-    }
+  for (Index up = 1; up <= furthest; ++up) {
+    if (pg::call(contain_vars_of_level, pg::as_node(query), static_cast<int>(up))) return true;
   }
   return false;
 }
 
-// ORDER BY ... USING lends its own idea of equality to GROUP BY.
-bool has_usual_equality(const SortGroupClause& key, Node* expression) {
-  return key.eqop == pg::call(lookup_type_cache, pg::type_of(expression), TYPECACHE_EQ_OPR)->eq_opr;
+Oid equality_of(Node* expression) {
+  return pg::call(lookup_type_cache, pg::type_of(expression), TYPECACHE_EQ_OPR)->eq_opr;
+}
+
+// A set that is listed twice gives each of its groups twice.
+bool repeats_a_set(const Query* level) {
+  std::set<std::set<int>> distinct;
+  for (const List* set : pg::items_of<List>(
+           pg::call(expand_grouping_sets, level->groupingSets, level->groupDistinct, -1))) {
+    std::set<int> keys;
+    for (int i = 0; i < list_length(set); ++i) keys.insert(list_nth_int(set, i));
+    if (!distinct.insert(keys).second) return true;
+  }
+  return false;
 }
 
 }  // namespace
 
-bool has_aggregate(Node* expression) {
-  return has_node(expression,
-                  [](const Node* node) { return IsA(node, Aggref) || IsA(node, GroupingFunc); });
+Aggregation::Aggregation(Query* level) : level_{level}, is_distinct_{is_plain_distinct(level)} {
+  clauses_ = pg::items_of<SortGroupClause>(is_distinct_ ? level->distinctClause : level->groupClause);
+  for (SortGroupClause* clause : clauses_) {
+    keys_.push_back(pg::in_ungrouped_terms(
+        level, pg::call(get_sortgroupclause_expr, clause, level->targetList)));
+  }
+
+  // As the planner does: an aggregate may fail on the rows that such a condition keeps out.
+  auto* having = reinterpret_cast<Expr*>(pg::in_ungrouped_terms(level, level->havingQual));
+  for (Node* part : pg::items_of<Node>(pg::call(make_ands_implicit, having))) {
+    const bool is_for_rows = !keys_.empty() && !has_grouping_sets() && !has_subquery(part) &&
+                             std::ranges::none_of(pg::own_nodes(part), is_result);
+    Node*& condition = is_for_rows ? row_condition_ : group_condition_;
+    condition = pg::call(make_and_qual, condition, part);
+  }
 }
 
-std::optional<Aggregation> aggregation_of(Query* query) {
-  Aggregation found;
-  for (const TargetEntry* output : pg::outputs_of(query)) {
-    found.outputs.push_back(pg::as_node(
-        pg::call([&] { return makeVarFromTargetEntry(1, const_cast<TargetEntry*>(output)); })));
-  }
-  Query* level = query;
-  for (; level != nullptr; level = sole_input_of(level)) {
-    if (!treats_rows_apart(level) || level->hasTargetSRFs || has_subquery(level->targetList) ||
-        !move_into(level, found.outputs) || !move_into(level, found.conditions)) {
+std::optional<Aggregation> Aggregation::of(Query* level) {
+  if ((!groups_rows(level) && !is_plain_distinct(level)) || is_correlated(level))
+    return std::nullopt;
+  Aggregation found{level};
+  for (std::size_t i = 0; i < found.keys_.size(); ++i) {
+    // ORDER BY ... USING lends its own idea of equality to GROUP BY.
+    Node* key = found.keys_[i];
+    if (found.clauses_[i]->eqop != equality_of(key) || has_subquery(key) ||
+        pg::call(expression_returns_set, key)) {
       return std::nullopt;
     }
-    Node* condition = groups_rows(level) ? level->havingQual : level->jointree->quals;
-    if (has_subquery(condition)) return std::nullopt;
-    add_conditions(level, condition, found.conditions);
-    if (groups_rows(level)) break;
   }
-  // With no GROUP BY, there is a group even where there are no rows.
-  if (level == nullptr || level->groupClause == NIL) return std::nullopt;
-
-  found.grouping = level;
-  for (auto* key : pg::items_of<SortGroupClause>(level->groupClause)) {
-    found.keys.push_back(
-        pg::in_ungrouped_terms(level, pg::call(get_sortgroupclause_expr, key, level->targetList)));
-    if (!has_usual_equality(*key, found.keys.back())) return std::nullopt;
+  if (found.has_grouping_sets() &&
+      (std::ssize(found.keys_) > kMaxKeysOfSets || repeats_a_set(level))) {
+    return std::nullopt;
   }
-  if (std::ranges::any_of(found.keys, has_subquery) || scans_of(level) != scans_of(query)) {
+  if (!found.collect_results(pg::in_ungrouped_terms(level, level->targetList)) ||
+      !found.collect_results(found.group_condition_)) {
     return std::nullopt;
   }
   return found;
 }
 
-bool Aggregation::is_linear_in(const TableReference& scan) const {
-  return gives_rows_apart(grouping, scan);
+// Gives false if the expression cannot be worked out from keys and results.
+bool Aggregation::collect_results(Node* expression) {
+  bool is_possible = true;
+  pg::with_replaced(expression, [&](Node* node) -> Node* {
+    if (std::ranges::any_of(keys_, [&](const Node* key) { return pg::same_node(key, node); }))
+      return node;
+    if (is_result(node)) {
+      is_possible &= !has_subquery(node);
+      results_.push_back(node);
+    } else if (Query* subquery = NODE_AS(Query, node)) {
+      is_possible &= !is_correlated(subquery);
+    } else if (const Var* column = NODE_AS(Var, node)) {
+      is_possible &= column->varattno > 0 && !has_grouping_sets();
+      add_key(node);
+    } else {
+      return nullptr;
+    }
+    return node;
+  });
+  return is_possible;
 }
 
-Query* Aggregation::select(const std::vector<Node*>& columns) const {
-  Query* query = pg::copy_of(grouping);
-  query->canSetTag = true;
-  query->hasAggs = std::ranges::any_of(columns, has_aggregate);
-  query->havingQual = nullptr;
-  query->sortClause = NIL;
+// The copies of one row may differ in a column that its primary key fixes, so that is a key too.
+void Aggregation::add_key(Node* expression) {
+  const TypeCacheEntry* type = pg::call(lookup_type_cache, pg::type_of(expression),
+                                        TYPECACHE_EQ_OPR | TYPECACHE_LT_OPR | TYPECACHE_HASH_PROC);
+  SortGroupClause* clause = pg::call([] { return makeNode(SortGroupClause); });
+  for (const SortGroupClause* other : clauses_)
+    clause->tleSortGroupRef = std::max(clause->tleSortGroupRef, other->tleSortGroupRef);
+  ++clause->tleSortGroupRef;
+  clause->eqop = type->eq_opr;
+  clause->sortop = type->lt_opr;
+  clause->hashable = OidIsValid(type->hash_proc);
+  clauses_.push_back(clause);
+  keys_.push_back(expression);
+}
 
-  std::vector<Node*> targets = columns;
-  targets.insert(targets.end(), keys.begin(), keys.end());
+Node* Aggregation::grouping_of_keys() const {
+  return pg::call([&] {
+    GroupingFunc* grouping = makeNode(GroupingFunc);
+    for (std::size_t i = 0; i < keys_.size(); ++i) {
+      grouping->args = lappend(grouping->args, keys_[i]);
+      grouping->refs = lappend_int(grouping->refs, static_cast<int>(clauses_[i]->tleSortGroupRef));
+    }
+    grouping->location = -1;
+    return pg::as_node(grouping);
+  });
+}
+
+Query* Aggregation::lower_half(const std::vector<Node*>& columns) const {
+  Query* query = pg::copy_of(level_);
+  query->canSetTag = query->hasAggs = true;
+  query->hasWindowFuncs = query->hasTargetSRFs = query->hasDistinctOn = false;
+  query->windowClause = query->distinctClause = query->sortClause = query->groupClause = NIL;
+  query->havingQual = query->limitCount = query->limitOffset = nullptr;
+  query->jointree->quals =
+      pg::call(make_and_qual, query->jointree->quals, pg::copy_of(row_condition_));
+
+  std::vector<Node*> targets = keys_;
+  targets.insert(targets.end(), columns.begin(), columns.end());
   query->targetList = pg::copy_of(pg::targets_for(targets));
-  auto position = static_cast<int>(columns.size());
-  for (const auto* key : pg::items_of<SortGroupClause>(query->groupClause)) {
-    auto* target = list_nth_node(TargetEntry, query->targetList, position++);
-    target->resjunk = true;
-    target->ressortgroupref = key->tleSortGroupRef;
-  }
-
-  // As the planner would: an aggregate may fail on the rows that such a condition keeps out.
-  for (Node* condition : conditions) {
-    if (has_aggregate(condition)) continue;
-    query->jointree->quals =
-        pg::call(make_and_qual, query->jointree->quals, pg::copy_of(condition));
+  for (int i = 0; i < std::ssize(clauses_); ++i) {
+    list_nth_node(TargetEntry, query->targetList, i)->ressortgroupref = clauses_[i]->tleSortGroupRef;
+    query->groupClause = pg::call(lappend, query->groupClause, pg::copy_of(clauses_[i]));
   }
   return query;
+}
+
+void Aggregation::become_upper_half(RangeTblEntry* groups,
+                                    const std::function<Node*(Node*)>& column_for) const {
+  const auto in_group_terms = [&](Node* expression) {
+    return pg::with_replaced(
+        expression, [&](Node* node) { return IsA(node, Query) ? node : column_for(node); });
+  };
+  Query& level = *level_;
+  level.targetList =
+      castNode(List, in_group_terms(pg::in_ungrouped_terms(level_, level.targetList)));
+  const Query* reading = pg::select_from(groups, {}, in_group_terms(group_condition_));
+  level.rtable = reading->rtable;
+  level.jointree = reading->jointree;
+  level.hasAggs = level.groupDistinct = false;
+  level.groupClause = level.groupingSets = level.constraintDeps = NIL;
+  level.havingQual = nullptr;
+  if (is_distinct_) level.distinctClause = NIL;
+#if PG_VERSION_NUM >= 160000
+  level.rteperminfos = NIL;
+#endif
+#if PG_VERSION_NUM >= 180000
+  level.hasGroupRTE = false;
+#endif
 }
 
 }  // namespace late_arrival::analysis

@@ -1,34 +1,54 @@
-// A query seen as one GROUP BY, and expressions over each group that give a row of the result.
+// A query level that groups rows, cut in two at its groups.
+//
+//   SELECT day, rank() OVER (ORDER BY sum(x)) FROM t GROUP BY day HAVING count(*) > 1
+//
+// has a lower half, "SELECT day, sum(x), count(*) FROM t GROUP BY day", and an upper half that reads
+// those groups and does the rest.  SELECT DISTINCT groups too, and so does an aggregate with no
+// GROUP BY.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
-#include "analysis/lineage.hpp"
+#include "pg/postgres.hpp"
 
 namespace late_arrival::analysis {
 
-// The expressions are in the terms of `grouping`, and have no subquery.
-struct Aggregation {
-  // The level that groups.  It holds all the query's scans.
-  Query* grouping = nullptr;
-  std::vector<Node*> keys;
-  std::vector<Node*> outputs;
-  // A group gives a row if all of them hold.
-  std::vector<Node*> conditions;
+class Aggregation {
+ public:
+  // Nothing unless the level groups, can be cut, and refers to no level above it.
+  static std::optional<Aggregation> of(Query* level);
 
-  // Whether the rows that are grouped are those that each row of the scan would give on its own.
-  // Then a change to the table adds to them and takes from them, whatever else the table holds.
-  [[nodiscard]] bool is_linear_in(const TableReference& scan) const;
+  // What the level groups by, then any columns that it selects because a primary key fixes them.
+  [[nodiscard]] const std::vector<Node*>& keys() const { return keys_; }
+  [[nodiscard]] bool has_grouping_sets() const { return level_->groupingSets != NIL; }
+  // GROUPING() of all the keys, which tells a subtotal from a group whose key is NULL.
+  [[nodiscard]] Node* grouping_of_keys() const;
+  // The aggregates and the calls of GROUPING() that the upper half uses.
+  [[nodiscard]] const std::vector<Node*>& results() const { return results_; }
 
-  // A query with the same scans, whose columns are those expressions over each group.  Of the
-  // conditions, it applies the ones that have no aggregate.
-  [[nodiscard]] Query* select(const std::vector<Node*>& columns) const;
+  // The lower half, as a new query whose columns are the keys and then `columns`.
+  [[nodiscard]] Query* lower_half(const std::vector<Node*>& columns) const;
+  // Makes the level itself the upper half.  `column_for` gives what stands for a key or a result in
+  // terms of `groups`, and null for any other node.
+  void become_upper_half(RangeTblEntry* groups,
+                         const std::function<Node*(Node*)>& column_for) const;
+
+ private:
+  explicit Aggregation(Query* level);
+
+  [[nodiscard]] bool collect_results(Node* expression);
+  void add_key(Node* expression);
+
+  Query* level_;
+  bool is_distinct_;
+  std::vector<Node*> keys_;
+  std::vector<SortGroupClause*> clauses_;
+  std::vector<Node*> results_;
+  // The parts of HAVING, by whether they can be applied before grouping.
+  Node* row_condition_ = nullptr;
+  Node* group_condition_ = nullptr;
 };
-
-// Nothing if a row of the result depends on more than one group.
-std::optional<Aggregation> aggregation_of(Query* query);
-
-bool has_aggregate(Node* expression);
 
 }  // namespace late_arrival::analysis

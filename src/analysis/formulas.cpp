@@ -102,7 +102,7 @@ class Evaluator {
           pg::day_of(output_type_, {row.tts_values[1], row.tts_isnull[1]}, zone_);
     };
     pg::run_select(pg::select_from(pg::entry_for(samples), {half_day, expression}, nullptr),
-                   pg::HeldSnapshot::of_transaction().get(), keep, &samples);
+                   pg::HeldSnapshot::of_transaction().get(), keep, {&samples});
   }
 
   pg::Column column_;

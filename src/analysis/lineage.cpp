@@ -177,7 +177,8 @@ class Tracer {
     const Var* column = NODE_AS(Var, expression);
     if (column == nullptr || column->varlevelsup != 0 || column->varattno <= 0) return;
     const RangeTblEntry* entry = rt_fetch(column->varno, query->rtable);
-    if (const Oid table = table_of(*entry); OidIsValid(table)) {
+    const Oid table = table_of(*entry);
+    if (OidIsValid(table) || entry->rtekind == RTE_NAMEDTUPLESTORE) {
       origins_.push_back({{query, column->varno, table},
                           column->varattno,
                           path.map,

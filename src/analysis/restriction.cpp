@@ -20,6 +20,11 @@ constexpr std::size_t kMaxRanges = 200;
 constexpr std::size_t kRangesWorthAList = 8;
 constexpr std::size_t kMaxListedDays = 2000;
 
+Oid bound_type(DateType type) {
+  static constexpr std::array<Oid, 5> kTypes{DATEOID, TIMESTAMPOID, TIMESTAMPTZOID, INT8OID, INT8OID};
+  return kTypes.at(static_cast<std::size_t>(type));
+}
+
 class ConditionBuilder {
  public:
   explicit ConditionBuilder(const DatedScan& target) : target_{target} {
@@ -51,6 +56,17 @@ class ConditionBuilder {
     return options.empty() ? pg::call(makeBoolConst, false, false) : combine(OR_EXPR, options);
   }
 
+  std::pair<pg::Value, pg::Value> bounds_of(const std::vector<Day>& days) {
+    const Oid type = bound_type(type_);
+    std::vector<pg::Value> lower;
+    std::vector<pg::Value> upper;
+    for (const Day day : days) {
+      lower.push_back({type, Int64GetDatum(lower_bound(day)), false});
+      upper.push_back({type, Int64GetDatum(upper_bound(day + 1)), false});
+    }
+    return {pg::make_array(type, lower), pg::make_array(type, upper)};
+  }
+
  private:
   static Node* combine(BoolExprType how, const std::vector<Node*>& parts) {
     if (parts.size() == 1) return parts.front();
@@ -65,22 +81,12 @@ class ConditionBuilder {
     return lappend(lappend(NIL, makeString(pstrdup("pg_catalog"))), makeString(pstrdup(name)));
   }
 
-  static Node* constant(pg::Value value) {
-    int16 length = 0;
-    bool by_value = false;
-    get_typlenbyval(value.type, &length, &by_value);
-    return pg::as_node(makeConst(value.type, -1, InvalidOid, length, value.datum, false, by_value));
-  }
-
   [[nodiscard]] Node* compare(const char* name, std::int64_t bound) const {
-    static constexpr std::array<Oid, 5> kBoundTypes{DATEOID, TIMESTAMPOID, TIMESTAMPTZOID, INT8OID,
-                                                    INT8OID};
-    const pg::Value value{kBoundTypes.at(static_cast<std::size_t>(type_)), Int64GetDatum(bound),
-                          false};
+    Node* value = pg::constant_for({bound_type(type_), Int64GetDatum(bound), false});
     return pg::call([&] {
       Node* column = pg::as_node(copyObjectImpl(column_));
       return pg::as_node(
-          make_op(parser_, operator_named(name), column, constant(value), nullptr, -1));
+          make_op(parser_, operator_named(name), column, value, nullptr, -1));
     });
   }
 
@@ -92,11 +98,11 @@ class ConditionBuilder {
     std::vector<BusinessDate> days = dates.listed_dates();
     std::erase(days, std::nullopt);
     if (days.size() > kMaxListedDays) return nullptr;
-    const pg::Value array = pg::to_value(days);
+    Node* array = pg::constant_for(pg::to_value(days));
     return pg::call([&] {
       Node* column = pg::as_node(copyObjectImpl(column_));
       return pg::as_node(
-          make_scalar_array_op(parser_, operator_named("="), true, column, constant(array), -1));
+          make_scalar_array_op(parser_, operator_named("="), true, column, array, -1));
     });
   }
 
@@ -132,13 +138,7 @@ class ConditionBuilder {
   }
 
   [[nodiscard]] Node* is_undated() const {
-    Node* is_null = pg::call([&] {
-      NullTest* test = makeNode(NullTest);
-      test->arg = static_cast<Expr*>(copyObjectImpl(column_));
-      test->nulltesttype = IS_NULL;
-      test->location = -1;
-      return pg::as_node(test);
-    });
+    Node* is_null = pg::null_test(pg::copy_of(column_), IS_NULL);
     if (pg::is_key(type_)) {
       return combine(OR_EXPR, {is_null, compare("<", kFirstDateKey), compare(">", kLastDateKey)});
     }
@@ -154,6 +154,10 @@ class ConditionBuilder {
 };
 
 }  // namespace
+
+std::pair<pg::Value, pg::Value> bounds_of(DatedScan target, const std::vector<Day>& days) {
+  return ConditionBuilder{target}.bounds_of(days);
+}
 
 void restrict_to_dates(DatedScan target, const DateSet& dates) {
   if (Node* condition = ConditionBuilder{target}.condition_for(dates)) {

@@ -16,5 +16,7 @@ struct DatedScan {
 };
 
 void restrict_to_dates(DatedScan target, const DateSet& dates);
+// Two arrays: for each day, the least value that can fall on it, and one above all that can.
+std::pair<pg::Value, pg::Value> bounds_of(DatedScan target, const std::vector<Day>& days);
 
 }  // namespace late_arrival::analysis

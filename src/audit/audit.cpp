@@ -1,7 +1,7 @@
 #include "audit/audit.hpp"
 
 #include "catalog/store.hpp"
-#include "pg/appender.hpp"
+#include "pg/table_writer.hpp"
 #include "pg/trigger.hpp"
 
 namespace late_arrival::audit {
@@ -11,7 +11,7 @@ constexpr std::array<std::string_view, 5> kActionNames{"reconcile", "fill", "clo
                                                        "release"};
 
 void append_causes(RunId run, TableId mart, const std::vector<ChangedDate>& dates) {
-  pg::Appender table{catalog::store::relation("cause"),
+  pg::TableWriter table{catalog::store::relation("cause"),
                      {"run_id", "mart_id", "business_date", "kind", "source_id", "written_by",
                       "row_count", "rows_changed", "was_published"}};
   for (const ChangedDate& changed : dates) {

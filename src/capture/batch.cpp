@@ -13,7 +13,7 @@ boost::container::flat_map<Key, std::unique_ptr<Batch>> batches;
 
 void write(Batch& batch) {
   batch.late_rows.write();
-  batch.tally.write(batch.late_rows.batch_id());
+  batch.tally.write();
 }
 
 void discard_from(SubTransactionId first) {
@@ -42,6 +42,22 @@ void at_subtransaction(SubXactEvent event, SubTransactionId id, SubTransactionId
 }
 
 }  // namespace
+
+const Layout& Batch::use_layout_of(Oid table) {
+  auto known = layouts.find(table);
+  if (known == layouts.end()) {
+    std::shared_ptr<const Layout> layout = layout_of(table);
+    if (!layout) {
+      throw pg::Error{ERRCODE_OBJECT_IN_USE,
+                      fmt::format("table \"{}\" stopped being watched while it was being written",
+                                  pg::name_of(table).name)};
+    }
+    known = layouts.emplace(table, std::move(layout)).first;
+  }
+  const Layout& layout = *known->second;
+  tally.copy_columns(layout.copied ? &layout.copied->columns() : nullptr);
+  return layout;
+}
 
 Batch& open_batch(TableId source) {
   const Key key{GetCurrentSubTransactionId(), source};

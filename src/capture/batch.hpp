@@ -5,6 +5,9 @@
 // queued has fired, which is the end of the statement.
 #pragma once
 
+#include <boost/container/flat_map.hpp>
+#include <memory>
+
 #include "capture/late_rows.hpp"
 #include "capture/tally.hpp"
 
@@ -36,11 +39,14 @@ inline pg::Instant arrival_time(TableId source) {
 struct Batch {
   explicit Batch(TableId source) : began_at{arrival_time(source)}, tally{source} {}
 
+  // The layout of a table that is being written, which then lasts as long as the batch.
+  const Layout& use_layout_of(Oid table);
+
   pg::Instant began_at;
   Tally tally;
   LateRows late_rows;
   int queued_triggers = 0;
-  int queued_late_rows = 0;
+  boost::container::flat_map<Oid, std::shared_ptr<const Layout>> layouts;
 };
 
 // The current subtransaction's batch.  It stays where it is until Tally::generation changes.

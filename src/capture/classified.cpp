@@ -44,7 +44,7 @@ void count_existing_rows(const catalog::Source& source) {
       select_dates(source, ""), pg::HeldSnapshot::latest().get(), [&](TupleTableSlot& slot) {
         const Classification row = classifier.classify(dates_in(slot), now);
         const ChangeKind kind = catalog::settings::backfill ? ChangeKind::backfill : row.kind;
-        ++tally.count_of(Cell::of(row.date, row.arrival, kind));
+        ++tally.rows_of(Cell::of(row.date, row.arrival, kind)).count;
       });
   tally.write();
 }

@@ -3,14 +3,16 @@
 #include "pg/json.hpp"
 #include "pg/memory.hpp"
 
-extern "C" {
-#include "utils/syscache.h"
-}
-
 namespace late_arrival::capture {
 namespace {
 
-constexpr std::string_view kFormatTag = "format 1: ";
+constexpr std::string_view kFormatTag = "format 2";
+constexpr std::string_view kEarlierFormatTag = "format 1: ";
+
+struct PackedColumn {
+  std::string name;
+  pg::Form form;
+};
 
 [[noreturn]] void refuse_unknown(const char* what, const std::string& name) {
   throw pg::Error{ERRCODE_FEATURE_NOT_SUPPORTED,
@@ -18,35 +20,28 @@ constexpr std::string_view kFormatTag = "format 1: ";
       .hint("They were written by a newer version of late_arrival. Install that version.");
 }
 
-pg::Value next_image(pg::Unpacker& changes, const std::vector<PackedColumn>& columns,
-                     const std::vector<pg::JsonEncoder>& encoders, pg::TimeZone& zone) {
-  pg::RowValues row;
-  if (!unpack_row(changes, columns, row)) return pg::kNullJson;
-  pg::JsonObject object;
-  for (std::size_t i = 0; i < columns.size(); ++i) {
-    object.add(columns[i].name, pg::is_plain(columns[i].form) ? encoders[i].encode(row[i], zone)
-                                                              : pg::json_member(row[i]));
-  }
-  return object.finish();
+// What late_rows shows in place of a value that an update did not change.
+JsonbValue left_out_marker() {
+  pg::JsonObject marker;
+  marker.add("left_out", pg::JsonEncoder{TEXTOID}.encode_as_text(pg::to_value("unchanged")));
+  return pg::json_member(marker.finish());
 }
 
-}  // namespace
-
-std::string pack_columns(Oid source, const std::vector<pg::TableColumn>& columns) {
-  pg::Packer packed;
-  const int16 ever = pg::call([&] {
-    HeapTuple entry = SearchSysCache1(RELOID, ObjectIdGetDatum(source));
-    if (entry == nullptr) elog(ERROR, "cache lookup failed for relation %u", source);
-    const int16 count = reinterpret_cast<Form_pg_class>(GETSTRUCT(entry))->relnatts;
-    ReleaseSysCache(entry);
-    return count;
-  });
-  packed.add(fmt::format("{}{}", kFormatTag, ever));
-  for (const pg::TableColumn& column : columns) {
-    packed.add(column.name);
-    packed.add(pg::name_of(pg::form_of(column.type)));
+pg::Value next_image(pg::Unpacker& changes, const std::vector<PackedColumn>& columns,
+                     const std::vector<pg::JsonEncoder>& encoders, pg::TimeZone& zone) {
+  if (changes.next_integer() == 0) return pg::kNullJson;
+  pg::JsonObject object;
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    const auto& [name, form] = columns[i];
+    if (changes.skip_left_out()) {
+      object.add(name, left_out_marker());
+    } else if (pg::is_plain(form)) {
+      object.add(name, encoders[i].encode(changes.next(form), zone));
+    } else {
+      object.add(name, pg::json_member(changes.next(form)));
+    }
   }
-  return std::string{packed.text()};
+  return object.finish();
 }
 
 std::vector<PackedColumn> unpack_columns(pg::Value columns) {
@@ -54,7 +49,8 @@ std::vector<PackedColumn> unpack_columns(pg::Value columns) {
   pg::Unpacker packed{columns};
   const std::string header = packed.next_text();
   const bool is_untagged = header.find_first_not_of("0123456789") == std::string::npos;
-  if (!is_untagged && !header.starts_with(kFormatTag)) refuse_unknown("header", header);
+  if (header != kFormatTag && !is_untagged && !header.starts_with(kEarlierFormatTag))
+    refuse_unknown("header", header);
   while (!packed.at_end()) {
     const std::string name = packed.next_text();
     const std::string form_name = packed.next_text();
@@ -63,13 +59,6 @@ std::vector<PackedColumn> unpack_columns(pg::Value columns) {
     unpacked.push_back({name, *form});
   }
   return unpacked;
-}
-
-void pack_change(const LateChange& change, pg::Packer& changes) {
-  changes.add(name_of(change.kind));
-  changes.add(number_of(change.date));
-  changes.add(number_of(change.arrival));
-  changes.add(static_cast<std::int64_t>(change.arrived_at));
 }
 
 LateChange unpack_change(pg::Unpacker& changes) {
@@ -81,18 +70,23 @@ LateChange unpack_change(pg::Unpacker& changes) {
           pg::Instant{changes.next_integer()}};
 }
 
-bool unpack_row(pg::Unpacker& changes, const std::vector<PackedColumn>& columns,
-                pg::RowValues& row) {
-  if (changes.next_integer() == 0) return false;
-  row.assign(columns.size(), {});
-  for (std::size_t i = 0; i < columns.size(); ++i) {
-    if (columns[i].is_wanted) {
-      row[i] = changes.next(columns[i].form);
-    } else {
-      changes.skip();
-    }
+}  // namespace
+
+std::string pack_columns(const std::vector<pg::TableColumn>& columns) {
+  pg::Packer packed;
+  packed.add(kFormatTag);
+  for (const pg::TableColumn& column : columns) {
+    packed.add(column.name);
+    packed.add(pg::name_of(pg::form_of(column.type)));
   }
-  return true;
+  return std::string{packed.text()};
+}
+
+void pack_change(const LateChange& change, pg::Packer& changes) {
+  changes.add(name_of(change.kind));
+  changes.add(number_of(change.date));
+  changes.add(number_of(change.arrival));
+  changes.add(static_cast<std::int64_t>(change.arrived_at));
 }
 
 SQL_FUNCTION(unpack_late_rows) {

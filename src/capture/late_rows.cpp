@@ -1,9 +1,7 @@
 #include "capture/late_rows.hpp"
 
-#include "capture/late_batch.hpp"
-#include "catalog/settings.hpp"
-#include "journal/journal.hpp"
 #include "journal/late_batches.hpp"
+#include "journal/stored_marks.hpp"
 
 extern "C" {
 #include "access/detoast.h"
@@ -13,86 +11,94 @@ namespace late_arrival::capture {
 namespace {
 
 constexpr Size kMaxRowBytes = Size{1} << 20;
+// The text of a jsonb value can be thousands of times its size, and so too long to make.
+constexpr Size kMaxUnguardedBytes = 8192;
 
-Size size_of(const TupleTableSlot& row) {
-  Size bytes = 0;
-  for (int i = 0; i < row.tts_tupleDescriptor->natts; ++i) {
-    if (TupleDescAttr(row.tts_tupleDescriptor, i)->attlen == -1 && !row.tts_isnull[i]) {
-      bytes += toast_raw_datum_size(row.tts_values[i]);
+// One of the rows of a change.
+class LateRow {
+ public:
+  LateRow(const Layout& layout, RowChange change, const TupleTableSlot& row)
+      : layout_{layout}, change_{change}, row_{row} {}
+
+  // The write must not fail for its copy's sake.
+  void pack(pg::Packer& packed) const {
+    const Size bytes = size();
+    if (bytes > kMaxRowBytes) return packed.add(0);
+    if (layout_.is_plain || (layout_.needs_no_settings && bytes <= kMaxUnguardedBytes))
+      return pack_values(false, packed);
+
+    const pg::SettingScope formats;
+    pg::SettingScope::pin_formats(layout_.classifier.zone.name());
+    const std::size_t start = packed.size();
+    for (const bool risky_as_text : {false, true}) {
+      if (!pg::attempt([&] { pack_values(risky_as_text, packed); })) return;
+      packed.cut_to(start);
+    }
+    packed.add(0);
+  }
+
+ private:
+  [[nodiscard]] bool is_varlena(int at) const {
+    return TupleDescAttr(row_.tts_tupleDescriptor, at)->attlen == -1 && !row_.tts_isnull[at];
+  }
+
+  // Both rows of an update point to an out-of-line value that it left alone.
+  [[nodiscard]] bool is_left_out(int at) const {
+    return change_.old_row != nullptr && change_.new_row != nullptr && is_varlena(at) &&
+           shares_stored_value(change_, at) && !catalog::settings::copy_unchanged_values;
+  }
+
+  [[nodiscard]] Size size() const {
+    Size bytes = 0;
+    for (int at = 0; at < row_.tts_tupleDescriptor->natts; ++at) {
+      if (is_varlena(at) && !is_left_out(at)) bytes += toast_raw_datum_size(row_.tts_values[at]);
+    }
+    return bytes;
+  }
+
+  void pack_values(bool risky_as_text, pg::Packer& packed) const {
+    pg::TimeZone zone = layout_.classifier.zone;
+    packed.add(1);
+    for (const auto& [column, encoder] : layout_.columns) {
+      if (is_left_out(column.number - 1)) {
+        packed.add_left_out();
+        continue;
+      }
+      pg::Value value = pg::value_of(row_, column.number - 1);
+      if (!pg::is_plain(encoder.form()) && column.type != JSONBOID) {
+        value = pg::json_of(risky_as_text ? encoder.encode_as_text(value)
+                                          : encoder.encode(value, zone));
+      }
+      packed.add(encoder.form(), value);
     }
   }
-  return bytes;
-}
 
-void pack_values(const Layout& layout, const TupleTableSlot& row, bool risky_as_text,
-                 pg::Packer& packed) {
-  pg::TimeZone zone = layout.classifier.zone;
-  packed.add(1);
-  for (const auto& [column, encoder] : layout.columns) {
-    pg::Value value = pg::value_of(row, column.number - 1);
-    if (!pg::is_plain(encoder.form())) {
-      value =
-          pg::json_of(risky_as_text ? encoder.encode_as_text(value) : encoder.encode(value, zone));
-    }
-    packed.add(encoder.form(), value);
-  }
-}
-
-// The write must not fail for its copy's sake.
-void pack_row(const Layout& layout, TupleTableSlot* row, pg::Packer& packed) {
-  pg::call(slot_getallattrs, row);
-  if (size_of(*row) > kMaxRowBytes) return packed.add(0);
-  if (layout.is_plain) return pack_values(layout, *row, false, packed);
-
-  const pg::SettingScope formats;
-  pg::SettingScope::pin_formats(layout.classifier.zone.name());
-  const std::size_t start = packed.size();
-  for (const bool risky_as_text : {false, true}) {
-    if (!pg::attempt([&] { pack_values(layout, *row, risky_as_text, packed); })) return;
-    packed.cut_to(start);
-  }
-  packed.add(0);
-}
-
-std::optional<LateChange> as_late(Classifier& classifier, RowChange change, pg::Instant now) {
-  if (change.old_row == nullptr) {
-    const RowDates dates = classifier.dates_in(change.new_row);
-    const Classification row = classifier.classify(dates, now);
-    if (!row.date || row.kind != ChangeKind::late || catalog::settings::backfill)
-      return std::nullopt;
-    return LateChange{row.kind, *row.date, row.arrival, classifier.arrival_of(dates, now)};
-  }
-
-  // An update that moves a row is late if either date is.
-  const Day today = classifier.zone.day_of(now);
-  const ChangeKind kind = change.new_row != nullptr ? ChangeKind::updated : ChangeKind::deleted;
-  for (TupleTableSlot* row : {change.new_row, change.old_row}) {
-    if (row == nullptr) continue;
-    const BusinessDate date = classifier.date_of(classifier.dates_in(row).business);
-    if (date && classifier.is_late(date, today)) return LateChange{kind, *date, today, now};
-  }
-  return std::nullopt;
-}
+  const Layout& layout_;
+  RowChange change_;
+  const TupleTableSlot& row_;
+};
 
 }  // namespace
 
-void LateRows::consider(const std::shared_ptr<const Layout>& layout, RowChange change,
-                        pg::Instant now) {
-  if (kept_ >= catalog::settings::max_late_rows) return;
-  if (layout != layout_) {
-    if (layout_ && layout_->packed_columns != layout->packed_columns) write();
-    layout_ = layout;
-    classifier_ = layout->classifier;
+void LateRows::add(const Layout& layout, const LateChange& late, RowChange change) {
+  if (rows_left_ <= 0 || bytes_left_ <= 0) return;
+  if (&layout != layout_) {
+    if (layout_ != nullptr && layout_->packed_columns != layout.packed_columns) write();
+    layout_ = &layout;
   }
-  const std::optional<LateChange> late = as_late(*classifier_, change, now);
-  if (!late) return;
 
-  pack_change(*late, unwritten_);
-  if (late->has_old_row()) pack_row(*layout, change.old_row, unwritten_);
-  if (late->has_new_row()) pack_row(*layout, change.new_row, unwritten_);
+  const std::size_t before = unwritten_.size();
+  pack_change(late, unwritten_);
+  for (TupleTableSlot* row : {change.old_row, change.new_row}) {
+    if (row != nullptr) slot_getallattrs(row);
+  }
+  for (TupleTableSlot* row : {change.old_row, change.new_row}) {
+    if (row != nullptr) LateRow{layout, change, *row}.pack(unwritten_);
+  }
   ++unwritten_rows_;
-  ++kept_;
-  if (unwritten_.size() + layout->packed_columns.size() >= pg::kPackedBytesPerRow) write();
+  --rows_left_;
+  bytes_left_ -= static_cast<std::int64_t>(unwritten_.size() - before);
+  if (unwritten_.size() + layout.packed_columns.size() >= pg::kPackedBytesPerRow) write();
 }
 
 void LateRows::write() {

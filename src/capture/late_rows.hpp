@@ -1,36 +1,28 @@
-// Copies of the rows that came late.
+// Whole copies of the rows that came late, for the view late_rows.  Runs do not read them.
 #pragma once
 
-#include <memory>
 #include <optional>
 
+#include "capture/late_batch.hpp"
 #include "capture/layout.hpp"
+#include "catalog/settings.hpp"
 #include "pg/packing.hpp"
 
 namespace late_arrival::capture {
 
-// A row's change as an AFTER ROW trigger has it.  An insert has no old row; a delete no new one.
-struct RowChange {
-  TupleTableSlot* old_row;
-  TupleTableSlot* new_row;
-};
-
 class LateRows {
  public:
-  // Keeps the change if it was late, up to late_arrival.max_late_rows.
-  void consider(const std::shared_ptr<const Layout>& layout, RowChange change, pg::Instant now);
+  // Keeps the change, up to late_arrival.max_late_rows and late_arrival.max_copy_size.  The layout
+  // must last until the next write().
+  void add(const Layout& layout, const LateChange& late, RowChange change);
   void write();
 
-  // What they are stored under, once any are.
-  [[nodiscard]] std::optional<MarkId> batch_id() const { return batch_id_; }
-
  private:
-  std::shared_ptr<const Layout> layout_;
-  // A copy of the layout's, which remembers its zone's offset from row to row.
-  std::optional<Classifier> classifier_;
+  const Layout* layout_ = nullptr;
   pg::Packer unwritten_;
   std::int32_t unwritten_rows_ = 0;
-  int kept_ = 0;
+  int rows_left_ = catalog::settings::max_late_rows;
+  std::int64_t bytes_left_ = catalog::settings::max_copy_bytes();
   std::optional<MarkId> batch_id_;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "capture/late_batch.hpp"
+#include "catalog/copy_requests.hpp"
 #include "catalog/installation.hpp"
 #include "pg/table_cache.hpp"
 
@@ -10,6 +11,7 @@ extern "C" {
 #include "access/relation.h"
 #include "executor/executor.h"
 #include "rewrite/rewriteHandler.h"
+#include "utils/datum.h"
 }
 
 namespace late_arrival::capture {
@@ -24,12 +26,12 @@ DateColumn date_column(const pg::OpenTable& table, const std::optional<std::stri
   const std::optional<pg::TableColumn> column = column_named(table, name);
   if (!column) return {};
   const std::optional<pg::DateType> type = pg::date_type_of(column->type);
-  return type ? DateColumn{column->number, *type, column->generated, column->is_virtual}
+  return type ? DateColumn{column->number, *type, column->is_virtual}
               : DateColumn{};
 }
 
 // Every date type is passed by value, so the result outlives the executor's memory.
-NullableDatum compute_virtual(Oid table, AttrNumber column, TupleTableSlot* row) {
+NullableDatum evaluate_column(Oid table, AttrNumber column, TupleTableSlot* row) {
   Relation relation = relation_open(table, NoLock);
   EState* executor = CreateExecutorState();
   MemoryContext caller = MemoryContextSwitchTo(executor->es_query_cxt);
@@ -44,6 +46,32 @@ NullableDatum compute_virtual(Oid table, AttrNumber column, TupleTableSlot* row)
   return value;
 }
 
+// The column counts from 0, and has been extracted from both rows.
+bool is_changed(RowChange update, int at) {
+  const TupleTableSlot& before = *update.old_row;
+  const TupleTableSlot& after = *update.new_row;
+  if (before.tts_isnull[at] || after.tts_isnull[at])
+    return before.tts_isnull[at] != after.tts_isnull[at];
+  if (before.tts_values[at] == after.tts_values[at]) return false;
+  const FormData_pg_attribute& column = *TupleDescAttr(before.tts_tupleDescriptor, at);
+  if (column.attlen == -1 && shares_stored_value(update, at)) return false;
+  return !pg::call(datum_image_eq, before.tts_values[at], after.tts_values[at], column.attbyval,
+                   column.attlen);
+}
+
+// The request names columns by their numbers in the source, and a partition has numbers of its own.
+void add_copied_columns(Layout& layout, const catalog::Source& source) {
+  const auto wanted = catalog::copy_requests::of_table(source.id);
+  if (!wanted) return;
+  layout.copied.emplace();
+  for (const auto& [column, encoder] : layout.columns) {
+    const AttrNumber number = pg::call(get_attnum, source.table, column.name.c_str());
+    if (column.is_virtual || !std::ranges::binary_search(*wanted, number)) continue;
+    layout.copied->add(number, column.type, column.number - 1);
+    layout.last_copied = std::max(layout.last_copied, column.number);
+  }
+}
+
 std::optional<Layout> load(Oid oid) {
   const std::optional<catalog::Source> source = catalog::sources::covering(oid);
   if (!source) return std::nullopt;
@@ -53,16 +81,20 @@ std::optional<Layout> load(Oid oid) {
   std::ranges::sort(columns, {}, [&](const pg::TableColumn& column) {
     return pg::call(get_attnum, source->table, column.name.c_str());
   });
-  Layout layout{Classifier{*source, table}, {}, pack_columns(source->table, columns)};
+  Layout layout{Classifier{*source, table}, {}, pack_columns(columns)};
   for (const pg::TableColumn& column : columns) {
     layout.columns.push_back({column, pg::JsonEncoder{column.type}});
-    layout.is_plain &= pg::is_plain(layout.columns.back().encoder.form());
+    if (!pg::is_plain(layout.columns.back().encoder.form())) {
+      layout.is_plain = false;
+      layout.needs_no_settings &= column.type == JSONBOID || pg::call(type_is_enum, column.type);
+    }
     if (column.name == source->config.class_column && can_hold_class(column)) {
       layout.class_column = column;
     }
     if (column.name == source->config.lag_column && can_hold_lag(column))
       layout.lag_column = column;
   }
+  add_copied_columns(layout, *source);
   return layout;
 }
 
@@ -86,16 +118,38 @@ bool Classifier::modified_after_arrival(const RowDates& row, pg::Instant now) {
   return pg::instant_of(modified.type, row.modified, zone) > arrival_of(row, now);
 }
 
-RowDates Classifier::dates_in(TupleTableSlot* slot) const {
-  return pg::call([&] {
-    const auto read = [&](DateColumn column) {
-      NullableDatum value{0, true};
-      if (column.is_virtual) return compute_virtual(table, column.number, slot);
-      if (column.exists()) value.value = slot_getattr(slot, column.number, &value.isnull);
-      return value;
-    };
-    return RowDates{read(business), read(arrived), read(modified)};
-  });
+NullableDatum Classifier::compute_virtual(TupleTableSlot* row, AttrNumber column) const {
+  return pg::call(evaluate_column, table, column, row);
+}
+
+bool shares_stored_value(RowChange change, int column) {
+  const auto pointer_in = [&](const TupleTableSlot* row) {
+    const char* value = DatumGetPointer(row->tts_values[column]);
+    const bool is_stored_apart = !row->tts_isnull[column] && VARATT_IS_EXTERNAL_ONDISK(value);
+    return is_stored_apart ? std::string_view{value, VARSIZE_EXTERNAL(value)} : "";
+  };
+  const std::string_view before = pointer_in(change.old_row);
+  return !before.empty() && before == pointer_in(change.new_row);
+}
+
+// Values of fixed length go first, since an out-of-line value may have to be fetched.
+bool Layout::differ(RowChange update) const {
+  slot_getallattrs(update.old_row);
+  slot_getallattrs(update.new_row);
+  for (const bool is_varying : {false, true}) {
+    for (const auto& [column, encoder] : columns) {
+      const int at = column.number - 1;
+      if ((TupleDescAttr(update.old_row->tts_tupleDescriptor, at)->attlen < 0) == is_varying &&
+          !column.is_virtual && is_changed(update, at)) {
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
+bool Layout::differ_in_copied_columns(RowChange update) const {
+  return std::ranges::any_of(copied->positions(), [&](int at) { return is_changed(update, at); });
 }
 
 // Every change of configuration replaces the triggers, and so empties the table's entry.

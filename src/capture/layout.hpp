@@ -8,6 +8,7 @@
 
 #include "catalog/sources.hpp"
 #include "core/change_kind.hpp"
+#include "journal/copies.hpp"
 #include "pg/json.hpp"
 #include "pg/table.hpp"
 #include "pg/time_zone.hpp"
@@ -17,8 +18,6 @@ namespace late_arrival::capture {
 struct DateColumn {
   AttrNumber number = InvalidAttrNumber;
   pg::DateType type = pg::DateType::date;
-  // A WHEN clause may get such a column's expression in its place.
-  bool is_generated = false;
   // A row has no value for such a column.
   bool is_virtual = false;
 
@@ -31,6 +30,16 @@ struct RowDates {
   NullableDatum arrived{0, true};
   NullableDatum modified{0, true};
 };
+
+// A row's change.  An insert has no old row; a delete no new one.
+struct RowChange {
+  TupleTableSlot* old_row;
+  TupleTableSlot* new_row;
+};
+
+// Whether both rows of an update point to the same out-of-line value.  The column, from 0, must be
+// of varying length and have been extracted.
+bool shares_stored_value(RowChange change, int column);
 
 struct Classification {
   BusinessDate date;
@@ -57,7 +66,11 @@ struct Classifier {
   }
 
   pg::Instant arrival_of(const RowDates& row, pg::Instant now);
-  [[nodiscard]] RowDates dates_in(TupleTableSlot* slot) const;
+
+  BusinessDate date_in(TupleTableSlot* row) { return date_of(value_in(row, business)); }
+  [[nodiscard]] RowDates dates_in(TupleTableSlot* row) const {
+    return {value_in(row, business), value_in(row, arrived), value_in(row, modified)};
+  }
 
   TableId source;
   Oid table;
@@ -69,6 +82,15 @@ struct Classifier {
 
  private:
   bool modified_after_arrival(const RowDates& row, pg::Instant now);
+  NullableDatum compute_virtual(TupleTableSlot* row, AttrNumber column) const;
+
+  // Deforming a stored row cannot fail, so this needs no gate.
+  NullableDatum value_in(TupleTableSlot* row, DateColumn column) const {
+    if (column.is_virtual) [[unlikely]] return compute_virtual(row, column.number);
+    NullableDatum value{0, true};
+    if (column.exists()) value.value = slot_getattr(row, column.number, &value.isnull);
+    return value;
+  }
 };
 
 struct EncodedColumn {
@@ -83,8 +105,22 @@ struct Layout {
   std::vector<EncodedColumn> columns = {};
   std::string packed_columns = {};
   bool is_plain = true;
+  // Whether the columns that are not plain are all jsonb or enums.
+  bool needs_no_settings = true;
+  // Nothing unless a mart wants copies of the changed rows.
+  std::optional<journal::CopyFormat> copied = {};
+  AttrNumber last_copied = 0;
   std::optional<pg::TableColumn> class_column = {};
   std::optional<pg::TableColumn> lag_column = {};
+
+  // Whether an update changed any value, or any that is copied.
+  [[nodiscard]] bool differ(RowChange update) const;
+  [[nodiscard]] bool differ_in_copied_columns(RowChange update) const;
+
+  void copy(TupleTableSlot* row, journal::CopyTag tag, pg::Bytes& out) const {
+    slot_getsomeattrs(row, last_copied);
+    copied->rows().pack(*row, static_cast<std::uint8_t>(tag), out);
+  }
 };
 
 // Null if writes to the table are not to be captured.  The answer comes from the catalog, never

@@ -203,7 +203,7 @@ void count_arrivals(Poller& poller, const catalog::Source& source) {
   const Position after = poller.read_from(before->watermark);
   Tally tally{source.id, journal::kNobody};
   for (const auto& [group, rows] : news_between(*before, after)) {
-    if (rows > 0) tally.count_of({group.date, group.arrival, group.kind}) += rows;
+    if (rows > 0) tally.rows_of({group.date, group.arrival, group.kind}).count += rows;
   }
   tally.write();
   poller.store(journal::kNobody, after);
@@ -251,7 +251,7 @@ void restart_polling(const catalog::Source& source, bool count_existing) {
   Poller poller{source};
   Tally tally{source.id, journal::kNobody};
   std::function<void(Cell)> count;
-  if (count_existing) count = [&](Cell cell) { ++tally.count_of(cell); };
+  if (count_existing) count = [&](Cell cell) { ++tally.rows_of(cell).count; };
   poller.store(journal::kNobody, poller.first_position(count));
   tally.write();
 }

@@ -1,4 +1,4 @@
-// The trigger functions on a source.
+// The triggers on a source that stamp its rows and notice TRUNCATE.
 
 #include <new>
 
@@ -8,18 +8,8 @@
 #include "journal/journal.hpp"
 #include "pg/trigger.hpp"
 
-extern "C" {
-#include "replication/logicalworker.h"
-}
-
 namespace late_arrival::capture {
 namespace {
-
-RowChange change_in(const TriggerData& trigger) {
-  if (TRIGGER_FIRED_BY_INSERT(trigger.tg_event)) return {nullptr, trigger.tg_trigslot};
-  return {trigger.tg_trigslot,
-          TRIGGER_FIRED_BY_UPDATE(trigger.tg_event) ? trigger.tg_newslot : nullptr};
-}
 
 // What stamping keeps for the length of a statement.
 struct Stamper {
@@ -65,19 +55,6 @@ HeapTuple stamp(Stamper& stamper, const TriggerData& trigger) {
 }
 
 }  // namespace
-
-SQL_FUNCTION(capture_row) {
-  const TriggerData& trigger = pg::trigger_data(call, TRIGGER_EVENT_AFTER | TRIGGER_EVENT_ROW);
-  const std::shared_ptr<const Layout> layout = layout_of(RelationGetRelid(trigger.tg_relation));
-  if (!layout) return pg::kVoid;
-
-  const TableId source = layout->classifier.source;
-  Batch& batch = open_batch(source);
-  if (!is_being_repointed(source))
-    batch.late_rows.consider(layout, change_in(trigger), batch.began_at);
-  if (--batch.queued_triggers <= 0 && !IsLogicalWorker()) close_batch(source);
-  return pg::kVoid;
-}
 
 // It fires afterwards, or a run in another trigger could acknowledge the mark before the rows go.
 SQL_FUNCTION(capture_truncate) {

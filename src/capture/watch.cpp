@@ -13,6 +13,7 @@ extern "C" {
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_namespace.h"
 #include "commands/trigger.h"
+#include "storage/lmgr.h"
 }
 
 namespace late_arrival::capture {
@@ -116,16 +117,16 @@ Watch::Watch(const catalog::Source& source)
   }
 
   const catalog::SourceConfig& config = source.config;
-  const std::string old_date = columns_of("OLD", {config.business_date});
-  const std::string new_date = columns_of("NEW", {config.business_date});
-  const std::string arrival = columns_of("NEW", {config.arrived_at, config.modified_at});
+  // The server reads a WHEN clause again for each statement, so the usual ones are short.  That of
+  // the delete trigger names the date columns only so that they cannot be dropped or retyped.
+  const std::string dates =
+      columns_of("OLD", {config.business_date, config.arrived_at, config.modified_at});
   triggers_ = {
-      {"late_arrival_insert", "capture_row", "AFTER INSERT", true,
-       fmt::format("WHEN (count_insert(NEW.tableoid{}{}))", new_date, arrival)},
-      {"late_arrival_update", "capture_row", "AFTER UPDATE", true,
-       fmt::format("WHEN (count_update(NEW.tableoid{}{}))", old_date, new_date)},
-      {"late_arrival_delete", "capture_row", "AFTER DELETE", true,
-       fmt::format("WHEN (count_delete(OLD.tableoid{}))", old_date)},
+      {"late_arrival_insert", "write_marks", "AFTER INSERT", true, "WHEN (note_insert(NEW.ctid))"},
+      {"late_arrival_update", "write_marks", "AFTER UPDATE", true,
+       "WHEN (note_update(OLD.ctid, NEW.ctid))"},
+      {"late_arrival_delete", "write_marks", "AFTER DELETE", true,
+       fmt::format("WHEN (note_delete(OLD.ctid{}))", dates)},
       {"late_arrival_truncate", "capture_truncate", "AFTER TRUNCATE", false},
   };
   if (config.class_column || config.lag_column) {
@@ -171,6 +172,25 @@ void Watch::install() const {
     create_triggers(member);
     if (member != table_) store_partition(id_, member, dates_of(pg::OpenTable{member, NoLock}));
   }
+}
+
+bool Watch::is_outdated() const {
+  const pg::OpenTable table{table_, AccessShareLock};
+  return std::ranges::any_of(triggers_on(table), [](const ::Trigger& trigger) {
+    return runs_our_function(trigger) &&
+           std::string_view{pg::call(get_func_name, trigger.tgfoid)} == "capture_row";
+  });
+}
+
+void Watch::renew_if_idle() const {
+  if (!is_outdated() || fault()) return;
+  const std::vector<Oid> members = pg::with_descendants(table_);
+  const auto busy = std::ranges::find_if(members, [](Oid member) {
+    return !pg::call(ConditionalLockRelationOid, member, ShareRowExclusiveLock);
+  });
+  if (busy == members.end()) return create_triggers(table_);
+  for (const Oid locked : std::span{members.begin(), busy})
+    pg::unlock_table(locked, ShareRowExclusiveLock);
 }
 
 void Watch::remove(TableId id, Oid table) {

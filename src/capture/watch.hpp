@@ -19,6 +19,10 @@ class Watch {
 
   // Replaces the triggers on the table and its partitions.  Blocks writers until commit.
   void install() const;
+  // Whether the triggers are those of version 0.1.0, which still work but cost writers more.
+  [[nodiscard]] bool is_outdated() const;
+  // Replaces such triggers, unless that would mean waiting for a writer.
+  void renew_if_idle() const;
   // Takes the triggers off a table, which need not be the watched one any more.
   static void remove(TableId id, Oid table);
 

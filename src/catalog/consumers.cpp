@@ -1,7 +1,13 @@
 #include "catalog/consumers.hpp"
 
+#include <algorithm>
+
 #include "catalog/store.hpp"
 #include "pg/time_zone.hpp"
+
+extern "C" {
+#include "utils/multirangetypes.h"
+}
 
 namespace late_arrival::catalog::consumers {
 namespace {
@@ -13,6 +19,51 @@ pg::Instant stamp_in(const pg::Result& stamped) {
         .hint("Retry the transaction.");
   }
   return stamped.scalar<pg::Instant>();
+}
+
+TypeCacheEntry* id_range_type() {
+  return pg::call(lookup_type_cache, INT8RANGEOID, TYPECACHE_RANGE_INFO);
+}
+
+std::vector<Position> positions_in(const pg::Result& rows) {
+  std::vector<Position> positions;
+  TypeCacheEntry* type = id_range_type();
+  for (const pg::Row& row : rows) {
+    Position position{row.get<TableId>(0), row.optional<pg::Instant>(1)};
+    const MultirangeType* ranges =
+        pg::call([&] { return DatumGetMultirangeTypeP(row.values()[2].datum); });
+    for (uint32 i = 0; i < ranges->rangeCount; ++i) {
+      RangeBound start;
+      RangeBound end;
+      multirange_get_bounds(type, ranges, i, &start, &end);
+      position.range_starts.push_back(MarkId{start.infinite ? 0 : DatumGetInt64(start.val)});
+      position.range_ends.push_back(MarkId{end.infinite ? PG_INT64_MAX : DatumGetInt64(end.val)});
+    }
+    positions.push_back(std::move(position));
+  }
+  return positions;
+}
+
+pg::Value as_multirange(std::vector<MarkId> marks) {
+  std::ranges::sort(marks);
+  TypeCacheEntry* type = id_range_type();
+  std::vector<RangeType*> ranges;
+  for (auto mark = marks.begin(); mark != marks.end();) {
+    const auto start = static_cast<std::int64_t>(*mark);
+    std::int64_t end = start;
+    for (; mark != marks.end() && *mark <= MarkId{end}; ++mark)
+      end = static_cast<std::int64_t>(*mark) + 1;
+    RangeBound lower{Int64GetDatum(start), false, true, true};
+    RangeBound upper{Int64GetDatum(end), false, false, false};
+#if PG_VERSION_NUM >= 160000
+    ranges.push_back(pg::call(range_serialize, type, &lower, &upper, false, nullptr));
+#else
+    ranges.push_back(pg::call(range_serialize, type, &lower, &upper, false));
+#endif
+  }
+  const MultirangeType* all = pg::call(make_multirange, INT8MULTIRANGEOID, type,
+                                       static_cast<int32>(ranges.size()), ranges.data());
+  return {INT8MULTIRANGEOID, PointerGetDatum(all), false};
 }
 
 }  // namespace
@@ -28,16 +79,36 @@ void remove(TableId consumer) {
   store::run("DELETE FROM consumer WHERE consumer_id = $1", consumer);
 }
 
+bool Position::has_acknowledged(MarkId mark) const {
+  const auto after = std::ranges::upper_bound(range_starts, mark);
+  return after != range_starts.begin() && mark < range_ends[after - range_starts.begin() - 1];
+}
+
+std::vector<Position> positions_on(TableId table, const pg::HeldSnapshot& snapshot) {
+  return positions_in(store::run_at(snapshot, R"(
+      SELECT consumer_id, last_run_at, acknowledged FROM consumer
+      WHERE consumer_id = ANY (ARRAY(SELECT consumer_id FROM subscription WHERE source_id = $1) || $1)
+      ORDER BY 1)",
+                                    table));
+}
+
+Position position_of(TableId consumer, const pg::HeldSnapshot& snapshot) {
+  std::vector<Position> found = positions_in(store::run_at(
+      snapshot, "SELECT consumer_id, last_run_at, acknowledged FROM consumer WHERE consumer_id = $1",
+      consumer));
+  return found.empty() ? Position{consumer} : std::move(found.front());
+}
+
 pg::Instant acknowledge(TableId consumer, const std::vector<MarkId>& marks,
                         const pg::HeldSnapshot& snapshot) {
   const pg::Result stamped = store::run_at(snapshot, R"(
       UPDATE consumer
-      SET acknowledged = (SELECT coalesce(range_agg(int8range(id, id + 1)), '{}') FROM unnest($2) id),
+      SET acknowledged = $2,
           last_run_at = greatest(clock_timestamp(), last_run_at + interval '1 microsecond'),
           failures = 0, retry_at = NULL, last_error = NULL
       WHERE consumer_id = $1
       RETURNING last_run_at)",
-                                           consumer, marks);
+                                           consumer, as_multirange(marks));
   return stamp_in(stamped);
 }
 

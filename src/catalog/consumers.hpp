@@ -13,6 +13,22 @@
 
 namespace late_arrival::catalog::consumers {
 
+// How far a consumer has got.
+struct Position {
+  TableId id;
+  // It changes with every acknowledgement.
+  std::optional<pg::Instant> last_run_at = {};
+  // The acknowledged ids, as ranges in order.  An end is not part of its range.
+  std::vector<MarkId> range_starts = {};
+  std::vector<MarkId> range_ends = {};
+
+  [[nodiscard]] bool has_acknowledged(MarkId mark) const;
+};
+
+Position position_of(TableId consumer, const pg::HeldSnapshot& snapshot);
+// Of those who read the table, and of the table itself if it is a mart.  In order of id.
+std::vector<Position> positions_on(TableId table, const pg::HeldSnapshot& snapshot);
+
 // Does nothing if it is there already.
 void add(TableId consumer);
 void remove(TableId consumer);

@@ -42,7 +42,7 @@ std::vector<std::int64_t> exchange_versions(TableId target, const pg::NamedRows&
         ON CONFLICT (target_id, key) DO UPDATE SET version = excluded.version
       )
       SELECT position FROM judged WHERE is_stale ORDER BY position)";
-  return store::execute({sql, pg::HeldSnapshot::latest().get(), false, &versions},
+  return store::execute({sql, pg::HeldSnapshot::latest().get(), false, {&versions}},
                         std::array{pg::to_value(target), pg::to_value(credible_until)})
       .column<std::int64_t>();
 }

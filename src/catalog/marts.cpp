@@ -60,6 +60,12 @@ Mart require_own_dated(Oid table) {
       .hint("Select a date in its query, and name it as date_column if it is not inferred.");
 }
 
+bool had_query(const Mart& mart, const pg::HeldSnapshot& snapshot) {
+  return !store::run_at(snapshot, "SELECT FROM mart WHERE mart_id = $1 AND query = $2", mart.id,
+                        mart.config.query)
+              .empty();
+}
+
 std::vector<TableId> all() {
   return store::run("SELECT mart_id FROM mart ORDER BY mart_id").column<TableId>();
 }

@@ -7,6 +7,7 @@
 
 #include "core/ids.hpp"
 #include "pg/postgres.hpp"
+#include "pg/session.hpp"
 
 namespace late_arrival::catalog {
 
@@ -38,6 +39,8 @@ Mart require(Oid table);
 Mart require_readable(Oid table);
 // For functions that act on some of its dates.
 Mart require_own_dated(Oid table);
+// Whether the snapshot shows the mart with the query that it has now.
+bool had_query(const Mart& mart, const pg::HeldSnapshot& snapshot);
 std::vector<TableId> all();
 
 // Gives whether anything changed.  If nothing did, it waits for nobody.

@@ -27,6 +27,13 @@ void define() {
       &force_rebuild, force_rebuild, PGC_USERSET, 0, nullptr, nullptr, nullptr);
   define_integer("late_arrival.max_late_rows", "Sets how many late rows are kept for each source.",
                  max_late_rows, 0, INT_MAX, PGC_SUSET);
+  define_integer("late_arrival.max_copy_size",
+                 "Sets how much room the copies of each source's changed rows may take.",
+                 max_copy_kilobytes, 0, INT_MAX, PGC_SUSET, GUC_UNIT_KB);
+  DefineCustomBoolVariable("late_arrival.copy_unchanged_values",
+                           "Makes late_rows keep large values that an update did not change.",
+                           nullptr, &copy_unchanged_values, copy_unchanged_values, PGC_SUSET, 0,
+                           nullptr, nullptr, nullptr);
   define_integer("late_arrival.late_rows_retention", "Sets how long late rows are kept.",
                  late_rows_retention_minutes, 0, INT_MAX, PGC_SUSET, GUC_UNIT_MIN);
   define_integer("late_arrival.sweep_interval",

@@ -18,7 +18,7 @@ struct Literal {
 
   // Planning costs more than running most of them, and ids say nothing about which plan is best.
   [[nodiscard]] pg::Statement at(const pg::HeldSnapshot& snapshot,
-                                 const pg::NamedRows* rows = nullptr) const {
+                                 const pg::RowSets& rows = {}) const {
     return {text, snapshot.get(), true, rows, true};
   }
 
@@ -43,9 +43,14 @@ pg::Result run(Literal sql, const Values&... values) {
 
 // Like run(), for a statement that reads `rows` by their name.
 template <typename... Values>
-pg::Result run_over(const pg::NamedRows& rows, Literal sql, const Values&... values) {
+pg::Result run_over(const pg::RowSets& rows, Literal sql, const Values&... values) {
   const std::array<pg::Value, sizeof...(Values)> parameters{pg::to_value(values)...};
-  return store::execute(sql.at(pg::HeldSnapshot::latest(), &rows), parameters);
+  return store::execute(sql.at(pg::HeldSnapshot::latest(), rows), parameters);
+}
+
+template <typename... Values>
+pg::Result run_over(const pg::NamedRows& rows, Literal sql, const Values&... values) {
+  return run_over(pg::RowSets{&rows}, sql, values...);
 }
 
 // Like run_at(), for a SELECT whose result may not fit in memory.

@@ -1,7 +1,7 @@
 #include "catalog/watermarks.hpp"
 
 #include "catalog/store.hpp"
-#include "pg/appender.hpp"
+#include "pg/table_writer.hpp"
 
 namespace late_arrival::catalog::watermarks {
 
@@ -29,7 +29,7 @@ void save(TableId source, TableId consumer, const Position& position) {
       VALUES ($1, $2, $3, clock_timestamp())
       ON CONFLICT (source_id, consumer_id) DO UPDATE SET watermark = $3)",
              source, consumer, pg::Instant{position.watermark});
-  pg::Appender table{store::relation("seen"),
+  pg::TableWriter table{store::relation("seen"),
                      {"source_id", "consumer_id", "slice", "business_date", "arrival_date", "kind",
                       "row_count", "hash"}};
   for (const auto& [group, digest] : position.seen) {

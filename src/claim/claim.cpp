@@ -14,6 +14,7 @@
 #include "catalog/consumers.hpp"
 #include "catalog/installation.hpp"
 #include "catalog/locks.hpp"
+#include "journal/folding.hpp"
 #include "journal/journal.hpp"
 #include "pg/query.hpp"
 #include "update/resume.hpp"

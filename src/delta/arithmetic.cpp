@@ -33,9 +33,10 @@ bool can_take_from(const Subtotal& sum, int position, const pg::RowValues& group
 
 Arithmetic::Arithmetic(const SubtotalPlan& subtotal_plan)
     : subtotal_plan_{subtotal_plan}, orderings_(subtotal_plan.columns().size()) {
-  int position = subtotal_plan.key_count();
+  int position = subtotal_plan.first_subtotal();
   for (const Subtotal& subtotal : subtotal_plan.subtotals()) {
-    if (const Oid ordering = ordering_of(*subtotal.aggregate); OidIsValid(ordering)) {
+    if (subtotal.kind == Subtotal::Kind::extreme || subtotal.kind == Subtotal::Kind::least_scale) {
+      const Oid ordering = ordering_of(*subtotal.aggregate);
       pg::call([&] { fmgr_info(get_opcode(ordering), &orderings_[position]); });
     }
     ++position;
@@ -44,20 +45,21 @@ Arithmetic::Arithmetic(const SubtotalPlan& subtotal_plan)
 
 bool Arithmetic::outdoes(int position, pg::Value left, pg::Value right) {
   const Oid collation =
-      subtotal_plan_.subtotals()[position - subtotal_plan_.key_count()].aggregate->inputcollid;
+      subtotal_plan_.subtotals()[position - subtotal_plan_.first_subtotal()].aggregate->inputcollid;
   return DatumGetBool(
       pg::call(FunctionCall2Coll, &orderings_[position], collation, left.datum, right.datum));
 }
 
 bool Arithmetic::is_empty(const pg::RowValues& group) const {
-  return integer_in(group[subtotal_plan_.key_count()]) == 0;
+  return integer_in(group[subtotal_plan_.first_subtotal()]) == 0;
 }
 
 bool Arithmetic::add(pg::RowValues& group, const pg::RowValues& added) {
-  int at = subtotal_plan_.key_count() - 1;
+  int at = subtotal_plan_.first_subtotal() - 1;
   for (const Subtotal& subtotal : subtotal_plan_.subtotals()) {
     pg::Value& total = group[++at];
     const pg::Value more = added[at];
+    if (subtotal.kind == Subtotal::Kind::opaque) return false;
     if (more.is_null) continue;
     const bool is_summed =
         subtotal.kind == Subtotal::Kind::count || subtotal.kind == Subtotal::Kind::sum;
@@ -74,10 +76,11 @@ bool Arithmetic::add(pg::RowValues& group, const pg::RowValues& added) {
 }
 
 bool Arithmetic::subtract(pg::RowValues& group, const pg::RowValues& removed) {
-  int at = subtotal_plan_.key_count() - 1;
+  int at = subtotal_plan_.first_subtotal() - 1;
   for (const Subtotal& subtotal : subtotal_plan_.subtotals()) {
     pg::Value& total = group[++at];
     const pg::Value less = removed[at];
+    if (subtotal.kind == Subtotal::Kind::opaque) return false;
     if (less.is_null || subtotal.kind == Subtotal::Kind::least_scale) continue;
     if (total.is_null) return false;
 
@@ -96,7 +99,8 @@ bool Arithmetic::subtract(pg::RowValues& group, const pg::RowValues& removed) {
       return false;
     }
   }
-  // The group may have had the look of its key from a row that went.
+  // Equal keys can print differently, as 1.0 and 1.00 do.  The row that gave the group its spelling
+  // may be one that went.
   return !subtotal_plan_.has_loose_key();
 }
 

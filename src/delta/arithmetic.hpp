@@ -8,6 +8,7 @@
 namespace late_arrival::delta {
 
 // Both operations give false if the result might not be just what the group's rows would give.
+// The count of its rows is right even then.
 class Arithmetic {
  public:
   explicit Arithmetic(const SubtotalPlan& subtotal_plan);

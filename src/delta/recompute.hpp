@@ -1,57 +1,79 @@
-// Finds a mart's rows on a run's dates, choosing for each date the cheapest way that is exact:
+// Finds what the pending changes do to a mart, in the cheapest way that is exact.
 //
-//   delta           the changed rows are posted to stored subtotals, and the source is not read
-//   touched groups  the date's rows are read, and only the groups with a changed row are computed
-//   rebuild         the whole date is computed
+// For most dates the answer is a few rows, as they were and as they are: see changes().  The others
+// are "whole": all their rows are computed, from stored groups where there are any, and have to be
+// compared with the table's.
 #pragma once
 
+#include <deque>
 #include <optional>
 #include <string_view>
 
-#include "delta/subtotal_plan.hpp"
-#include "delta/subtotals.hpp"
-#include "delta/touched_groups.hpp"
-#include "mart/comparison.hpp"
+#include "delta/layers.hpp"
+#include "delta/posting.hpp"
+#include "mart/row_changes.hpp"
 
 namespace late_arrival::delta {
 
+struct Wanted {
+  // The mart's dates that are not retired.
+  DateSet kept;
+  // Dates to compute from the source although no mark asks for it.
+  DateSet from_source = {};
+  // Whether the caller will store(), so that groups which are missing are worth computing.
+  bool will_store = false;
+};
+
 class Recomputation {
  public:
-  Recomputation(const mart::MartPlan& plan, const mart::PendingWork& work,
+  Recomputation(const mart::MartPlan& plan, const mart::PendingWork& work, Wanted wanted,
                 const pg::HeldSnapshot& snapshot);
 
-  // On `settled` dates the table was right after the last run, and the caller can do without the
-  // rows that have not changed since.  `published` counts the table's rows.
-  void compute(const DateSet& dates, const DateSet& settled, const mart::RowsByDate& published,
-               const pg::RowHandler& on_row);
+  // The dates that were asked for, and that are not retired.
+  [[nodiscard]] const DateSet& dates() const { return dates_; }
+  [[nodiscard]] const DateSet& whole_dates() const { return whole_; }
+  // On the other dates.
+  [[nodiscard]] const mart::RowChanges& changes() const { return changes_; }
 
-  // Whether a row of the table that compute() did not give is gone, rather than passed over.
-  [[nodiscard]] bool covers(const TupleTableSlot& mart_row) const;
-  [[nodiscard]] std::string_view method() const { return method_; }
+  // All of the query's rows on any dates that are not retired.
+  void rows_on(const DateSet& dates, const pg::RowHandler& on_row);
+  // For the view "runs".
+  [[nodiscard]] std::string_view method() const;
+
+  // Whether the mart's groups were missing, or of another layout.
+  [[nodiscard]] bool starts_afresh() const { return new_layout_.has_value(); }
+  // Stores the groups as the snapshot shows them.  Needs the mart's lock.
+  void store() const;
 
  private:
-  // If it gives false, it has given no row and stored nothing.
-  bool compute_by_subtotals(const SubtotalPlan& subtotal_plan, const DateSet& dates,
-                            const std::optional<StoredLayout>& stored,
-                            const pg::RowHandler& on_row);
-  void compute_touched_groups(const DateSet& dates, const mart::RowsByDate& published,
-                              const pg::RowHandler& on_row);
-  // Runs `step` on the changes that are on record, if any are.
-  void with_changes(const std::function<void(const ChangedRows&)>& step) const;
-  // Runs `select` as the mart's owner, and passes its rows on unless it fails.
-  [[nodiscard]] bool give_all_or_none(const std::function<void(const pg::RowHandler&)>& select,
-                                      const pg::RowHandler& on_row) const;
+  void choose_layout();
+  void compute_layers(bool may_use_copies);
+  void compute_part(const Part& part, Posting& posting, bool may_use_copies,
+                    const SideHandler& on_row);
+  [[nodiscard]] bool is_joined_to_a_change(const Part& part) const;
+  void do_without_layers();
 
   const mart::MartPlan& plan_;
   const mart::PendingWork& work_;
+  Wanted wanted_;
   const pg::HeldSnapshot& snapshot_;
-  std::optional<analysis::Aggregation> aggregation_;
-  std::vector<std::size_t> linear_leaves_;
+  DateSet dates_;
 
-  std::optional<TouchedGroups> groups_;
-  // The dates of which only those groups were computed.
-  DateSet narrowed_;
-  std::string_view method_ = "none";
+  // Null if every date is computed by the mart's own query.
+  const Layers* layers_ = nullptr;
+  std::optional<Layers> own_layers_;
+  std::optional<std::string> new_layout_;
+  std::deque<Posting> postings_;
+
+  DateSet whole_;
+  mart::RowChanges changes_;
+  // The dates for which rows of the source were read.
+  DateSet rebuilt_;
 };
+
+// Whether a run has yet to work out the mart's groups, and to ask for the copies that it needs.
+bool is_unprepared(TableId mart, const pg::HeldSnapshot& snapshot);
+// Forgets both.
+void forget_mart(TableId mart);
 
 }  // namespace late_arrival::delta

@@ -4,13 +4,16 @@
 #include <array>
 
 #include "analysis/numbers.hpp"
+#include "delta/spread.hpp"
 #include "pg/nodes.hpp"
 
 extern "C" {
+#include "access/nbtree.h"
 #include "access/transam.h"
 #include "catalog/pg_aggregate.h"
 #include "utils/fmgroids.h"
 #include "utils/syscache.h"
+#include "utils/typcache.h"
 }
 
 namespace late_arrival::delta {
@@ -18,29 +21,30 @@ namespace {
 
 using Kind = Subtotal::Kind;
 
-struct ExactSum {
+struct ExactType {
+  Oid type;
   Oid sum;
   Oid average;
-  Oid type;
+  Oid type_of_sum;
+  Oid to_numeric;
 };
 
-constexpr std::array<ExactSum, 4> kExactSums{{{F_SUM_INT2, F_AVG_INT2, INT8OID},
-                                              {F_SUM_INT4, F_AVG_INT4, INT8OID},
-                                              {F_SUM_INT8, F_AVG_INT8, NUMERICOID},
-                                              {F_SUM_NUMERIC, F_AVG_NUMERIC, NUMERICOID}}};
+constexpr std::array<ExactType, 4> kExactTypes{
+    {{INT2OID, F_SUM_INT2, F_AVG_INT2, INT8OID, F_NUMERIC_INT2},
+     {INT4OID, F_SUM_INT4, F_AVG_INT4, INT8OID, F_NUMERIC_INT4},
+     {INT8OID, F_SUM_INT8, F_AVG_INT8, NUMERICOID, F_NUMERIC_INT8},
+     {NUMERICOID, F_SUM_NUMERIC, F_AVG_NUMERIC, NUMERICOID, InvalidOid}}};
 
-Node* function_of(Oid function, Oid type, const std::vector<Node*>& arguments) {
-  return pg::call([&] {
-    List* list = NIL;
-    for (Node* argument : arguments) list = lappend(list, argument);
-    return pg::as_node(
-        makeFuncExpr(function, type, list, InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL));
-  });
+// Null if the value is not an exact number.
+const ExactType* exact_type_of(Node* value) {
+  const auto* found =
+      std::ranges::find(kExactTypes, pg::call(getBaseType, pg::type_of(value)), &ExactType::type);
+  return found != kExactTypes.end() ? found : nullptr;
 }
 
 Node* as_numeric(Node* number) {
-  if (pg::type_of(number) == NUMERICOID) return number;
-  return function_of(F_NUMERIC_INT8, NUMERICOID, {number});
+  const Oid conversion = exact_type_of(number)->to_numeric;
+  return OidIsValid(conversion) ? pg::function_of(conversion, NUMERICOID, {number}) : number;
 }
 
 // With no argument, it is over whole rows.
@@ -75,13 +79,7 @@ Aggref* count_of_values(Node* value, Expr* filter) {
   // AND goes on after a NULL, and an operand may fail on a row that the filter keeps out.
   Node* condition = filter != nullptr ? is_true(filter) : nullptr;
   for (Node* operand : analysis::operands_of(value)) {
-    condition = pg::call([&] {
-      NullTest* exists = makeNode(NullTest);
-      exists->arg = reinterpret_cast<Expr*>(operand);
-      exists->nulltesttype = IS_NOT_NULL;
-      exists->location = -1;
-      return make_and_qual(condition, pg::as_node(exists));
-    });
+    condition = pg::call(make_and_qual, condition, pg::null_test(operand, IS_NOT_NULL));
   }
   return aggregate_of(F_COUNT_, INT8OID, nullptr, reinterpret_cast<Expr*>(condition));
 }
@@ -98,9 +96,32 @@ bool is_loose(Node* key) {
   if (OidIsValid(collation) && !pg::call(get_collation_isdeterministic, collation)) return true;
   int32 typmod = pg::call(exprTypmod, key);
   const Oid type = pg::call(getBaseTypeAndTypmod, pg::type_of(key), &typmod);
-  if (typmod >= 0 || is_part_of_date(key)) return false;
-  if (type == NUMERICOID) return !analysis::fixed_scale_of(key);
-  return type == BPCHAROID || type == FLOAT4OID || type == FLOAT8OID;
+  if (is_part_of_date(key)) return false;
+  if (type == NUMERICOID) return typmod < 0 && !analysis::fixed_scale_of(key);
+  if (type == BPCHAROID) return typmod < 0;
+  // An operator class has this function if its equal values are stored alike.  Until 15.5, that of
+  // intervals had it by mistake.
+  const TypeCacheEntry* entry = pg::call(lookup_type_cache, type, TYPECACHE_BTREE_OPFAMILY);
+  return type == INTERVALOID ||
+         !OidIsValid(pg::call(get_opfamily_proc, entry->btree_opf, entry->btree_opintype,
+                              entry->btree_opintype, int16{BTEQUALIMAGE_PROC}));
+}
+
+bool is_hashable(Node* key) {
+  const TypeCacheEntry* type = pg::call(lookup_type_cache, pg::type_of(key),
+                                        TYPECACHE_EQ_OPR | TYPECACHE_HASH_EXTENDED_PROC);
+  const bool lacks_collation = pg::call(type_is_collatable, pg::type_of(key)) &&
+                               !OidIsValid(pg::call(exprCollation, key));
+  return OidIsValid(type->eq_opr) && OidIsValid(type->hash_extended_proc) && !lacks_collation;
+}
+
+// The hash of a text in such a collation may change with the collation's library.
+std::string version_of(Oid collation) {
+  if (!OidIsValid(collation) || pg::call(get_collation_isdeterministic, collation)) return "";
+  const Datum version = pg::call([&] {
+    return DirectFunctionCall1(pg_collation_actual_version, ObjectIdGetDatum(collation));
+  });
+  return fmt::format(" in {}", pg::text_in(version));
 }
 
 }  // namespace
@@ -113,129 +134,151 @@ Oid ordering_of(const Aggref& aggregate) {
   });
 }
 
-std::optional<SubtotalPlan> SubtotalPlan::of(const analysis::Aggregation& aggregation,
-                                             const mart::Shape& shape) {
-  SubtotalPlan subtotal_plan{aggregation};
-  subtotal_plan.keys_ = aggregation.keys;
-  subtotal_plan.has_loose_key_ = std::ranges::any_of(aggregation.keys, is_loose);
-  if (const std::optional<int> position = shape.date()) {
-    // A date that only a primary key ties to the group may differ among the copies of one row.
-    Node* date = aggregation.outputs.at(*position);
-    if (analysis::has_aggregate(date) || subtotal_plan.in_group_terms(date) == nullptr)
-      return std::nullopt;
-    std::erase_if(subtotal_plan.keys_, [&](Node* key) { return pg::same_node(key, date); });
-    subtotal_plan.keys_.insert(subtotal_plan.keys_.begin(), date);
+std::optional<SubtotalPlan> SubtotalPlan::of(const analysis::Aggregation& aggregation) {
+  if (!std::ranges::all_of(aggregation.keys(), is_hashable)) return std::nullopt;
+  SubtotalPlan plan;
+  plan.labels_ = aggregation.keys();
+  plan.key_count_ = plan.first_subtotal();
+  plan.has_grouping_sets_ = aggregation.has_grouping_sets() && plan.key_count_ > 0;
+  plan.has_loose_key_ = std::ranges::any_of(aggregation.keys(), is_loose);
+  if (plan.has_grouping_sets_) plan.labels_.push_back(aggregation.grouping_of_keys());
+  for (Node* result : aggregation.results()) {
+    if (IsA(result, GroupingFunc) && plan.column_for(result) == nullptr)
+      plan.labels_.push_back(result);
   }
-  subtotal_plan.position_of({Kind::count, aggregate_of(F_COUNT_, INT8OID, nullptr, nullptr)});
 
-  for (Node* output : aggregation.outputs) {
-    subtotal_plan.outputs_.push_back(subtotal_plan.in_group_terms(output));
-    if (subtotal_plan.outputs_.back() == nullptr) return std::nullopt;
+  plan.position_of({Kind::count, aggregate_of(F_COUNT_, INT8OID, nullptr, nullptr)});
+  for (Node* result : aggregation.results()) {
+    if (Aggref* aggregate = NODE_AS(Aggref, result))
+      plan.results_.emplace_back(result, plan.from_subtotals(aggregate));
   }
-  for (Node* original : aggregation.conditions) {
-    if (!analysis::has_aggregate(original)) continue;
-    Node* condition = subtotal_plan.in_group_terms(original);
-    if (condition == nullptr) return std::nullopt;
-    subtotal_plan.condition_ = pg::call(make_and_qual, subtotal_plan.condition_, condition);
-  }
-  for (Node* expression : subtotal_plan.expressions()) {
+
+  std::vector<Node*> expressions = aggregation.keys();
+  std::ranges::copy(plan.expressions_after_keys(), std::back_inserter(expressions));
+  if (expressions.size() > MaxHeapAttributeNumber) return std::nullopt;
+  for (Node* expression : expressions) {
+    // A row of no named type can be read only by the process that made it.
     const Oid type = pg::type_of(expression);
-    if (!pg::is_plain(pg::form_of(type))) return std::nullopt;
-    subtotal_plan.columns_.push_back({fmt::format("c{}", subtotal_plan.columns_.size()), type,
-                                      pg::call(exprTypmod, expression),
-                                      pg::call(exprCollation, expression)});
+    if (pg::call(get_typtype, type) == TYPTYPE_PSEUDO) return std::nullopt;
+    plan.columns_.push_back({fmt::format("c{}", plan.columns_.size()), type,
+                             pg::call(exprTypmod, expression),
+                             pg::call(exprCollation, expression)});
   }
-  // A query for the groups lists the keys twice.
-  if (subtotal_plan.columns_.size() + subtotal_plan.keys_.size() > MaxHeapAttributeNumber)
-    return std::nullopt;
-  return subtotal_plan;
+  return plan;
 }
 
-std::vector<Node*> SubtotalPlan::expressions() const {
-  std::vector<Node*> all = keys_;
+std::vector<Node*> SubtotalPlan::expressions_after_keys() const {
+  std::vector<Node*> all{labels_.begin() + key_count_, labels_.end()};
   for (const Subtotal& subtotal : subtotals_) all.push_back(pg::as_node(subtotal.aggregate));
   return all;
 }
 
+bool SubtotalPlan::is_grand_total(const pg::RowValues& group) const {
+  return key_count_ == 0 || (has_grouping_sets_ && DatumGetInt32(group[key_count_].datum) ==
+                                                       (std::int64_t{1} << key_count_) - 1);
+}
+
 Node* SubtotalPlan::column_at(int position) const {
-  Node* expression = expressions().at(position);
+  Node* expression = position < first_subtotal()
+                         ? labels_[position]
+                         : pg::as_node(subtotals_.at(position - first_subtotal()).aggregate);
   return pg::call([&] {
     return pg::as_node(makeVar(1, static_cast<AttrNumber>(position + 1), exprType(expression),
                                exprTypmod(expression), exprCollation(expression), 0));
   });
 }
 
+Node* SubtotalPlan::column_for(Node* node) const {
+  for (int i = 0; i < first_subtotal(); ++i) {
+    if (pg::same_node(labels_[i], node)) return column_at(i);
+  }
+  if (!IsA(node, Aggref)) return nullptr;
+  for (const auto& [aggregate, column] : results_) {
+    if (pg::same_node(aggregate, node)) return column;
+  }
+  return nullptr;
+}
+
 int SubtotalPlan::position_of(const Subtotal& subtotal) {
   const auto same = std::ranges::find_if(subtotals_, [&](const Subtotal& known) {
     return known.kind == subtotal.kind && pg::same_node(known.aggregate, subtotal.aggregate);
   });
-  const int position = key_count() + static_cast<int>(same - subtotals_.begin());
+  const int position = first_subtotal() + static_cast<int>(same - subtotals_.begin());
   if (same == subtotals_.end()) subtotals_.push_back(subtotal);
   return position;
 }
 
-int SubtotalPlan::position_of_sum(const Aggref& original, Oid function, Oid type) {
-  Node* value = pg::as_node(linitial_node(TargetEntry, original.args)->expr);
-  Expr* filter = original.aggfilter;
-  Subtotal sum{Kind::sum, aggregate_of(function, type, value, filter)};
+int SubtotalPlan::position_of_sum(Node* value, Expr* filter) {
+  const ExactType& exact = *exact_type_of(value);
+  Subtotal sum{Kind::sum, aggregate_of(exact.sum, exact.type_of_sum, value, filter)};
   sum.count = position_of({Kind::count, count_of_values(value, filter)});
-  if (function == F_SUM_NUMERIC && !analysis::fixed_scale_of(value)) {
-    Node* scale = function_of(F_SCALE, INT4OID, {value});
+  if (exact.type == NUMERICOID && !analysis::fixed_scale_of(value)) {
+    Node* scale = pg::function_of(F_SCALE, INT4OID, {value});
     sum.least_scale =
         position_of({Kind::least_scale, aggregate_of(F_MIN_INT4, INT4OID, scale, filter)});
   }
   return position_of(sum);
 }
 
-Node* SubtotalPlan::from_subtotals(Aggref* aggregate) {
-  if (aggregate->aggdistinct != NIL || aggregate->aggorder != NIL) return nullptr;
-  const Oid function = aggregate->aggfnoid;
-  if (function == F_COUNT_ || function == F_COUNT_ANY) {
-    return column_at(position_of({Kind::count, aggregate}));
-  }
-  if (OidIsValid(ordering_of(*aggregate)))
-    return column_at(position_of({Kind::extreme, aggregate}));
-  for (const ExactSum& exact : kExactSums) {
-    if (function != exact.sum && function != exact.average) continue;
-    const int sum = position_of_sum(*aggregate, exact.sum, exact.type);
-    if (function == exact.sum) return column_at(sum);
-    // The division that avg() ends with, so the scale is the same.
-    const int count = subtotals_[sum - key_count()].count;
-    return function_of(F_NUMERIC_DIV, NUMERICOID,
-                       {as_numeric(column_at(sum)), as_numeric(column_at(count))});
-  }
-  return nullptr;
+Node* SubtotalPlan::count_behind(int sum) const {
+  return column_at(subtotals_.at(sum - first_subtotal()).count);
 }
 
-Node* SubtotalPlan::in_group_terms(Node* expression) {
-  bool is_complete = true;
-  Node* result = pg::with_replaced(expression, [&](Node* node) -> Node* {
-    const auto key = std::ranges::find_if(keys_, [&](Node* it) { return pg::same_node(it, node); });
-    if (key != keys_.end()) return column_at(static_cast<int>(key - keys_.begin()));
-    if (!IsA(node, Aggref) && !IsA(node, Var) && !IsA(node, GroupingFunc)) return nullptr;
-    Node* value = IsA(node, Aggref) ? from_subtotals(castNode(Aggref, node)) : nullptr;
-    is_complete &= value != nullptr;
-    return value != nullptr ? value : node;
-  });
-  return is_complete ? result : nullptr;
+// Null unless the aggregate can be worked out from exact sums.
+Node* SubtotalPlan::from_sums(const Aggref& aggregate) {
+  if (list_length(aggregate.args) != 1) return nullptr;
+  const Oid function = aggregate.aggfnoid;
+  Node* value = pg::as_node(linitial_node(TargetEntry, aggregate.args)->expr);
+  Expr* filter = aggregate.aggfilter;
+
+  // The sum of booleans counts the true ones.
+  if (function == F_BOOL_OR || function == F_BOOL_AND || function == F_EVERY) {
+    const int sum = position_of_sum(pg::function_of(F_INT4_BOOL, INT4OID, {value}), filter);
+    Node* needed =
+        function == F_BOOL_OR ? pg::constant_for(pg::to_value(std::int64_t{1})) : count_behind(sum);
+    return pg::function_of(F_INT8GE, BOOLOID, {column_at(sum), needed});
+  }
+
+  const ExactType* exact = exact_type_of(value);
+  const std::optional<Spread> spread = spread_of(aggregate);
+  if (exact == nullptr || (function != exact->sum && function != exact->average && !spread))
+    return nullptr;
+  const int sum = position_of_sum(value, filter);
+  if (function == exact->sum) return column_at(sum);
+  if (spread) {
+    Node* square = pg::function_of(F_NUMERIC_MUL, NUMERICOID, {as_numeric(value), as_numeric(value)});
+    return spread_from(*spread, count_behind(sum), as_numeric(column_at(sum)),
+                       column_at(position_of_sum(square, filter)));
+  }
+  // The division that avg() ends with, so the scale is the same.
+  return pg::function_of(F_NUMERIC_DIV, NUMERICOID,
+                         {as_numeric(column_at(sum)), as_numeric(count_behind(sum))});
+}
+
+Node* SubtotalPlan::from_subtotals(Aggref* aggregate) {
+  Kind kind = Kind::opaque;
+  if (aggregate->aggdistinct == NIL && aggregate->aggorder == NIL) {
+    if (Node* expression = from_sums(*aggregate)) return expression;
+    if (OidIsValid(ordering_of(*aggregate))) kind = Kind::extreme;
+    if (aggregate->aggfnoid == F_COUNT_ || aggregate->aggfnoid == F_COUNT_ANY) kind = Kind::count;
+  }
+  return column_at(position_of({kind, aggregate}));
 }
 
 std::string SubtotalPlan::layout() const {
-  static constexpr std::array<std::string_view, 4> kKindNames{"count", "sum", "extreme", "scale"};
+  static constexpr std::array<std::string_view, 5> kKindNames{"count", "sum", "extreme", "scale",
+                                                              "opaque"};
   std::vector<std::string> parts;
   for (int i = 0; i < std::ssize(columns_); ++i) {
-    const std::string_view role =
-        i < key_count() ? "key"
-                        : kKindNames.at(static_cast<std::size_t>(subtotals_[i - key_count()].kind));
-    parts.push_back(fmt::format("{} {}", role, pg::name_of(pg::form_of(columns_[i].type))));
+    const pg::Column& column = columns_[i];
+    if (i < first_subtotal()) {
+      parts.push_back(fmt::format("key {}{}", column.type, version_of(column.collation)));
+    } else {
+      const auto kind = static_cast<std::size_t>(subtotals_[i - first_subtotal()].kind);
+      parts.push_back(fmt::format("{} {}", kKindNames.at(kind), column.type));
+    }
   }
-  return "format 1: " + join(parts, ", ");
-}
-
-Query* SubtotalPlan::groups_query() const { return aggregation_->select(expressions()); }
-
-Query* SubtotalPlan::rows_query(const pg::NamedRows& groups) const {
-  return pg::copy_of(pg::select_from(pg::entry_for(groups), outputs_, condition_));
+  return join(parts, ", ");
 }
 
 }  // namespace late_arrival::delta

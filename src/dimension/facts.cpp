@@ -191,7 +191,7 @@ std::pair<std::int64_t, std::int64_t> repoint_once(const BoundLink& bound,
   std::int64_t updated = 0;
   errors.guard([&] {
     updated =
-        pg::execute({update.c_str(), pg::HeldSnapshot::latest().get(), false, &moves}).processed();
+        pg::execute({update.c_str(), pg::HeldSnapshot::latest().get(), false, {&moves}}).processed();
   });
   return {moves.size(), updated};
 }

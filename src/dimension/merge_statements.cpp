@@ -161,7 +161,7 @@ void MergeStatements::write(const pg::NamedRows& planned) const {
                            pg::quoted(table_.valid_from->name));
   }
   const auto execute = [&](const std::string& text) {
-    pg::execute({text.c_str(), pg::HeldSnapshot::latest().get(), false, &planned});
+    pg::execute({text.c_str(), pg::HeldSnapshot::latest().get(), false, {&planned}});
   };
   const auto update = [&](const Assignments& assignments, const char* condition) {
     execute(fmt::format("UPDATE {} d SET {} FROM planned p WHERE {}{}", table_.sql(),

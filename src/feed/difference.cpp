@@ -35,14 +35,14 @@ std::optional<std::string> Difference::repeated_new_key() const {
   const std::string key = join(pg::names_of(key_columns(mapping_)), ", ");
   const std::string sql = fmt::format(
       "SELECT concat_ws(', ', {}) FROM new_rows GROUP BY {} HAVING count(*) > 1 LIMIT 1", key, key);
-  const pg::Result repeated = pg::execute({sql.c_str(), nullptr, false, &new_});
+  const pg::Result repeated = pg::execute({sql.c_str(), nullptr, false, {&new_}});
   return repeated.empty() ? std::nullopt : std::optional{repeated.scalar<std::string>()};
 }
 
 std::int64_t Difference::write(const pg::NamedRows& rows, const std::string& sql) const {
   if (rows.size() == 0) return 0;
   const pg::AsRole owner{pg::owner_of(mapping_.target())};
-  return pg::execute({sql.c_str(), nullptr, false, &rows}).processed();
+  return pg::execute({sql.c_str(), nullptr, false, {&rows}}).processed();
 }
 
 std::int64_t Difference::delete_gone() const {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "catalog/store.hpp"
-#include "pg/appender.hpp"
+#include "pg/table_writer.hpp"
 
 namespace late_arrival::finality {
 namespace {
@@ -63,11 +63,34 @@ DateSet deferred_dates(TableId mart, DayRange days) {
       mart, days.first, days.last));
 }
 
-DateSet replace_held_rows(TableId mart, const DateSet& dates, const audit::Restatements& held) {
-  return set_of(catalog::store::run_over(held.rows(), R"(
+bool holds_other_rows(TableId mart, Day date, const Grains& grains) {
+  return !catalog::store::run_over(grains, R"(
+      SELECT FROM held_row
+      WHERE mart_id = $1 AND business_date = $2
+        AND grain NOT IN (SELECT grain FROM grains WHERE business_date = $2)
+      LIMIT 1)",
+                                   mart, date)
+              .empty();
+}
+
+DateSet replace_held_rows(TableId mart, const DateSet& dates, const Grains& grains,
+                          const audit::Restatements& held) {
+  // Each look-up is by index, whatever size the table had when the plan was made.
+  const pg::SettingScope planning;
+  pg::SettingScope::set("enable_seqscan", "off");
+  return set_of(catalog::store::run_over({&held.rows(), &grains}, R"(
       WITH old AS (
-        DELETE FROM held_row USING unnest($2, $3) AS wanted(first_day, last_day)
-        WHERE mart_id = $1 AND business_date BETWEEN first_day AND last_day
+        DELETE FROM held_row WHERE ctid = ANY (ARRAY(
+          SELECT address
+          FROM unnest($2, $3) AS wanted(first_day, last_day),
+          LATERAL (SELECT ctid AS address FROM held_row
+                   WHERE mart_id = $1 AND business_date BETWEEN first_day AND last_day OFFSET 0) h
+          UNION ALL
+          SELECT address
+          FROM grains g,
+          LATERAL (SELECT ctid AS address FROM held_row
+                   WHERE mart_id = $1 AND business_date = g.business_date
+                     AND jsonb_hash(grain) = jsonb_hash(g.grain) AND grain = g.grain OFFSET 0) h))
         RETURNING business_date, grain, published, actual
       ), new AS (
         INSERT INTO held_row (mart_id, business_date, grain, published, actual, impact)
@@ -99,7 +122,7 @@ void replace_states(TableId mart, const DateSet& dates, const DateStates& states
         VALUES ($1, $2, $3, $4, $5))",
                         mart, date, hold, state.is_unpublished, state.is_complete);
   }
-  pg::Appender table{catalog::store::relation("deferred_cause"),
+  pg::TableWriter table{catalog::store::relation("deferred_cause"),
                      {"mart_id", "business_date", "kind", "source_id", "written_by", "row_count"}};
   for (const auto& [date, causes] : deferred) {
     for (const audit::Cause& cause : causes) {
@@ -109,7 +132,7 @@ void replace_states(TableId mart, const DateSet& dates, const DateStates& states
 }
 
 void forget_dates(TableId mart, const DateSet& dates) {
-  replace_held_rows(mart, dates, {});
+  replace_held_rows(mart, dates, {}, {});
   replace_states(mart, dates, {}, {});
 }
 

@@ -31,9 +31,20 @@ CausesByDate load_deferred_causes(TableId mart, const DateSet& dates);
 DateSet held_dates(TableId mart, DayRange days);
 DateSet deferred_dates(TableId mart, DayRange days);
 
+// Grains of a mart, each with its date.  One may be listed twice.
+class Grains : public pg::NamedRows {
+ public:
+  Grains() : NamedRows{"grains", {{"business_date", DATEOID}, {"grain", JSONBOID}}} {}
+};
+
+// Whether the date has a held row whose grain is not among those.
+bool holds_other_rows(TableId mart, Day date, const Grains& grains);
+
 // These three need the mart's lock.
-// Replaces the held rows of those dates.  Gives the dates whose rows are not as they were.
-DateSet replace_held_rows(TableId mart, const DateSet& dates, const audit::Restatements& held);
+// Replaces the held rows of those dates, and those that have those grains.  Gives the dates whose
+// rows are not as they were.
+DateSet replace_held_rows(TableId mart, const DateSet& dates, const Grains& grains,
+                          const audit::Restatements& held);
 void replace_states(TableId mart, const DateSet& dates, const DateStates& states,
                     const CausesByDate& deferred);
 // Forgets all that runs remember about those dates.

@@ -31,6 +31,9 @@ struct Outcome {
   // The dates that the run looked at, and those that it left out because they are retired.
   const DateSet& dates;
   DateSet retired;
+  // The dates of which it looked at some grains alone, and those grains where they may be held.
+  const DateSet& by_group;
+  const Grains& touched_grains;
   const std::map<BusinessDate, Verdict>& verdicts;
   // The states that earlier runs left on those dates.
   const DateStates& before;

@@ -5,11 +5,6 @@
 namespace late_arrival::finality {
 namespace {
 
-DateSet united(DateSet dates, const DateSet& more) {
-  dates.add(more);
-  return dates;
-}
-
 // The kinds that users know.
 ChangeKind shown_kind(ChangeKind kind) {
   if (kind == ChangeKind::moved) return ChangeKind::updated;
@@ -31,14 +26,14 @@ audit::Restatement restatement_of(const mart::Shape& shape, const mart::Change& 
           shape.impact_of(change.published, change.actual)};
 }
 
-PublishDecision::PublishDecision(const mart::MartPlan& plan, const mart::PendingWork& work,
-                                 Overrides overrides, const pg::HeldSnapshot& snapshot)
+PublishDecision::PublishDecision(const mart::MartPlan& plan, const Rules& rules,
+                                 const mart::PendingWork& work, Overrides overrides, DateSet dates,
+                                 const pg::HeldSnapshot& snapshot)
     : plan_{plan},
       work_{work},
       overrides_{std::move(overrides)},
-      rules_{plan},
-      dates_{overrides_.is_first_fill ? work.dates
-                                      : rules_.unretired(united(work.dates, overrides_.released))},
+      rules_{rules},
+      dates_{std::move(dates)},
       totals_{plan, dates_, snapshot},
       before_{load_states(plan.mart().id, dates_, snapshot)} {
   if (!before_.empty()) deferred_ = load_deferred_causes(plan.mart().id, dates_);
@@ -51,10 +46,58 @@ PublishDecision::PublishDecision(const mart::MartPlan& plan, const mart::Pending
   }
 }
 
-DateSet PublishDecision::settled_dates() const {
-  DateSet unsettled = totals_.dates();
-  for (const auto& [date, state] : before_) unsettled.add(date);
-  return dates_.without(unsettled);
+const DateSet& PublishDecision::take_by_group(const mart::RowChanges& changes, const DateSet& dates,
+                                              const pg::HeldSnapshot& snapshot) {
+  const mart::Shape& shape = plan_.shape();
+  const auto for_each_row = [&](const pg::NamedRows& rows, const DateSet& on,
+                                const pg::RowHandler& on_row) {
+    if (on.empty()) return;
+    const pg::AsRole role = plan_.as_owner();
+    rows.for_each([&](TupleTableSlot& row) {
+      if (on.contains(shape.date_of(row))) on_row(row);
+    });
+  };
+  DateSet whole = totals_.resume(dates, snapshot);
+  const DateSet with_totals = totals_.dates().intersection(dates);
+  for_each_row(changes.before(), with_totals, [&](TupleTableSlot& row) { totals_.take_away(row); });
+  for_each_row(changes.after(), with_totals, [&](TupleTableSlot& row) { totals_.add(row); });
+
+  // A first decision shows which dates would stop being held or unpublished.
+  rows_by_group_ = changes.rows_by_date();
+  by_group_ = dates;
+  DateSet deferred;
+  DateSet held;
+  if (!before_.empty()) decide({});
+  for (const auto& [date, state] : before_) {
+    if (!dates.contains(date) || (!state.hold && !state.is_unpublished)) continue;
+    deferred.add(date);
+    if (state.hold) held.add(date);
+    if (needs_all_rows(date, changes)) whole.add(date);
+  }
+  whole.add(changes.dates_lacking_rows().without(deferred));
+  totals_.restart(whole);
+  by_group_ = dates.without(whole);
+
+  if (!by_group_.empty()) pg::report_shortcut("compared by grain");
+  if (!held.intersection(by_group_).empty()) pg::report_shortcut("held by grain");
+  if (!with_totals.intersection(by_group_).empty()) pg::report_shortcut("totals by grain");
+
+  // Equal keys may be spelt differently, and a held row may have any of these spellings.
+  for (const pg::NamedRows* rows : {&changes.before(), &changes.after(), &changes.published()}) {
+    for_each_row(*rows, held.intersection(by_group_), [&](TupleTableSlot& row) {
+      touched_grains_.add(shape.date_of(row), shape.grain_of(row));
+    });
+  }
+  return by_group_;
+}
+
+// For a date that was held or unpublished.  Publishing it takes all its rows.  So does finding out
+// whether it has any left, where that matters.
+bool PublishDecision::needs_all_rows(Day date, const mart::RowChanges& changes) const {
+  const DateState& now = verdicts_.at(date).state;
+  const bool may_be_empty = changes.rows_by_date().at(date).actual == 0;
+  if (!before_.at(date).hold) return !now.is_unpublished || may_be_empty;
+  return !now.hold || (may_be_empty && rules_.policy().options.period);
 }
 
 // The time of the write decides, not that of the run.
@@ -139,7 +182,12 @@ void PublishDecision::hold_periods_of_remnants() {
   }
 }
 
-void PublishDecision::decide(const mart::RowsByDate& rows) {
+void PublishDecision::decide(mart::RowsByDate rows) {
+  // A date that is taken by group counts as having rows.
+  for (const auto& [date, counts] : rows_by_group_) {
+    if (by_group_.contains(date)) rows[date] = {counts.published, 1};
+  }
+  verdicts_.clear();
   for (const auto& [date, counts] : rows) verdicts_[date].was_published = counts.published > 0;
   for (const BusinessDate date : totals_.dates().listed_dates()) verdicts_[date];
   for (const auto& [date, state] : before_) verdicts_[date];
@@ -217,13 +265,20 @@ std::vector<audit::ChangedDate> PublishDecision::changed_dates() const {
   return dates;
 }
 
+bool PublishDecision::has_difference(BusinessDate date, const Verdict& verdict) const {
+  if (verdict.changes > 0) return true;
+  const auto before = date && by_group_.contains(date) ? before_.find(*date) : before_.end();
+  return before != before_.end() && before->second.hold &&
+         holds_other_rows(plan_.mart().id, *date, touched_grains_);
+}
+
 Outcome PublishDecision::conclude() {
   Outcome outcome{
       plan_.mart(), work_,   dates_, overrides_.is_first_fill ? DateSet{} : rules_.retired(),
-      verdicts_,    before_, held_,  totals_};
+by_group_, touched_grains_, verdicts_, before_, held_,  totals_};
   for (auto& [date, verdict] : verdicts_) {
     // With no difference, there is nothing to hold or to leave unpublished.
-    if (verdict.changes == 0) verdict.state = {{}, false, verdict.state.is_complete};
+    if (!has_difference(date, verdict)) verdict.state = {{}, false, verdict.state.is_complete};
     if (verdict.state.hold || verdict.state.is_unpublished) {
       outcome.deferred[date] = causes_of(date, verdict);
     }

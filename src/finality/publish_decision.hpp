@@ -9,6 +9,7 @@
 #include "finality/totals.hpp"
 #include "mart/comparison.hpp"
 #include "mart/pending.hpp"
+#include "mart/row_changes.hpp"
 
 namespace late_arrival::finality {
 
@@ -23,16 +24,17 @@ struct Overrides {
 
 class PublishDecision {
  public:
-  PublishDecision(const mart::MartPlan& plan, const mart::PendingWork& work, Overrides overrides,
-                  const pg::HeldSnapshot& snapshot);
+  // The dates are those that the run looks at.  None may be retired, unless it is a first fill.
+  PublishDecision(const mart::MartPlan& plan, const Rules& rules, const mart::PendingWork& work,
+                  Overrides overrides, DateSet dates, const pg::HeldSnapshot& snapshot);
 
-  // The pending and released dates, less the retired ones.
-  [[nodiscard]] const DateSet& dates() const { return dates_; }
-  // Those of them that the last run left equal to the query, and that have no totals to check.
-  [[nodiscard]] DateSet settled_dates() const;
+  // Of the dates that have changed rows, gives those that can be decided from these rows alone.  The
+  // caller then shows it all the rows of the other dates.
+  const DateSet& take_by_group(const mart::RowChanges& changes, const DateSet& dates,
+                               const pg::HeldSnapshot& snapshot);
   void observe(const TupleTableSlot& actual) { totals_.add(actual); }
   // Call it after the query's last row, and before the first change.
-  void decide(const mart::RowsByDate& rows);
+  void decide(mart::RowsByDate rows);
 
   // Gives whether the change is to be applied.  If not, it keeps what it must.
   bool admit(const mart::Change& change);
@@ -44,6 +46,8 @@ class PublishDecision {
  private:
   [[nodiscard]] std::optional<Hold> hold_for(Day date, const Verdict& verdict,
                                              mart::RowCounts rows) const;
+  [[nodiscard]] bool needs_all_rows(Day date, const mart::RowChanges& changes) const;
+  [[nodiscard]] bool has_difference(BusinessDate date, const Verdict& verdict) const;
   [[nodiscard]] bool has_held_remnant(Day date) const;
   void find_remnants(const mart::RowsByDate& rows);
   void hold_periods_of_remnants();
@@ -54,8 +58,11 @@ class PublishDecision {
   const mart::MartPlan& plan_;
   const mart::PendingWork& work_;
   Overrides overrides_;
-  Rules rules_;
+  const Rules& rules_;
   DateSet dates_;
+  DateSet by_group_;
+  mart::RowsByDate rows_by_group_;
+  Grains touched_grains_;
   Totals totals_;
   DateStates before_;
   CausesByDate deferred_;

@@ -1,7 +1,7 @@
 #include "finality/stored_totals.hpp"
 
 #include "catalog/store.hpp"
-#include "pg/appender.hpp"
+#include "pg/table_writer.hpp"
 
 namespace late_arrival::finality {
 
@@ -51,21 +51,27 @@ void replace_checked_totals(TableId mart, const DateSet& dates,
       DELETE FROM checked_total USING unnest($2, $3) AS wanted(first_day, last_day)
       WHERE mart_id = $1 AND business_date BETWEEN first_day AND last_day)",
                       mart, dates.firsts(), dates.lasts());
-  pg::Appender table{catalog::store::relation("checked_total"),
-                     {"mart_id", "business_date", "scope", "expected", "actual", "matches"}};
+  pg::TableWriter table{catalog::store::relation("checked_total"),
+                     {"mart_id", "business_date", "scope", "expected", "actual", "matches", "rows_outside"}};
   for (const CheckedTotal& total : totals) {
-    table.add(mart, total.date, total.scope, total.expected, total.actual, total.matches);
+    table.add(mart, total.date, total.scope, total.expected, total.actual, total.matches, total.rows_outside);
   }
 }
 
-std::vector<CheckedTotal> load_checked_totals(TableId mart, const pg::HeldSnapshot& snapshot) {
+// The views call this before the update from version 0.1.0 too, so it cannot name the last column.
+std::vector<CheckedTotal> load_checked_totals(TableId mart, const DateSet& dates,
+                                              const pg::HeldSnapshot& snapshot) {
   std::vector<CheckedTotal> totals;
   for (const pg::Row& row : catalog::store::run_at(snapshot, R"(
-      SELECT business_date, scope, expected, actual, matches
-      FROM checked_total JOIN expectation USING (mart_id, business_date, scope) WHERE mart_id = $1)",
-                                                   mart)) {
+      SELECT business_date, scope, expected, actual, matches, (to_jsonb(c) ->> 'rows_outside')::bigint
+      FROM unnest($2, $3) AS wanted(first_day, last_day),
+      LATERAL (SELECT * FROM checked_total
+               WHERE mart_id = $1 AND business_date BETWEEN first_day AND last_day OFFSET 0) c
+      WHERE EXISTS (SELECT FROM expectation e
+                    WHERE (e.mart_id, e.business_date, e.scope) = ($1, c.business_date, c.scope) OFFSET 0))",
+                                                   mart, dates.firsts(), dates.lasts())) {
     totals.push_back({row.get<Day>(0), row.get<pg::Value>(1), row.get<pg::Value>(2),
-                      row.get<pg::Value>(3), row.get<bool>(4)});
+                      row.get<pg::Value>(3), row.get<bool>(4), row.optional<std::int64_t>(5)});
   }
   return totals;
 }

@@ -27,6 +27,8 @@ struct CheckedTotal {
   pg::Value expected;
   pg::Value actual;
   bool matches;
+  // How many of the date's rows are in no total's scope, if that is known.
+  std::optional<std::int64_t> rows_outside = {};
 };
 
 // Replaces the one with the same date and scope.
@@ -41,7 +43,7 @@ std::vector<Day> expected_dates(TableId mart, const pg::HeldSnapshot& snapshot);
 void replace_checked_totals(TableId mart, const DateSet& dates,
                             const std::vector<CheckedTotal>& totals);
 // Leaves out those whose expectation has been removed since.
-std::vector<CheckedTotal> load_checked_totals(TableId mart, const pg::HeldSnapshot& snapshot);
+std::vector<CheckedTotal> load_checked_totals(TableId mart, const DateSet& dates, const pg::HeldSnapshot& snapshot);
 // The dates up to that day with a total that does not match.
 std::vector<Day> mismatched_dates(TableId mart, Day through);
 

@@ -29,7 +29,7 @@ auto members_of(pg::Value object) { return pg::json_members(object).value(); }
 }  // namespace
 
 Totals::Totals(const mart::MartPlan& plan, const DateSet& dates, const pg::HeldSnapshot& snapshot)
-    : shape_{plan.shape()} {
+    : mart_{plan.mart().id}, shape_{plan.shape()} {
   for (const Expectation& stated : load_expectations(plan.mart().id, dates, snapshot)) {
     load(stated.date, stated.scope, stated.totals, stated.tolerance);
   }
@@ -70,17 +70,65 @@ DateSet Totals::dates() const {
   return dates;
 }
 
-void Totals::add_to(Total& total, const TupleTableSlot& row) const {
+bool Totals::resume_from(Total& total, const CheckedTotal& checked) {
+  const auto found = members_of(checked.actual);
+  for (Figure& figure : total.figures) {
+    const auto same = std::ranges::find(found, figure.name, [](const auto& it) { return it.first; });
+    // NaN and the infinities are strings, and nothing can be taken back out of them.
+    if (same == found.end() || same->second.type != jbvNumeric) return false;
+    figure.actual = pg::add(zero(), same->second.val.numeric);
+  }
+  return true;
+}
+
+DateSet Totals::resume(const DateSet& wanted, const pg::HeldSnapshot& snapshot) {
+  const DateSet with_totals = dates().intersection(wanted);
+  if (with_totals.empty()) return {};
+  std::map<Day, std::map<pg::Value, CheckedTotal, pg::JsonLess>> stored;
+  for (const CheckedTotal& checked : load_checked_totals(mart_, with_totals, snapshot)) {
+    if (checked.rows_outside) stored[checked.date].emplace(checked.scope, checked);
+  }
+
+  DateSet unknown;
+  for (auto& [date, totals] : dates_) {
+    if (!wanted.contains(date)) continue;
+    for (auto& [columns, by_scope] : totals.by_columns) {
+      for (auto& [scope, total] : by_scope) {
+        const auto checked = stored[date].find(scope);
+        if (checked == stored[date].end() || !resume_from(total, checked->second)) {
+          unknown.add(date);
+        } else {
+          totals.rows_outside = *checked->second.rows_outside;
+        }
+      }
+    }
+  }
+  return unknown;
+}
+
+void Totals::restart(const DateSet& dates) {
+  for (auto& [date, totals] : dates_) {
+    if (!dates.contains(date)) continue;
+    totals.rows_outside = 0;
+    for (auto& [columns, by_scope] : totals.by_columns) {
+      for (auto& [scope, total] : by_scope) {
+        for (Figure& figure : total.figures) figure.actual = zero();
+      }
+    }
+  }
+}
+
+void Totals::add_to(Total& total, const TupleTableSlot& row, int sign) const {
   for (Figure& figure : total.figures) {
     if (!figure.position) continue;
     Numeric value =
         shape_.encoder(*figure.position).to_numeric(pg::value_of(row, *figure.position));
     const pg::ContextSwitch outliving_the_row{memory_};
-    pfree(std::exchange(figure.actual, pg::add(figure.actual, value)));
+    pfree(std::exchange(figure.actual, (sign > 0 ? pg::add : pg::subtract)(figure.actual, value)));
   }
 }
 
-void Totals::add(const TupleTableSlot& row) {
+void Totals::count(const TupleTableSlot& row, int sign) {
   const BusinessDate date = dates_.empty() ? std::nullopt : shape_.date_of(row);
   const auto totals = date ? dates_.find(*date) : dates_.end();
   if (totals == dates_.end()) return;
@@ -89,10 +137,10 @@ void Totals::add(const TupleTableSlot& row) {
   for (auto& [columns, by_scope] : totals->second.by_columns) {
     const auto total = by_scope.find(shape_.object_of(row, columns));
     if (total == by_scope.end()) continue;
-    add_to(total->second, row);
+    add_to(total->second, row, sign);
     is_in_a_scope = true;
   }
-  totals->second.has_row_outside |= !is_in_a_scope;
+  if (!is_in_a_scope) totals->second.rows_outside += sign;
 }
 
 bool Totals::matches(const Total& total) const {
@@ -113,7 +161,7 @@ std::vector<CheckedTotal> Totals::results() const {
         for (const Figure& figure : total.figures) {
           if (figure.position) actual.add(figure.name, pg::json_number(figure.actual));
         }
-        results.push_back({date, scope, total.expected, actual.finish(), matches(total)});
+        results.push_back({date, scope, total.expected, actual.finish(), matches(total), totals.rows_outside});
       }
     }
     for (const Total& total : totals.unusable) {
@@ -125,7 +173,7 @@ std::vector<CheckedTotal> Totals::results() const {
 
 bool Totals::is_complete(Day date, std::int32_t expected_scopes) const {
   const auto totals = dates_.find(date);
-  if (totals == dates_.end() || totals->second.has_row_outside || !totals->second.unusable.empty())
+  if (totals == dates_.end() || totals->second.rows_outside > 0 || !totals->second.unusable.empty())
     return false;
   std::int32_t scopes = 0;
   for (const auto& [columns, by_scope] : totals->second.by_columns) {

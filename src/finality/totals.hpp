@@ -16,7 +16,14 @@ class Totals {
 
   // The dates that have any.
   [[nodiscard]] DateSet dates() const;
-  void add(const TupleTableSlot& row);
+  void add(const TupleTableSlot& row) { count(row, 1); }
+  void take_away(const TupleTableSlot& row) { count(row, -1); }
+
+  // Starts those dates from what the last run found, so that only changed rows need be counted.
+  // Gives the dates for which that is not known.
+  DateSet resume(const DateSet& dates, const pg::HeldSnapshot& snapshot);
+  // Starts them from nothing again.
+  void restart(const DateSet& dates);
 
   [[nodiscard]] std::vector<CheckedTotal> results() const;
   [[nodiscard]] bool is_complete(Day date, std::int32_t expected_scopes) const;
@@ -40,14 +47,17 @@ class Totals {
   struct DateTotals {
     std::map<std::vector<int>, ByScope> by_columns;
     std::vector<Total> unusable;
-    bool has_row_outside = false;
+    std::int64_t rows_outside = 0;
   };
 
   [[nodiscard]] std::optional<int> position_of(const std::string& name) const;
   void load(Day date, pg::Value scope, pg::Value expected, pg::Value tolerance);
-  void add_to(Total& total, const TupleTableSlot& row) const;
+  void count(const TupleTableSlot& row, int sign);
+  void add_to(Total& total, const TupleTableSlot& row, int sign) const;
+  static bool resume_from(Total& total, const CheckedTotal& checked);
   [[nodiscard]] bool matches(const Total& total) const;
 
+  TableId mart_;
   const mart::Shape& shape_;
   MemoryContext memory_ = CurrentMemoryContext;
   std::map<Day, DateTotals> dates_;

@@ -2,13 +2,9 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
 #include <string_view>
-#include <vector>
 
 #include "core/ids.hpp"
-#include "pg/session.hpp"
-#include "pg/sql.hpp"
 
 namespace late_arrival::journal {
 
@@ -16,11 +12,7 @@ namespace late_arrival::journal {
 void store_late_rows(TableId source, MarkId batch, std::int32_t rows, std::string_view columns,
                      std::string_view changes);
 
-// Hands over the packed changes of each part of those batches, if it has those columns.
-void read_late_rows(TableId source, const std::vector<MarkId>& batches, const std::string& columns,
-                    const pg::HeldSnapshot& snapshot, const pg::RowHandler& on_part);
-
-// These apply late_arrival.late_rows_retention and late_arrival.max_late_rows.
+// These apply late_arrival.late_rows_retention, and max_late_rows and max_copy_size.
 void expire_late_rows(TableId source);
 void cap_late_rows(TableId source);
 

@@ -6,7 +6,7 @@
 #include "catalog/locks.hpp"
 #include "catalog/marts.hpp"
 #include "catalog/members.hpp"
-#include "journal/journal.hpp"
+#include "journal/folding.hpp"
 #include "journal/late_batches.hpp"
 #include "pg/background.hpp"
 
@@ -15,7 +15,8 @@ namespace {
 
 bool requested = false;
 
-// A run under way is about to acknowledge what it is owed; condensing would hand it over again.
+// A run under way is about to acknowledge what it is owed; after condensing, it might have
+// to rebuild those dates.
 bool is_running(TableId consumer) {
   if (!catalog::locks::try_acquire(catalog::locks::Purpose::mart, consumer)) return true;
   catalog::locks::release(catalog::locks::Purpose::mart, consumer);

@@ -1,8 +1,10 @@
 // Keeps the journal and the late rows bounded.
 //
 // Marks that every consumer has acknowledged become statistics.  When consumers fall far behind,
-// what each is owed is rewritten as one mark for each date, addressed to it alone.  Tidying waits
-// for nobody: it passes over a source that someone else is tidying or subscribing to.
+// the many small marks of a date are condensed into one, which has all of their copies.  Copies
+// past late_arrival.max_copy_size are dropped, and the dates of their marks will be rebuilt.
+//
+// Tidying waits for nobody: it passes over a source that someone else is tidying or subscribing to.
 #pragma once
 
 #include "core/ids.hpp"

@@ -35,11 +35,13 @@ using RowsByDate = boost::container::flat_map<BusinessDate, RowCounts>;
 
 class Comparison {
  public:
-  // Reads the table's rows.
+  // Reads the table's rows on those dates.
   Comparison(const MartPlan& plan, const DateSet& dates, const pg::HeldSnapshot& snapshot,
              Progress& progress);
 
   void add_actual(const TupleTableSlot& row) { add(actual_, row, &RowCounts::actual); }
+  // For a date of which only some grains are compared.
+  void add_published(const TupleTableSlot& row) { add(published_, row, &RowCounts::published); }
 
   // The dates that have rows on either side.
   [[nodiscard]] const RowsByDate& rows_by_date() const { return rows_by_date_; }

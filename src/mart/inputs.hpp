@@ -14,6 +14,7 @@ namespace late_arrival::mart {
 // Either a source, whose triggers leave marks, or another mart, whose runs do.
 struct Input {
   TableId id{};
+  Oid table = InvalidOid;
   std::optional<catalog::Source> source;
   std::optional<std::string> date_column;
   std::string time_zone;

@@ -84,14 +84,14 @@ void join_dimensions(std::vector<Leaf>& leaves, Query* expanded) {
   }
 }
 
-std::optional<DateSet> dates_of_members(const MartPlan& plan, TableId dimension,
+std::optional<MemberDates> dates_of_members(const MartPlan& plan, TableId dimension,
                                         const std::vector<MarkId>& batches,
                                         const pg::HeldSnapshot& snapshot) {
   const std::vector<catalog::members::Change> changes =
       catalog::members::changes_in(batches, snapshot);
   if (batches.empty() || changes.size() != batches.size()) return std::nullopt;
 
-  DateSet affected;
+  MemberDates affected;
   for (const Leaf& leaf : plan.leaves()) {
     if (!leaf.input || leaf.input->id != dimension) continue;
     std::vector<std::string> members;
@@ -104,7 +104,8 @@ std::optional<DateSet> dates_of_members(const MartPlan& plan, TableId dimension,
 
     const Leaf& facts = plan.leaves()[leaf.join->facts];
     if (!facts.map || !facts.input) return std::nullopt;
-    affected.add(facts.map->image(dates_of_facts(
+    affected.is_unread = false;
+    affected.dates.add(facts.map->image(dates_of_facts(
         facts, *facts.input, leaf, *leaf.join, fmt::format("[{}]", join(members, ",")), snapshot)));
   }
   return affected;

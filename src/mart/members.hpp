@@ -14,8 +14,14 @@ namespace late_arrival::mart {
 // Finds, for each leaf that is a dimension, a proved leaf that joins it by its key.
 void join_dimensions(std::vector<Leaf>& leaves, Query* expanded);
 
+struct MemberDates {
+  DateSet dates;
+  // Whether only columns that the mart does not read were changed.
+  bool is_unread = true;
+};
+
 // `batches` are those of the dimension's marks.  Nothing if the members are not all on record.
-std::optional<DateSet> dates_of_members(const MartPlan& plan, TableId dimension,
+std::optional<MemberDates> dates_of_members(const MartPlan& plan, TableId dimension,
                                         const std::vector<MarkId>& batches,
                                         const pg::HeldSnapshot& snapshot);
 

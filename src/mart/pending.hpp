@@ -12,6 +12,14 @@ namespace late_arrival::mart {
 struct PendingMark {
   journal::Mark mark;
   DateSet dates;
+  // For a write to a dimension: whether the dates are those of the changed members' facts, and
+  // whether it changed nothing that the mart reads.
+  bool is_by_member = false;
+  bool is_unread = false;
+
+  [[nodiscard]] bool bears_on(const Leaf& leaf) const {
+    return !is_unread && leaf.input && leaf.input->id == mark.source;
+  }
 };
 
 struct PendingWork {

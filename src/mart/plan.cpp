@@ -9,6 +9,7 @@
 #include "mart/definition.hpp"
 #include "mart/members.hpp"
 #include "pg/nodes.hpp"
+#include "pg/operators.hpp"
 #include "pg/query.hpp"
 
 extern "C" {
@@ -70,6 +71,16 @@ DateMap into_zone(const Leaf& leaf, const Input& input, const pg::TimeZone& zone
   return analysis::between_zones(pg::TimeZone::named(input.time_zone), zone);
 }
 
+Leaf leaf_for(const analysis::TableReference& scan, const std::optional<Input>& input) {
+  Leaf leaf{scan, input};
+  leaf.obstacle = "it has no business date";
+  if (input && input->date_column) {
+    leaf.date_column = pg::call(get_attnum, scan.table, input->date_column->c_str());
+    leaf.obstacle = kNoMartDate;
+  }
+  return leaf;
+}
+
 }  // namespace
 
 std::string Leaf::cost() const {
@@ -93,13 +104,7 @@ std::vector<Leaf> leaves_of(Query* expanded) {
   std::vector<Leaf> leaves;
   for (const analysis::TableReference& scan : analysis::scans_of(expanded)) {
     if (!inputs.contains(scan.table)) inputs.emplace(scan.table, input_for(scan.table));
-    Leaf leaf{scan, inputs.at(scan.table)};
-    leaf.obstacle = "it has no business date";
-    if (leaf.input && leaf.input->date_column) {
-      leaf.date_column = pg::call(get_attnum, scan.table, leaf.input->date_column->c_str());
-      leaf.obstacle = kNoMartDate;
-    }
-    leaves.push_back(leaf);
+    leaves.push_back(leaf_for(scan, inputs.at(scan.table)));
   }
   return leaves;
 }
@@ -114,6 +119,18 @@ void trace(std::vector<Leaf>& leaves, Query* expanded, AttrNumber output, const 
       leaf.obstacle = origin.obstacle;
       leaf.mixes_dates = origin.mixes_dates;
     }
+  }
+}
+
+void restrict_to(Query* query, const std::vector<Leaf>& leaves, const DateSet& dates) {
+  const std::vector<analysis::TableReference> scans = analysis::scans_of(query);
+  for (std::size_t i = 0; i < leaves.size(); ++i) {
+    const Leaf& leaf = leaves[i];
+    if (!leaf.is_proved() || !leaf.map || !leaf.input) continue;
+    analysis::restrict_to_dates(
+        {scans[i], leaf.date_column, pg::TimeZone::named(leaf.input->time_zone),
+         leaf.map->parses_keys()},
+        leaf.map->preimage(dates));
   }
 }
 
@@ -214,40 +231,82 @@ DateSet MartPlan::dates_affected(TableId input, const DateSet& dates) const {
 
 Query* MartPlan::query() const { return pg::copy_of(query_); }
 
-void MartPlan::restrict_to(Query* query, const DateSet& dates) const {
-  const std::vector<analysis::TableReference> scans = analysis::scans_of(query);
-  for (std::size_t i = 0; i < leaves_.size(); ++i) {
-    const Leaf& leaf = leaves_[i];
-    if (!leaf.is_proved() || !leaf.map || !leaf.input) continue;
-    analysis::restrict_to_dates(
-        {scans[i], leaf.date_column, pg::TimeZone::named(leaf.input->time_zone),
-         leaf.map->parses_keys()},
-        leaf.map->preimage(dates));
+std::vector<Leaf> MartPlan::leaves_in(Query* query) const {
+  std::vector<Leaf> leaves;
+  for (const analysis::TableReference& scan : analysis::scans_of(query)) {
+    const auto like = std::ranges::find_if(
+        leaves_, [&](const Leaf& leaf) { return leaf.scan.table == scan.table; });
+    leaves.push_back(leaf_for(scan, like->input));
   }
+  return leaves;
+}
+
+void MartPlan::require_privileges() const {
+  const pg::AsRole role{owner_};
+  pg::require_privileges(query_);
 }
 
 void MartPlan::compute(const DateSet& dates, const pg::HeldSnapshot& snapshot,
                        const RowHandler& on_row) const {
   if (dates.empty()) return;
   Query* restricted = query();
-  restrict_to(restricted, dates);
+  restrict_to(restricted, leaves_, dates);
   // Shards can then aggregate their own rows.
   const pg::SettingScope planning;
   if (!polled_sources().empty()) pg::SettingScope::set("enable_partitionwise_aggregate", "on");
   select(restricted, dates, snapshot, on_row);
 }
 
-void MartPlan::read_table(const DateSet& dates, const pg::HeldSnapshot& snapshot,
-                          const RowHandler& on_row) const {
+Query* MartPlan::table_query(const DateSet& dates, const char* suffix) const {
   const pg::AsRole role = as_owner();
-  Query* query = pg::prepare_select(fmt::format("SELECT {}, tableoid, ctid FROM {}",
+  Query* query = pg::prepare_select(fmt::format("SELECT {}, tableoid, ctid FROM {} {}",
                                                 pg::quoted_list(pg::names_of(shape_.columns())),
-                                                pg::name_of(mart_.table).sql()));
+                                                pg::name_of(mart_.table).sql(), suffix));
   if (const std::optional<int> date = shape_.date()) {
     analysis::restrict_to_dates(
         {{query, 1, mart_.table}, shape_.columns()[*date].number, shape_.zone()}, dates);
   }
-  select(query, dates, snapshot, on_row);
+  return query;
+}
+
+void MartPlan::read_table(const DateSet& dates, const pg::HeldSnapshot& snapshot,
+                          const RowHandler& on_row) const {
+  if (!dates.empty()) select(table_query(dates, ""), dates, snapshot, on_row);
+}
+
+std::vector<BusinessDate> MartPlan::dates_in_table(std::vector<BusinessDate> dates,
+                                                   const pg::HeldSnapshot& snapshot) const {
+  std::vector<BusinessDate> present;
+  if (std::erase(dates, std::nullopt) > 0) {
+    const DateSet undated{std::nullopt};
+    select(table_query(undated, "LIMIT 1"), undated, snapshot,
+           [&](TupleTableSlot& /*row*/) { present.emplace_back(); });
+  }
+  if (dates.empty()) return present;
+
+  const pg::TableColumn& column = shape_.columns()[shape_.date().value()];
+  std::vector<Day> days;
+  days.reserve(dates.size());
+  for (const BusinessDate date : dates) days.push_back(*date);
+  const auto [lower, upper] =
+      analysis::bounds_of({{nullptr, 1, mart_.table}, column.number, shape_.zone()}, days);
+  stream_by_index(
+      fmt::format("SELECT day FROM unnest($1::date[], $2::{0}, $3::{0}) AS d(day, low, high) WHERE EXISTS "
+                  "(SELECT FROM {1} m WHERE m.{2} >= d.low AND m.{2} < d.high OFFSET 0)",
+                  pg::type_name(lower.type), pg::name_of(mart_.table).sql(), pg::quoted(column.name)),
+      {}, {pg::to_value(days), lower, upper}, snapshot,
+      [&](TupleTableSlot& row) { present.emplace_back(pg::from_value<Day>(pg::value_of(row, 0))); });
+  return present;
+}
+
+// The plan may be made while the table is still small enough to read whole.
+void MartPlan::stream_by_index(const std::string& text, const pg::RowSets& named_rows,
+                               const std::vector<pg::Value>& parameters,
+                               const pg::HeldSnapshot& snapshot, const RowHandler& on_row) const {
+  const pg::SettingScope planning;
+  pg::SettingScope::set("enable_seqscan", "off");
+  pg::SettingScope::set("jit", "off");
+  pg::stream({pg::lasting(text), snapshot.get(), true, named_rows, true}, parameters, on_row);
 }
 
 bool MartPlan::is_empty_on(TableId input, const DateSet& dates,
@@ -271,7 +330,7 @@ bool MartPlan::is_empty_on(TableId input, const DateSet& dates,
 }
 
 void MartPlan::select(Query* query, const DateSet& dates, const pg::HeldSnapshot& snapshot,
-                      const RowHandler& on_row, const pg::NamedRows* named_rows) const {
+                      const RowHandler& on_row, const pg::RowSets& named_rows) const {
   const pg::AsRole role = as_owner();
   const auto if_wanted = [&](TupleTableSlot& row) {
     if (dates.contains(shape_.date_of(row))) on_row(row);

@@ -11,6 +11,7 @@
 #include "mart/inputs.hpp"
 #include "mart/shape.hpp"
 #include "pg/private_errors.hpp"
+#include "pg/query.hpp"
 #include "pg/session.hpp"
 
 namespace late_arrival::mart {
@@ -48,6 +49,9 @@ std::vector<Leaf> leaves_of(Query* expanded);
 // Works out each leaf's map to an output column.
 void trace(std::vector<Leaf>& leaves, Query* expanded, AttrNumber output, const pg::TimeZone& zone,
            analysis::Formulas formulas = analysis::Formulas::excluded);
+// Makes a query with those scans read only what the dates need.  It can still give rows of other
+// dates, computed from part of what they need.
+void restrict_to(Query* query, const std::vector<Leaf>& leaves, const DateSet& dates);
 std::vector<Oid> tables_of(const std::vector<Leaf>& leaves);
 
 using pg::RowHandler;
@@ -81,12 +85,13 @@ class MartPlan {
 
   // A copy of the query, whose columns are those of the shape and whose scans are the leaves.
   [[nodiscard]] Query* query() const;
-  // Makes a query with those scans read only what the dates need.  It can still give rows of other
-  // dates, computed from part of what they need.
-  void restrict_to(Query* query, const DateSet& dates) const;
+  // The leaves of a query that is made from parts of this one.  They have no maps yet.
+  [[nodiscard]] std::vector<Leaf> leaves_in(Query* query) const;
+  // Fails unless the mart's owner may run the query.
+  void require_privileges() const;
   // Runs a query whose columns begin as the shape's do, and passes on its rows on those dates.
   void select(Query* query, const DateSet& dates, const pg::HeldSnapshot& snapshot,
-              const RowHandler& on_row, const pg::NamedRows* named_rows = nullptr) const;
+              const RowHandler& on_row, const pg::RowSets& named_rows = {}) const;
 
   // The query's rows on those dates.
   void compute(const DateSet& dates, const pg::HeldSnapshot& snapshot,
@@ -97,8 +102,17 @@ class MartPlan {
   // The table's rows on those dates, each followed by its tableoid and ctid.
   void read_table(const DateSet& dates, const pg::HeldSnapshot& snapshot,
                   const RowHandler& on_row) const;
+  // Those of the dates on which the table has a row.
+  [[nodiscard]] std::vector<BusinessDate> dates_in_table(std::vector<BusinessDate> dates,
+                                                         const pg::HeldSnapshot& snapshot) const;
+  // Runs a SELECT that finds rows of the table by index, and keeps its plan.  Call it as the owner.
+  void stream_by_index(const std::string& text, const pg::RowSets& named_rows,
+                       const std::vector<pg::Value>& parameters, const pg::HeldSnapshot& snapshot,
+                       const RowHandler& on_row) const;
 
  private:
+  [[nodiscard]] Query* table_query(const DateSet& dates, const char* suffix) const;
+
   catalog::Mart mart_;
   Shape shape_;
   Oid owner_;

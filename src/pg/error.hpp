@@ -104,6 +104,11 @@ void report(int level, const std::string& message, const std::string& detail = {
 // goes before its message.
 void report(int level, const std::string& preface, const Error& error);
 
+// Says at DEBUG1 that a run took a shortcut, for those who wonder why it was fast or slow.
+inline void report_shortcut(const char* which) {
+  if (message_level_is_interesting(DEBUG1)) report(DEBUG1, fmt::format("shortcut: {}", which));
+}
+
 inline void check_for_interrupts() {
   if (INTERRUPTS_PENDING_CONDITION()) call(ProcessInterrupts);
 }

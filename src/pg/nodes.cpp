@@ -58,6 +58,12 @@ bool collect_analysed(Node* node, void* found) {
   return expression_tree_walker(node, as_callback(collect_analysed), found);
 }
 
+bool collect_own(Node* node, void* found) {
+  if (node == nullptr) return false;
+  collect(node, found);
+  return !IsA(node, Query) && expression_tree_walker(node, as_callback(collect_own), found);
+}
+
 bool collect_raw(Node* node, void* found) {
   if (node == nullptr) return false;
   collect(node, found);
@@ -101,7 +107,35 @@ std::vector<Oid> oids_of(const List* list) {
   return oids;
 }
 
+Node* function_of(Oid function, Oid type, const std::vector<Node*>& arguments, Oid collation) {
+  return call([&] {
+    List* list = NIL;
+    for (Node* argument : arguments) list = lappend(list, argument);
+    return as_node(makeFuncExpr(function, type, list, InvalidOid, collation, COERCE_EXPLICIT_CALL));
+  });
+}
+
+Node* constant_for(Value value) {
+  return call([&] {
+    int16 length = 0;
+    bool by_value = false;
+    get_typlenbyval(value.type, &length, &by_value);
+    return as_node(
+        makeConst(value.type, -1, InvalidOid, length, value.datum, value.is_null, by_value));
+  });
+}
+
+Node* null_test(Node* value, NullTestType which) {
+  NullTest* test = call([] { return makeNode(NullTest); });
+  test->arg = reinterpret_cast<Expr*>(value);
+  test->nulltesttype = which;
+  test->location = -1;
+  return as_node(test);
+}
+
 std::vector<Node*> all_nodes(void* tree) { return walk(collect_analysed, tree); }
+
+std::vector<Node*> own_nodes(void* expression) { return walk(collect_own, expression); }
 
 std::vector<std::pair<RangeTblEntry*, int>> all_entries(Query* query) {
   EntrySearch search{NIL, NIL, -1};

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "pg/error.hpp"
+#include "pg/datum.hpp"
 
 extern "C" {
 #include "nodes/makefuncs.h"
@@ -45,8 +45,16 @@ inline Oid type_of(const void* expression) {
 
 inline bool same_node(const void* left, const void* right) { return call(equal, left, right); }
 
+// Expressions: a call, a constant, and a test of the value itself even if that is a row.
+Node* function_of(Oid function, Oid type, const std::vector<Node*>& arguments,
+                  Oid collation = InvalidOid);
+Node* constant_for(Value value);
+Node* null_test(Node* value, NullTestType which);
+
 // Every node of an analysed tree, parents first, with subqueries and range table entries.
 std::vector<Node*> all_nodes(void* tree);
+// The same for an expression, but without what is inside its subqueries.
+std::vector<Node*> own_nodes(void* expression);
 // The range table entries of a query and its subqueries, each with how many levels down it is.
 std::vector<std::pair<RangeTblEntry*, int>> all_entries(Query* query);
 // The columns of a query's result.

@@ -13,6 +13,7 @@ namespace late_arrival::pg {
 namespace {
 
 constexpr std::string_view kPackedNull = "\\N";
+constexpr std::string_view kPackedLeftOut = "\\U\t";
 
 [[noreturn]] void refuse_packed() { throw Error{ERRCODE_DATA_CORRUPTED, "malformed packed rows"}; }
 
@@ -82,6 +83,8 @@ void Packer::add_number(Number number) {
 
 void Packer::add(std::int64_t number) { add_number(number); }
 
+void Packer::add_left_out() { text_.append(kPackedLeftOut); }
+
 void Packer::add(std::string_view text) {
   std::size_t copied = 0;
   for (std::size_t at = 0; at < text.size(); ++at) {
@@ -135,6 +138,12 @@ Value Unpacker::next(Form form) {
   const std::string_view field = next_field();
   if (field == kPackedNull) return {type_with(form)};
   return {type_with(form), datum_in(form, field), false};
+}
+
+bool Unpacker::skip_left_out() {
+  if (!rest_.starts_with(kPackedLeftOut)) return false;
+  rest_.remove_prefix(kPackedLeftOut.size());
+  return true;
 }
 
 std::string Unpacker::next_text() { return unescaped(next_field()); }

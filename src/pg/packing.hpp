@@ -1,7 +1,7 @@
 // Values packed into text, so that many rows can be stored for the cost of one.
 //
-// Each value ends in a tab.  NULL is \N, and within a value \t is a tab and \\ a backslash.  Dates
-// are days from 2000-01-01 and timestamps microseconds, numbers are exact decimals, and a value
+// Each value ends in a tab.  NULL is \N, a value that was left out is \U, and within a value \t is
+// a tab and \\ a backslash.  Dates are days from 2000-01-01 and timestamps microseconds, numbers are exact decimals, and a value
 // that is not plain is JSON.  So the text reads the same on any server and with any settings.
 #pragma once
 
@@ -22,6 +22,7 @@ class Packer {
   void add(Form form, Value value);
   void add(std::string_view text);
   void add(std::int64_t number);
+  void add_left_out();
 
   [[nodiscard]] std::string_view text() const { return text_; }
   [[nodiscard]] std::size_t size() const { return text_.size(); }
@@ -44,7 +45,8 @@ class Unpacker {
   Value next(Form form);
   std::string next_text();
   std::int64_t next_integer();
-  void skip() { next_field(); }
+  // Passes over the next value if it was left out, and says whether it was.
+  bool skip_left_out();
 
  private:
   std::string_view next_field();

@@ -37,10 +37,10 @@ auto with_positions_in(const std::string& text, Step step) {
   });
 }
 
-QueryEnvironment* environment_with(const NamedRows* rows) {
-  if (rows == nullptr) return nullptr;
+QueryEnvironment* environment_with(const RowSets& sets) {
+  if (sets.empty()) return nullptr;
   QueryEnvironment* environment = call(create_queryEnv);
-  call(register_ENR, environment, rows->as_relation());
+  for (const NamedRows* rows : sets) call(register_ENR, environment, rows->as_relation());
   return environment;
 }
 
@@ -84,7 +84,7 @@ bool RowReceiver::receive(TupleTableSlot* slot, DestReceiver* link) {
 }
 
 RangeTblEntry* entry_for(const NamedRows& rows) {
-  QueryEnvironment* environment = environment_with(&rows);
+  QueryEnvironment* environment = environment_with({&rows});
   return call([&] {
     ParseState* parser = make_parsestate(nullptr);
     parser->p_queryEnv = environment;
@@ -132,7 +132,7 @@ void require_privileges(Query* query) {
 }
 
 void run_select(Query* query, Snapshot snapshot, const RowHandler& on_row,
-                const NamedRows* named_rows) {
+                const RowSets& named_rows) {
   static constexpr const char* kLabel = "(query run by late_arrival)";
   RowReceiver receiver{on_row};
   QueryEnvironment* environment = environment_with(named_rows);

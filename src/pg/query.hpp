@@ -24,7 +24,7 @@ Query* prepare_select(const std::string& text);
 // Plans and runs a rewritten SELECT as the current role, with parallel workers if they help.
 // The planner scribbles on the tree.  `on_row` must not write to the database.
 void run_select(Query* query, Snapshot snapshot, const RowHandler& on_row,
-                const NamedRows* named_rows = nullptr);
+                const RowSets& named_rows = {});
 
 // A range table entry for those rows, which run_select() must then be given.
 RangeTblEntry* entry_for(const NamedRows& rows);

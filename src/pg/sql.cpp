@@ -28,6 +28,11 @@ class Connection {
   Cleanup cleanup_;
 };
 
+void register_rows(const Statement& statement) {
+  for (const NamedRows* rows : statement.named_rows)
+    check_spi(call(SPI_register_relation, rows->as_relation()));
+}
+
 SPIPlanPtr plan_of(const Statement& statement, std::span<const Value> parameters) {
   static std::unordered_map<const char*, SPIPlanPtr> kept;
   if (statement.keep_plan) {
@@ -141,9 +146,7 @@ Result execute(const Statement& statement, std::span<const Value> parameters) {
 
   MemoryContext caller = CurrentMemoryContext;
   const Connection connection;
-  if (statement.named_rows != nullptr) {
-    check_spi(call(SPI_register_relation, statement.named_rows->as_relation()));
-  }
+  register_rows(statement);
   check_spi(call(SPI_execute_snapshot, plan_of(statement, parameters), datums.data(), nulls.c_str(),
                  statement.snapshot, InvalidSnapshot, false, true, 0L));
 
@@ -165,6 +168,7 @@ void stream(const Statement& statement, std::span<const Value> parameters,
   }
 
   const Connection connection;
+  register_rows(statement);
   SPIPlanPtr plan = plan_of(statement, parameters);
   call(PushActiveSnapshot, statement.snapshot);
   check_spi(call(SPI_execute_plan_extended, plan, &options));

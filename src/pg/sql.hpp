@@ -85,6 +85,7 @@ class NamedRows : public RowWriter {
 
   [[nodiscard]] const char* name() const { return name_; }
   [[nodiscard]] std::int64_t size() const { return tuplestore_tuple_count(store()); }
+  void clear() const { call(tuplestore_clear, store()); }
   // What the planner is told in place of the size.
   void set_estimate(std::int64_t rows) { estimate_ = rows; }
   [[nodiscard]] EphemeralNamedRelation as_relation() const;
@@ -96,6 +97,9 @@ class NamedRows : public RowWriter {
   std::optional<std::int64_t> estimate_;
   Cleanup cleanup_;
 };
+
+// The rows that a query reads by name.
+using RowSets = std::vector<const NamedRows*>;
 
 // Reads the rows of someone else's tuplestore, which may be null.
 class StoredRows {
@@ -122,7 +126,7 @@ struct Statement {
   Snapshot snapshot = nullptr;
   // The plan is kept under the address of the text, which must then be a literal or lasting().
   bool keep_plan = false;
-  const NamedRows* named_rows = nullptr;
+  RowSets named_rows = {};
   // One plan serves for all values of the parameters.
   bool is_generic = false;
 };

@@ -58,7 +58,7 @@ void add_totals(const mart::MartPlan& plan, const pg::RowWriter& rows) {
   };
   std::ranges::for_each(check_now(plan, stale, snapshot).results(), add);
   for (const finality::CheckedTotal& total :
-       finality::load_checked_totals(plan.mart().id, snapshot)) {
+       finality::load_checked_totals(plan.mart().id, DateSet::everything(), snapshot)) {
     if (!stale.contains(total.date)) add(total);
   }
 }

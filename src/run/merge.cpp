@@ -83,7 +83,7 @@ void Merge::execute(pg::Instant refreshed_at) {
   const ScopedValue allowed{pass, Pass{plan_.mart().table, trigger_depth()}};
   const std::string text = statement();
   const std::int64_t written =
-      pg::execute({text.c_str(), nullptr, false, &rows_}, std::array{pg::to_value(refreshed_at)})
+      pg::execute({text.c_str(), nullptr, false, {&rows_}}, std::array{pg::to_value(refreshed_at)})
           .processed();
   if (written != rows_.size()) {
     throw pg::Error{ERRCODE_TRIGGERED_ACTION_EXCEPTION,
@@ -92,6 +92,8 @@ void Merge::execute(pg::Instant refreshed_at) {
         .hint("Look for a trigger on the table that skips rows.");
   }
 }
+
+bool is_being_merged(Oid table) { return pass.table == table; }
 
 SQL_FUNCTION(guard_mart) {
   const Oid table = RelationGetRelid(pg::trigger_data(call, TRIGGER_EVENT_BEFORE).tg_relation);

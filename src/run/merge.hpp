@@ -19,4 +19,7 @@ class Merge {
   pg::NamedRows rows_;
 };
 
+// Whether a run is writing the table right now, and so has not yet left its marks.
+bool is_being_merged(Oid table);
+
 }  // namespace late_arrival::run

@@ -17,6 +17,7 @@
 #include "pg/memory.hpp"
 #include "pg/query.hpp"
 #include "run/merge.hpp"
+#include "run/passing_on.hpp"
 #include "update/resume.hpp"
 
 extern "C" {
@@ -28,6 +29,8 @@ namespace {
 
 // A run that saw this many marks tidies its inputs, so that the next one has fewer to read.
 constexpr std::size_t kMarksWorthTidying = 500;
+// One that used this many bytes of copies has them deleted in the background.
+constexpr std::size_t kBytesWorthTidying = std::size_t{4} * 1024 * 1024;
 
 // The rows of a statement under way are visible before their marks are written.
 void require_no_open_write(const mart::MartPlan& plan) {
@@ -76,37 +79,13 @@ std::int32_t count_dates(const DateSet& pending, const mart::Comparison& compari
   return count;
 }
 
-// Marts that read this one get its changes' causes, with the times of the original writes.
-void pass_marks_on(const catalog::Mart& mart, const mart::PendingWork& work,
-                   const std::vector<audit::ChangedDate>& changed) {
-  if (changed.empty() || catalog::marts::readers_of(mart.id).empty()) return;
-  DateSet dates;
-  for (const audit::ChangedDate& date : changed) dates.add(date.date);
-
-  journal::Writer journal;
-  DateSet explained;
-  for (const mart::PendingMark& cause : work.causes) {
-    journal::Mark mark = cause.mark;
-    if (mark.kind == ChangeKind::recheck) continue;
-    if (mark.kind == ChangeKind::partition_removed) mark.kind = ChangeKind::touch;
-    mark.source = mart.id;
-    mark.consumer.reset();
-    mark.batches.clear();
-    if (mark.kind == ChangeKind::dimension && !mark.via) mark.via = cause.mark.source;
-    journal.append(mark, cause.dates.intersection(dates));
-    explained.add(cause.dates);
-  }
-
-  // What was held or unpublished changes now.
-  const pg::Instant now = pg::clock_now();
-  for (const audit::ChangedDate& date : changed) {
-    for (const audit::Cause& cause : explained.contains(date.date) ? date.deferred : date.causes) {
-      const auto via =
-          cause.kind == ChangeKind::dimension ? std::optional{cause.source} : std::nullopt;
-      journal.append({mart.id, {}, cause.kind, {}, {}, cause.rows, now, now, cause.written_by, via},
-                     DateSet{date.date});
-    }
-  }
+// For pending dates on which the changes came to nothing.
+std::int32_t count_held(const mart::MartPlan& plan, const DateSet& dates,
+                        const pg::HeldSnapshot& snapshot) {
+  if (dates.ranges().empty()) return 0;
+  return static_cast<std::int32_t>(
+      std::ranges::count_if(finality::load_states(plan.mart().id, dates, snapshot),
+                            [](const auto& entry) { return entry.second.hold.has_value(); }));
 }
 
 audit::Run describe(const catalog::Mart& mart, const RunRequest& request) {
@@ -130,49 +109,49 @@ std::int64_t& count_of(const mart::Change& change, audit::Run& run) {
   return change.actual == nullptr ? run.deleted : run.updated;
 }
 
-}  // namespace
+// Gives the comparison the rows of the dates that are taken by group.
+void add_changed_rows(const mart::RowChanges& changes, const DateSet& dates,
+                      const mart::MartPlan& plan, mart::Comparison& comparison) {
+  if (dates.empty()) return;
+  const pg::AsRole role = plan.as_owner();
+  changes.published().for_each([&](TupleTableSlot& row) {
+    if (dates.contains(plan.shape().date_of(row))) comparison.add_published(row);
+  });
+  changes.after().for_each([&](TupleTableSlot& row) {
+    if (dates.contains(plan.shape().date_of(row))) comparison.add_actual(row);
+  });
+}
 
-RunSummary reconcile(const catalog::Mart& mart, const RunRequest& request) {
-  const pg::ScratchContext memory;
-  const pg::ContextSwitch for_this_run = memory.fresh();
-  RunSummary summary{{}, describe(mart, request)};
-  audit::Run& run = summary.run;
+// Compares the table with the query where that may have changed, and writes the difference.
+void publish(const mart::MartPlan& plan, const finality::Rules& rules, const mart::PendingWork& work,
+             const finality::Overrides& overrides, delta::Recomputation& recomputation,
+             const pg::HeldSnapshot& snapshot, mart::Progress& progress, RunSummary& summary) {
+  const mart::RowChanges& changes = recomputation.changes();
+  DateSet dates = changes.dates();
+  dates.add(recomputation.whole_dates());
+  finality::PublishDecision decision{plan, rules, work, overrides, dates, snapshot};
+  const DateSet& by_group =
+      decision.take_by_group(changes, dates.without(recomputation.whole_dates()), snapshot);
 
-  mart::MartPlan plan{mart};
-  if (mart::repair_subscriptions(plan)) plan = mart::MartPlan{mart};
-  mart::repair_triggers(plan);
-  require_no_open_write(plan);
-  for (const catalog::Source& source : plan.polled_sources()) capture::poll(source, mart.id);
-  const auto snapshot = pg::HeldSnapshot::of_transaction();
-  mart::PendingWork work = mart::pending_work(plan, snapshot);
-  const finality::Overrides overrides = overrides_of(plan, request);
-  if (work.empty() && overrides.released.empty()) return summary;
-
-  require_tables_as_old_as(plan, snapshot);
-  capture::keep_doubtful_work(mart.id, plan.polled_sources(), work.dates, work.backlog, snapshot);
-  run.started_at = catalog::consumers::acknowledge(mart.id, work.backlog.seen, snapshot);
-  if (work.dates.empty() && overrides.released.empty()) return summary;
-  const pg::ErrorContext context{fmt::format("reconciling mart \"{}\"", mart.name)};
-  mart::Progress progress{mart.id};
-
-  finality::PublishDecision decision{plan, work, overrides, snapshot};
-  mart::Comparison comparison{plan, decision.dates(), snapshot, progress};
-  delta::Recomputation recomputation{plan, work, snapshot};
-  recomputation.compute(decision.dates(), decision.settled_dates(), comparison.rows_by_date(),
-                        [&](TupleTableSlot& row) {
-                          comparison.add_actual(row);
-                          decision.observe(row);
-                        });
+  const DateSet whole = dates.without(by_group);
+  mart::Comparison comparison{plan, whole, snapshot, progress};
+  add_changed_rows(changes, by_group, plan, comparison);
+  recomputation.rows_on(whole, [&](TupleTableSlot& row) {
+    comparison.add_actual(row);
+    decision.observe(row);
+  });
   decision.decide(comparison.rows_by_date());
+  audit::Run& run = summary.run;
   run.method = recomputation.method();
-  run.dates = count_dates(decision.dates(), comparison);
+  run.dates = count_dates(recomputation.dates(), comparison);
 
   Merge merge{plan};
+  PassingOn passing_on{plan};
   const audit::Restatements restatements;
   comparison.for_each_change([&](const mart::Change& change) {
-    if (change.actual == nullptr && !recomputation.covers(*change.published)) return;
     if (!decision.admit(change)) return;
     merge.add(change);
+    passing_on.add(change);
     ++count_of(change, run);
     if (!overrides.is_first_fill) restatements.add(finality::restatement_of(plan.shape(), change));
   });
@@ -183,13 +162,61 @@ RunSummary reconcile(const catalog::Mart& mart, const RunRequest& request) {
   summary.id = audit::append(run, restatements, changed);
   const finality::Outcome outcome = decision.conclude();
   finality::raise_alerts(outcome, finality::store(outcome));
-  summary.held = outcome.count_held_dates();
-  pass_marks_on(mart, work, changed);
+  summary.held = outcome.count_held_dates() + count_held(plan, recomputation.dates().without(dates), snapshot);
+  passing_on.write(work, changed);
+}
 
-  if (work.backlog.seen.size() >= kMarksWorthTidying) {
-    for (const mart::Input& input : plan.inputs()) journal::tidy(input.id);
-    journal::tidy(mart.id);
-  }
+// Version 0.1.0 indexed only some grains.  The mart is right without the index, so it is no error
+// if its owner cannot create one.
+void try_to_index(const mart::MartPlan& plan) {
+  pg::attempt([&] {
+    const pg::AsRole role{pg::owner_of(plan.mart().table)};
+    mart::index_table(plan.mart());
+  });
+}
+
+void tidy_after(const mart::MartPlan& plan, const journal::Backlog& backlog) {
+  if (backlog.copied_bytes >= kBytesWorthTidying) journal::request_tidying();
+  if (backlog.seen.size() < kMarksWorthTidying) return;
+  for (const mart::Input& input : plan.inputs()) journal::tidy(input.id);
+  journal::tidy(plan.mart().id);
+}
+
+}  // namespace
+
+RunSummary reconcile(const catalog::Mart& mart, const RunRequest& request) {
+  const pg::ScratchContext memory;
+  const pg::ContextSwitch for_this_run = memory.fresh();
+  RunSummary summary{{}, describe(mart, request)};
+
+  mart::MartPlan plan{mart};
+  if (mart::repair_subscriptions(plan)) plan = mart::MartPlan{mart};
+  mart::repair_triggers(plan);
+  require_no_open_write(plan);
+  for (const catalog::Source& source : plan.polled_sources()) capture::poll(source, mart.id);
+  const auto snapshot = pg::HeldSnapshot::of_transaction();
+  mart::PendingWork work = mart::pending_work(plan, snapshot);
+  const finality::Overrides overrides = overrides_of(plan, request);
+  const bool has_dates = !work.dates.empty() || !overrides.released.empty();
+  const bool is_due = has_dates || delta::is_unprepared(mart.id, snapshot);
+  if (work.empty() && !is_due) return summary;
+
+  require_tables_as_old_as(plan, snapshot);
+  capture::keep_doubtful_work(mart.id, plan.polled_sources(), work.dates, work.backlog, snapshot);
+  summary.run.started_at = catalog::consumers::acknowledge(mart.id, work.backlog.seen, snapshot);
+  if (!is_due) return summary;
+  const pg::ErrorContext context{fmt::format("reconciling mart \"{}\"", mart.name)};
+  mart::Progress progress{mart.id};
+
+  const finality::Rules rules{plan};
+  const DateSet all = DateSet::everything();
+  delta::Recomputation recomputation{
+      plan, work, {overrides.is_first_fill ? all : rules.unretired(all), overrides.released, true},
+      snapshot};
+  if (has_dates) publish(plan, rules, work, overrides, recomputation, snapshot, progress, summary);
+  recomputation.store();
+  if (recomputation.starts_afresh()) try_to_index(plan);
+  tidy_after(plan, work.backlog);
   return summary;
 }
 

@@ -1,4 +1,4 @@
-// Reading a mart's query without writing: verify() and live().
+// verify(): compares a mart with its own query, run from scratch.  It writes nothing.
 
 #include "capture/poll.hpp"
 #include "finality/date_states.hpp"
@@ -35,19 +35,6 @@ SQL_FUNCTION(verify) {
     if (excused.contains(change.date)) return;
     rows.add(change.date, shape.grain_of(change.either()), shape.measures_of(change.published),
              shape.measures_of(change.actual));
-  });
-  return pg::kVoid;
-}
-
-SQL_FUNCTION(live) {
-  const mart::MartPlan plan{catalog::marts::require_readable(call.table_of_row_type(0))};
-  const pg::RowWriter rows = call.rows();
-  const std::vector<pg::TableColumn>& columns = plan.shape().columns();
-  plan.compute(DateSet::everything(), pg::HeldSnapshot::of_transaction(), [&](TupleTableSlot& row) {
-    pg::RowValues values(rows.columns()->natts);
-    for (int i = 0; i < std::ssize(columns); ++i)
-      values[columns[i].number - 1] = pg::value_of(row, i);
-    rows.add_row(values);
   });
   return pg::kVoid;
 }

@@ -8,6 +8,7 @@
 #include "finality/rules.hpp"
 #include "journal/journal.hpp"
 #include "mart/definition.hpp"
+#include "mart/grain_index.hpp"
 #include "mart/health.hpp"
 #include "run/run.hpp"
 #include "setup/arguments.hpp"
@@ -110,7 +111,7 @@ catalog::Mart define(MartRequest& request) {
     run::reconcile(due, run);
   }
   if (options != request.policy) apply_policy(mart, request.policy);
-  index_table(mart.table, mart.config);
+  mart::index_table(mart);
 
   if (!before || before->config.date_column != mart.config.date_column ||
       before->config.time_zone != mart.config.time_zone) {

@@ -6,7 +6,7 @@
 #include "catalog/consumers.hpp"
 #include "catalog/feeds.hpp"
 #include "catalog/locks.hpp"
-#include "delta/subtotals.hpp"
+#include "delta/recompute.hpp"
 #include "journal/journal.hpp"
 #include "mart/definition.hpp"
 #include "mart/health.hpp"
@@ -78,7 +78,7 @@ void unbind(TableId mart) {
   const std::vector<TableId> inputs = catalog::marts::inputs_of(mart);
   suspend_policy(catalog::marts::require(mart));
   mart::definition::drop(mart);
-  delta::forget_subtotals(mart);
+  delta::forget_mart(mart);
   catalog::marts::remove(mart);
   mart::release_unread(inputs);
   shmem::note_schedule_change();

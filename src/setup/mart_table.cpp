@@ -93,23 +93,4 @@ void copy_rows(Oid from, Oid to) {
                           pg::name_of(from).sql()));
 }
 
-void index_table(Oid table, const catalog::MartConfig& config) {
-  if (!config.date_column) return;
-  const pg::Result indexes = catalog::store::run(R"(
-      SELECT FROM pg_index i JOIN pg_attribute a ON a.attrelid = i.indrelid AND a.attnum = i.indkey[0]
-      WHERE i.indrelid = $1 AND a.attname = $2 AND i.indisvalid AND i.indpred IS NULL)",
-                                                 table, *config.date_column);
-  if (!indexes.empty()) return;
-
-  // A long text in an index would make every run fail, so only keys of fixed width go in.
-  std::vector<std::string> keys = config.grain;
-  std::erase_if(keys, [&](const std::string& name) {
-    return pg::call(
-               [&] { return get_typlen(get_atttype(table, get_attnum(table, name.c_str()))); }) < 0;
-  });
-  keys.resize(std::min<std::size_t>(keys.size(), INDEX_MAX_KEYS));
-  catalog::store::run_user_ddl(
-      fmt::format("CREATE INDEX ON {} ({})", pg::name_of(table).sql(), pg::quoted_list(keys)));
-}
-
 }  // namespace late_arrival::setup

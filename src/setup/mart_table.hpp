@@ -18,7 +18,4 @@ void fit_table(Oid table, const std::vector<pg::Column>& columns,
 // Replaces a table's rows with another's, in the columns that both have.
 void copy_rows(Oid from, Oid to);
 
-// Makes sure that a run can find a date's rows by index.
-void index_table(Oid table, const catalog::MartConfig& config);
-
 }  // namespace late_arrival::setup

@@ -132,7 +132,7 @@ bool is_in_place(Oid table, const catalog::SourceConfig& config) {
   const std::optional<catalog::Source> source = catalog::sources::of_table(table);
   if (!source || source->config != config) return false;
   const capture::Watch watch{*source};
-  if (watch.fault() || watch.has_drifted()) return false;
+  if (watch.fault() || watch.has_drifted() || watch.is_outdated()) return false;
   catalog::tables::confirm_name(source->id);
   return true;
 }

@@ -4,7 +4,7 @@
 #include "catalog/owners.hpp"
 #include "catalog/store.hpp"
 #include "core/scoped_value.hpp"
-#include "delta/subtotals.hpp"
+#include "delta/group_store.hpp"
 #include "finality/date_states.hpp"
 #include "finality/rules.hpp"
 #include "journal/journal.hpp"
@@ -71,7 +71,11 @@ void recheck_running_periods(const catalog::Mart& mart) {
 void migrate(Origin origin) {
   if (origin == Origin::dump) catalog::store::run_ddl("CALL reset_privileges()");
   catalog::owners::record_by_name();
-  delta::tag_old_layouts();
+  delta::forget_old_subtotals();
+  for (const TableId id : catalog::sources::all()) {
+    const std::optional<catalog::Source> source = catalog::sources::find(id);
+    if (source && OidIsValid(source->table)) capture::Watch{*source}.renew_if_idle();
+  }
 
   for (const TableId id : catalog::marts::all()) {
     const std::optional<catalog::Mart> mart = catalog::marts::find(id);

@@ -1,0 +1,98 @@
+#include "analysis/linearity.hpp"
+
+#include <algorithm>
+
+#include "analysis/joins.hpp"
+#include "pg/nodes.hpp"
+
+namespace late_arrival::analysis {
+namespace {
+
+bool is_union_all(Node* operation) {
+  return std::ranges::all_of(pg::all_nodes(operation), [](const Node* node) {
+    const auto* both = NODE_AS(SetOperationStmt, node);
+    return both == nullptr || (both->op == SETOP_UNION && both->all);
+  });
+}
+
+bool treats_rows_apart(const Query* level) {
+  return !level->hasAggs && level->groupClause == NIL && level->groupingSets == NIL &&
+         level->havingQual == nullptr && !level->hasWindowFuncs && level->distinctClause == NIL &&
+         level->limitCount == nullptr && level->limitOffset == nullptr &&
+         is_union_all(level->setOperations);
+}
+
+// The entries whose rows the level passes on, never replacing them with NULLs.
+std::vector<RangeTblEntry*> kept_entries(Query* level) {
+  if (level->setOperations != nullptr) return pg::items_of<RangeTblEntry>(level->rtable);
+  std::vector<RangeTblEntry*> entries;
+  for (const int index : entries_in_from_clause(level)) {
+    if (!is_nullable(pg::as_node(level->jointree), index))
+      entries.push_back(rt_fetch(index, level->rtable));
+  }
+  return entries;
+}
+
+// Adds to `aside` the branches of UNION ALL that the way down to the target passes by.
+bool leads_to(Query* level, const RangeTblEntry* target, std::vector<RangeTblEntry*>& aside) {
+  pg::call(check_stack_depth);
+  const std::vector<RangeTblEntry*> entries = kept_entries(level);
+  for (const RangeTblEntry* entry : entries) {
+    const bool is_on_the_way =
+        entry == target || (entry->rtekind == RTE_SUBQUERY && treats_rows_apart(entry->subquery) &&
+                            leads_to(entry->subquery, target, aside));
+    if (!is_on_the_way) continue;
+    if (level->setOperations != nullptr) {
+      std::ranges::copy_if(entries, std::back_inserter(aside), [&](const RangeTblEntry* other) {
+        return other != entry && other->rtekind == RTE_SUBQUERY;
+      });
+    }
+    return true;
+  }
+  return false;
+}
+
+// SELECT NULL, NULL, ... WHERE false, with the branch's columns.
+Query* without_rows(const Query* branch) {
+  const std::vector<TargetEntry*> outputs = pg::outputs_of(branch);
+  return pg::call([&] {
+    Query* empty = makeNode(Query);
+    empty->commandType = CMD_SELECT;
+    empty->jointree = makeFromExpr(NIL, makeBoolConst(false, false));
+    for (const TargetEntry* output : outputs) {
+      const Node* value = pg::as_node(output->expr);
+      Const* null = makeNullConst(exprType(value), exprTypmod(value), exprCollation(value));
+      empty->targetList = lappend(empty->targetList,
+                                  makeTargetEntry(&null->xpr, output->resno, output->resname, false));
+    }
+    return empty;
+  });
+}
+
+}  // namespace
+
+bool is_linear_in(Query* query, const RangeTblEntry* entry) {
+  const bool is_read_in_part =
+      entry->rtekind == RTE_RELATION &&
+      (!entry->inh || entry->tablesample != nullptr || entry->securityQuals != NIL);
+  std::vector<RangeTblEntry*> aside;
+  return !is_read_in_part && leads_to(query, entry, aside);
+}
+
+bool are_in_separate_branches(Query* query, const RangeTblEntry* entry,
+                              const RangeTblEntry* other) {
+  std::vector<RangeTblEntry*> aside;
+  leads_to(query, entry, aside);
+  return std::ranges::any_of(aside, [&](const RangeTblEntry* branch) {
+    return std::ranges::count(pg::all_entries(branch->subquery), other,
+                              &std::pair<RangeTblEntry*, int>::first) > 0;
+  });
+}
+
+void keep_branches_with(Query* query, const RangeTblEntry* entry) {
+  std::vector<RangeTblEntry*> aside;
+  leads_to(query, entry, aside);
+  for (RangeTblEntry* branch : aside) branch->subquery = without_rows(branch->subquery);
+}
+
+}  // namespace late_arrival::analysis

@@ -1,0 +1,20 @@
+// The columns of its tables that a query's result depends on.
+//
+// That is often fewer than it names.  A model may begin "WITH sales AS (SELECT * FROM raw.sales)"
+// and then use three of forty columns.
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "pg/postgres.hpp"
+
+namespace late_arrival::analysis {
+
+// By range table entry.  Column 0 stands for the whole row.
+using NeededColumns = std::map<const RangeTblEntry*, std::set<AttrNumber>>;
+
+// Takes a rewritten query whose WITH queries are all inlined.
+NeededColumns needed_columns(Query* query);
+
+}  // namespace late_arrival::analysis

@@ -1,0 +1,59 @@
+#include "catalog/copy_requests.hpp"
+
+#include "catalog/store.hpp"
+#include "catalog/tables.hpp"
+#include "pg/nodes.hpp"
+
+extern "C" {
+#include "catalog/pg_inherits.h"
+#include "utils/inval.h"
+#include "utils/syscache.h"
+}
+
+namespace late_arrival::catalog::copy_requests {
+namespace {
+
+// Each backend keeps what it knows of a table until the server says that the table has changed.
+void tell_writers(TableId id) {
+  const Oid root = tables::oid_of(id);
+  if (!OidIsValid(root)) return;
+  for (const Oid table : pg::oids_of(pg::call(find_all_inheritors, root, NoLock, nullptr))) {
+    pg::call([&] {
+      HeapTuple entry = SearchSysCache1(RELOID, ObjectIdGetDatum(table));
+      if (entry == nullptr) return;
+      CacheInvalidateRelcacheByTuple(entry);
+      ReleaseSysCache(entry);
+    });
+  }
+}
+
+}  // namespace
+
+std::optional<Columns> of_table(TableId table) {
+  // Version 0.1.0 has no such table, and its writes go on until the update.
+  if (!OidIsValid(store::relation("copy_request"))) return std::nullopt;
+  const pg::Result rows = store::run(R"(
+      SELECT ARRAY(SELECT DISTINCT unnest(columns) FROM copy_request WHERE table_id = $1 ORDER BY 1)
+      WHERE EXISTS (SELECT FROM copy_request WHERE table_id = $1))",
+                                     table);
+  return rows.empty() ? std::nullopt : std::optional{rows.scalar<Columns>()};
+}
+
+void save(TableId mart, const Request& request) {
+  Request before;
+  for (const pg::Row& row :
+       store::run("SELECT table_id, columns FROM copy_request WHERE mart_id = $1", mart)) {
+    before[row.get<TableId>(0)] = row.get<Columns>(1);
+  }
+  if (before == request) return;
+
+  store::run("DELETE FROM copy_request WHERE mart_id = $1", mart);
+  for (const auto& [table, columns] : request) {
+    store::run("INSERT INTO copy_request (table_id, mart_id, columns) VALUES ($1, $2, $3)", table,
+               mart, columns);
+    before.try_emplace(table);
+  }
+  for (const auto& [table, columns] : before) tell_writers(table);
+}
+
+}  // namespace late_arrival::catalog::copy_requests

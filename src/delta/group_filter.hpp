@@ -1,0 +1,47 @@
+// The groups that have to be computed again from the source, as conditions on its rows.
+//
+// For customers 7 and 9 that is "customer_id = ANY ('{7,9}')", which an index can answer.  With
+// several keys such lists let other combinations through, so a hash of all the keys is tested too.
+#pragma once
+
+#include <set>
+#include <string>
+#include <unordered_set>
+#include <vector>
+
+#include "core/date_set.hpp"
+#include "delta/group_keys.hpp"
+#include "pg/row_format.hpp"
+
+namespace late_arrival::delta {
+
+class GroupFilter {
+ public:
+  GroupFilter(const SubtotalPlan& plan, const GroupKeys& keys);
+
+  void add(const pg::RowValues& group);
+
+  [[nodiscard]] std::int64_t size() const { return size_; }
+  [[nodiscard]] const DateSet& dates() const { return dates_; }
+  // Adds the conditions to a copy of the query for the groups.  Other groups may still come of it,
+  // computed from only some of their rows.
+  void apply_to(Query* query) const;
+
+ private:
+  struct KeyValues {
+    pg::RowFormat format;
+    std::set<std::string> packed;
+    bool has_null = false;
+  };
+
+  [[nodiscard]] Node* condition_on(Node* key, const KeyValues& values) const;
+
+  const SubtotalPlan& plan_;
+  const GroupKeys& keys_;
+  std::int64_t size_ = 0;
+  DateSet dates_;
+  std::vector<KeyValues> values_;
+  std::unordered_set<std::int64_t> hashes_;
+};
+
+}  // namespace late_arrival::delta

@@ -1,0 +1,66 @@
+// A mart's query, cut into aggregations whose groups are stored, and a top that reads those groups.
+//
+//   SELECT day, rank() OVER (ORDER BY sum(amount)) FROM sales GROUP BY day
+//
+// has one part, "SELECT day, sum(amount) FROM sales GROUP BY day", and the top
+// "SELECT day, rank() OVER (ORDER BY sum) FROM groups".  A query with no aggregate is all top.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "delta/group_keys.hpp"
+#include "delta/layer.hpp"
+#include "delta/subtotal_plan.hpp"
+#include "pg/row_format.hpp"
+
+namespace late_arrival::delta {
+
+struct Part {
+  int number;
+  // What the top knows its groups as, and its entry for them.
+  const char* name;
+  const RangeTblEntry* entry;
+  SubtotalPlan subtotals;
+  // It gives the groups.
+  Layer layer;
+  pg::RowFormat format = {};
+  // The key that the mart's date comes from.  With a map, the top needs only some dates' groups.
+  std::optional<int> date = {};
+  std::optional<DateMap> map = {};
+  // Whether each of the top's rows comes of one of these groups, and of no other group.
+  bool gives_rows_apart = false;
+
+  // The days of the groups that those dates of the mart need.
+  [[nodiscard]] DateSet dates_behind(const DateSet& mart_dates) const {
+    return map && !mart_dates.is_everything() ? map->preimage(mart_dates)
+           : mart_dates.empty()               ? DateSet{}
+                                              : DateSet::everything();
+  }
+};
+
+class Layers {
+ public:
+  // Nothing if no change to the mart's tables can be told from copies of their rows.
+  static std::optional<Layers> of(const mart::MartPlan& plan);
+
+  [[nodiscard]] const Layer& top() const { return top_; }
+  [[nodiscard]] const std::vector<Part>& parts() const { return parts_; }
+  [[nodiscard]] const catalog::copy_requests::Request& request() const { return request_; }
+  // Differs between two marts whose stored groups cannot be read alike, or that want other copies.
+  // It begins with the version of the stored format.
+  [[nodiscard]] const std::string& layout() const { return layout_; }
+
+ private:
+  Layers(const mart::MartPlan& plan, Query* top, std::vector<Part> parts);
+
+  void find_dates(const mart::Shape& shape);
+
+  Layer top_;
+  std::vector<Part> parts_;
+  catalog::copy_requests::Request request_;
+  std::string layout_;
+};
+
+}  // namespace late_arrival::delta

@@ -1,0 +1,208 @@
+#include "journal/folding.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "catalog/settings.hpp"
+#include "catalog/store.hpp"
+#include "journal/copies.hpp"
+#include "journal/stored_marks.hpp"
+
+namespace late_arrival::journal {
+namespace {
+
+// How many marks writers may leave unacknowledged before they are condensed.  That loses the link
+// to a list of members, so the marks that have one are counted apart.
+constexpr std::int64_t kMaxOwedMarks = 2000;
+// A mark with this many bytes of copies would gain little from being condensed.
+constexpr std::size_t kLargeMarkBytes = 4000;
+constexpr std::size_t kMaxBytesInMemory = 16 * kBytesPerMark;
+
+// Gathers like marks that the same consumers are owed, and writes each such set as one mark.
+class Condenser {
+ public:
+  explicit Condenser(Writer& journal) : journal_{journal} {}
+
+  void add(StoredMark& stored, Condensed owed, bool keeps_copies) {
+    Mark& mark = stored.mark;
+    mark.arrival.reset();
+    mark.member_lists.clear();
+    mark.copies.clear();
+    if (!keeps_copies) mark.copied_columns.reset();
+
+    const auto [at, is_new] = sets_.try_emplace(
+        {mark.likeness(), owed.readers, owed.readers_ran_at}, Set{mark, std::move(owed), {}});
+    Set& set = at->second;
+    if (!is_new) set.mark.absorb(mark);
+    set.condensed.originals.push_back(stored.id);
+    bytes_ += sizeof(MarkId);
+    if (keeps_copies && stored.size > 0) {
+      set.changes += pg::text_in(stored.changes.datum);
+      bytes_ += stored.size;
+    }
+    if (bytes_ >= kMaxBytesInMemory) write();
+  }
+
+  void write() {
+    for (const auto& [key, set] : sets_)
+      journal_.append_condensed(set.mark, set.condensed, set.changes);
+    sets_.clear();
+    bytes_ = 0;
+  }
+
+ private:
+  using Key = std::tuple<decltype(Mark{}.likeness()), std::vector<TableId>,
+                         std::vector<std::optional<pg::Instant>>>;
+  struct Set {
+    Mark mark;
+    Condensed condensed;
+    std::string changes;
+  };
+
+  Writer& journal_;
+  std::map<Key, Set> sets_;
+  std::size_t bytes_ = 0;
+};
+
+class Folding {
+ public:
+  Folding(TableId source, const pg::HeldSnapshot& snapshot)
+      : source_{source},
+        snapshot_{snapshot},
+        consumers_{catalog::consumers::positions_on(source, snapshot)} {}
+
+  // Deletes the marks that nobody is owed, and takes stock of the others.
+  void remove_settled() {
+    for_each_foldable([&](StoredMark& stored) {
+      if (std::ranges::none_of(consumers_, [&](const auto& it) { return is_owed(stored, it); }))
+        return remove(stored);
+      if (stored.size > 0) copies_.emplace_back(stored.id, size_on_disk(stored));
+      if (stored.mark.consumer || stored.size >= kLargeMarkBytes) return;
+      ++(stored.mark.member_lists.empty() ? small_marks_ : marks_with_members_);
+    });
+  }
+
+  void condense() {
+    const MarkId oldest_kept = oldest_copy_to_keep();
+    const bool condenses_members = marks_with_members_ > kMaxOwedMarks;
+    if (small_marks_ <= kMaxOwedMarks && !condenses_members && oldest_kept == MarkId{}) return;
+
+    Condenser condenser{journal_};
+    for_each_foldable([&](StoredMark& stored) {
+      const bool keeps_copies = stored.size == 0 || stored.id >= oldest_kept;
+      if (keeps_copies && stored.size >= kLargeMarkBytes) return;
+      if (!stored.mark.member_lists.empty() && !condenses_members) return;
+      Condensed owed = readers_owed(stored);
+      if (owed.readers.empty()) return;
+      remove(stored);
+      condenser.add(stored, std::move(owed), keeps_copies);
+    });
+    condenser.write();
+  }
+
+  // Adds the deleted marks to the statistics, and gives their member lists.
+  std::vector<MarkId> finish() {
+    if (!has_removed_) return {};
+    const pg::NamedRows counted{
+        "counted",
+        {{"business_date", DATEOID}, {"arrival_date", DATEOID}, {"class", TEXTOID}, {"n", INT8OID}}};
+    for (const auto& [cell, rows] : arrivals_) {
+      const auto& [date, arrival, kind] = cell;
+      counted.add(date, arrival, name_of(kind), rows);
+    }
+    catalog::store::run_over(counted, R"(
+        WITH noted AS (
+          INSERT INTO tidied AS t (source_id, rounds) VALUES ($1, 1)
+          ON CONFLICT (source_id) DO UPDATE SET rounds = t.rounds + 1
+        )
+        INSERT INTO arrival AS a (source_id, business_date, arrival_date, class, row_count)
+        SELECT $1, * FROM counted
+        ON CONFLICT (source_id, business_date, arrival_date, class)
+        DO UPDATE SET row_count = a.row_count + excluded.row_count)",
+                             source_);
+    return std::move(member_lists_);
+  }
+
+ private:
+  // Our own uncommitted marks stay, for a consumer that subscribes before we commit.
+  void for_each_foldable(const std::function<void(StoredMark&)>& on_mark) const {
+    for_each_mark(source_, snapshot_, [&](StoredMark& stored) {
+      if (!stored.is_own) on_mark(stored);
+    });
+  }
+
+  static bool is_owed(const StoredMark& stored, const catalog::consumers::Position& consumer) {
+    return stored.debt_of(consumer) >= Debt::owed;
+  }
+
+  static std::int64_t size_on_disk(const StoredMark& stored) {
+    const std::size_t originals = stored.condensed ? stored.condensed->originals.size() : 0;
+    return static_cast<std::int64_t>(stored.size + originals * sizeof(MarkId));
+  }
+
+  [[nodiscard]] Condensed readers_owed(const StoredMark& stored) const {
+    Condensed owed;
+    for (const catalog::consumers::Position& consumer : consumers_) {
+      const Debt debt = stored.debt_of(consumer);
+      if (debt < Debt::owed) continue;
+      owed.readers.push_back(consumer.id);
+      owed.readers_ran_at.push_back(debt == Debt::owed ? consumer.last_run_at : std::nullopt);
+    }
+    return owed;
+  }
+
+  // Past the cap the oldest copies go, since only a consumer that is far behind needs them.
+  MarkId oldest_copy_to_keep() {
+    std::ranges::sort(copies_, std::greater<>{});
+    std::int64_t room = catalog::settings::max_copy_bytes();
+    for (const auto& [id, size] : copies_) {
+      room -= size;
+      if (room < 0) return MarkId{static_cast<std::int64_t>(id) + 1};
+    }
+    return MarkId{};
+  }
+
+  void remove(const StoredMark& stored) {
+    const Mark& mark = stored.mark;
+    journal_.remove(stored);
+    has_removed_ = true;
+    std::ranges::copy(mark.member_lists, std::back_inserter(member_lists_));
+    if (!mark.arrival) return;
+    const BusinessDate date = mark.days ? BusinessDate{mark.days->first} : std::nullopt;
+    arrivals_[{date, *mark.arrival, mark.kind}] += mark.rows;
+  }
+
+  TableId source_;
+  const pg::HeldSnapshot& snapshot_;
+  std::vector<catalog::consumers::Position> consumers_;
+  Writer journal_;
+
+  // Of the marks that are still owed.
+  std::int64_t small_marks_ = 0;
+  std::int64_t marks_with_members_ = 0;
+  std::vector<std::pair<MarkId, std::int64_t>> copies_;
+
+  // Of those that were deleted.
+  bool has_removed_ = false;
+  std::map<std::tuple<BusinessDate, Day, ChangeKind>, std::int64_t> arrivals_;
+  std::vector<MarkId> member_lists_;
+};
+
+}  // namespace
+
+std::vector<MarkId> fold_marks(TableId source, bool may_condense,
+                               const pg::HeldSnapshot& snapshot) {
+  Folding folding{source, snapshot};
+  folding.remove_settled();
+  if (may_condense && has_change_log()) folding.condense();
+  return folding.finish();
+}
+
+bool has_lost_marks_since(TableId source, const pg::HeldSnapshot& snapshot) {
+  constexpr catalog::store::Literal kRounds =
+      "SELECT coalesce(max(rounds), 0) FROM tidied WHERE source_id = $1";
+  return catalog::store::run_at(snapshot, kRounds, source).scalar<std::int64_t>() !=
+         catalog::store::run(kRounds, source).scalar<std::int64_t>();
+}
+
+}  // namespace late_arrival::journal

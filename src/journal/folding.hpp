@@ -1,0 +1,17 @@
+// Tidying's work on the marks of one table: see journal/tidy.hpp.
+#pragma once
+
+#include <vector>
+
+#include "core/ids.hpp"
+#include "pg/session.hpp"
+
+namespace late_arrival::journal {
+
+// Needs the table's tidying lock.  Gives the member lists of the marks that it deleted.
+std::vector<MarkId> fold_marks(TableId source, bool may_condense, const pg::HeldSnapshot& snapshot);
+
+// Whether tidying has deleted any of the source's marks since the snapshot.
+bool has_lost_marks_since(TableId source, const pg::HeldSnapshot& snapshot);
+
+}  // namespace late_arrival::journal

@@ -1,0 +1,214 @@
+#include "journal/stored_marks.hpp"
+
+#include <algorithm>
+
+#include "catalog/store.hpp"
+#include "journal/tidy.hpp"
+#include "pg/index_scan.hpp"
+#include "pg/memory.hpp"
+#include "pg/row_format.hpp"
+#include "shmem/touched_set.hpp"
+
+extern "C" {
+#include "access/detoast.h"
+#include "access/tableam.h"
+#include "commands/sequence.h"
+}
+
+namespace late_arrival::journal {
+namespace {
+
+constexpr std::int64_t kIdsBetweenTidying = 8192;
+constexpr std::size_t kCopiedBytesPerId = 4096;
+
+// clang-format off
+enum MarkColumn {
+  kId, kSource, kConsumer, kFirstDay, kLastDay, kRowCount, kFirstWrittenAt, kLastWrittenAt,
+  kArrival, kKind, kWrittenBy, kVia, kMemberList,
+  // The change log alone has the rest.
+  kColumns, kChanges, kReaders, kReadersRanAt, kOriginals
+};
+constexpr std::array<const char*, 18> kMarkColumns{
+    "mark_id", "source_id", "consumer_id", "first_day", "last_day", "row_count", "first_written_at",
+    "last_written_at", "arrival_date", "kind", "written_by", "via_id", "batch_id",
+    "columns", "changes", "readers", "readers_ran_at", "originals"};
+// clang-format on
+
+std::span<const char* const> mark_columns(bool is_change_log) {
+  return std::span{kMarkColumns}.first(is_change_log ? kMarkColumns.size() : std::size_t{kColumns});
+}
+
+Mark mark_in(const pg::IndexScan& row) {
+  Mark mark;
+  mark.source = row.get<TableId>(kSource);
+  mark.consumer = row.get<std::optional<TableId>>(kConsumer);
+  mark.kind =
+      change_kind_named(pg::text_in(row.get<pg::Value>(kKind).datum)).value_or(ChangeKind::touch);
+  if (const auto first = row.get<std::optional<Day>>(kFirstDay))
+    mark.days = DayRange{*first, row.get<Day>(kLastDay)};
+  mark.arrival = row.get<std::optional<Day>>(kArrival);
+  mark.rows = row.get<std::int64_t>(kRowCount);
+  mark.first_written_at = row.get<pg::Instant>(kFirstWrittenAt);
+  mark.last_written_at = row.get<pg::Instant>(kLastWrittenAt);
+  mark.written_by = row.get<std::string>(kWrittenBy);
+  mark.via = row.get<std::optional<TableId>>(kVia);
+  // In other marks, version 0.1.0 kept the id of their late rows there.
+  const auto members = row.get<std::optional<MarkId>>(kMemberList);
+  if (members && mark.kind == ChangeKind::dimension) mark.member_lists = {*members};
+  return mark;
+}
+
+void add_what_the_log_has(const pg::IndexScan& row, StoredMark& stored) {
+  stored.mark.copied_columns = row.get<std::optional<std::string>>(kColumns);
+  stored.changes = row.get<pg::Value>(kChanges);
+  if (!stored.changes.is_null) {
+    stored.size = toast_raw_datum_size(stored.changes.datum) - VARHDRSZ;
+    stored.mark.copies = {stored.address};
+  }
+  if (row.get<pg::Value>(kReaders).is_null) return;
+  stored.condensed = {row.get<std::vector<TableId>>(kReaders),
+                      row.get<std::vector<std::optional<pg::Instant>>>(kReadersRanAt),
+                      row.get<std::vector<MarkId>>(kOriginals)};
+}
+
+void scan_marks(const char* name, const char* index, bool is_change_log, TableId source,
+                const pg::HeldSnapshot& snapshot, const std::function<void(StoredMark&)>& on_mark) {
+  const pg::OpenTable table{catalog::store::relation(name), AccessShareLock};
+  pg::IndexScan row{table, catalog::store::relation(index), mark_columns(is_change_log),
+                    snapshot.get()};
+  const pg::ScratchContext scratch;
+  for (row.start({{kSource, BTEqualStrategyNumber, pg::to_value(source)}}); row.next();) {
+    const pg::ContextSwitch per_mark = scratch.fresh();
+    const bool is_own =
+        TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetXmin(row.tuple().t_data));
+    StoredMark stored{row.get<MarkId>(kId), mark_in(row),      {}, {}, 0, is_own,
+                      is_change_log,        row.tuple().t_self};
+    if (is_change_log) add_what_the_log_has(row, stored);
+    on_mark(stored);
+  }
+}
+
+}  // namespace
+
+Debt StoredMark::debt_of(const catalog::consumers::Position& consumer) const {
+  if (!condensed) {
+    if (mark.consumer ? mark.consumer != consumer.id : mark.source == consumer.id)
+      return Debt::none;
+    return consumer.has_acknowledged(id) ? Debt::settled : Debt::owed;
+  }
+  const auto reader = std::ranges::find(condensed->readers, consumer.id);
+  if (reader == condensed->readers.end()) return Debt::none;
+  if (consumer.has_acknowledged(id)) return Debt::settled;
+  const auto& ran_at = condensed->readers_ran_at.at(reader - condensed->readers.begin());
+  if (ran_at && ran_at == consumer.last_run_at) return Debt::owed;
+  const bool had_all = std::ranges::all_of(
+      condensed->originals, [&](MarkId original) { return consumer.has_acknowledged(original); });
+  return had_all ? Debt::settled : Debt::owed_in_part;
+}
+
+bool has_change_log() { return OidIsValid(catalog::store::relation("change_log")); }
+
+void for_each_mark(TableId source, const pg::HeldSnapshot& snapshot,
+                   const std::function<void(StoredMark&)>& on_mark) {
+  scan_marks("journal", "journal_source_id_idx", false, source, snapshot, on_mark);
+  if (has_change_log())
+    scan_marks("change_log", "change_log_source_id_idx", true, source, snapshot, on_mark);
+}
+
+void read_copies(const Mark& mark, const pg::HeldSnapshot& snapshot,
+                 const std::function<void(std::string_view)>& on_part) {
+  if (mark.copies.empty()) return;
+  const pg::OpenTable table{catalog::store::relation("change_log"), AccessShareLock};
+  const int position = pg::positions_of(table, kMarkColumns)[kChanges];
+  TupleTableSlot* row = pg::call(table_slot_create, table.get(), nullptr);
+  const pg::ScratchContext scratch;
+  for (ItemPointerData address : mark.copies) {
+    const pg::ContextSwitch per_part = scratch.fresh();
+    on_part(pg::text_in(pg::call([&] {
+      CHECK_FOR_INTERRUPTS();
+      if (!table_tuple_fetch_row_version(table.get(), &address, snapshot.get(), row))
+        elog(ERROR, "a mark has gone from the change log");
+      bool is_null = false;
+      return slot_getattr(row, position + 1, &is_null);
+    })));
+  }
+  pg::call(ExecDropSingleTupleTableSlot, row);
+}
+
+pg::TableWriter& Writer::table(bool is_change_log) {
+  std::optional<pg::TableWriter>& writer = is_change_log ? change_log_ : journal_;
+  if (!writer) {
+    const pg::ContextSwitch lasting{memory_};
+    writer.emplace(catalog::store::relation(is_change_log ? "change_log" : "journal"),
+                   mark_columns(is_change_log));
+  }
+  return *writer;
+}
+
+void Writer::write(const Mark& mark, const Condensed* condensed, std::string_view changes) {
+  using pg::to_value;
+  const BusinessDate first = mark.days ? BusinessDate{mark.days->first} : std::nullopt;
+  const BusinessDate last = mark.days ? BusinessDate{mark.days->last} : std::nullopt;
+  const std::array<pg::Value, kMarkColumns.size()> row{
+      to_value(next_id()),
+      to_value(mark.source),
+      to_value(condensed != nullptr ? kNobody : mark.consumer),
+      to_value(first),
+      to_value(last),
+      to_value(mark.rows),
+      to_value(mark.first_written_at),
+      to_value(mark.last_written_at),
+      to_value(mark.arrival),
+      to_value(name_of(mark.kind)),
+      to_value(mark.written_by),
+      to_value(mark.via),
+      to_value(mark.member_lists.empty() ? std::nullopt : std::optional{mark.member_lists.front()}),
+      to_value(mark.copied_columns),
+      changes.empty() ? pg::Value{BYTEAOID} : pg::bytea_of(changes),
+      condensed != nullptr ? to_value(condensed->readers) : pg::Value{INT4ARRAYOID},
+      condensed != nullptr ? to_value(condensed->readers_ran_at) : pg::Value{TIMESTAMPTZARRAYOID},
+      condensed != nullptr ? to_value(condensed->originals) : pg::Value{INT8ARRAYOID}};
+  const bool is_for_log = mark.copied_columns || condensed != nullptr;
+  table(is_for_log).add_row(std::span{row}.first(mark_columns(is_for_log).size()));
+}
+
+void Writer::append(const Mark& mark, std::string_view changes) {
+  write(mark, nullptr, changes);
+  hasten_tidying(changes.size() / kCopiedBytesPerId);
+  if (mark.consumer == kNobody) return;
+  const bool is_one_day = mark.days && mark.days->first == mark.days->last;
+  shmem::note_touched(mark.source, is_one_day ? BusinessDate{mark.days->first} : std::nullopt,
+                      mark.rows);
+}
+
+void Writer::append(Mark mark, const DateSet& dates) {
+  for (const DayRange range : dates.ranges()) {
+    mark.days = range;
+    append(mark);
+    mark.rows = 0;
+  }
+  mark.days.reset();
+  if (dates.has_undated() && !dates.has_all_days()) append(mark);
+}
+
+void Writer::append_condensed(const Mark& mark, const Condensed& condensed,
+                              std::string_view changes) {
+  write(mark, &condensed, changes);
+}
+
+void Writer::remove(const StoredMark& stored) {
+  table(stored.is_in_change_log).remove(stored.address);
+}
+
+MarkId next_id() {
+  const std::int64_t id =
+      pg::call(nextval_internal, catalog::store::relation("mark_id_seq"), false);
+  if (id % kIdsBetweenTidying == 0) request_tidying();
+  return MarkId{id};
+}
+
+void hasten_tidying(std::size_t marks) {
+  for (; marks > 0; --marks) next_id();
+}
+
+}  // namespace late_arrival::journal
