@@ -15,7 +15,9 @@ std::size_t size_of_varlena(std::string_view bytes) {
 }
 
 Datum aligned_copy(std::string_view value) {
-  return PointerGetDatum(std::memcpy(call(palloc, value.size()), value.data(), value.size()));
+  void* copy = palloc_extended(value.size(), MCXT_ALLOC_NO_OOM | MCXT_ALLOC_HUGE);
+  if (copy == nullptr) throw std::bad_alloc{};
+  return PointerGetDatum(std::memcpy(copy, value.data(), value.size()));
 }
 
 }  // namespace
