@@ -64,11 +64,12 @@ void add_copied_columns(Layout& layout, const catalog::Source& source) {
   const auto wanted = catalog::copy_requests::of_table(source.id);
   if (!wanted) return;
   layout.copied.emplace();
+  const DateColumn business = layout.classifier.business;
   for (const auto& [column, encoder] : layout.columns) {
     const AttrNumber number = pg::call(get_attnum, source.table, column.name.c_str());
     if (column.is_virtual || !std::ranges::binary_search(*wanted, number)) continue;
-    layout.copied->add(number, column.type, column.number - 1);
-    layout.last_copied = std::max(layout.last_copied, column.number);
+    layout.copied->add(number, column.type, column.number - 1, column.number == business.number && business.type == pg::DateType::date);
+    layout.last_read = std::max(layout.last_read, column.number);
   }
 }
 
@@ -94,6 +95,8 @@ std::optional<Layout> load(Oid oid) {
     if (column.name == source->config.lag_column && can_hold_lag(column))
       layout.lag_column = column;
   }
+  const Classifier& dates = layout.classifier;
+  layout.last_read = std::max({dates.business.number, dates.arrived.number, dates.modified.number});
   add_copied_columns(layout, *source);
   return layout;
 }

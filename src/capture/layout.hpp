@@ -109,18 +109,14 @@ struct Layout {
   bool needs_no_settings = true;
   // Nothing unless a mart wants copies of the changed rows.
   std::optional<journal::CopyFormat> copied = {};
-  AttrNumber last_copied = 0;
+  // The last column that is copied or is one of the dates.
+  AttrNumber last_read = 0;
   std::optional<pg::TableColumn> class_column = {};
   std::optional<pg::TableColumn> lag_column = {};
 
-  // Whether an update changed any value, or any that is copied.
+  // Whether an update changed any value, or any that is copied.  The first extracts all values.
   [[nodiscard]] bool differ(RowChange update) const;
   [[nodiscard]] bool differ_in_copied_columns(RowChange update) const;
-
-  void copy(TupleTableSlot* row, journal::CopyTag tag, pg::Bytes& out) const {
-    slot_getsomeattrs(row, last_copied);
-    copied->rows().pack(*row, static_cast<std::uint8_t>(tag), out);
-  }
 };
 
 // Null if writes to the table are not to be captured.  The answer comes from the catalog, never

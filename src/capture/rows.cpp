@@ -34,7 +34,11 @@ class Site {
 
   void record(RowChange change) {
     if (generation_ != Tally::generation) [[unlikely]] join_batch();
-    if (change.old_row != nullptr && change.new_row != nullptr && !layout_->differ(change)) return;
+    if (change.old_row == nullptr || change.new_row == nullptr) {
+      slot_getsomeattrs(change.new_row != nullptr ? change.new_row : change.old_row, layout_->last_read);
+    } else if (!layout_->differ(change)) {
+      return;
+    }
 
     if (!classifier_.business.exists()) {
       ++rows_of(usual_, {kOpenEnd, today_, ChangeKind::dimension}).count;
@@ -84,8 +88,8 @@ class Site {
 
     const std::size_t before = rows.copies.size();
     if (change.old_row != nullptr)
-      layout_->copy(change.old_row, is_update ? CopyTag::replaced : CopyTag::removed, rows.copies);
-    if (change.new_row != nullptr) layout_->copy(change.new_row, CopyTag::added, rows.copies);
+      layout_->copied->pack(*change.old_row, is_update ? CopyTag::replaced : CopyTag::removed, rows.copies);
+    if (change.new_row != nullptr) layout_->copied->pack(*change.new_row, CopyTag::added, rows.copies);
     batch_->tally.note_copied(cell, rows, rows.copies.size() - before);
   }
 

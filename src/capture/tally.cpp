@@ -53,15 +53,16 @@ void Tally::stop_copying() {
 
 void Tally::make_room(Cell cell, CellRows& rows) {
   if (bytes_left_ < 0 || rows.copies.size() > kMaxBytesOfCell) return stop_copying();
-  if (rows.copies.size() < journal::kBytesPerMark) return write();
+  if (bytes_in_memory_ >= kMaxBytesInMemory) return write();
 
   const pg::ScratchContext scratch;
   const pg::ContextSwitch for_this_mark = scratch.fresh();
   journal::Writer journal;
   journal::Mark mark = blank_mark();
   append(journal, mark, cell, rows);
-  bytes_in_memory_ -= rows.copies.size();
-  rows = {};
+  if (std::exchange(rows.has_overflowed, true)) bytes_in_memory_ -= rows.copies.size();
+  rows.count = 0;
+  rows.copies.clear();
 }
 
 journal::Mark Tally::blank_mark() const {

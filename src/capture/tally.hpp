@@ -30,6 +30,8 @@ struct Cell {
 struct CellRows {
   std::int64_t count = 0;
   pg::Bytes copies;
+  // Whether it has filled a mark already, and kept its memory for the next.
+  bool has_overflowed = false;
 };
 
 class Tally {

@@ -18,25 +18,19 @@ ChangedRows::ChangedRows(Oid table, const std::vector<pg::TableColumn>& wanted,
     return pg::is_identical(row[column.number - 1], successor[column.number - 1]);
   };
 
-  const std::string* columns = nullptr;
-  pg::RowFormat format;
-  const auto add_part = [&](std::string_view changes) {
-    while (!changes.empty()) {
-      const journal::CopyTag tag{format.unpack(changes, row)};
-      if (tag == journal::CopyTag::replaced) {
-        format.unpack(changes, successor);
-        if (std::ranges::all_of(wanted, is_unchanged)) continue;
-        added_.add_row(successor);
-      }
-      (tag == journal::CopyTag::added ? added_ : removed_).add_row(row);
-    }
-  };
   for (const journal::Mark* mark : marks) {
-    if (columns == nullptr || mark->copied_columns != *columns) {
-      columns = &mark->copied_columns.value();
-      format = journal::format_for_reading(*columns, wanted).value();
-    }
-    journal::read_copies(*mark, snapshot, add_part);
+    const auto reader = journal::CopyReader::of(mark->copied_columns.value(), wanted).value();
+    journal::read_copies(*mark, snapshot, [&](std::string_view changes) {
+      while (!changes.empty()) {
+        const journal::CopyTag tag = reader.unpack(*mark, changes, row);
+        if (tag == journal::CopyTag::replaced) {
+          reader.unpack(*mark, changes, successor);
+          if (std::ranges::all_of(wanted, is_unchanged)) continue;
+          added_.add_row(successor);
+        }
+        (tag == journal::CopyTag::added ? added_ : removed_).add_row(row);
+      }
+    });
   }
 }
 

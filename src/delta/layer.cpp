@@ -57,6 +57,16 @@ void Layer::keep_clear_of(const RangeTblEntry* entry) {
   });
 }
 
+bool Layer::takes_deltas_of(Oid table) const {
+  Approach approach;
+  for (std::size_t i = 0; i < leaves_.size(); ++i) {
+    if (leaves_[i].scan.table != table) continue;
+    if (!wanted_columns_.contains(i) || meets_any(i, approach)) return false;
+    approach.copies[i];
+  }
+  return true;
+}
+
 void Layer::add_to(catalog::copy_requests::Request& request) const {
   for (const auto& [leaf, columns] : wanted_columns_) {
     catalog::copy_requests::Columns& numbers = request[leaves_[leaf].input->id];
@@ -76,7 +86,7 @@ Query* Layer::restricted_to(const DateSet& dates) const {
 bool Layer::has_copies_for(std::size_t leaf, const journal::Mark& mark) const {
   const auto wanted = wanted_columns_.find(leaf);
   return wanted != wanted_columns_.end() && mark.copied_columns &&
-         journal::format_for_reading(*mark.copied_columns, wanted->second);
+         journal::CopyReader::of(*mark.copied_columns, wanted->second);
 }
 
 // Whether the leaf is joined to another that takes a delta.

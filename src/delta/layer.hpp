@@ -38,6 +38,8 @@ class Layer {
   [[nodiscard]] const std::vector<mart::Leaf>& leaves() const { return leaves_; }
   // Whether the copies of some table's changed rows are of use to it.
   [[nodiscard]] bool takes_deltas() const { return !wanted_columns_.empty(); }
+  // Whether they are all that it needs after a write to that table alone.
+  [[nodiscard]] bool takes_deltas_of(Oid table) const;
   void add_to(catalog::copy_requests::Request& request) const;
 
   // A copy of the query that reads only what those dates need.

@@ -6,39 +6,48 @@
 namespace late_arrival::journal {
 namespace {
 
-// Takes a number and the character after it off the front of the text.
-int take_number(std::string_view& text) {
+// Takes a number off the front of the text, with the character after it.
+std::pair<int, char> take_number(std::string_view& text) {
   int number = 0;
-  const char* end = std::from_chars(text.begin(), text.end(), number).ptr;
-  text.remove_prefix(std::min<std::size_t>(end - text.begin() + 1, text.size()));
-  return number;
+  text.remove_prefix(std::from_chars(text.begin(), text.end(), number).ptr - text.begin());
+  return {number, text.empty() ? ',' : pg::take(text, 1).front()};
 }
 
 }  // namespace
 
-void CopyFormat::add(AttrNumber number, Oid type, int position) {
-  columns_ +=
-      fmt::format("{}{}/{}", positions_.empty() ? "" : ",", number, pg::call(get_typlen, type));
+void CopyFormat::add(AttrNumber number, Oid type, int position, bool is_marks_day) {
+  columns_ += fmt::format("{}{}{}{}", positions_.empty() ? "" : ",", number,
+                          is_marks_day ? '=' : '/', pg::call(get_typlen, type));
   positions_.push_back(position);
   rows_.add(type, position);
+  if (is_marks_day) day_position_ = position;
 }
 
-std::optional<pg::RowFormat> format_for_reading(std::string_view columns,
-                                                const std::vector<pg::TableColumn>& wanted) {
-  if (take_number(columns) != 1) return std::nullopt;
-  pg::RowFormat format;
+std::optional<CopyReader> CopyReader::of(std::string_view columns,
+                                         const std::vector<pg::TableColumn>& wanted) {
+  if (take_number(columns).first != 1) return std::nullopt;
+  CopyReader reader;
   std::size_t found = 0;
   while (!columns.empty()) {
-    const auto column = std::ranges::find(wanted, take_number(columns), &pg::TableColumn::number);
-    const int length = take_number(columns);
-    if (column != wanted.end() && pg::call(get_typlen, column->type) == length) {
-      format.add(column->type, column->number - 1);
-      ++found;
-    } else {
-      format.add_unwanted(length);
+    const auto [number, separator] = take_number(columns);
+    const int length = take_number(columns).first;
+    const auto column = std::ranges::find(wanted, number, &pg::TableColumn::number);
+    if (column == wanted.end() || pg::call(get_typlen, column->type) != length) {
+      reader.rows_.add_unwanted(length);
+      continue;
     }
+    reader.rows_.add(column->type, number - 1);
+    if (separator == '=') reader.day_position_ = number - 1;
+    ++found;
   }
-  return found == wanted.size() ? std::optional{std::move(format)} : std::nullopt;
+  return found == wanted.size() ? std::optional{std::move(reader)} : std::nullopt;
+}
+
+CopyTag CopyReader::unpack(const Mark& mark, std::string_view& changes,
+                           std::span<pg::Value> row) const {
+  const CopyTag tag{rows_.unpack(changes, row)};
+  if (day_position_ && mark.days) row[*day_position_] = pg::to_value(mark.days->first);
+  return tag;
 }
 
 }  // namespace late_arrival::journal

@@ -2,6 +2,8 @@
 //
 // A mark's `columns` gives the version of the format, then the number and the length of each copied
 // column: "1:2/4,5/-1" means the second column, of four bytes, and the fifth, whose length varies.
+// A business date of type date has "=" for "/", and is stored as NULL where it is the mark's day.
+//
 // Its `changes` holds rows of those columns, each tagged with what happened to it.  Their order does
 // not matter, so the changes of two marks can be joined end to end.
 //
@@ -13,6 +15,7 @@
 #include <string>
 #include <vector>
 
+#include "journal/mark.hpp"
 #include "pg/row_format.hpp"
 #include "pg/table.hpp"
 
@@ -26,27 +29,51 @@ enum class CopyTag : std::uint8_t {
 };
 
 // A mark gets about this many bytes of changes at most.  Large marks keep the journal short.
-inline constexpr std::size_t kBytesPerMark = std::size_t{256} * 1024;
+inline constexpr std::size_t kBytesPerMark = std::size_t{100} * 1024;
 
 // How to copy the rows of a table.
 class CopyFormat {
  public:
   // `number` is the column's in the watched table, and `position` where a row to be copied has it.
-  void add(AttrNumber number, Oid type, int position);
+  void add(AttrNumber number, Oid type, int position, bool is_marks_day = false);
 
   [[nodiscard]] const std::string& columns() const { return columns_; }
   [[nodiscard]] const std::vector<int>& positions() const { return positions_; }
-  [[nodiscard]] const pg::RowFormat& rows() const { return rows_; }
+
+  // `value_at` gives a NullableDatum for a position.
+  template <typename ValueAt>
+  void pack(const ValueAt& value_at, CopyTag tag, pg::Bytes& out) const {
+    const auto unless_known = [&](int at) {
+      const NullableDatum value = value_at(at);
+      const bool is_known = at == day_position_ && is_finite(Day{DatumGetDateADT(value.value)});
+      return NullableDatum{value.value, value.isnull || is_known};
+    };
+    rows_.pack(unless_known, static_cast<std::uint8_t>(tag), out);
+  }
+  void pack(const TupleTableSlot& row, CopyTag tag, pg::Bytes& out) const {
+    pack([&](int at) { return NullableDatum{row.tts_values[at], row.tts_isnull[at]}; }, tag, out);
+  }
 
  private:
   std::string columns_ = "1:";
   std::vector<int> positions_;
+  int day_position_ = -1;
   pg::RowFormat rows_;
 };
 
-// How to read the wanted columns from a mark's copies, each into the position before its number.
-// Nothing if the copies lack one of them.
-std::optional<pg::RowFormat> format_for_reading(std::string_view columns,
-                                                const std::vector<pg::TableColumn>& wanted);
+// Reads some columns from copies, each into the position before its number.
+class CopyReader {
+ public:
+  // Nothing if the copies lack one of the columns.
+  static std::optional<CopyReader> of(std::string_view columns,
+                                      const std::vector<pg::TableColumn>& wanted);
+
+  // Takes a row off the front of the mark's changes.
+  CopyTag unpack(const Mark& mark, std::string_view& changes, std::span<pg::Value> row) const;
+
+ private:
+  pg::RowFormat rows_;
+  std::optional<int> day_position_;
+};
 
 }  // namespace late_arrival::journal

@@ -5,18 +5,19 @@
 
 #include "catalog/settings.hpp"
 #include "catalog/store.hpp"
-#include "journal/copies.hpp"
 #include "journal/stored_marks.hpp"
 
 namespace late_arrival::journal {
 namespace {
 
-// How many marks writers may leave unacknowledged before they are condensed.  That loses the link
-// to a list of members, so the marks that have one are counted apart.
-constexpr std::int64_t kMaxOwedMarks = 2000;
+// How many marks writers may leave unacknowledged before they are condensed.  Every run of every
+// consumer has to read past them.  Condensing loses the link to a list of members, so it waits longer
+// for the marks that have one.
+constexpr std::int64_t kMaxOwedMarks = 400;
+constexpr std::int64_t kMaxOwedMarksWithMembers = 2000;
 // A mark with this many bytes of copies would gain little from being condensed.
 constexpr std::size_t kLargeMarkBytes = 4000;
-constexpr std::size_t kMaxBytesInMemory = 16 * kBytesPerMark;
+constexpr std::size_t kMaxBytesInMemory = std::size_t{4} * 1024 * 1024;
 
 // Gathers like marks that the same consumers are owed, and writes each such set as one mark.
 class Condenser {
@@ -84,7 +85,7 @@ class Folding {
 
   void condense() {
     const MarkId oldest_kept = oldest_copy_to_keep();
-    const bool condenses_members = marks_with_members_ > kMaxOwedMarks;
+    const bool condenses_members = marks_with_members_ > kMaxOwedMarksWithMembers;
     if (small_marks_ <= kMaxOwedMarks && !condenses_members && oldest_kept == MarkId{}) return;
 
     Condenser condenser{journal_};

@@ -24,7 +24,10 @@ Backlog read(TableId consumer, const pg::HeldSnapshot& snapshot) {
     const bool outruns_snapshot =
         IsolationUsesXactSnapshot() && stored.is_own && mark.rows == 0 && !mark.copied_columns;
     if (!outruns_snapshot) backlog.seen.push_back(stored.id);
-    if (debt == Debt::settled) return;
+    if (debt == Debt::settled) {
+      ++backlog.settled;
+      return;
+    }
 
     if (debt == Debt::owed_in_part) mark.copied_columns.reset();
     mark.arrival.reset();

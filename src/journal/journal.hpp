@@ -28,6 +28,8 @@ struct Backlog {
   std::vector<Mark> pending;
   // The ids to acknowledge, those acknowledged before included.
   std::vector<MarkId> seen;
+  // How many of those were acknowledged before.
+  std::size_t settled = 0;
   // The size of the copies that the pending marks carry.
   std::size_t copied_bytes = 0;
 };

@@ -83,13 +83,6 @@ Leaf leaf_for(const analysis::TableReference& scan, const std::optional<Input>& 
 
 }  // namespace
 
-std::string Leaf::cost() const {
-  std::string what = spreads() ? "its dates and those that its windows reach" : "its dates";
-  if (!is_proved()) what = "the whole mart, because " + obstacle;
-  if (join) what = "the dates of its facts";
-  return fmt::format("A change to \"{}\" recomputes {}.", pg::name_of(scan.table).name, what);
-}
-
 Query* expand(Query* definition, const std::string& mart) {
   Query* query = pg::rewrite(pg::copy_of(definition));
   analysis::require_deterministic(query, mart);
@@ -200,15 +193,6 @@ std::vector<catalog::Source> MartPlan::polled_sources() const {
 bool MartPlan::is_subscribed() const {
   return std::ranges::all_of(leaves_, [](const Leaf& leaf) { return leaf.input.has_value(); }) &&
          std::ranges::equal(inputs(), catalog::marts::inputs_of(mart_.id), {}, &Input::id);
-}
-
-std::vector<std::string> MartPlan::whole_mart_reasons() const {
-  std::vector<std::string> reasons;
-  for (const Leaf& leaf : leaves_) {
-    if (leaf.is_proved() || leaf.date_column == InvalidAttrNumber) continue;
-    if (std::ranges::count(reasons, leaf.cost()) == 0) reasons.push_back(leaf.cost());
-  }
-  return reasons;
 }
 
 bool MartPlan::reads_whole_rows() const {

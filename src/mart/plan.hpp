@@ -39,8 +39,6 @@ struct Leaf {
 
   [[nodiscard]] bool is_proved() const { return obstacle.empty(); }
   [[nodiscard]] bool spreads() const { return is_proved() && map && map->spreads(); }
-  // What a change to the table costs, as a sentence.
-  [[nodiscard]] std::string cost() const;
 };
 
 // Expands views and WITH queries as the current role, and refuses what is not deterministic.
@@ -71,8 +69,6 @@ class MartPlan {
   [[nodiscard]] std::vector<catalog::Source> polled_sources() const;
   // Whether the mart subscribes to exactly the tables that it reads.
   [[nodiscard]] bool is_subscribed() const;
-  // Why a change to some table with business dates recomputes the whole mart: a sentence for each.
-  [[nodiscard]] std::vector<std::string> whole_mart_reasons() const;
   [[nodiscard]] bool reads_whole_rows() const;
 
   // The mart dates that a change to an input's dates may affect.

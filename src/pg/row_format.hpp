@@ -35,9 +35,6 @@ class RowFormat {
   // `value_at` gives a NullableDatum for a position.  An out-of-line value is fetched.
   template <typename ValueAt>
   void pack(const ValueAt& value_at, std::uint8_t tag, Bytes& out) const;
-  void pack(const TupleTableSlot& row, std::uint8_t tag, Bytes& out) const {
-    pack([&](int at) { return NullableDatum{row.tts_values[at], row.tts_isnull[at]}; }, tag, out);
-  }
   void pack(std::span<const Value> row, Bytes& out) const {
     pack([&](int at) { return NullableDatum{row[at].datum, row[at].is_null}; }, 0, out);
   }

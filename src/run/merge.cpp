@@ -1,9 +1,15 @@
 #include "run/merge.hpp"
 
+#include <bit>
+
 #include "catalog/installation.hpp"
 #include "core/scoped_value.hpp"
 #include "pg/query.hpp"
 #include "pg/trigger.hpp"
+
+extern "C" {
+#include "storage/bufmgr.h"
+}
 
 namespace late_arrival::run {
 namespace {
@@ -15,6 +21,15 @@ struct Pass {
 };
 
 Pass pass;
+
+constexpr std::int64_t kMaxRowsOfKeptPlan = 1000;
+
+// Nothing for a partitioned table.
+std::optional<int> size_class_of(Oid oid) {
+  const pg::OpenTable table{oid, AccessShareLock};
+  if (table.form().relkind != RELKIND_RELATION) return std::nullopt;
+  return std::bit_width(pg::call(RelationGetNumberOfBlocksInFork, table.get(), MAIN_FORKNUM));
+}
 
 int32 trigger_depth() {
   return pg::call([] { return DatumGetInt32(DirectFunctionCall1(pg_trigger_depth, 0)); });
@@ -81,9 +96,11 @@ void Merge::execute(pg::Instant refreshed_at) {
   rows_.set_estimate(std::min(rows_.size(), 10 + rows_.size() / 100));
   const pg::AsRole role = plan_.as_owner();
   const ScopedValue allowed{pass, Pass{plan_.mart().table, trigger_depth()}};
-  const std::string text = statement();
+  // The plan of a small change is kept, until the table's size doubles or halves.
+  const std::optional<int> size = rows_.size() <= kMaxRowsOfKeptPlan ? size_class_of(plan_.mart().table) : std::nullopt;
+  const std::string text = size ? fmt::format("{} /* {} */", statement(), *size) : statement();
   const std::int64_t written =
-      pg::execute({text.c_str(), nullptr, false, {&rows_}}, std::array{pg::to_value(refreshed_at)})
+      pg::execute({size ? pg::lasting(text) : text.c_str(), nullptr, size.has_value(), {&rows_}, true}, std::array{pg::to_value(refreshed_at)})
           .processed();
   if (written != rows_.size()) {
     throw pg::Error{ERRCODE_TRIGGERED_ACTION_EXCEPTION,

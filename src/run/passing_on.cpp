@@ -54,7 +54,7 @@ void PassingOn::add(const mart::Change& change) {
   using journal::CopyTag;
   if (change.published != nullptr) {
     const CopyTag tag = change.actual != nullptr ? CopyTag::replaced : CopyTag::removed;
-    format_->rows().pack(*change.published, static_cast<std::uint8_t>(tag), copies_);
+    format_->pack(*change.published, tag, copies_);
   }
   if (change.actual == nullptr) return;
   // An update leaves the keys as they were first written.
@@ -64,7 +64,7 @@ void PassingOn::add(const mart::Change& change) {
     const TupleTableSlot& row = stays ? *change.published : *change.actual;
     return NullableDatum{row.tts_values[at], row.tts_isnull[at]};
   };
-  format_->rows().pack(value_at, static_cast<std::uint8_t>(CopyTag::added), copies_);
+  format_->pack(value_at, CopyTag::added, copies_);
 }
 
 void PassingOn::set_aside() {

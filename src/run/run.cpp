@@ -27,7 +27,8 @@ extern "C" {
 namespace late_arrival::run {
 namespace {
 
-// A run that saw this many marks tidies its inputs, so that the next one has fewer to read.
+// Each time that a mart has seen this many more marks, its run tidies its inputs, so that the next
+// one has fewer to read.
 constexpr std::size_t kMarksWorthTidying = 500;
 // One that used this many bytes of copies has them deleted in the background.
 constexpr std::size_t kBytesWorthTidying = std::size_t{4} * 1024 * 1024;
@@ -177,7 +178,7 @@ void try_to_index(const mart::MartPlan& plan) {
 
 void tidy_after(const mart::MartPlan& plan, const journal::Backlog& backlog) {
   if (backlog.copied_bytes >= kBytesWorthTidying) journal::request_tidying();
-  if (backlog.seen.size() < kMarksWorthTidying) return;
+  if (backlog.seen.size() / kMarksWorthTidying <= backlog.settled / kMarksWorthTidying) return;
   for (const mart::Input& input : plan.inputs()) journal::tidy(input.id);
   journal::tidy(plan.mart().id);
 }

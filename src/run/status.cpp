@@ -6,6 +6,7 @@
 
 #include "catalog/consumers.hpp"
 #include "catalog/installation.hpp"
+#include "delta/strategy.hpp"
 #include "mart/health.hpp"
 #include "mart/pending.hpp"
 
@@ -44,27 +45,8 @@ FirstTouches list_marks(TableId mart) {
   return touches;
 }
 
-struct Strategy {
-  std::string_view name;
-  std::string reason;
-};
-
-Strategy strategy_of(const mart::MartPlan& plan) {
-  std::vector<std::string> costs;
-  for (const mart::Leaf& leaf : plan.leaves()) {
-    if (std::ranges::count(costs, leaf.cost()) == 0) costs.push_back(leaf.cost());
-  }
-  Strategy strategy{"dates", join(costs, " ")};
-  if (std::ranges::any_of(plan.leaves(), &mart::Leaf::spreads)) strategy.name = "window";
-  if (std::ranges::none_of(plan.leaves(), &mart::Leaf::is_proved) ||
-      !plan.whole_mart_reasons().empty()) {
-    strategy.name = "whole";
-  }
-  return strategy;
-}
-
 struct Status {
-  std::optional<Strategy> strategy;
+  std::optional<delta::Strategy> strategy;
   FirstTouches pending;
   std::optional<std::string> problem;
 };
@@ -73,7 +55,7 @@ Status status_of(const catalog::Mart& mart) {
   Status status;
   const std::optional<pg::Error> error = pg::attempt([&] {
     const mart::MartPlan plan{mart};
-    status.strategy = strategy_of(plan);
+    status.strategy = delta::strategy_of(plan);
     status.pending = list_pending(plan, pg::HeldSnapshot::of_transaction());
     for (const TableId id : mart::with_upstream({mart.id})) {
       if (id != mart.id) mart::require_watched(mart::MartPlan{catalog::marts::require(id)});
@@ -135,7 +117,7 @@ SQL_FUNCTION(mart_status) {
     Status status = status_of(*mart);
     if (const auto mismatch = catalog::installation::version_mismatch())
       status.problem = mismatch->summary();
-    const std::optional<Strategy>& strategy = status.strategy;
+    const std::optional<delta::Strategy>& strategy = status.strategy;
     rows.add(state_of(*mart, status), strategy ? std::optional{strategy->name} : std::nullopt,
              strategy ? std::optional{strategy->reason} : std::nullopt,
              static_cast<std::int32_t>(status.pending.size()), status.problem);
