@@ -97,8 +97,10 @@ void PassingOn::write(const mart::PendingWork& work,
     mark.copied_columns = format_ ? std::optional{format_->columns()} : std::nullopt;
     journal.append(mark, marked);
     mark.rows = 0;
-    for (const audit::ChangedDate& date : changed) {
-      if (format_ && marked.contains(date.date)) patterns.try_emplace(date.date, mark);
+    if (!format_) return;
+    if (marked.has_undated()) patterns.try_emplace(std::nullopt, mark);
+    for (const DayRange range : marked.ranges()) {
+      for (Day day = range.first; day <= range.last; day = day + 1) patterns.try_emplace(day, mark);
     }
   };
 

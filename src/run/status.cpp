@@ -90,7 +90,7 @@ FirstTouches list_pending(const mart::MartPlan& plan, const pg::HeldSnapshot& sn
     if (!cause.dates.can_be_listed()) open.add(cause.dates);
   }
   DateSet present;
-  if (!open.empty()) {
+  if (plan.shape().date()) {
     plan.read_table(open, snapshot,
                     [&](TupleTableSlot& row) { present.add(plan.shape().date_of(row)); });
   }
