@@ -1,4 +1,4 @@
--- Late changes are applied from their copies, with the result that a rebuild gives.
+-- Changes are applied from their copies, with the result that a rebuild gives.
 CREATE SCHEMA delta;
 SET search_path = delta, late_arrival;
 \getenv tests PG_ABS_SRCDIR
@@ -56,7 +56,7 @@ DELETE FROM sales WHERE id = 12;
 INSERT INTO sales VALUES (13, '2024-03-02', 'a', 1, 1, 0);
 SELECT * FROM apply('daily');
 
--- Dates whose rows are not all on record are rebuilt: on time, backfilled, touched, past the cap.
+-- Rows that late_rows does not show are copied all the same: on time, backfilled, past its cap.
 INSERT INTO sales VALUES (14, current_date, 'a', 1, 1, 0), (15, '2024-03-02', 'a', 1, 1, 0);
 SELECT * FROM apply('daily');
 DELETE FROM sales WHERE id = 14;
@@ -66,13 +66,20 @@ INSERT INTO sales VALUES (16, '2024-04-01', 'a', 1, 1, 0);
 RESET late_arrival.backfill;
 INSERT INTO sales VALUES (17, '2024-04-01', 'a', 1, 1, 0);
 SELECT * FROM apply('daily');
-SELECT touch('sales', '2024-04-01', '2024-04-01') \gset
-INSERT INTO sales VALUES (18, '2024-04-01', 'a', 1, 1, 0);
-SELECT * FROM apply('daily');
 SET late_arrival.max_late_rows = 2;
 INSERT INTO sales VALUES (19, '2024-04-01', 'a', 1, 1, 0), (20, '2024-04-02', 'a', 1, 1, 0),
                          (21, '2024-04-02', 'a', 1, 1, 0);
 RESET late_arrival.max_late_rows;
+SELECT * FROM apply('daily');
+
+-- A date whose changes were not all copied is rebuilt, and the others are not: touched, past the cap.
+SELECT touch('sales', '2024-04-01', '2024-04-01') \gset
+INSERT INTO sales VALUES (18, '2024-04-01', 'a', 1, 1, 0);
+SELECT * FROM apply('daily');
+SET late_arrival.max_copy_size = 0;
+DELETE FROM sales WHERE id = 18;
+RESET late_arrival.max_copy_size;
+INSERT INTO sales VALUES (18, '2024-03-02', 'a', 1, 1, 0);
 SELECT * FROM apply('daily');
 
 -- The setting forces a rebuild, and the next delta starts from it.
@@ -189,7 +196,8 @@ UPDATE parts SET day = '2024-03-02' WHERE a = 3;
 SELECT * FROM apply('by_a');
 TABLE by_a ORDER BY 1;
 
--- Other aggregates are computed again for the touched groups alone: here 5 of 26 rows.
+-- Other aggregates are computed again for the touched groups alone: here 4 of 26 rows, after the
+-- 8 copies.
 CREATE TABLE visits AS SELECT date '2024-03-01' AS day, n / 3 AS page, n AS visitor FROM generate_series(0, 29) n;
 SELECT track('visits', 'day') \gset
 CREATE FUNCTION seen(visitor integer) RETURNS integer IMMUTABLE LANGUAGE plpgsql AS $$

@@ -83,6 +83,8 @@ CALL make('joined', $$
   SELECT day, value::integer, count(DISTINCT kind) FROM readings JOIN kinds USING (kind) GROUP BY 1, 2 $$);
 INSERT INTO readings VALUES ('2024-03-01', 'number', '46');
 SELECT * FROM apply('joined');
+INSERT INTO readings VALUES ('2024-03-01', 'number', '46');
+SELECT * FROM apply('joined');
 
 -- A date fails for a group that HAVING keeps out.
 CALL make('dated', $$

@@ -60,7 +60,8 @@ SELECT * FROM daily WHERE region IS NULL ORDER BY 2;
 TABLE monthly ORDER BY 1;
 
 -- A write that changes no figure is a run that changes no row.
-UPDATE sales SET amount = amount WHERE sold_on = '2024-03-01';
+UPDATE sales SET amount = amount + 1 WHERE sold_on = '2024-03-01';
+UPDATE sales SET amount = amount - 1 WHERE sold_on = '2024-03-01';
 SELECT dates, inserted, updated, deleted FROM reconcile('daily');
 
 -- Other arguments reconfigure.  A new query keeps the table, and may add columns.
@@ -117,7 +118,8 @@ INSERT INTO orders VALUES (1, '2024-03-01', 0.1), (2, '2024-03-01', 0.2), (3, '2
 SELECT r.inserted FROM reconcile('large_orders') r UNION ALL SELECT inserted FROM reconcile('floats');
 
 -- Summing floats in another order restates nothing.
-UPDATE orders SET total = total WHERE id = 1;
+UPDATE orders SET total = -total WHERE id = 1;
+UPDATE orders SET total = -total WHERE id = 1;
 SELECT f.total = l.total AS identical FROM floats f, live(NULL::floats) l;
 SELECT dates, updated FROM reconcile('floats');
 SELECT count(*) AS faults FROM verify('floats');

@@ -1,4 +1,5 @@
--- Queries with no proof: a change costs the whole mart, and create_mart says why.
+-- Queries with no proof: a rebuild costs the whole mart.  If every write needs one, create_mart
+-- says why.
 CREATE SCHEMA shape_whole;
 SET search_path = shape_whole;
 \getenv abs_srcdir PG_ABS_SRCDIR
@@ -6,14 +7,14 @@ SET search_path = shape_whole;
 
 CALL create_facts('sales');
 
-SELECT strategy FROM define('top_days', $$
+SELECT strategy, strategy_reason FROM define('top_days', $$
   SELECT day, sum(amount) AS total FROM sales GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 2 $$);
 SELECT strategy FROM define('better_days', $$
   SELECT a.day, count(*) FROM sales a JOIN sales b ON b.day < a.day AND b.amount > a.amount
   GROUP BY 1 $$);
-SELECT strategy FROM define('ranked', $$
+SELECT strategy, strategy_reason FROM define('ranked', $$
   SELECT day, rank() OVER (ORDER BY sum(amount) DESC) FROM sales GROUP BY 1 $$);
-SELECT strategy FROM define('with_total', $$
+SELECT strategy, strategy_reason FROM define('with_total', $$
   SELECT day, sum(amount) FROM sales GROUP BY ROLLUP (day) $$);
 SELECT strategy FROM define('latest', $$
   SELECT DISTINCT ON (region) region, day FROM sales ORDER BY region, day DESC $$);

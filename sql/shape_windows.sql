@@ -48,7 +48,7 @@ SELECT * FROM running WHERE day IS NULL;
 DELETE FROM sales WHERE id > 182;
 
 -- A month back from 1 March and thirty days on is 2 March: this frame ends after its own row.
-SELECT strategy FROM define('overshoot', $$
+SELECT strategy, strategy_reason FROM define('overshoot', $$
   SELECT day, sum(total) OVER (ORDER BY day RANGE BETWEEN '2 months' PRECEDING
                                                       AND '1 month -30 days' PRECEDING)
   FROM daily $$);

@@ -53,7 +53,7 @@ def test_a_stopped_run_leaves_the_old_figures_and_the_dates_pending(
             ]
             # Neither readers nor writers wait for it.
             assert db.value("SELECT revenue FROM daily") == 10
-            db.sql("UPDATE sales SET amount = amount")
+            db.sql("UPDATE sales SET amount = -amount; UPDATE sales SET amount = -amount")
 
             db.sql(f"SELECT pg_{stop}_backend({pid})")
             with pytest.raises(error):

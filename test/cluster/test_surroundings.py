@@ -170,17 +170,18 @@ def test_additions_to_the_stored_tables_do_no_harm(db):
     assert db.sql("SELECT DISTINCT extra FROM late_arrival_internal.journal") == [(7,)]
 
 
-def test_subtotals_of_another_format_come_back_date_by_date(db):
+def test_groups_of_another_format_are_worked_out_again(db):
     shop.track_sales(db)
     shop.sell(db, 100, "2024-03-01")
     shop.sell(db, 200, "2024-03-02")
     shop.create_mart(db, every=None)
-    db.sql("UPDATE late_arrival_internal.subtotal_layout SET layout = 'another'")
+    db.sql("""UPDATE late_arrival_internal.group_layout SET layout = 'another';
+              UPDATE late_arrival_internal.group_bucket SET groups = 'unreadable'""")
     methods = []
     for day in "01", "01", "02", "02":
         shop.sell(db, 1, f"2024-03-{day}")
         methods.append(db.value("SELECT method FROM late_arrival.reconcile()"))
-    assert methods == ["rebuild", "delta", "rebuild", "delta"]
+    assert methods == ["rebuild", "delta", "delta", "delta"]
     assert db.sql("SELECT revenue FROM daily ORDER BY sold_on") == [(102,), (202,)]
 
 
@@ -188,8 +189,17 @@ def test_late_rows_of_an_unknown_format_are_refused_and_not_misread(db):
     shop.track_sales(db)
     shop.create_mart(db, every=None)
     shop.sell(db, 5)
-    db.sql("UPDATE late_arrival_internal.late_batch SET columns = replace(columns, ' 1: ', ' 9: ')")
+    db.sql("UPDATE late_arrival_internal.late_batch SET columns = replace(columns, 't 2', 't 9')")
     with pytest.raises(errors.FeatureNotSupported, match="unknown header"):
         db.sql("TABLE late_arrival.late_rows")
+    assert db.value("SELECT method FROM late_arrival.reconcile()") == "delta"
+    assert db.value("SELECT revenue FROM daily") == 5
+
+
+def test_copies_of_an_unknown_format_are_passed_over(db):
+    shop.track_sales(db)
+    shop.create_mart(db, every=None)
+    shop.sell(db, 5)
+    db.sql("UPDATE late_arrival_internal.change_log SET columns = replace(columns, '1:', '9:')")
     assert db.value("SELECT method FROM late_arrival.reconcile()") == "rebuild"
     assert db.value("SELECT revenue FROM daily") == 5

@@ -221,8 +221,6 @@ def test_an_update_keeps_everything(released_cluster, old):
     old.sql(UPDATE)
     assert_shows_the_same(old)
     assert_has_a_fresh_catalog(released_cluster, old)
-    # The subtotals and the copies of late rows are still of use.
-    assert old.value("SELECT method FROM late_arrival.reconcile('checked')") == "delta"
     assert_carries_on(old)
 
 

@@ -193,7 +193,7 @@ def test_a_stream_of_rows_on_time_does_not_cost_a_late_row_its_delta(db: Databas
           FOR i IN 1..9000 LOOP INSERT INTO sales VALUES (current_date, 1, 1); END LOOP;
         END $$""")
     db.wait_for("SELECT count(*) < 10 FROM late_arrival_internal.journal")
-    assert db.value("SELECT method FROM late_arrival.reconcile()") == "mixed"
+    assert db.value("SELECT method FROM late_arrival.reconcile()") == "delta"
     assert_exact(db)
 
 
@@ -205,7 +205,7 @@ def test_the_cap_trims_the_oldest_part_of_a_statement(make_cluster: Callable[...
         INSERT INTO sales SELECT '2024-03-12', 1, 1 FROM generate_series(1, 1000);
         INSERT INTO sales VALUES ('2024-03-13', 1, 1)""")
     db.wait_for("SELECT count(*) BETWEEN 800 AND 1000 FROM late_arrival.late_rows")
-    assert db.value("SELECT method FROM late_arrival.reconcile()") == "mixed"
+    assert db.value("SELECT method FROM late_arrival.reconcile()") == "delta"
     assert_exact(db)
 
 
