@@ -87,11 +87,7 @@ std::optional<Aggregation> Aggregation::of(Query* level) {
   Aggregation found{level};
   for (std::size_t i = 0; i < found.keys_.size(); ++i) {
     // ORDER BY ... USING lends its own idea of equality to GROUP BY.
-    Node* key = found.keys_[i];
-    if (found.clauses_[i]->eqop != equality_of(key) || has_subquery(key) ||
-        pg::call(expression_returns_set, key)) {
-      return std::nullopt;
-    }
+    if (found.clauses_[i]->eqop != equality_of(found.keys_[i])) return std::nullopt;
   }
   if (found.has_grouping_sets() &&
       (std::ssize(found.keys_) > kMaxKeysOfSets || repeats_a_set(level))) {
@@ -111,7 +107,6 @@ bool Aggregation::collect_results(Node* expression) {
     if (std::ranges::any_of(keys_, [&](const Node* key) { return pg::same_node(key, node); }))
       return node;
     if (is_result(node)) {
-      is_possible &= !has_subquery(node);
       results_.push_back(node);
     } else if (Query* subquery = NODE_AS(Query, node)) {
       is_possible &= !is_correlated(subquery);
@@ -156,7 +151,7 @@ Node* Aggregation::grouping_of_keys() const {
 Query* Aggregation::lower_half(const std::vector<Node*>& columns) const {
   Query* query = pg::copy_of(level_);
   query->canSetTag = query->hasAggs = true;
-  query->hasWindowFuncs = query->hasTargetSRFs = query->hasDistinctOn = false;
+  query->hasWindowFuncs = query->hasDistinctOn = false;
   query->windowClause = query->distinctClause = query->sortClause = query->groupClause = NIL;
   query->havingQual = query->limitCount = query->limitOffset = nullptr;
   query->jointree->quals =
@@ -165,6 +160,7 @@ Query* Aggregation::lower_half(const std::vector<Node*>& columns) const {
   std::vector<Node*> targets = keys_;
   targets.insert(targets.end(), columns.begin(), columns.end());
   query->targetList = pg::copy_of(pg::targets_for(targets));
+  query->hasTargetSRFs = pg::call(expression_returns_set, pg::as_node(query->targetList));
   for (int i = 0; i < std::ssize(clauses_); ++i) {
     list_nth_node(TargetEntry, query->targetList, i)->ressortgroupref = clauses_[i]->tleSortGroupRef;
     query->groupClause = pg::call(lappend, query->groupClause, pg::copy_of(clauses_[i]));
@@ -185,6 +181,7 @@ void Aggregation::become_upper_half(RangeTblEntry* groups,
   level.rtable = reading->rtable;
   level.jointree = reading->jointree;
   level.hasAggs = level.groupDistinct = false;
+  level.hasTargetSRFs = pg::call(expression_returns_set, pg::as_node(level.targetList));
   level.groupClause = level.groupingSets = level.constraintDeps = NIL;
   level.havingQual = nullptr;
   if (is_distinct_) level.distinctClause = NIL;

@@ -15,9 +15,11 @@ struct Nesting {
 
 class NeedFinder {
  public:
-  void need_result(const Nesting& level) {
+  void need_all_but(const Nesting& level, const std::set<AttrNumber>& aside) {
     need_rows(level);
-    need_output(level, 0);
+    for (const auto* target : pg::items_of<TargetEntry>(level.query->targetList)) {
+      if (!aside.contains(target->resno)) need_output(level, target->resno);
+    }
   }
 
   NeededColumns take() { return std::move(needed_); }
@@ -62,7 +64,7 @@ class NeedFinder {
   void need_expression(const Nesting& level, void* expression) {
     if (expression == nullptr) return;
     for (Node* node : pg::own_nodes(expression)) {
-      if (Query* subquery = NODE_AS(Query, node)) need_result({subquery, &level});
+      if (Query* subquery = NODE_AS(Query, node)) need_all_but({subquery, &level}, {});
       const Var* column = NODE_AS(Var, node);
       if (column == nullptr) continue;
       const Nesting* owner = &level;
@@ -89,9 +91,9 @@ class NeedFinder {
 
 }  // namespace
 
-NeededColumns needed_columns(Query* query) {
+NeededColumns needed_columns(Query* query, const std::set<AttrNumber>& aside) {
   NeedFinder finder;
-  finder.need_result({query, nullptr});
+  finder.need_all_but({query, nullptr}, aside);
   return finder.take();
 }
 

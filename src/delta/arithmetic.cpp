@@ -54,11 +54,12 @@ bool Arithmetic::is_empty(const pg::RowValues& group) const {
   return integer_in(group[subtotal_plan_.first_subtotal()]) == 0;
 }
 
-bool Arithmetic::add(pg::RowValues& group, const pg::RowValues& added) {
+bool Arithmetic::add(pg::RowValues& group, const pg::RowValues& added, bool is_amendment) {
   int at = subtotal_plan_.first_subtotal() - 1;
   for (const Subtotal& subtotal : subtotal_plan_.subtotals()) {
     pg::Value& total = group[++at];
     const pg::Value more = added[at];
+    if (is_amendment && !subtotal.adds_up()) continue;
     if (subtotal.kind == Subtotal::Kind::opaque) return false;
     if (more.is_null) continue;
     const bool is_summed =
@@ -75,11 +76,12 @@ bool Arithmetic::add(pg::RowValues& group, const pg::RowValues& added) {
   return true;
 }
 
-bool Arithmetic::subtract(pg::RowValues& group, const pg::RowValues& removed) {
+bool Arithmetic::subtract(pg::RowValues& group, const pg::RowValues& removed, bool is_amendment) {
   int at = subtotal_plan_.first_subtotal() - 1;
   for (const Subtotal& subtotal : subtotal_plan_.subtotals()) {
     pg::Value& total = group[++at];
     const pg::Value less = removed[at];
+    if (is_amendment && !subtotal.adds_up()) continue;
     if (subtotal.kind == Subtotal::Kind::opaque) return false;
     if (less.is_null || subtotal.kind == Subtotal::Kind::least_scale) continue;
     if (total.is_null) return false;
@@ -101,7 +103,7 @@ bool Arithmetic::subtract(pg::RowValues& group, const pg::RowValues& removed) {
   }
   // Equal keys can print differently, as 1.0 and 1.00 do.  The row that gave the group its spelling
   // may be one that went.
-  return !subtotal_plan_.has_loose_key();
+  return is_amendment || !subtotal_plan_.has_loose_key();
 }
 
 }  // namespace late_arrival::delta

@@ -56,7 +56,7 @@ Node* GroupFilter::condition_on(Node* key, const KeyValues& values) const {
   const Oid type = pg::call(getBaseType, pg::type_of(key));
   // In a subtotal of grouping sets, NULL stands for every value.
   if (values.packed.size() > kMaxListedValues || (values.has_null && plan_.has_grouping_sets()) ||
-      !OidIsValid(pg::call(get_array_type, type))) {
+      !OidIsValid(pg::call(get_array_type, type)) || pg::call(expression_returns_set, key)) {
     return nullptr;
   }
   Node* is_null = pg::null_test(pg::copy_of(key), IS_NULL);
@@ -84,7 +84,7 @@ void GroupFilter::apply_to(Query* query) const {
     const std::size_t count = values_[i].packed.size() + (values_[i].has_null ? 1 : 0);
     combinations *= condition != nullptr ? static_cast<double>(count) : kMaxHashes;
   }
-  if (size_ > kMaxHashes || plan_.has_grouping_sets() || combinations <= static_cast<double>(size_))
+  if (size_ > kMaxHashes || plan_.has_grouping_sets() || query->hasTargetSRFs || combinations <= static_cast<double>(size_))
     return;
   require(is_among(keys_.hash_expression(keys),
                    pg::to_value(std::vector<std::int64_t>{hashes_.begin(), hashes_.end()})));

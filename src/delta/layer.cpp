@@ -4,7 +4,6 @@
 
 #include "analysis/linearity.hpp"
 #include "analysis/needed_columns.hpp"
-#include "delta/changed_rows.hpp"
 #include "journal/copies.hpp"
 #include "pg/nodes.hpp"
 
@@ -43,12 +42,20 @@ Layer::Layer(const mart::MartPlan& plan, Query* query)
     const RangeTblEntry* entry = entry_of(leaf.scan);
     if (!has_copied_rows(leaf) || !analysis::is_linear_in(query, entry)) continue;
     if (auto columns = columns_to_copy(leaf.scan.table, needed[entry]))
-      wanted_columns_[i] = *std::move(columns);
+      wanted_columns_[i] = {*std::move(columns)};
   }
 }
 
 void Layer::take_dates_from(AttrNumber column) {
   mart::trace(leaves_, query_, column, plan_->shape().zone());
+}
+
+void Layer::allow_amendments(const std::set<AttrNumber>& sums) {
+  analysis::NeededColumns needed = analysis::needed_columns(query_, sums);
+  for (auto& [leaf, columns] : wanted_columns_) {
+    const analysis::TableReference& scan = leaves_[leaf].scan;
+    columns.decisive = columns_to_copy(scan.table, needed[entry_of(scan)]);
+  }
 }
 
 void Layer::keep_clear_of(const RangeTblEntry* entry) {
@@ -70,7 +77,7 @@ bool Layer::takes_deltas_of(Oid table) const {
 void Layer::add_to(catalog::copy_requests::Request& request) const {
   for (const auto& [leaf, columns] : wanted_columns_) {
     catalog::copy_requests::Columns& numbers = request[leaves_[leaf].input->id];
-    for (const pg::TableColumn& column : columns) {
+    for (const pg::TableColumn& column : columns.all) {
       if (std::ranges::count(numbers, column.number) == 0) numbers.push_back(column.number);
     }
     std::ranges::sort(numbers);
@@ -86,7 +93,7 @@ Query* Layer::restricted_to(const DateSet& dates) const {
 bool Layer::has_copies_for(std::size_t leaf, const journal::Mark& mark) const {
   const auto wanted = wanted_columns_.find(leaf);
   return wanted != wanted_columns_.end() && mark.copied_columns &&
-         journal::CopyReader::of(*mark.copied_columns, wanted->second);
+         journal::CopyReader::of(*mark.copied_columns, wanted->second.all);
 }
 
 // Whether the leaf is joined to another that takes a delta.
@@ -149,25 +156,25 @@ void Layer::select_changes(const Approach& approach, const pg::HeldSnapshot& sna
   for (const auto& [i, marks] : approach.copies) {
     const analysis::TableReference& scan = leaves_[i].scan;
     const ChangedRows rows{scan.table, wanted_columns_.at(i), marks, snapshot};
-    select_with(entry_of(scan), rows.added(), rows.removed(), snapshot, on_row);
+    for (const Side side : kSides) {
+      if (rows.on(side) == nullptr) continue;
+      select_with(entry_of(scan), *rows.on(side), snapshot,
+                  [&](TupleTableSlot& row) { on_row(side, row); });
+    }
   }
 }
 
-void Layer::select_with(const RangeTblEntry* entry, const pg::NamedRows& added,
-                        const pg::NamedRows& removed, const pg::HeldSnapshot& snapshot,
-                        const SideHandler& on_row) const {
+void Layer::select_with(const RangeTblEntry* entry, const pg::NamedRows& rows,
+                        const pg::HeldSnapshot& snapshot, const pg::RowHandler& on_row) const {
+  if (rows.size() == 0) return;
   const auto entries = pg::all_entries(query_);
   const auto position =
       std::ranges::find(entries, entry, &std::pair<RangeTblEntry*, int>::first) - entries.begin();
-  for (const Side side : {Side::added, Side::removed}) {
-    const pg::NamedRows& rows = side == Side::added ? added : removed;
-    if (rows.size() == 0) continue;
-    Query* query = pg::copy_of(query_);
-    RangeTblEntry* own = pg::all_entries(query).at(position).first;
-    analysis::keep_branches_with(query, own);
-    *own = *pg::entry_for(rows);
-    pg::run_select(query, snapshot.get(), [&](TupleTableSlot& row) { on_row(side, row); }, {&rows});
-  }
+  Query* query = pg::copy_of(query_);
+  RangeTblEntry* own = pg::all_entries(query).at(position).first;
+  analysis::keep_branches_with(query, own);
+  *own = *pg::entry_for(rows);
+  pg::run_select(query, snapshot.get(), on_row, {&rows});
 }
 
 }  // namespace late_arrival::delta

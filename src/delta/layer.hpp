@@ -3,15 +3,15 @@
 
 #include <functional>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "catalog/copy_requests.hpp"
+#include "delta/changed_rows.hpp"
 #include "mart/pending.hpp"
 
 namespace late_arrival::delta {
 
-// Whether a row of a layer's result came or went.
-enum class Side : std::uint8_t { added, removed };
 using SideHandler = std::function<void(Side, TupleTableSlot&)>;
 
 // What to do about the pending marks.  The dates are the layer's own.
@@ -30,6 +30,8 @@ class Layer {
 
   // Gives the layer dates: the days of that column.  Without one, all its rows are undated.
   void take_dates_from(AttrNumber column);
+  // Tells amendments from other updates.  `sums` are the output columns that only add up.
+  void allow_amendments(const std::set<AttrNumber>& sums);
   // Rules out deltas for the leaves that the entry's rows can meet.
   void keep_clear_of(const RangeTblEntry* entry);
 
@@ -58,10 +60,9 @@ class Layer {
   // Runs the query over the copies in place of their tables.  Call it as the mart's owner.
   void select_changes(const Approach& approach, const pg::HeldSnapshot& snapshot,
                       const SideHandler& on_row) const;
-  // Runs it over each of two sets of rows in place of an entry that it is linear in.
-  void select_with(const RangeTblEntry* entry, const pg::NamedRows& added,
-                   const pg::NamedRows& removed, const pg::HeldSnapshot& snapshot,
-                   const SideHandler& on_row) const;
+  // Runs it over some rows in place of an entry that it is linear in.
+  void select_with(const RangeTblEntry* entry, const pg::NamedRows& rows,
+                   const pg::HeldSnapshot& snapshot, const pg::RowHandler& on_row) const;
 
  private:
   [[nodiscard]] bool has_copies_for(std::size_t leaf, const journal::Mark& mark) const;
@@ -71,7 +72,7 @@ class Layer {
   Query* query_;
   std::vector<mart::Leaf> leaves_;
   // For each leaf that can take a delta, by its position.
-  std::map<std::size_t, std::vector<pg::TableColumn>> wanted_columns_;
+  std::map<std::size_t, WantedColumns> wanted_columns_;
 };
 
 inline RangeTblEntry* entry_of(const analysis::TableReference& scan) {

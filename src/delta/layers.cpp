@@ -14,6 +14,17 @@ bool has_with_query(Query* query) {
                              [](const Node* node) { return IsA(node, CommonTableExpr); });
 }
 
+// They gain nothing where every update can be added and subtracted as it is.
+void allow_amendments(Layer& layer, const SubtotalPlan& plan) {
+  std::set<AttrNumber> sums;
+  auto column = static_cast<AttrNumber>(plan.first_subtotal());
+  for (const Subtotal& subtotal : plan.subtotals()) {
+    ++column;
+    if (subtotal.adds_up()) sums.insert(column);
+  }
+  if (sums.size() < plan.subtotals().size() || plan.has_loose_key()) layer.allow_amendments(sums);
+}
+
 // Cuts the level at its groups, if a change to one of its tables could be posted to them.
 std::optional<Part> cut(const mart::MartPlan& plan, Query* level, int number) {
   const std::optional<analysis::Aggregation> aggregation = analysis::Aggregation::of(level);
@@ -21,6 +32,7 @@ std::optional<Part> cut(const mart::MartPlan& plan, Query* level, int number) {
   if (!subtotals) return std::nullopt;
   Layer layer{plan, aggregation->lower_half(subtotals->expressions_after_keys())};
   if (!layer.takes_deltas()) return std::nullopt;
+  allow_amendments(layer, *subtotals);
 
   const char* name = pg::lasting(fmt::format("groups_{}", number));
   aggregation->become_upper_half(pg::entry_for(pg::NamedRows{name, subtotals->columns()}),

@@ -70,7 +70,7 @@ void Posting::post_changes(const Approach& approach, const DateSet& dates) {
   part_.layer.select_changes(approach, snapshot_, [&](Side side, TupleTableSlot& row) {
     const pg::RowValues group = pg::values_of(row);
     if (!dates.contains(keys_.date_of(group)) || arithmetic_.is_empty(group)) return;
-    terms.add_row(term_for(group, side == Side::added ? Term::added : Term::removed));
+    terms.add_row(term_for(group, static_cast<Term>(side)));
   });
   GroupFilter unsettled{part_.subtotals, keys_};
   post(terms, &unsettled);
@@ -138,8 +138,10 @@ void Posting::apply_terms(std::vector<Group>& groups,
       groups.push_back({{}, std::move(values), true, term == Term::added});
     } else {
       group->is_touched = true;
-      const bool is_exact = term == Term::added ? arithmetic_.add(group->values, values)
-                                                : arithmetic_.subtract(group->values, values);
+      const bool is_amendment = term == Term::amended_to || term == Term::amended_from;
+      const bool is_exact = term <= Term::amended_to
+                                ? arithmetic_.add(group->values, values, is_amendment)
+                                : arithmetic_.subtract(group->values, values, is_amendment);
       group->is_settled = group->is_settled && is_exact;
     }
   }

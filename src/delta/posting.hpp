@@ -32,8 +32,9 @@ class Posting {
   void write() const { store_.write(); }
 
  private:
-  // In the order in which they are applied: a row that went may be one that had just come.
-  enum class Term : std::int32_t { added, removed, recomputed };
+  // In the order in which they are applied: a row that went may be one that had just come.  All but
+  // the last are the Sides.
+  enum class Term : std::int32_t { added, amended_to, amended_from, removed, recomputed };
   struct Group;
 
   void post_changes(const Approach& approach, const DateSet& dates);

@@ -92,7 +92,7 @@ void Recomputation::compute_layers(bool may_use_copies) {
 
   mart::RowChanges::Collector collector{changes_};
   const SideHandler collect = [&](Side side, TupleTableSlot& row) {
-    collector.add(row, side == Side::added ? 1 : -1);
+    collector.add(row, is_gain(side) ? 1 : -1);
   };
   for (const Part& part : layers_->parts())
     compute_part(part, postings_[part.number], may_use_copies, collect);
@@ -125,8 +125,11 @@ void Recomputation::compute_part(const Part& part, Posting& posting, bool may_us
   if (posting.new_groups().size() == 0 && posting.old_groups().size() == 0) return;
 
   if (part.gives_rows_apart && !is_joined_to_a_change(part)) {
-    layers_->top().select_with(part.entry, posting.new_groups(), posting.old_groups(), snapshot_,
-                               on_row);
+    for (const Side side : {Side::added, Side::removed}) {
+      layers_->top().select_with(part.entry,
+                                 side == Side::added ? posting.new_groups() : posting.old_groups(),
+                                 snapshot_, [&](TupleTableSlot& row) { on_row(side, row); });
+    }
     return;
   }
   for (const mart::PendingMark& cause : work_.causes) {

@@ -31,6 +31,8 @@ struct Subtotal {
   // varies.
   int count = 0;
   std::optional<int> least_scale = {};
+
+  [[nodiscard]] bool adds_up() const { return kind != Kind::extreme && kind != Kind::opaque; }
 };
 
 // For a built-in minimum or maximum, the operator that puts the result first.

@@ -75,9 +75,8 @@ bool holds_other_rows(TableId mart, Day date, const Grains& grains) {
 
 DateSet replace_held_rows(TableId mart, const DateSet& dates, const Grains& grains,
                           const audit::Restatements& held) {
-  // Each look-up is by index, whatever size the table had when the plan was made.
   const pg::SettingScope planning;
-  pg::SettingScope::set("enable_seqscan", "off");
+  pg::SettingScope::insist_on_indexes();
   return set_of(catalog::store::run_over({&held.rows(), &grains}, R"(
       WITH old AS (
         DELETE FROM held_row WHERE ctid = ANY (ARRAY(

@@ -263,6 +263,8 @@ std::vector<BusinessDate> MartPlan::dates_in_table(std::vector<BusinessDate> dat
   std::vector<BusinessDate> present;
   if (std::erase(dates, std::nullopt) > 0) {
     const DateSet undated{std::nullopt};
+    const pg::SettingScope planning;
+    if (shape_.date()) pg::SettingScope::insist_on_indexes();
     select(table_query(undated, "LIMIT 1"), undated, snapshot,
            [&](TupleTableSlot& /*row*/) { present.emplace_back(); });
   }
@@ -283,13 +285,11 @@ std::vector<BusinessDate> MartPlan::dates_in_table(std::vector<BusinessDate> dat
   return present;
 }
 
-// The plan may be made while the table is still small enough to read whole.
 void MartPlan::stream_by_index(const std::string& text, const pg::RowSets& named_rows,
                                const std::vector<pg::Value>& parameters,
                                const pg::HeldSnapshot& snapshot, const RowHandler& on_row) const {
   const pg::SettingScope planning;
-  pg::SettingScope::set("enable_seqscan", "off");
-  pg::SettingScope::set("jit", "off");
+  pg::SettingScope::insist_on_indexes();
   pg::stream({pg::lasting(text), snapshot.get(), true, named_rows, true}, parameters, on_row);
 }
 

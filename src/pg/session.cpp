@@ -20,6 +20,12 @@ void SettingScope::set(const char* name, const char* value) {
   call(set_config_option, name, value, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
 }
 
+// Where there is no index, the price that the planner then puts on a scan would set the JIT off.
+void SettingScope::insist_on_indexes() {
+  set("enable_seqscan", "off");
+  set("jit", "off");
+}
+
 void SettingScope::pin_search_path() {
   static const std::string kPath = fmt::format("pg_catalog, {}, pg_temp", kInternalSchema);
   if (kPath != namespace_search_path) set("search_path", kPath.c_str());

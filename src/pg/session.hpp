@@ -16,6 +16,8 @@ class SettingScope {
   ~SettingScope() noexcept(false);
 
   static void set(const char* name, const char* value);
+  // For a statement that must go by index, however small its table is when it is planned.
+  static void insist_on_indexes();
   // Only schemas that superusers write to.
   static void pin_search_path();
   // Everything else that decides how SQL text is read and written.
