@@ -1,17 +1,23 @@
-"""Checks of a mart that trust nothing in the extension: plain SQL, and a replay of the audit."""
+"""Checks of a mart that trust nothing in the extension: plain SQL, and a replay of the audit.
 
-import json
-from collections.abc import Iterable
+Rows are compared as text. Not every type has an equality, and 1.5 must not pass for 1.50.
+A check of several statements needs a snapshot that lasts, or that nobody else writes.
+"""
+
+from collections import Counter
 from datetime import date, timedelta
-from typing import Any
 
+from psycopg.types.json import Jsonb
+
+import shortcuts
 from cluster import Connection
 
-Row = dict[str, Any]
-
-
-def rows_of(connection: Connection, query: str) -> list[Row]:
-    return [row for (row,) in connection.execute(f"SELECT to_jsonb(q) FROM ({query}) q")]
+# What the checks remember: a mart's rows just after a run, and the control totals stated for it.
+TABLES = """
+CREATE TABLE copies (mart text, run_id bigint, contents jsonb[]);
+CREATE TABLE stated (mart text, day date, scope jsonb, measure text, figure numeric,
+                     PRIMARY KEY (mart, day, scope));
+"""
 
 
 def difference(connection: Connection, expected: str, actual: str) -> list[tuple[str, str]]:
@@ -23,72 +29,156 @@ def difference(connection: Connection, expected: str, actual: str) -> list[tuple
         SELECT 'extra', d::text FROM (TABLE actual EXCEPT ALL TABLE expected) d""").fetchall()
 
 
-def canonical(rows: Iterable[Row]) -> set[str]:
-    return {json.dumps(row, sort_keys=True) for row in rows}
+def rows_of(connection: Connection, query: str) -> Counter[str]:
+    return Counter(row for (row,) in connection.execute(f"SELECT ROW(q.*)::text FROM ({query}) q"))
 
 
-def replay_audit(connection: Connection, mart: str, first_fill: list[Row]) -> set[str]:
+def check_published(connection: Connection, mart: str, query: str) -> None:
+    """Just after a run, the table differs from the query by exactly what is held."""
+    held = connection.execute(f"""
+        SELECT CASE WHEN published IS NOT NULL
+                    THEN jsonb_populate_record(NULL::{mart}, grain || published)::text END,
+               CASE WHEN actual IS NOT NULL
+                    THEN jsonb_populate_record(NULL::{mart}, grain || actual)::text END
+        FROM late_arrival.held WHERE mart = '{mart}'::regclass""").fetchall()
+    assert all(old != new for old, new in held), f"{mart} holds what is no difference: {held}"
+    held_back = Counter(old for old, _ in held if old is not None)
+    waiting = Counter(new for _, new in held if new is not None)
+
+    published, actual = rows_of(connection, f"TABLE {mart}"), rows_of(connection, query)
+    stale, missing = published - actual, actual - published
+    assert (stale, missing) == (held_back, waiting), (
+        f"{mart} differs from its query: stale {_some(stale - held_back)}, missing"
+        f" {_some(missing - waiting)}, wrongly held {_some(held_back - stale | waiting - missing)}"
+    )
+
+
+def check_live(connection: Connection, mart: str, query: str) -> shortcuts.Report:
+    with shortcuts.listening(connection) as report:
+        live = rows_of(connection, f"SELECT * FROM late_arrival.live(NULL::{mart})")
+    actual = rows_of(connection, query)
+    assert live == actual, (
+        f"live() differs from the query of {mart}:"
+        f" stale {_some(live - actual)}, missing {_some(actual - live)}"
+    )
+    return report
+
+
+def check_audit(connection: Connection, mart: str, first_fill: Counter[str]) -> None:
     """Apply a mart's audit to its first fill. Each change must start from the row as it stood."""
-    rows = canonical(first_fill)
-    for audit_id, grain, before, after in connection.execute(
-        "SELECT audit_id, grain, before, after FROM late_arrival.audit"
-        " WHERE mart = %s::regclass ORDER BY recorded_at, audit_id",
-        [mart],
+    rows = first_fill.copy()
+    for audit_id, change, before, after in connection.execute(
+        f"""SELECT audit_id, change, jsonb_populate_record(NULL::{mart}, grain || before)::text,
+                   jsonb_populate_record(NULL::{mart}, grain || after)::text
+            FROM late_arrival.audit WHERE mart = '{mart}'::regclass
+            ORDER BY recorded_at, audit_id"""
     ):
-        assert before != after, f"audit row {audit_id} changes nothing"
-        if before is not None:
-            old = canonical([grain | before])
-            assert old <= rows, f"audit row {audit_id} changes {old}, which {mart} did not have"
-            rows -= old
-        if after is not None:
-            new = canonical([grain | after])
-            assert not new <= rows, f"audit row {audit_id} adds {new}, which {mart} had already"
-            rows |= new
-    return rows
+        assert change != "update" or before != after, f"audit row {audit_id} changes nothing"
+        if change != "insert":
+            assert rows.pop(before, 0), f"audit row {audit_id} changes {before}, not in {mart}"
+        if change != "delete":
+            assert after not in rows, f"audit row {audit_id} adds {after}, which {mart} had already"
+            rows[after] = 1
+    assert rows == rows_of(connection, f"TABLE {mart}"), f"the audit does not reproduce {mart}"
 
 
-def run_and_read(connection: Connection, mart: str | None) -> tuple[list[str], list[object]]:
-    """Reconcile. Give the runs' methods, and all else that they wrote, as text."""
+def reconcile(connection: Connection, mart: str) -> tuple[list[str], shortcuts.Report]:
+    """Give the methods of the runs, of the mart and of those under it, and their shortcuts."""
+    with shortcuts.listening(connection) as report:
+        runs = connection.execute("SELECT method FROM late_arrival.reconcile(%s)", [mart])
+    return [method for (method,) in runs], report
+
+
+def reconcile_both_ways(connection: Connection, mart: str) -> tuple[list[str], shortcuts.Report]:
+    """Like `reconcile`, in an open transaction. Checks that it writes what a rebuild would."""
+    connection.execute("SAVEPOINT rebuilding; SET LOCAL late_arrival.force_rebuild = on")
+    with shortcuts.listening(connection) as reference:
+        forced, expected = _run_and_read(connection, mart)
+    assert set(forced) <= {"rebuild", "none"}
+    assert not reference.failures, f"a rebuild of {mart} did without its groups"
+    connection.execute("ROLLBACK TO rebuilding")
+    with shortcuts.listening(connection) as report:
+        methods, written = _run_and_read(connection, mart)
+    assert written == expected, (
+        f"{methods} of {mart} differs from a rebuild:"
+        f" wrote {_some(written - expected)}, left out {_some(expected - written)}"
+    )
+    return methods, report
+
+
+def _run_and_read(connection: Connection, mart: str) -> tuple[list[str], Counter[str]]:
+    """Reconcile. Give the runs' methods, and all else that they wrote."""
     runs = connection.execute("SELECT * FROM late_arrival.reconcile(%s)", [mart]).fetchall()
-    written: list[object] = []
-    for name, run_id, _, *counts in runs:
+    written: Counter[str] = Counter()
+    # Like the method, the count of dates tells of the work done, and not of its result.
+    for name, run_id, _method, _dates, *counts in runs:
         if run_id is None:
             continue
-        written += connection.execute(
-            f"""SELECT %(name)s, %(counts)s, ARRAY(SELECT m::text FROM {name} m ORDER BY 1),
-                  ARRAY(SELECT (business_date, grain, change, before, after, impact)::text
-                        FROM late_arrival.audit WHERE run_id = %(run)s ORDER BY audit_id),
-                  ARRAY(SELECT h::text FROM late_arrival.held h
-                        WHERE mart = %(name)s::text::regclass ORDER BY 1)""",
-            {"name": name, "counts": counts, "run": run_id},
-        )
+        written[f"{name}: counts {counts}"] += 1
+        rows = connection.execute(f"""
+            SELECT ROW(m.*)::text FROM {name} m
+            UNION ALL
+            SELECT ('audit', row_number() OVER (ORDER BY audit_id), business_date, grain, change,
+                    before, after, impact)::text
+            FROM late_arrival.audit WHERE run_id = {run_id}
+            UNION ALL
+            SELECT ('held', h.*)::text FROM late_arrival.held h WHERE mart = '{name}'::regclass""")
+        written.update(f"{name}: {row}" for (row,) in rows)
     return [method for _, _, method, *_ in runs], written
 
 
-def reconcile_both_ways(connection: Connection, mart: str | None = None) -> list[str]:
-    """In an open transaction, check that a run writes what a rebuild would. Give its methods."""
-    connection.execute("SAVEPOINT rebuilding; SET LOCAL late_arrival.force_rebuild = on")
-    forced, expected = run_and_read(connection, mart)
-    assert set(forced) <= {"rebuild", "none"}
-    connection.execute("ROLLBACK TO rebuilding")
-    methods, written = run_and_read(connection, mart)
-    assert written == expected, f"{methods} differs from a rebuild"
-    return methods
+def state_total(
+    connection: Connection,
+    mart: str,
+    day: date,
+    scope: dict[str, int],
+    measure: str,
+    figure: int,
+) -> None:
+    connection.execute(
+        "SELECT late_arrival.expect(%s, %s, %s, %s)",
+        [mart, day, Jsonb({measure: figure}), Jsonb(scope)],
+    )
+    connection.execute(
+        """INSERT INTO stated VALUES (%s, %s, %s, %s, %s) ON CONFLICT (mart, day, scope)
+           DO UPDATE SET measure = excluded.measure, figure = excluded.figure""",
+        [mart, day, Jsonb(scope), measure, figure],
+    )
 
 
-def with_held(mart: str) -> str:
-    """A query for what a mart would hold if everything were released."""
-    held = f"late_arrival.held WHERE mart = '{mart}'::regclass"
-    return f"""
-        SELECT * FROM {mart} m
-        WHERE NOT EXISTS (SELECT FROM {held} AND grain || published = to_jsonb(m))
-        UNION ALL
-        SELECT (jsonb_populate_record(NULL::{mart}, grain || actual)).*
-        FROM {held} AND actual IS NOT NULL"""
+def check_totals(connection: Connection, mart: str, query: str, date_column: str) -> None:
+    """Just after a run, control totals have the query's sums, and decide what is complete."""
+    found = f"""
+        WITH result AS MATERIALIZED (SELECT {date_column} AS day, to_jsonb(q) FROM ({query}) q),
+        own AS (SELECT * FROM stated WHERE mart = '{mart}'),
+        found AS (
+          SELECT own.*, (SELECT coalesce(sum((to_jsonb ->> measure)::numeric), 0) FROM result
+                         WHERE result.day = own.day AND to_jsonb @> scope) AS actual
+          FROM own)"""
+    wrong = difference(
+        connection,
+        f"""{found} SELECT day, scope, jsonb_build_object(measure, figure),
+                           jsonb_build_object(measure, actual), actual = figure FROM found""",
+        f"""SELECT business_date, scope, expected, actual, matches
+            FROM late_arrival.control_totals WHERE mart = '{mart}'::regclass""",
+    )
+    assert not wrong, f"the control totals of {mart} differ from its query: {wrong}"
+
+    statuses = f"late_arrival.date_status WHERE mart = '{mart}'::regclass"
+    wrong = difference(
+        connection,
+        f"""{found} SELECT day FROM found GROUP BY day
+            HAVING bool_and(actual = figure) AND NOT EXISTS (
+              SELECT FROM result WHERE result.day = found.day AND NOT EXISTS (
+                SELECT FROM own WHERE own.day = result.day AND to_jsonb @> own.scope))
+            EXCEPT SELECT business_date FROM {statuses} AND status = 'final'""",
+        f"SELECT business_date FROM {statuses} AND status = 'complete'",
+    )
+    assert not wrong, f"the wrong dates of {mart} are complete: {wrong}"
 
 
 def check_closes(connection: Connection, mart: str) -> None:
-    """Only a release changes a closed date, and only closed dates are held."""
+    """For a mart of days: only a release changes a closed date, and only closed dates are held."""
     closed = date.min
     for run_id, action, first, last, changed in connection.execute(
         """SELECT run_id, action, from_date, to_date,
@@ -125,3 +215,7 @@ def check_copies(connection: Connection, mart: str) -> None:
           SELECT to_jsonb(m) FROM late_arrival.as_of_run(NULL::{mart}, run_id) m ORDER BY 1)
     """).fetchall()
     assert not wrong, f"as_of_run differs from the copies of {mart} after runs {wrong}"
+
+
+def _some(rows: Counter[str]) -> list[str]:
+    return [row[:300] for row in sorted(rows)[:10]]

@@ -1,4 +1,4 @@
-"""Random sources and mart queries, aimed at the proof that maps source dates to mart dates.
+"""Random mart queries, aimed at the proof that maps source dates to mart dates.
 
 Every generated relation has the columns d (some kind of date), k and v (integers), so any one can
 be nested in any other. Every query is deterministic: an order that matters ends with all three.
@@ -6,27 +6,10 @@ be nested in any other. Every query is deterministic: an order that matters ends
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import date, timedelta
-from random import Random
 
-# A zone, and a day on which its clocks or the calendar did something awkward.
-AWKWARD_DAYS = [
-    ("UTC", date(2024, 2, 29)),
-    ("America/New_York", date(2024, 3, 10)),
-    ("Europe/Berlin", date(2024, 3, 31)),
-    ("America/St_Johns", date(2009, 11, 1)),  # back from 00:01 to 23:01
-    ("America/Havana", date(2024, 3, 10)),  # no midnight
-    ("America/Havana", date(2020, 11, 1)),  # two midnights
-    ("America/Sao_Paulo", date(2018, 2, 18)),  # back from midnight
-    ("Pacific/Apia", date(2011, 12, 30)),  # no such day
-    ("Australia/Lord_Howe", date(2023, 10, 1)),  # forward by half an hour
-    ("Asia/Kathmandu", date(1986, 1, 1)),  # forward from midnight by a quarter of an hour
-    ("Asia/Pyongyang", date(2018, 5, 5)),  # forward from 23:30 to midnight
-    ("Pacific/Kiritimati", date(2000, 1, 1)),
-]
-ZONES = [zone for zone, _ in AWKWARD_DAYS]
-TIMES = ["00:00", "00:00:30", "00:20", "01:00", "02:15", "12:00", "23:10", "23:45", "23:59:59.9"]
-NAMES = ["day", "Order", "select", 'a"b', "größe", "two words", "50%", "x.y", "$1", "it's", "mart"]
+from random_marts import Definition
+from random_sources import DATE, KEY, NAMES, TIMESTAMP, TIMESTAMPTZ, ZONES, Sources, quoted
+
 UNITS = ["hour", "day", "week", "month", "quarter", "year"]
 INTERVALS = ["1 day", "6 hours", "90 minutes", "36 hours", "1 month", "1 month -3 days 5 hours"]
 
@@ -43,12 +26,6 @@ ADDITIVE = [
     "min(v::text)",
 ]
 
-DATE, TIMESTAMP, TIMESTAMPTZ, KEY = "date", "timestamp", "timestamptz", "integer"
-
-
-def quoted(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
-
 
 @dataclass(frozen=True)
 class Typed:
@@ -58,62 +35,17 @@ class Typed:
     type: str
 
 
-@dataclass(frozen=True)
-class Source:
-    table: str
-    column: str
-    type: str
-    zone: str
-
-
-class Generator:
-    """Makes three sources around one awkward day, changes to them, and queries over them."""
-
-    def __init__(self, random: Random) -> None:
-        self.random = random
-        self.pick = random.choice
-        self.zone, self.day = self.pick(AWKWARD_DAYS)
-        self.sources = [
-            Source(
-                quoted(name + " facts"),
-                self.pick(NAMES),
-                self.pick([DATE, DATE, TIMESTAMP, TIMESTAMPTZ, TIMESTAMPTZ, KEY]),
-                self.zone if self.chance(0.75) else self.pick(ZONES),
-            )
-            for name in random.sample(NAMES, 3)
-        ]
+class DateQueries:
+    def __init__(self, sources: Sources) -> None:
+        self.random, self.pick, self.chance = sources.random, sources.pick, sources.chance
+        self.sources = sources.all
+        self.zone = sources.zone
         # The statements that create the views that queries have used so far.
         self.views: list[str] = []
 
-    def chance(self, probability: float) -> bool:
-        return self.random.random() < probability
-
-    def rows(self, source: Source, count: int) -> str:
-        values = (
-            f"({self._date(source)}, {self._small(3)}, {self._small(1000)})" for _ in range(count)
-        )
-        columns = f"{quoted(source.column)}, k, v"
-        return f"INSERT INTO {source.table} ({columns}) VALUES {', '.join(values)}"
-
-    def change(self) -> str:
-        """A write to few rows, so that recomputing one date does not hide that another was due."""
-        source = self.pick(self.sources)
-        table, row = source.table, f"id = {self.random.randint(1, 30)}"
-        return self.pick(
-            [
-                self.rows(source, 1),
-                self.rows(source, 1),
-                self.rows(source, 1),
-                self.rows(source, self.random.randint(2, 12)),
-                f"UPDATE {table} SET v = {self._small(1000)}, k = {self._small(3)} WHERE {row}",
-                f"UPDATE {table} SET {quoted(source.column)} = {self._date(source)} WHERE {row}",
-                f"DELETE FROM {table} WHERE {row}",
-                f"UPDATE weights SET weight = {self._small(9)} WHERE k = {self._small(3)}",
-            ]
-        )
-
-    def mart(self) -> tuple[str, str, Typed]:
-        """A mart's query, the name of its date column, and a query that reads it as mart {}."""
+    def marts(self, name: str) -> list[Definition]:
+        """A mart, and sometimes one over it."""
+        views_before = len(self.views)
         inner = self._relation(self.pick([0, 1, 1, 1, 2, 2, 3]))
         day = self._chain(Typed("t.d", inner.type), self.pick([0, 0, 1]))[-1]
         key = self.pick(
@@ -133,31 +65,13 @@ class Generator:
             f"SELECT {day.sql} AS {d}, {key} AS {k}, sum(v) AS {total}, {extra} AS {other} "
             f"FROM ({inner.sql}) t GROUP BY 1, 2 {having}"
         )
-        return query, names[0], Typed(f"SELECT {d} AS d, 1 AS k, {total} AS v FROM {{}}", day.type)
-
-    def mart_over(self, below: Typed) -> str:
-        day = self._chain(Typed("t.d", below.type), 1)[-1]
-        return f"SELECT {day.sql} AS d, sum(v) AS v FROM ({below.sql}) t GROUP BY 1"
-
-    def _small(self, limit: int) -> str:
-        return "NULL" if self.chance(0.08) else str(self.random.randint(1, limit))
-
-    def _date(self, source: Source) -> str:
-        reach = self.pick([0, 1, 1, 3, 3, 8, 40])
-        day = self.day + timedelta(self.random.randint(-reach, reach))
-        if source.type == KEY:
-            # to_date() accepts the keys that are no dates.
-            odd = ["NULL", f"{day:%Y%m}5", f"{day:%Y%m}00", f"{day:%Y}00{day:%d}"]
-            return self.pick(odd) if self.chance(0.1) else f"{day:%Y%m%d}"
-        if self.chance(0.1):
-            return self.pick(["NULL", "'infinity'", "'-infinity'"])
-        if source.type == DATE:
-            return f"'{day}'"
-        local = f"timestamp '{day} {self.pick(TIMES)}'"
-        if source.type == TIMESTAMP:
-            return local
-        # An hour less reaches the first of two equal local times.
-        return f"({local} AT TIME ZONE '{self.zone}') - interval '{self.pick([0, 0, 1])} hours'"
+        date_column = self.pick([names[0], None])
+        marts = [Definition(name, query, date_column, views=self.views[views_before:])]
+        if self.chance(0.15):
+            coarse = self._step(Typed(d, day.type))
+            upper = f"SELECT {coarse.sql} AS d, sum({total}) AS v FROM {name} GROUP BY 1"
+            marts.append(Definition(f"over_{name}", upper))
+        return marts
 
     def _step(self, inner: Typed) -> Typed:
         e, unit, sign = inner.sql, self.pick(UNITS), self.pick("+-")

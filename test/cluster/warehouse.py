@@ -1,15 +1,18 @@
-"""The database of the randomised test: sources, a mix of marts, and what must hold of them."""
+"""The database of the randomised test: its sources, and what must hold of its marts."""
 
-from dataclasses import dataclass
+from collections import Counter
 from datetime import date
 
 import oracle
 from cluster import Cluster, Connection
+from tally import Tally
+from warehouse_marts import MARTS, Mart
 
 ZONE = "America/New_York"
 FIRST_DAY = date(2024, 1, 1)
 DAYS = 150
 STORES = 4
+SKUS = 8
 PARTITIONS = ("sales_jan", "sales_feb", "sales_spring", "sales_other")
 
 # The ledger's triggers count each write in the writer's own transaction, by the documented rules.
@@ -17,8 +20,14 @@ SCHEMA = f"""
 CREATE TABLE stores (store_id int PRIMARY KEY, region text);
 INSERT INTO stores SELECT i, 'region ' || i % 2 FROM generate_series(1, {STORES}) i;
 
-CREATE TABLE sales (id int, sold_on date, arrived_on date, store_id int, amount int,
+CREATE TABLE products (sku int PRIMARY KEY, family text, is_inferred boolean DEFAULT false);
+INSERT INTO products SELECT i, 'family ' || i % 2 FROM generate_series(1, 4) i;
+
+CREATE TYPE channel AS ENUM ('shop', 'web', 'phone');
+CREATE TABLE sales (id int, sold_on date, arrived_on date, store_id int, amount int, sku int,
+                    channel channel, tags int[], price numeric, weight float8, note text,
                     UNIQUE (id, sold_on)) PARTITION BY RANGE (sold_on);
+ALTER TABLE sales ALTER note SET STORAGE EXTERNAL;
 CREATE TABLE sales_jan PARTITION OF sales FOR VALUES FROM ('2024-01-01') TO ('2024-02-01');
 CREATE TABLE sales_feb PARTITION OF sales FOR VALUES FROM ('2024-02-01') TO ('2024-03-01');
 CREATE TABLE sales_spring PARTITION OF sales FOR VALUES FROM ('2024-03-01') TO ('2024-05-01');
@@ -28,12 +37,15 @@ CREATE TABLE tickets (ticket_id int PRIMARY KEY);
 CREATE TABLE refunds (id int PRIMARY KEY, ticket_id int REFERENCES tickets ON DELETE CASCADE,
                       refunded_at timestamptz, arrived_on date, amount int);
 
+CREATE TABLE clicks (id serial PRIMARY KEY, clicked_on date, arrived_on date, page int, amount int);
+
 CREATE TABLE ledger (source text, business_date date, class text);
 CREATE FUNCTION keep_ledger() RETURNS trigger LANGUAGE plpgsql SET timezone = '{ZONE}' AS $$
 DECLARE
   fact jsonb := CASE TG_OP WHEN 'DELETE' THEN to_jsonb(OLD) ELSE to_jsonb(NEW) END;
   day date := (fact ->> TG_ARGV[1])::timestamptz::date;
 BEGIN
+  IF TG_OP = 'UPDATE' AND OLD::text = NEW::text THEN RETURN NULL; END IF;
   INSERT INTO ledger VALUES (TG_ARGV[0], day, CASE
     WHEN TG_OP = 'UPDATE' THEN 'updated'
     WHEN TG_OP = 'DELETE' THEN 'deleted'
@@ -47,111 +59,32 @@ CREATE TRIGGER ledger AFTER INSERT OR UPDATE OR DELETE ON sales
 FOR EACH ROW EXECUTE FUNCTION keep_ledger('sales', 'sold_on');
 CREATE TRIGGER ledger AFTER INSERT OR UPDATE OR DELETE ON refunds
 FOR EACH ROW EXECUTE FUNCTION keep_ledger('refunds', 'refunded_at');
+CREATE TRIGGER ledger AFTER INSERT OR UPDATE OR DELETE ON clicks
+FOR EACH ROW EXECUTE FUNCTION keep_ledger('clicks', 'clicked_on');
 ALTER TABLE sales ENABLE ALWAYS TRIGGER ledger;
 ALTER TABLE refunds ENABLE ALWAYS TRIGGER ledger;
-
--- What a mart held just after a run.
-CREATE TABLE copies (mart text, run_id bigint, contents jsonb[]);
-
+{oracle.TABLES}
 SELECT late_arrival.track('sales', 'sold_on', 'arrived_on', time_zone => '{ZONE}');
 SELECT late_arrival.track('refunds', 'refunded_at', 'arrived_on', time_zone => '{ZONE}');
+SELECT late_arrival.track('clicks', 'clicked_on', 'arrived_on', time_zone => '{ZONE}');
+SELECT late_arrival.track_dimension('products', '{{sku}}');
+SELECT late_arrival.link('sales', 'products', '{{sku}}');
 
-INSERT INTO sales SELECT i, d, d + i % 5, 1 + i % {STORES}, i
+INSERT INTO sales SELECT i, d, d + i % 5, 1 + i % {STORES}, i, 1 + i % 4, 'shop', NULL, i * 0.5, i
 FROM generate_series(1, 200) i, LATERAL (SELECT date '{FIRST_DAY}' + i * 7 % {DAYS}) day (d);
 """
 
 
-@dataclass(frozen=True)
-class Mart:
-    name: str
-    query: str
-    # None leaves it to the reconcilers.
-    every: str | None = "10 ms"
-    grain: list[str] | None = None
-    # For a mart over marts: the same figures, straight from the sources.
-    from_sources: str | None = None
-    # Whether its periods get closed, so that it equals its query only with what is held.
-    is_signed: bool = False
-
-    def differences(self, connection: Connection) -> list[tuple[str, str]]:
-        rows = oracle.with_held(self.name) if self.is_signed else f"TABLE {self.name}"
-        return oracle.difference(connection, self.from_sources or self.query, rows)
-
-
-MONTH = "date_trunc('month', sold_on::timestamp)::date"
-MARTS = (
-    Mart(
-        "daily",
-        "SELECT sold_on, store_id, sum(amount) AS revenue, count(*) AS n FROM sales GROUP BY 1, 2",
-    ),
-    Mart(
-        "monthly",
-        f"SELECT {MONTH} AS month, sum(revenue) AS revenue FROM daily GROUP BY 1",
-        from_sources=f"SELECT {MONTH}, sum(amount) FROM sales GROUP BY 1",
-    ),
-    Mart(
-        "weekly",
-        """SELECT date_trunc('week', sold_on::timestamp)::date AS week, max(amount) AS largest,
-                  count(DISTINCT store_id) FILTER (WHERE amount > 50) AS stores
-           FROM sales GROUP BY 1 HAVING count(*) > 3""",
-        every=None,
-    ),
-    Mart(
-        "prices",
-        """SELECT sold_on, round(avg(amount), 2) AS mean, min(amount) AS least,
-                  sum(CASE WHEN amount % 13 = 0 THEN 'NaN' ELSE amount * 0.25 END) AS tax,
-                  sum(amount) FILTER (WHERE store_id = 1) AS first_store
-           FROM sales WHERE id % 7 <> 0 GROUP BY 1""",
-        every=None,
-    ),
-    Mart(
-        "by_region",
-        """SELECT sold_on, region, sum(amount) AS revenue
-           FROM sales LEFT JOIN stores USING (store_id) GROUP BY 1, 2""",
-    ),
-    Mart(
-        "running",
-        """SELECT sold_on, sum(sum(amount)) OVER (ORDER BY sold_on) AS to_date
-           FROM sales GROUP BY 1""",
-        every="500 ms",
-    ),
-    Mart(
-        "net",
-        """SELECT day, sum(amount) AS net
-           FROM (SELECT sold_on AS day, amount FROM sales
-                 UNION ALL SELECT refunded_at::date, -amount FROM refunds) movements GROUP BY 1""",
-    ),
-    Mart(
-        "hourly_refunds",
-        "SELECT date_trunc('hour', refunded_at) AS hour, count(*) AS n FROM refunds GROUP BY 1",
-    ),
-    Mart(
-        "large_refunds",
-        "SELECT id, refunded_at::date AS day, amount FROM refunds WHERE amount > 50",
-        every=None,
-        grain=["day", "id"],
-    ),
-    Mart(
-        "best_days",
-        """SELECT sold_on, sum(amount) AS revenue FROM sales
-           GROUP BY 1 ORDER BY 2 DESC NULLS LAST, 1 LIMIT 5""",
-    ),
-)
-SIGNED = Mart(
-    "signed",
-    "SELECT sold_on, store_id, sum(amount) AS revenue FROM sales GROUP BY 1, 2",
-    is_signed=True,
-)
-
-
 class Warehouse:
-    def __init__(self, cluster: Cluster, marts: tuple[Mart, ...] = MARTS) -> None:
+    def __init__(
+        self, cluster: Cluster, marts: tuple[Mart, ...] = MARTS, tally: Tally | None = None
+    ) -> None:
         self.cluster = cluster
         self.marts = marts
-        self.methods_compared: list[str] = []
+        self.tally = tally or Tally()
         self.db = cluster.create_database("warehouse")
         self.db.sql(SCHEMA)
-        self._first_fills: dict[str, list[oracle.Row]] = {}
+        self._first_fills: dict[str, Counter[str]] = {}
         with self.connect() as connection:
             for mart in marts:
                 connection.execute(
@@ -163,28 +96,40 @@ class Warehouse:
     def connect(self) -> Connection:
         """A connection in which the marts' queries mean what they mean to the extension."""
         connection = self.db.connect()
-        connection.execute(f"SET timezone = '{ZONE}'")
+        connection.execute(f"SET timezone = '{ZONE}'; SET client_min_messages = debug1")
         return connection
+
+    def run_and_check(self, connection: Connection, mart: Mart, *, both_ways: bool = False) -> None:
+        """Needs a snapshot that lasts, or that nobody else writes."""
+        reconcile = oracle.reconcile_both_ways if both_ways else oracle.reconcile
+        methods, report = reconcile(connection, mart.name)
+        self._check_figures(connection, mart)
+        self.tally.add_each("methods", methods)
+        self.tally.add_each("shortcuts of runs", report.taken)
+
+    def check_live(self, connection: Connection, mart: Mart) -> None:
+        report = oracle.check_live(connection, mart.name, mart.query)
+        self.tally.add_each("shortcuts of live", report.taken)
 
     def settle(self) -> None:
         """Once writing has stopped: wait for the worker's marts, then run the others."""
         self.db.wait_for(
             "SELECT count(*) FROM late_arrival.marts WHERE every IS NOT NULL AND pending_dates > 0",
             0,
+            timeout=90,
         )
-        for mart in self.marts:
-            if mart.every is None:
-                self.db.sql("SELECT late_arrival.reconcile(%s)", [mart.name])
+        with self.connect() as connection:
+            for mart in self.marts:
+                if mart.every is None:
+                    self.check_live(connection, mart)
+                    self.run_and_check(connection, mart)
 
     def check(self) -> None:
         """Assert all that must hold once the marts have settled."""
         with self.connect() as connection:
             for mart in self.marts:
-                wrong = mart.differences(connection)
-                assert not wrong, f"{mart.name} differs from its query: {wrong}"
-                published = oracle.canonical(oracle.rows_of(connection, f"TABLE {mart.name}"))
-                replayed = oracle.replay_audit(connection, mart.name, self._first_fills[mart.name])
-                assert replayed == published, f"the audit does not reproduce {mart.name}"
+                self._check_figures(connection, mart)
+                oracle.check_audit(connection, mart.name, self._first_fills[mart.name])
                 oracle.check_closes(connection, mart.name)
                 oracle.check_copies(connection, mart.name)
 
@@ -199,7 +144,13 @@ class Warehouse:
             ("ok", 0)
         ]
         alerted = set(self.db.sql("SELECT kind, relation::text FROM late_arrival.alerts"))
-        assert alerted <= {("held", mart.name) for mart in self.marts if mart.is_signed}
+        signed = [mart.name for mart in self.marts if mart.is_signed]
+        assert alerted <= {(kind, name) for kind in ("held", "control_total") for name in signed}
         assert not self.db.sql("""
             SELECT mart, business_date FROM late_arrival.held
             EXCEPT SELECT relation, business_date FROM late_arrival.alerts""")
+
+    def _check_figures(self, connection: Connection, mart: Mart) -> None:
+        oracle.check_published(connection, mart.name, mart.from_sources or mart.query)
+        if mart.is_signed:
+            oracle.check_totals(connection, mart.name, mart.query, "sold_on")
