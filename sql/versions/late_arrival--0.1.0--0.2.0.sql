@@ -101,6 +101,23 @@ AS 'MODULE_PATHNAME', 'late_arrival_write_marks' LANGUAGE c;
 CREATE FUNCTION late_arrival_internal.spread(
   count bigint, sum numeric, sum_of_squares numeric, is_sample boolean, takes_root boolean)
 RETURNS numeric AS 'MODULE_PATHNAME', 'late_arrival_spread' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+CREATE FUNCTION late_arrival_internal.set_up_changed() RETURNS trigger
+AS 'MODULE_PATHNAME', 'late_arrival_set_up_changed' LANGUAGE c;
+
+DO $$
+DECLARE
+  name text;
+BEGIN
+  FOREACH name IN ARRAY ARRAY['known_table', 'source', 'mart', 'policy', 'retention', 'subscription',
+                              'activation', 'dimension', 'link']
+  LOOP
+    EXECUTE pg_catalog.format(
+      'CREATE TRIGGER set_up_changed AFTER INSERT OR UPDATE OR DELETE ON late_arrival_internal.%1$I
+       FOR EACH ROW EXECUTE FUNCTION late_arrival_internal.set_up_changed();
+       ALTER TABLE late_arrival_internal.%1$I ENABLE ALWAYS TRIGGER set_up_changed', name);
+  END LOOP;
+END
+$$;
 
 -- Views, replaced in place so that users' views over them stay --------------------------------------
 

@@ -2,13 +2,32 @@
 
 #include "catalog/store.hpp"
 #include "pg/table_writer.hpp"
+#include "pg/query.hpp"
 #include "pg/trigger.hpp"
+
+extern "C" {
+#include "commands/sequence.h"
+}
 
 namespace late_arrival::audit {
 namespace {
 
 constexpr std::array<std::string_view, 5> kActionNames{"reconcile", "fill", "close", "reopen",
                                                        "release"};
+
+std::int64_t next_value_of(Oid sequence) { return pg::call(nextval_internal, sequence, false); }
+
+void append_restatements(RunId id, const Run& run, const Restatements& restatements) {
+  const Oid ids = catalog::store::relation("audit_id_seq");
+  pg::TableWriter table{catalog::store::relation("restatement"),
+                        {"audit_id", "run_id", "recorded_at", "mart_id", "business_date", "change",
+                         "grain", "before", "after", "impact"}};
+  restatements.rows().for_each([&](TupleTableSlot& row) {
+    const auto at = [&](int column) { return pg::value_of(row, column); };
+    table.add(next_value_of(ids), id, run.started_at, run.mart, at(0), at(1), at(2), at(3), at(4),
+              at(5));
+  });
+}
 
 void append_causes(RunId run, TableId mart, const std::vector<ChangedDate>& dates) {
   pg::TableWriter table{catalog::store::relation("cause"),
@@ -39,24 +58,19 @@ void Restatements::add(const Restatement& row) const {
 
 RunId append(const Run& run, const Restatements& restatements,
              const std::vector<ChangedDate>& dates) {
-  const auto id = catalog::store::run("SELECT nextval('run_id_seq')").scalar<RunId>();
+  const RunId id{next_value_of(catalog::store::relation("run_id_seq"))};
   if (restatements.rows().size() > 0) {
-    catalog::store::run_over(restatements.rows(),
-                             R"(
-        INSERT INTO restatement (run_id, recorded_at, mart_id, business_date, change, grain, before, after, impact)
-        SELECT $1, $2, $3, * FROM restated)",
-                             id, run.started_at, run.mart);
+    append_restatements(id, run, restatements);
     append_causes(id, run.mart, dates);
   }
-  catalog::store::run(R"(
-      INSERT INTO run (run_id, mart_id, started_at, finished_at, run_by, reason, method, dates,
-                       inserted, updated, deleted, action, from_date, to_date)
-      VALUES ($1, $2, $3, greatest(clock_timestamp(), $3), $4, $5, $6, $7, $8, $9, $10, $11,
-              nullif($12, '-infinity'), nullif($13, 'infinity')))",
-                      id, run.mart, run.started_at, run.run_by, run.reason, run.method, run.dates,
-                      run.inserted, run.updated, run.deleted,
-                      kActionNames.at(static_cast<std::size_t>(run.action)), run.days.first,
-                      run.days.last);
+  const auto unless_open = [](Day day) { return is_finite(day) ? BusinessDate{day} : std::nullopt; };
+  pg::TableWriter{catalog::store::relation("run"),
+                  {"run_id", "mart_id", "started_at", "finished_at", "run_by", "reason", "method",
+                   "dates", "inserted", "updated", "deleted", "action", "from_date", "to_date"}}
+      .add(id, run.mart, run.started_at, std::max(pg::clock_now(), run.started_at), run.run_by,
+           run.reason, run.method, run.dates, run.inserted, run.updated, run.deleted,
+           kActionNames.at(static_cast<std::size_t>(run.action)), unless_open(run.days.first),
+           unless_open(run.days.last));
   return id;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "catalog/members.hpp"
+#include "catalog/set_up_cache.hpp"
 #include "catalog/store.hpp"
 #include "catalog/tables.hpp"
 
@@ -36,7 +37,7 @@ void require_unneeded(TableId table, const std::string& column) {
 }  // namespace
 
 std::optional<Dimension> find(TableId id) {
-  const pg::Result rows = store::run(R"(
+  const pg::Result rows = store::read_set_up(R"(
       SELECT natural_key, surrogate_key, inferred, unknown::text, valid_from, valid_to, is_current, overwrite
       FROM dimension WHERE dimension_id = $1)",
                                      id);

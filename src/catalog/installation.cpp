@@ -1,5 +1,6 @@
 #include "catalog/installation.hpp"
 
+#include "catalog/set_up_cache.hpp"
 #include "catalog/store.hpp"
 #include "pg/table.hpp"
 
@@ -62,7 +63,7 @@ void require_ready(const char* function) {
     throw pg::Error{mismatch->data()};
 }
 
-bool is_active() { return !store::run("SELECT FROM activation LIMIT 1").empty(); }
+bool is_active() { return !store::read_set_up("SELECT FROM activation LIMIT 1").empty(); }
 
 void activate() { store::run("INSERT INTO activation (activated_at) VALUES (now())"); }
 

@@ -2,6 +2,7 @@
 
 #include "catalog/consumers.hpp"
 #include "catalog/locks.hpp"
+#include "catalog/set_up_cache.hpp"
 #include "catalog/store.hpp"
 #include "catalog/tables.hpp"
 #include "catalog/watermarks.hpp"
@@ -9,7 +10,7 @@
 namespace late_arrival::catalog::marts {
 
 std::optional<Mart> find(TableId id) {
-  const pg::Result rows = store::run(R"(
+  const pg::Result rows = store::read_set_up(R"(
       SELECT t.table_oid, t.table_name, m.query, m.date_column, m.grain, m.every, m.refreshed_column,
              m.time_zone
       FROM mart m, located_table t
@@ -92,12 +93,12 @@ void remove(TableId id) {
 }
 
 std::vector<TableId> inputs_of(TableId mart) {
-  return store::run("SELECT source_id FROM subscription WHERE consumer_id = $1 ORDER BY 1", mart)
+  return store::read_set_up("SELECT source_id FROM subscription WHERE consumer_id = $1 ORDER BY 1", mart)
       .column<TableId>();
 }
 
 std::vector<TableId> marts_read_by(TableId mart) {
-  return store::run(
+  return store::read_set_up(
              "SELECT mart_id FROM subscription JOIN mart ON mart_id = source_id "
              "WHERE consumer_id = $1 ORDER BY 1",
              mart)
@@ -105,7 +106,7 @@ std::vector<TableId> marts_read_by(TableId mart) {
 }
 
 std::vector<TableId> readers_of(TableId input) {
-  return store::run(
+  return store::read_set_up(
              "SELECT mart_id FROM subscription JOIN mart ON mart_id = consumer_id "
              "WHERE source_id = $1 ORDER BY 1",
              input)

@@ -1,6 +1,7 @@
 #include "catalog/policy.hpp"
 
 #include "catalog/installation.hpp"
+#include "catalog/set_up_cache.hpp"
 #include "catalog/store.hpp"
 
 namespace late_arrival::catalog::policies {
@@ -10,7 +11,7 @@ bool exists(TableId mart) {
 }
 
 Policy of_mart(TableId mart) {
-  const pg::Result rows = store::run(R"(
+  const pg::Result rows = store::read_set_up(R"(
       SELECT horizon, past_horizon = 'hold', declared_close, publish = 'always', expected_scopes,
              closed_through, aged_through, reopened_from, reopened_on
       FROM policy WHERE mart_id = $1)",
@@ -28,7 +29,7 @@ Policy of_mart(TableId mart) {
     policy.finality.reopenings.push_back({from[i], on.at(i)});
 
   if (!installation::is_current()) return policy;
-  const auto period = store::run("SELECT period FROM policy WHERE mart_id = $1", mart)
+  const auto period = store::read_set_up("SELECT period FROM policy WHERE mart_id = $1", mart)
                           .scalar<std::optional<Interval>>();
   if (period) policy.options.period = Period{period->month, period->day};
   return policy;
@@ -60,7 +61,7 @@ void save(TableId mart, const Policy& policy) {
 
 Day retired_before(TableId source) {
   const pg::Result rows =
-      store::run("SELECT retired_before FROM retention WHERE source_id = $1", source);
+      store::read_set_up("SELECT retired_before FROM retention WHERE source_id = $1", source);
   return rows.empty() ? kOpenStart : rows.scalar<Day>();
 }
 

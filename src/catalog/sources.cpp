@@ -1,6 +1,7 @@
 #include "catalog/sources.hpp"
 
 #include "catalog/dimensions.hpp"
+#include "catalog/set_up_cache.hpp"
 #include "catalog/store.hpp"
 #include "catalog/tables.hpp"
 
@@ -8,7 +9,7 @@ namespace late_arrival::catalog::sources {
 namespace {
 
 std::optional<Source> load(TableId id) {
-  const pg::Result rows = store::run(R"(
+  const pg::Result rows = store::read_set_up(R"(
       SELECT business_date, arrived_at, modified_at, late_after, time_zone, class_column, lag_column,
              EXISTS (SELECT FROM dimension WHERE dimension_id = $1),
              EXISTS (SELECT FROM link WHERE link.source_id = $1), overlap, full_scan_every

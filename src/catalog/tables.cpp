@@ -1,6 +1,7 @@
 #include "catalog/tables.hpp"
 
 #include "catalog/owners.hpp"
+#include "catalog/set_up_cache.hpp"
 #include "catalog/store.hpp"
 
 namespace late_arrival::catalog::tables {
@@ -36,7 +37,7 @@ std::optional<TableId> find_predecessor(const pg::TableName& name, Inherit inher
 
 // One snapshot covers our names and the server's, so a concurrent rename cannot part them.
 std::optional<TableId> id_of(Oid table) {
-  return first_id(store::run(R"(
+  return first_id(store::read_set_up(R"(
       SELECT k.table_id
       FROM pg_class c
       JOIN known_table k ON k.table_name = c.relname::text AND NOT k.dropped
@@ -46,7 +47,7 @@ std::optional<TableId> id_of(Oid table) {
 }
 
 Oid oid_of(TableId id) {
-  const pg::Result rows = store::run("SELECT table_oid FROM located_table WHERE table_id = $1", id);
+  const pg::Result rows = store::read_set_up("SELECT table_oid FROM located_table WHERE table_id = $1", id);
   return rows.empty() ? InvalidOid : rows.front().optional<Oid>(0).value_or(InvalidOid);
 }
 

@@ -105,7 +105,8 @@ DateSet dates_in_use(const catalog::Source& source, TableId consumer, const Date
 
 DateSet claim(const catalog::Source& source, TableId consumer, bool is_first,
               const pg::HeldSnapshot& snapshot) {
-  const journal::Backlog backlog = journal::read(consumer, snapshot);
+  // This very call may have left marks, by resuming after a restore or mending triggers.
+  const journal::Backlog backlog = journal::read(consumer, snapshot.with_own_writes());
   if (backlog.pending.empty() && !is_first) return {};
 
   DateSet dates;

@@ -15,6 +15,7 @@ namespace {
 // Past these, reading all the rows of the dates is likely to be as quick, and takes no memory.
 constexpr std::int64_t kMaxHashes = 100'000;
 constexpr std::size_t kMaxListedValues = 20'000;
+constexpr std::size_t kMaxListedBytes = std::size_t{1024} * 1024;
 
 // The executor looks a long list of constants up by hashing, in parallel workers too.
 Node* is_among(Node* value, pg::Value array) {
@@ -44,10 +45,12 @@ void GroupFilter::add(const pg::RowValues& group) {
   for (int i = 0; i < plan_.key_count(); ++i) {
     KeyValues& values = values_[i];
     values.has_null |= group[i].is_null;
-    if (group[i].is_null || values.packed.size() > kMaxListedValues) continue;
+    if (group[i].is_null || values.are_too_many) continue;
     pg::Bytes packed;
     values.format.pack(std::span{group}.subspan(i, 1), packed);
-    values.packed.emplace(pg::view_of(packed));
+    if (values.packed.emplace(pg::view_of(packed)).second) values.bytes += packed.size();
+    values.are_too_many = values.packed.size() > kMaxListedValues || values.bytes > kMaxListedBytes;
+    if (values.are_too_many) values.packed.clear();
   }
 }
 
@@ -55,7 +58,7 @@ void GroupFilter::add(const pg::RowValues& group) {
 Node* GroupFilter::condition_on(Node* key, const KeyValues& values) const {
   const Oid type = pg::call(getBaseType, pg::type_of(key));
   // In a subtotal of grouping sets, NULL stands for every value.
-  if (values.packed.size() > kMaxListedValues || (values.has_null && plan_.has_grouping_sets()) ||
+  if (values.are_too_many || (values.has_null && plan_.has_grouping_sets()) ||
       !OidIsValid(pg::call(get_array_type, type)) || pg::call(expression_returns_set, key)) {
     return nullptr;
   }

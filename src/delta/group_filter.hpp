@@ -31,6 +31,8 @@ class GroupFilter {
   struct KeyValues {
     pg::RowFormat format;
     std::set<std::string> packed;
+    std::size_t bytes = 0;
+    bool are_too_many = false;
     bool has_null = false;
   };
 

@@ -89,6 +89,7 @@ void GroupStore::Finder::start(Place first, Place last) {
 }
 
 Bucket GroupStore::Finder::current() const {
+  const pg::ContextSwitch per_bucket = scratch_.fresh();
   return {scan_.get<Place>(kLastPlace), scan_.tuple().t_self,
           pg::text_in(scan_.get<pg::Value>(kGroups).datum)};
 }

@@ -63,6 +63,8 @@ class GroupStore {
     const GroupStore& store_;
     pg::OpenTable table_;
     pg::IndexScan scan_;
+    // For a bucket that is stored out of line.
+    pg::ScratchContext scratch_;
   };
 
   // Writes the groups that are to take a bucket's place.  They must come in order.

@@ -5,6 +5,7 @@
 
 #include "catalog/settings.hpp"
 #include "catalog/store.hpp"
+#include "journal/copies.hpp"
 #include "journal/stored_marks.hpp"
 
 namespace late_arrival::journal {
@@ -15,9 +16,13 @@ namespace {
 // for the marks that have one.
 constexpr std::int64_t kMaxOwedMarks = 400;
 constexpr std::int64_t kMaxOwedMarksWithMembers = 2000;
-// A mark with this many bytes of copies would gain little from being condensed.
-constexpr std::size_t kLargeMarkBytes = 4000;
 constexpr std::size_t kMaxBytesInMemory = std::size_t{4} * 1024 * 1024;
+
+// Condensing rewrites a mark's copies.  So a writer's full mark is left alone, and a condensed one
+// is not rewritten over and over as it grows.
+bool is_small(const StoredMark& stored) {
+  return stored.size < (stored.condensed ? 4000 : kBytesPerMark);
+}
 
 // Gathers like marks that the same consumers are owed, and writes each such set as one mark.
 class Condenser {
@@ -31,8 +36,8 @@ class Condenser {
     mark.copies.clear();
     if (!keeps_copies) mark.copied_columns.reset();
 
-    const auto [at, is_new] = sets_.try_emplace(
-        {mark.likeness(), owed.readers, owed.readers_ran_at}, Set{mark, std::move(owed), {}});
+    Key key{mark.likeness(), owed.readers, owed.readers_ran_at};
+    const auto [at, is_new] = sets_.try_emplace(std::move(key), Set{mark, std::move(owed), {}});
     Set& set = at->second;
     if (!is_new) set.mark.absorb(mark);
     set.condensed.originals.push_back(stored.id);
@@ -78,7 +83,7 @@ class Folding {
       if (std::ranges::none_of(consumers_, [&](const auto& it) { return is_owed(stored, it); }))
         return remove(stored);
       if (stored.size > 0) copies_.emplace_back(stored.id, size_on_disk(stored));
-      if (stored.mark.consumer || stored.size >= kLargeMarkBytes) return;
+      if (stored.mark.consumer || !is_small(stored)) return;
       ++(stored.mark.member_lists.empty() ? small_marks_ : marks_with_members_);
     });
   }
@@ -91,7 +96,7 @@ class Folding {
     Condenser condenser{journal_};
     for_each_foldable([&](StoredMark& stored) {
       const bool keeps_copies = stored.size == 0 || stored.id >= oldest_kept;
-      if (keeps_copies && stored.size >= kLargeMarkBytes) return;
+      if (keeps_copies && !is_small(stored)) return;
       if (!stored.mark.member_lists.empty() && !condenses_members) return;
       Condensed owed = readers_owed(stored);
       if (owed.readers.empty()) return;

@@ -70,7 +70,7 @@ class Writer {
   void remove(const StoredMark& stored);
 
  private:
-  void write(const Mark& mark, const Condensed* condensed, std::string_view changes);
+  void write(MarkId id, const Mark& mark, const Condensed* condensed, std::string_view changes);
   pg::TableWriter& table(bool is_change_log);
 
   // The tables are opened when first needed, perhaps in memory that lasts for one row.

@@ -11,6 +11,17 @@ extern "C" {
 }
 
 namespace late_arrival::pg {
+namespace {
+
+Snapshot copy_for_this_command(Snapshot snapshot) {
+  PushCopiedSnapshot(snapshot);
+  UpdateActiveSnapshotCommandId();
+  Snapshot copy = RegisterSnapshot(GetActiveSnapshot());
+  PopActiveSnapshot();
+  return copy;
+}
+
+}  // namespace
 
 SettingScope::SettingScope() : level_{NewGUCNestLevel()} {}
 
@@ -68,13 +79,12 @@ HeldSnapshot::HeldSnapshot(Snapshot registered) : snapshot_{registered} {}
 HeldSnapshot HeldSnapshot::of_transaction() {
   call(CommandCounterIncrement);
   // Above READ COMMITTED the transaction's snapshot is shared, and its command id moves on.
-  return HeldSnapshot{call([] {
-    PushCopiedSnapshot(GetTransactionSnapshot());
-    UpdateActiveSnapshotCommandId();
-    Snapshot copy = RegisterSnapshot(GetActiveSnapshot());
-    PopActiveSnapshot();
-    return copy;
-  })};
+  return HeldSnapshot{call([] { return copy_for_this_command(GetTransactionSnapshot()); })};
+}
+
+HeldSnapshot HeldSnapshot::with_own_writes() const {
+  call(CommandCounterIncrement);
+  return HeldSnapshot{call(copy_for_this_command, snapshot_)};
 }
 
 HeldSnapshot HeldSnapshot::of_statement() {

@@ -53,6 +53,8 @@ class HeldSnapshot {
   static HeldSnapshot of_statement();
   // Everything committed so far, whatever the isolation level.
   static HeldSnapshot latest();
+  // This one, with what the transaction has written since it was taken.
+  [[nodiscard]] HeldSnapshot with_own_writes() const;
   ~HeldSnapshot() noexcept(false);
 
   [[nodiscard]] Snapshot get() const { return snapshot_; }
