@@ -42,10 +42,12 @@ class LateRow {
     return TupleDescAttr(row_.tts_tupleDescriptor, at)->attlen == -1 && !row_.tts_isnull[at];
   }
 
-  // Both rows of an update point to an out-of-line value that it left alone.
+  // An out-of-line value that an update left alone, or wrote again as it was.
   [[nodiscard]] bool is_left_out(int at) const {
     return change_.old_row != nullptr && change_.new_row != nullptr && is_varlena(at) &&
-           shares_stored_value(change_, at) && !catalog::settings::copy_unchanged_values;
+           !catalog::settings::copy_unchanged_values && !change_.old_row->tts_isnull[at] &&
+           VARATT_IS_EXTERNAL(DatumGetPointer(change_.old_row->tts_values[at])) &&
+           !is_changed(change_, at);
   }
 
   [[nodiscard]] Size size() const {

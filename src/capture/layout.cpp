@@ -46,17 +46,15 @@ NullableDatum evaluate_column(Oid table, AttrNumber column, TupleTableSlot* row)
   return value;
 }
 
-// The column counts from 0, and has been extracted from both rows.
-bool is_changed(RowChange update, int at) {
-  const TupleTableSlot& before = *update.old_row;
-  const TupleTableSlot& after = *update.new_row;
-  if (before.tts_isnull[at] || after.tts_isnull[at])
-    return before.tts_isnull[at] != after.tts_isnull[at];
-  if (before.tts_values[at] == after.tts_values[at]) return false;
-  const FormData_pg_attribute& column = *TupleDescAttr(before.tts_tupleDescriptor, at);
-  if (column.attlen == -1 && shares_stored_value(update, at)) return false;
-  return !pg::call(datum_image_eq, before.tts_values[at], after.tts_values[at], column.attbyval,
-                   column.attlen);
+// Whether both rows point to the same out-of-line value, which then need not be fetched.
+bool shares_stored_value(RowChange change, int column) {
+  const auto pointer_in = [&](const TupleTableSlot* row) {
+    const char* value = DatumGetPointer(row->tts_values[column]);
+    const bool is_stored_apart = !row->tts_isnull[column] && VARATT_IS_EXTERNAL_ONDISK(value);
+    return is_stored_apart ? std::string_view{value, VARSIZE_EXTERNAL(value)} : "";
+  };
+  const std::string_view before = pointer_in(change.old_row);
+  return !before.empty() && before == pointer_in(change.new_row);
 }
 
 // The request names columns by their numbers in the source, and a partition has numbers of its own.
@@ -125,14 +123,16 @@ NullableDatum Classifier::compute_virtual(TupleTableSlot* row, AttrNumber column
   return pg::call(evaluate_column, table, column, row);
 }
 
-bool shares_stored_value(RowChange change, int column) {
-  const auto pointer_in = [&](const TupleTableSlot* row) {
-    const char* value = DatumGetPointer(row->tts_values[column]);
-    const bool is_stored_apart = !row->tts_isnull[column] && VARATT_IS_EXTERNAL_ONDISK(value);
-    return is_stored_apart ? std::string_view{value, VARSIZE_EXTERNAL(value)} : "";
-  };
-  const std::string_view before = pointer_in(change.old_row);
-  return !before.empty() && before == pointer_in(change.new_row);
+bool is_changed(RowChange update, int at) {
+  const TupleTableSlot& before = *update.old_row;
+  const TupleTableSlot& after = *update.new_row;
+  if (before.tts_isnull[at] || after.tts_isnull[at])
+    return before.tts_isnull[at] != after.tts_isnull[at];
+  if (before.tts_values[at] == after.tts_values[at]) return false;
+  const FormData_pg_attribute& column = *TupleDescAttr(before.tts_tupleDescriptor, at);
+  if (column.attlen == -1 && shares_stored_value(update, at)) return false;
+  return !pg::call(datum_image_eq, before.tts_values[at], after.tts_values[at], column.attbyval,
+                   column.attlen);
 }
 
 // Values of fixed length go first, since an out-of-line value may have to be fetched.

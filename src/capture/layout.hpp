@@ -37,9 +37,8 @@ struct RowChange {
   TupleTableSlot* new_row;
 };
 
-// Whether both rows of an update point to the same out-of-line value.  The column, from 0, must be
-// of varying length and have been extracted.
-bool shares_stored_value(RowChange change, int column);
+// Whether an update changed a value.  The column counts from 0, and has been extracted from both rows.
+bool is_changed(RowChange update, int at);
 
 struct Classification {
   BusinessDate date;

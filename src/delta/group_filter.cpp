@@ -1,5 +1,8 @@
 #include "delta/group_filter.hpp"
 
+#include <algorithm>
+#include <cmath>
+
 #include "pg/nodes.hpp"
 
 extern "C" {
@@ -13,9 +16,11 @@ namespace late_arrival::delta {
 namespace {
 
 // Past these, reading all the rows of the dates is likely to be as quick, and takes no memory.
-constexpr std::int64_t kMaxHashes = 100'000;
 constexpr std::size_t kMaxListedValues = 20'000;
 constexpr std::size_t kMaxListedBytes = std::size_t{1024} * 1024;
+
+// The planner takes some hundred bytes for each.
+std::int64_t max_hashes() { return std::clamp(std::int64_t{work_mem} * 2, std::int64_t{10'000}, std::int64_t{100'000}); }
 
 // The executor looks a long list of constants up by hashing, in parallel workers too.
 Node* is_among(Node* value, pg::Value array) {
@@ -41,7 +46,7 @@ GroupFilter::GroupFilter(const SubtotalPlan& plan, const GroupKeys& keys)
 
 void GroupFilter::add(const pg::RowValues& group) {
   if (const BusinessDate date = keys_.date_of(group); !dates_.contains(date)) dates_.add(date);
-  if (++size_ <= kMaxHashes) hashes_.insert(keys_.hash_of(group));
+  if (++size_ <= max_hashes()) hashes_.insert(keys_.hash_of(group));
   for (int i = 0; i < plan_.key_count(); ++i) {
     KeyValues& values = values_[i];
     values.has_null |= group[i].is_null;
@@ -85,9 +90,9 @@ void GroupFilter::apply_to(Query* query) const {
     Node* condition = condition_on(keys.back(), values_[i]);
     require(condition);
     const std::size_t count = values_[i].packed.size() + (values_[i].has_null ? 1 : 0);
-    combinations *= condition != nullptr ? static_cast<double>(count) : kMaxHashes;
+    combinations *= condition != nullptr ? static_cast<double>(count) : HUGE_VAL;
   }
-  if (size_ > kMaxHashes || plan_.has_grouping_sets() || query->hasTargetSRFs || combinations <= static_cast<double>(size_))
+  if (size_ > max_hashes() || plan_.has_grouping_sets() || query->hasTargetSRFs || combinations <= static_cast<double>(size_))
     return;
   require(is_among(keys_.hash_expression(keys),
                    pg::to_value(std::vector<std::int64_t>{hashes_.begin(), hashes_.end()})));

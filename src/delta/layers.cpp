@@ -87,7 +87,7 @@ Layers::Layers(const mart::MartPlan& plan, Query* top, std::vector<Part> parts)
   }
   top_.add_to(request_);
   for (const auto& [table, columns] : request_)
-    layout_ += fmt::format("; table {}: {}", static_cast<int>(table), fmt::join(columns, " "));
+    layout_ += fmt::format("; table {}: {}", static_cast<int>(table), join(columns, " ", [](int number) { return std::to_string(number); }));
 }
 
 void Layers::find_dates(const mart::Shape& shape) {

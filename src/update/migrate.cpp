@@ -74,7 +74,9 @@ void migrate(Origin origin) {
   delta::forget_old_subtotals();
   for (const TableId id : catalog::sources::all()) {
     const std::optional<catalog::Source> source = catalog::sources::find(id);
-    if (source && OidIsValid(source->table)) capture::Watch{*source}.renew_if_idle();
+    // It fails if the statement that called us is reading the table.
+    if (source && OidIsValid(source->table))
+      pg::attempt([&] { capture::Watch{*source}.renew_if_idle(); });
   }
 
   for (const TableId id : catalog::marts::all()) {
