@@ -65,7 +65,8 @@ bool repeats_a_set(const Query* level) {
 }  // namespace
 
 Aggregation::Aggregation(Query* level) : level_{level}, is_distinct_{is_plain_distinct(level)} {
-  clauses_ = pg::items_of<SortGroupClause>(is_distinct_ ? level->distinctClause : level->groupClause);
+  clauses_ =
+      pg::items_of<SortGroupClause>(is_distinct_ ? level->distinctClause : level->groupClause);
   for (SortGroupClause* clause : clauses_) {
     keys_.push_back(pg::in_ungrouped_terms(
         level, pg::call(get_sortgroupclause_expr, clause, level->targetList)));
@@ -162,7 +163,8 @@ Query* Aggregation::lower_half(const std::vector<Node*>& columns) const {
   query->targetList = pg::copy_of(pg::targets_for(targets));
   query->hasTargetSRFs = pg::call(expression_returns_set, pg::as_node(query->targetList));
   for (int i = 0; i < std::ssize(clauses_); ++i) {
-    list_nth_node(TargetEntry, query->targetList, i)->ressortgroupref = clauses_[i]->tleSortGroupRef;
+    list_nth_node(TargetEntry, query->targetList, i)->ressortgroupref =
+        clauses_[i]->tleSortGroupRef;
     query->groupClause = pg::call(lappend, query->groupClause, pg::copy_of(clauses_[i]));
   }
   return query;

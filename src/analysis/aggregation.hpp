@@ -2,9 +2,9 @@
 //
 //   SELECT day, rank() OVER (ORDER BY sum(x)) FROM t GROUP BY day HAVING count(*) > 1
 //
-// has a lower half, "SELECT day, sum(x), count(*) FROM t GROUP BY day", and an upper half that reads
-// those groups and does the rest.  SELECT DISTINCT groups too, and so does an aggregate with no
-// GROUP BY.
+// has a lower half, "SELECT day, sum(x), count(*) FROM t GROUP BY day", and an upper half that
+// reads those groups and does the rest.  SELECT DISTINCT groups too, and so does an aggregate with
+// no GROUP BY.
 #pragma once
 
 #include <functional>

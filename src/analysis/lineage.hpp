@@ -24,8 +24,8 @@ struct TableReference {
   bool operator==(const TableReference&) const = default;
 };
 
-// A column of a scan that an output column comes from, or is joined to.  A scan of named rows has no
-// table.
+// A column of a scan that an output column comes from, or is joined to.  A scan of named rows has
+// no table.
 struct Origin {
   TableReference scan;
   AttrNumber column;

@@ -62,8 +62,8 @@ Query* without_rows(const Query* branch) {
     for (const TargetEntry* output : outputs) {
       const Node* value = pg::as_node(output->expr);
       Const* null = makeNullConst(exprType(value), exprTypmod(value), exprCollation(value));
-      empty->targetList = lappend(empty->targetList,
-                                  makeTargetEntry(&null->xpr, output->resno, output->resname, false));
+      empty->targetList = lappend(
+          empty->targetList, makeTargetEntry(&null->xpr, output->resno, output->resname, false));
     }
     return empty;
   });

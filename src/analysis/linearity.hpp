@@ -1,7 +1,7 @@
 // Proves that a query treats each row of one of its inputs on its own.
 //
-// In "sales JOIN stores WHERE amount > 0", each sale gives some rows whatever other sales there are.
-// Such a query Q is linear in sales:
+// In "sales JOIN stores WHERE amount > 0", each sale gives some rows whatever other sales there
+// are. Such a query Q is linear in sales:
 //
 //   Q(sales + added - removed) = Q(sales) + Q(added) - Q(removed)
 //

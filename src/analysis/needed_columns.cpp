@@ -29,9 +29,9 @@ class NeedFinder {
   void need_rows(const Nesting& level) {
     pg::call(check_stack_depth);
     Query* query = level.query;
-    for (void* part : std::initializer_list<void*>{query->jointree, query->havingQual,
-                                                   query->windowClause, query->limitCount,
-                                                   query->limitOffset}) {
+    for (void* part :
+         std::initializer_list<void*>{query->jointree, query->havingQual, query->windowClause,
+                                      query->limitCount, query->limitOffset}) {
       need_expression(level, part);
     }
     for (const auto* target : pg::items_of<TargetEntry>(query->targetList)) {

@@ -21,7 +21,8 @@ constexpr std::size_t kRangesWorthAList = 8;
 constexpr std::size_t kMaxListedDays = 2000;
 
 Oid bound_type(DateType type) {
-  static constexpr std::array<Oid, 5> kTypes{DATEOID, TIMESTAMPOID, TIMESTAMPTZOID, INT8OID, INT8OID};
+  static constexpr std::array<Oid, 5> kTypes{DATEOID, TIMESTAMPOID, TIMESTAMPTZOID, INT8OID,
+                                             INT8OID};
   return kTypes.at(static_cast<std::size_t>(type));
 }
 
@@ -85,8 +86,7 @@ class ConditionBuilder {
     Node* value = pg::constant_for({bound_type(type_), Int64GetDatum(bound), false});
     return pg::call([&] {
       Node* column = pg::as_node(copyObjectImpl(column_));
-      return pg::as_node(
-          make_op(parser_, operator_named(name), column, value, nullptr, -1));
+      return pg::as_node(make_op(parser_, operator_named(name), column, value, nullptr, -1));
     });
   }
 

@@ -1,8 +1,8 @@
 #include "audit/audit.hpp"
 
 #include "catalog/store.hpp"
-#include "pg/table_writer.hpp"
 #include "pg/query.hpp"
+#include "pg/table_writer.hpp"
 #include "pg/trigger.hpp"
 
 extern "C" {
@@ -31,8 +31,8 @@ void append_restatements(RunId id, const Run& run, const Restatements& restateme
 
 void append_causes(RunId run, TableId mart, const std::vector<ChangedDate>& dates) {
   pg::TableWriter table{catalog::store::relation("cause"),
-                     {"run_id", "mart_id", "business_date", "kind", "source_id", "written_by",
-                      "row_count", "rows_changed", "was_published"}};
+                        {"run_id", "mart_id", "business_date", "kind", "source_id", "written_by",
+                         "row_count", "rows_changed", "was_published"}};
   for (const ChangedDate& changed : dates) {
     for (const Cause& cause : changed.causes) {
       table.add(run, mart, changed.date, name_of(cause.kind), cause.source, cause.written_by,
@@ -63,7 +63,9 @@ RunId append(const Run& run, const Restatements& restatements,
     append_restatements(id, run, restatements);
     append_causes(id, run.mart, dates);
   }
-  const auto unless_open = [](Day day) { return is_finite(day) ? BusinessDate{day} : std::nullopt; };
+  const auto unless_open = [](Day day) {
+    return is_finite(day) ? BusinessDate{day} : std::nullopt;
+  };
   pg::TableWriter{catalog::store::relation("run"),
                   {"run_id", "mart_id", "started_at", "finished_at", "run_by", "reason", "method",
                    "dates", "inserted", "updated", "deleted", "action", "from_date", "to_date"}}

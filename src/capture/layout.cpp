@@ -26,8 +26,7 @@ DateColumn date_column(const pg::OpenTable& table, const std::optional<std::stri
   const std::optional<pg::TableColumn> column = column_named(table, name);
   if (!column) return {};
   const std::optional<pg::DateType> type = pg::date_type_of(column->type);
-  return type ? DateColumn{column->number, *type, column->is_virtual}
-              : DateColumn{};
+  return type ? DateColumn{column->number, *type, column->is_virtual} : DateColumn{};
 }
 
 // Every date type is passed by value, so the result outlives the executor's memory.
@@ -66,7 +65,8 @@ void add_copied_columns(Layout& layout, const catalog::Source& source) {
   for (const auto& [column, encoder] : layout.columns) {
     const AttrNumber number = pg::call(get_attnum, source.table, column.name.c_str());
     if (column.is_virtual || !std::ranges::binary_search(*wanted, number)) continue;
-    layout.copied->add(number, column.type, column.number - 1, column.number == business.number && business.type == pg::DateType::date);
+    layout.copied->add(number, column.type, column.number - 1,
+                       column.number == business.number && business.type == pg::DateType::date);
     layout.last_read = std::max(layout.last_read, column.number);
   }
 }

@@ -37,7 +37,8 @@ struct RowChange {
   TupleTableSlot* new_row;
 };
 
-// Whether an update changed a value.  The column counts from 0, and has been extracted from both rows.
+// Whether an update changed a value.  The column counts from 0, and has been extracted from both
+// rows.
 bool is_changed(RowChange update, int at);
 
 struct Classification {
@@ -85,7 +86,8 @@ struct Classifier {
 
   // Deforming a stored row cannot fail, so this needs no gate.
   NullableDatum value_in(TupleTableSlot* row, DateColumn column) const {
-    if (column.is_virtual) [[unlikely]] return compute_virtual(row, column.number);
+    if (column.is_virtual) [[unlikely]]
+      return compute_virtual(row, column.number);
     NullableDatum value{0, true};
     if (column.exists()) value.value = slot_getattr(row, column.number, &value.isnull);
     return value;

@@ -33,9 +33,11 @@ class Site {
   explicit Site(const Classifier& classifier) : classifier_{classifier} {}
 
   void record(RowChange change) {
-    if (generation_ != Tally::generation) [[unlikely]] join_batch();
+    if (generation_ != Tally::generation) [[unlikely]]
+      join_batch();
     if (change.old_row == nullptr || change.new_row == nullptr) {
-      slot_getsomeattrs(change.new_row != nullptr ? change.new_row : change.old_row, layout_->last_read);
+      slot_getsomeattrs(change.new_row != nullptr ? change.new_row : change.old_row,
+                        layout_->last_read);
     } else if (!layout_->differ(change)) {
       return;
     }
@@ -69,7 +71,8 @@ class Site {
   }
 
   CellRows& rows_of(RecentCell& recent, Cell cell) {
-    if (generation_ != Tally::generation) [[unlikely]] join_batch();
+    if (generation_ != Tally::generation) [[unlikely]]
+      join_batch();
     if (recent.rows == nullptr || recent.cell != cell) [[unlikely]] {
       CellRows& rows = batch_->tally.rows_of(cell);
       if (generation_ != Tally::generation) join_batch();
@@ -88,8 +91,10 @@ class Site {
 
     const std::size_t before = rows.copies.size();
     if (change.old_row != nullptr)
-      layout_->copied->pack(*change.old_row, is_update ? CopyTag::replaced : CopyTag::removed, rows.copies);
-    if (change.new_row != nullptr) layout_->copied->pack(*change.new_row, CopyTag::added, rows.copies);
+      layout_->copied->pack(*change.old_row, is_update ? CopyTag::replaced : CopyTag::removed,
+                            rows.copies);
+    if (change.new_row != nullptr)
+      layout_->copied->pack(*change.new_row, CopyTag::added, rows.copies);
     batch_->tally.note_copied(cell, rows, rows.copies.size() - before);
   }
 

@@ -94,7 +94,8 @@ std::vector<Position> positions_on(TableId table, const pg::HeldSnapshot& snapsh
 
 Position position_of(TableId consumer, const pg::HeldSnapshot& snapshot) {
   std::vector<Position> found = positions_in(store::run_at(
-      snapshot, "SELECT consumer_id, last_run_at, acknowledged FROM consumer WHERE consumer_id = $1",
+      snapshot,
+      "SELECT consumer_id, last_run_at, acknowledged FROM consumer WHERE consumer_id = $1",
       consumer));
   return found.empty() ? Position{consumer} : std::move(found.front());
 }

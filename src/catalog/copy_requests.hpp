@@ -1,7 +1,7 @@
 // Which columns of its tables each mart wants copied when their rows change.
 //
-// A request takes no lock, so a write that began before it may copy too little.  Each mark names the
-// columns that it has, and a run rebuilds the dates of a mark that lacks one.
+// A request takes no lock, so a write that began before it may copy too little.  Each mark names
+// the columns that it has, and a run rebuilds the dates of a mark that lacks one.
 #pragma once
 
 #include <map>

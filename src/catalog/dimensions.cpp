@@ -40,7 +40,7 @@ std::optional<Dimension> find(TableId id) {
   const pg::Result rows = store::read_set_up(R"(
       SELECT natural_key, surrogate_key, inferred, unknown::text, valid_from, valid_to, is_current, overwrite
       FROM dimension WHERE dimension_id = $1)",
-                                     id);
+                                             id);
   if (rows.empty()) return std::nullopt;
   const pg::Row row = rows.front();
   const auto name = [&](std::size_t column) { return row.optional<std::string>(column); };

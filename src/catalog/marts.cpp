@@ -15,7 +15,7 @@ std::optional<Mart> find(TableId id) {
              m.time_zone
       FROM mart m, located_table t
       WHERE m.mart_id = $1 AND t.table_id = $1)",
-                                     id);
+                                             id);
   if (rows.empty()) return std::nullopt;
   const pg::Row row = rows.front();
   return Mart{
@@ -93,7 +93,8 @@ void remove(TableId id) {
 }
 
 std::vector<TableId> inputs_of(TableId mart) {
-  return store::read_set_up("SELECT source_id FROM subscription WHERE consumer_id = $1 ORDER BY 1", mart)
+  return store::read_set_up("SELECT source_id FROM subscription WHERE consumer_id = $1 ORDER BY 1",
+                            mart)
       .column<TableId>();
 }
 

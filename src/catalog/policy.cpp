@@ -15,7 +15,7 @@ Policy of_mart(TableId mart) {
       SELECT horizon, past_horizon = 'hold', declared_close, publish = 'always', expected_scopes,
              closed_through, aged_through, reopened_from, reopened_on
       FROM policy WHERE mart_id = $1)",
-                                     mart);
+                                             mart);
   if (rows.empty()) return {};
   const pg::Row row = rows.front();
   Policy policy{

@@ -35,7 +35,8 @@ pg::Result copy_of(const pg::Result& result) {
 MemoryContext start_caching() {
   return pg::call([] {
     CacheRegisterRelcacheCallback([](Datum, Oid) { is_outdated = true; }, 0);
-    CacheRegisterSyscacheCallback(NAMESPACEOID, [](Datum, auto, uint32) { is_outdated = true; }, 0);
+    CacheRegisterSyscacheCallback(
+        NAMESPACEOID, [](Datum, auto, uint32) { is_outdated = true; }, 0);
     return AllocSetContextCreate(TopMemoryContext, "late_arrival set-up", ALLOCSET_SMALL_SIZES);
   });
 }

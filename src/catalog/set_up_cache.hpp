@@ -1,9 +1,9 @@
 // What a backend has read from the tables that say how things are set up.
 //
 // A small run reads a dozen such rows, which costs as much as the rest of its fixed work.  So the
-// results are kept until the server says that any table's definition has changed.  A trigger on each
-// of those tables says the same when one of its rows changes.  Whoever changes them holds the locks
-// of the marts concerned, and the news goes out before those locks are released.
+// results are kept until the server says that any table's definition has changed.  A trigger on
+// each of those tables says the same when one of its rows changes.  Whoever changes them holds the
+// locks of the marts concerned, and the news goes out before those locks are released.
 #pragma once
 
 #include <cstdint>

@@ -14,7 +14,7 @@ std::optional<Source> load(TableId id) {
              EXISTS (SELECT FROM dimension WHERE dimension_id = $1),
              EXISTS (SELECT FROM link WHERE link.source_id = $1), overlap, full_scan_every
       FROM source WHERE source_id = $1)",
-                                     id);
+                                             id);
   if (rows.empty()) return std::nullopt;
   const pg::Row row = rows.front();
   const auto name = [&](std::size_t column) { return row.optional<std::string>(column); };

@@ -43,11 +43,12 @@ std::optional<TableId> id_of(Oid table) {
       JOIN known_table k ON k.table_name = c.relname::text AND NOT k.dropped
       JOIN pg_namespace n ON n.oid = c.relnamespace AND n.nspname = k.schema_name::name
       WHERE c.oid = $1)",
-                             table));
+                                     table));
 }
 
 Oid oid_of(TableId id) {
-  const pg::Result rows = store::read_set_up("SELECT table_oid FROM located_table WHERE table_id = $1", id);
+  const pg::Result rows =
+      store::read_set_up("SELECT table_oid FROM located_table WHERE table_id = $1", id);
   return rows.empty() ? InvalidOid : rows.front().optional<Oid>(0).value_or(InvalidOid);
 }
 

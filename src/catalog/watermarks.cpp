@@ -30,8 +30,8 @@ void save(TableId source, TableId consumer, const Position& position) {
       ON CONFLICT (source_id, consumer_id) DO UPDATE SET watermark = $3)",
              source, consumer, pg::Instant{position.watermark});
   pg::TableWriter table{store::relation("seen"),
-                     {"source_id", "consumer_id", "slice", "business_date", "arrival_date", "kind",
-                      "row_count", "hash"}};
+                        {"source_id", "consumer_id", "slice", "business_date", "arrival_date",
+                         "kind", "row_count", "hash"}};
   for (const auto& [group, digest] : position.seen) {
     table.add(source, consumer, pg::Instant{group.slice}, group.date, group.arrival,
               name_of(group.kind), digest.rows, static_cast<std::int64_t>(digest.hash));

@@ -15,7 +15,8 @@ class Arithmetic {
 
   // An amendment changes only the subtotals that add up.
   [[nodiscard]] bool add(pg::RowValues& group, const pg::RowValues& added, bool is_amendment);
-  [[nodiscard]] bool subtract(pg::RowValues& group, const pg::RowValues& removed, bool is_amendment);
+  [[nodiscard]] bool subtract(pg::RowValues& group, const pg::RowValues& removed,
+                              bool is_amendment);
   [[nodiscard]] bool is_empty(const pg::RowValues& group) const;
 
  private:

@@ -15,7 +15,8 @@ namespace late_arrival::delta {
 // An amendment is an update of columns that are only summed or counted, such as a corrected amount.
 // It cannot move the row to another group, nor change a maximum or a distinct count.
 enum class Side : std::uint8_t { added, amended_to, amended_from, removed };
-inline constexpr std::array kSides{Side::added, Side::amended_to, Side::amended_from, Side::removed};
+inline constexpr std::array kSides{Side::added, Side::amended_to, Side::amended_from,
+                                   Side::removed};
 
 constexpr bool is_gain(Side side) { return side == Side::added || side == Side::amended_to; }
 

@@ -20,7 +20,9 @@ constexpr std::size_t kMaxListedValues = 20'000;
 constexpr std::size_t kMaxListedBytes = std::size_t{1024} * 1024;
 
 // The planner takes some hundred bytes for each.
-std::int64_t max_hashes() { return std::clamp(std::int64_t{work_mem} * 2, std::int64_t{10'000}, std::int64_t{100'000}); }
+std::int64_t max_hashes() {
+  return std::clamp(std::int64_t{work_mem} * 2, std::int64_t{10'000}, std::int64_t{100'000});
+}
 
 // The executor looks a long list of constants up by hashing, in parallel workers too.
 Node* is_among(Node* value, pg::Value array) {
@@ -92,7 +94,8 @@ void GroupFilter::apply_to(Query* query) const {
     const std::size_t count = values_[i].packed.size() + (values_[i].has_null ? 1 : 0);
     combinations *= condition != nullptr ? static_cast<double>(count) : HUGE_VAL;
   }
-  if (size_ > max_hashes() || plan_.has_grouping_sets() || query->hasTargetSRFs || combinations <= static_cast<double>(size_))
+  if (size_ > max_hashes() || plan_.has_grouping_sets() || query->hasTargetSRFs ||
+      combinations <= static_cast<double>(size_))
     return;
   require(is_among(keys_.hash_expression(keys),
                    pg::to_value(std::vector<std::int64_t>{hashes_.begin(), hashes_.end()})));

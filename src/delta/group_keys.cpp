@@ -48,9 +48,9 @@ Node* GroupKeys::hash_expression(const std::vector<Node*>& keys) const {
   Node* zero = pg::constant_for(pg::to_value(std::int64_t{0}));
   Node* all = nullptr;
   for (int i = 0; i < hashed_count_; ++i) {
-    Node* hash = pg::function_of(keys_[i].hash->fn_oid, INT8OID,
-                                 {keys[i], pg::constant_for(pg::to_value(seed_at(i)))},
-                                 keys_[i].collation);
+    Node* hash =
+        pg::function_of(keys_[i].hash->fn_oid, INT8OID,
+                        {keys[i], pg::constant_for(pg::to_value(seed_at(i)))}, keys_[i].collation);
     Node* or_zero = pg::call([&] {
       CoalesceExpr* either = makeNode(CoalesceExpr);
       either->coalescetype = INT8OID;

@@ -37,7 +37,8 @@ std::optional<Part> cut(const mart::MartPlan& plan, Query* level, int number) {
   const char* name = pg::lasting(fmt::format("groups_{}", number));
   aggregation->become_upper_half(pg::entry_for(pg::NamedRows{name, subtotals->columns()}),
                                  [&](Node* node) { return subtotals->column_for(node); });
-  Part part{number, name, linitial_node(RangeTblEntry, level->rtable), *subtotals, std::move(layer)};
+  Part part{number, name, linitial_node(RangeTblEntry, level->rtable), *subtotals,
+            std::move(layer)};
   for (int i = 0; i < std::ssize(subtotals->columns()); ++i)
     part.format.add(subtotals->columns()[i].type, i);
   return part;
@@ -77,17 +78,18 @@ Layers::Layers(const mart::MartPlan& plan, Query* top, std::vector<Part> parts)
   find_dates(plan.shape());
   for (Part& part : parts_) {
     top_.keep_clear_of(part.entry);
-    part.gives_rows_apart =
-        analysis::is_linear_in(top, part.entry) &&
-        std::ranges::all_of(parts_, [&](const Part& other) {
-          return &other == &part || analysis::are_in_separate_branches(top, part.entry, other.entry);
-        });
+    part.gives_rows_apart = analysis::is_linear_in(top, part.entry) &&
+                            std::ranges::all_of(parts_, [&](const Part& other) {
+                              return &other == &part || analysis::are_in_separate_branches(
+                                                            top, part.entry, other.entry);
+                            });
     part.layer.add_to(request_);
     layout_ += fmt::format("; date {}, {}", part.date.value_or(-1), part.subtotals.layout());
   }
   top_.add_to(request_);
   for (const auto& [table, columns] : request_)
-    layout_ += fmt::format("; table {}: {}", static_cast<int>(table), join(columns, " ", [](int number) { return std::to_string(number); }));
+    layout_ += fmt::format("; table {}: {}", static_cast<int>(table),
+                           join(columns, " ", [](int number) { return std::to_string(number); }));
 }
 
 void Layers::find_dates(const mart::Shape& shape) {

@@ -1,8 +1,8 @@
 // Brings the stored groups of one aggregation up to date.
 //
 // The aggregation is run over the added rows, and over the removed ones.  For each group that those
-// give, the new group is the stored one, plus the first, less the second.  Where that does not settle
-// a group, as when its minimum has gone, that group alone is computed again from the source.
+// give, the new group is the stored one, plus the first, less the second.  Where that does not
+// settle a group, as when its minimum has gone, that group alone is computed again from the source.
 #pragma once
 
 #include "delta/arithmetic.hpp"

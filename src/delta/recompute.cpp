@@ -184,8 +184,9 @@ std::string_view Recomputation::method() const {
 void Recomputation::store() const {
   if (new_layout_) {
     start_afresh(plan_.mart().id, new_layout_);
-    catalog::copy_requests::save(
-        plan_.mart().id, layers_ != nullptr ? layers_->request() : catalog::copy_requests::Request{});
+    catalog::copy_requests::save(plan_.mart().id, layers_ != nullptr
+                                                      ? layers_->request()
+                                                      : catalog::copy_requests::Request{});
   }
   for (const Posting& posting : postings_) posting.write();
 }

@@ -19,7 +19,8 @@ std::string cost_of(const mart::Leaf& leaf, bool takes_delta) {
   const std::string table = pg::name_of(leaf.scan.table).name;
   if (!leaf.is_proved() && takes_delta) {
     return fmt::format(
-        "A write to \"{}\" is applied from its rows; a touch recomputes the whole mart, because {}.",
+        "A write to \"{}\" is applied from its rows; a touch recomputes the whole mart, because "
+        "{}.",
         table, leaf.obstacle);
   }
   std::string what = leaf.spreads() ? "its dates and those that its windows reach" : "its dates";

@@ -110,8 +110,8 @@ bool is_loose(Node* key) {
 bool is_hashable(Node* key) {
   const TypeCacheEntry* type = pg::call(lookup_type_cache, pg::type_of(key),
                                         TYPECACHE_EQ_OPR | TYPECACHE_HASH_EXTENDED_PROC);
-  const bool lacks_collation = pg::call(type_is_collatable, pg::type_of(key)) &&
-                               !OidIsValid(pg::call(exprCollation, key));
+  const bool lacks_collation =
+      pg::call(type_is_collatable, pg::type_of(key)) && !OidIsValid(pg::call(exprCollation, key));
   return OidIsValid(type->eq_opr) && OidIsValid(type->hash_extended_proc) && !lacks_collation;
 }
 
@@ -246,7 +246,8 @@ Node* SubtotalPlan::from_sums(const Aggref& aggregate) {
   const int sum = position_of_sum(value, filter);
   if (function == exact->sum) return column_at(sum);
   if (spread) {
-    Node* square = pg::function_of(F_NUMERIC_MUL, NUMERICOID, {as_numeric(value), as_numeric(value)});
+    Node* square =
+        pg::function_of(F_NUMERIC_MUL, NUMERICOID, {as_numeric(value), as_numeric(value)});
     return spread_from(*spread, count_behind(sum), as_numeric(column_at(sum)),
                        column_at(position_of_sum(square, filter)));
   }

@@ -190,8 +190,8 @@ std::pair<std::int64_t, std::int64_t> repoint_once(const BoundLink& bound,
       facts, pg::quoted(bound.surrogate()->name));
   std::int64_t updated = 0;
   errors.guard([&] {
-    updated =
-        pg::execute({update.c_str(), pg::HeldSnapshot::latest().get(), false, {&moves}}).processed();
+    updated = pg::execute({update.c_str(), pg::HeldSnapshot::latest().get(), false, {&moves}})
+                  .processed();
   });
   return {moves.size(), updated};
 }

@@ -121,8 +121,9 @@ void replace_states(TableId mart, const DateSet& dates, const DateStates& states
         VALUES ($1, $2, $3, $4, $5))",
                         mart, date, hold, state.is_unpublished, state.is_complete);
   }
-  pg::TableWriter table{catalog::store::relation("deferred_cause"),
-                     {"mart_id", "business_date", "kind", "source_id", "written_by", "row_count"}};
+  pg::TableWriter table{
+      catalog::store::relation("deferred_cause"),
+      {"mart_id", "business_date", "kind", "source_id", "written_by", "row_count"}};
   for (const auto& [date, causes] : deferred) {
     for (const audit::Cause& cause : causes) {
       table.add(mart, date, name_of(cause.kind), cause.source, cause.written_by, cause.rows);

@@ -26,7 +26,8 @@ DateSet store(const Outcome& outcome) {
     if (date && verdict.state != DateState{}) after[*date] = verdict.state;
   }
   if (outcome.before.empty() && after.empty()) return {};
-  DateSet news = replace_held_rows(mart, outcome.dates.without(outcome.by_group), outcome.touched_grains, outcome.held_rows);
+  DateSet news = replace_held_rows(mart, outcome.dates.without(outcome.by_group),
+                                   outcome.touched_grains, outcome.held_rows);
   replace_states(mart, outcome.dates, after, outcome.deferred);
   return news;
 }

@@ -273,9 +273,11 @@ bool PublishDecision::has_difference(BusinessDate date, const Verdict& verdict) 
 }
 
 Outcome PublishDecision::conclude() {
-  Outcome outcome{
-      plan_.mart(), work_,   dates_, overrides_.is_first_fill ? DateSet{} : rules_.retired(),
-by_group_, touched_grains_, verdicts_, before_, held_,  totals_};
+  Outcome outcome{plan_.mart(), work_,
+                  dates_,       overrides_.is_first_fill ? DateSet{} : rules_.retired(),
+                  by_group_,    touched_grains_,
+                  verdicts_,    before_,
+                  held_,        totals_};
   for (auto& [date, verdict] : verdicts_) {
     // With no difference, there is nothing to hold or to leave unpublished.
     if (!has_difference(date, verdict)) verdict.state = {{}, false, verdict.state.is_complete};

@@ -28,7 +28,7 @@ class PublishDecision {
   PublishDecision(const mart::MartPlan& plan, const Rules& rules, const mart::PendingWork& work,
                   Overrides overrides, DateSet dates, const pg::HeldSnapshot& snapshot);
 
-  // Of the dates that have changed rows, gives those that can be decided from these rows alone.  The
+  // Of the dates that have changed rows, gives those that can be decided from these rows alone. The
   // caller then shows it all the rows of the other dates.
   const DateSet& take_by_group(const mart::RowChanges& changes, const DateSet& dates,
                                const pg::HeldSnapshot& snapshot);

@@ -51,10 +51,12 @@ void replace_checked_totals(TableId mart, const DateSet& dates,
       DELETE FROM checked_total USING unnest($2, $3) AS wanted(first_day, last_day)
       WHERE mart_id = $1 AND business_date BETWEEN first_day AND last_day)",
                       mart, dates.firsts(), dates.lasts());
-  pg::TableWriter table{catalog::store::relation("checked_total"),
-                     {"mart_id", "business_date", "scope", "expected", "actual", "matches", "rows_outside"}};
+  pg::TableWriter table{
+      catalog::store::relation("checked_total"),
+      {"mart_id", "business_date", "scope", "expected", "actual", "matches", "rows_outside"}};
   for (const CheckedTotal& total : totals) {
-    table.add(mart, total.date, total.scope, total.expected, total.actual, total.matches, total.rows_outside);
+    table.add(mart, total.date, total.scope, total.expected, total.actual, total.matches,
+              total.rows_outside);
   }
 }
 

@@ -43,7 +43,8 @@ std::vector<Day> expected_dates(TableId mart, const pg::HeldSnapshot& snapshot);
 void replace_checked_totals(TableId mart, const DateSet& dates,
                             const std::vector<CheckedTotal>& totals);
 // Leaves out those whose expectation has been removed since.
-std::vector<CheckedTotal> load_checked_totals(TableId mart, const DateSet& dates, const pg::HeldSnapshot& snapshot);
+std::vector<CheckedTotal> load_checked_totals(TableId mart, const DateSet& dates,
+                                              const pg::HeldSnapshot& snapshot);
 // The dates up to that day with a total that does not match.
 std::vector<Day> mismatched_dates(TableId mart, Day through);
 

@@ -73,7 +73,8 @@ DateSet Totals::dates() const {
 bool Totals::resume_from(Total& total, const CheckedTotal& checked) {
   const auto found = members_of(checked.actual);
   for (Figure& figure : total.figures) {
-    const auto same = std::ranges::find(found, figure.name, [](const auto& it) { return it.first; });
+    const auto same =
+        std::ranges::find(found, figure.name, [](const auto& it) { return it.first; });
     // NaN and the infinities are strings, and nothing can be taken back out of them.
     if (same == found.end() || same->second.type != jbvNumeric) return false;
     figure.actual = pg::add(zero(), same->second.val.numeric);
@@ -161,7 +162,8 @@ std::vector<CheckedTotal> Totals::results() const {
         for (const Figure& figure : total.figures) {
           if (figure.position) actual.add(figure.name, pg::json_number(figure.actual));
         }
-        results.push_back({date, scope, total.expected, actual.finish(), matches(total), totals.rows_outside});
+        results.push_back(
+            {date, scope, total.expected, actual.finish(), matches(total), totals.rows_outside});
       }
     }
     for (const Total& total : totals.unusable) {

@@ -4,8 +4,8 @@
 // column: "1:2/4,5/-1" means the second column, of four bytes, and the fifth, whose length varies.
 // A business date of type date has "=" for "/", and is stored as NULL where it is the mark's day.
 //
-// Its `changes` holds rows of those columns, each tagged with what happened to it.  Their order does
-// not matter, so the changes of two marks can be joined end to end.
+// Its `changes` holds rows of those columns, each tagged with what happened to it.  Their order
+// does not matter, so the changes of two marks can be joined end to end.
 //
 // A mark that has `columns` has all of its changes to those columns.  An update of other columns
 // leaves a mark with none.

@@ -12,8 +12,8 @@ namespace late_arrival::journal {
 namespace {
 
 // How many marks writers may leave unacknowledged before they are condensed.  Every run of every
-// consumer has to read past them.  Condensing loses the link to a list of members, so it waits longer
-// for the marks that have one.
+// consumer has to read past them.  Condensing loses the link to a list of members, so it waits
+// longer for the marks that have one.
 constexpr std::int64_t kMaxOwedMarks = 400;
 constexpr std::int64_t kMaxOwedMarksWithMembers = 2000;
 constexpr std::size_t kMaxBytesInMemory = std::size_t{4} * 1024 * 1024;
@@ -109,9 +109,11 @@ class Folding {
   // Adds the deleted marks to the statistics, and gives their member lists.
   std::vector<MarkId> finish() {
     if (!has_removed_) return {};
-    const pg::NamedRows counted{
-        "counted",
-        {{"business_date", DATEOID}, {"arrival_date", DATEOID}, {"class", TEXTOID}, {"n", INT8OID}}};
+    const pg::NamedRows counted{"counted",
+                                {{"business_date", DATEOID},
+                                 {"arrival_date", DATEOID},
+                                 {"class", TEXTOID},
+                                 {"n", INT8OID}}};
     for (const auto& [cell, rows] : arrivals_) {
       const auto& [date, arrival, kind] = cell;
       counted.add(date, arrival, name_of(kind), rows);

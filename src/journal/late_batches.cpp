@@ -42,7 +42,8 @@ void cap_late_rows(TableId source) {
       WHERE source_id = $1 AND batch_id > coalesce((SELECT batch_id FROM capped WHERE source_id = $1), 0)
       HAVING sum(row_count) > $2 / 2 OR sum(pg_column_size(changes)) > $3 / 2
       ON CONFLICT (source_id) DO UPDATE SET batch_id = excluded.batch_id)",
-                                             source, catalog::settings::max_late_rows, catalog::settings::max_copy_bytes());
+                                             source, catalog::settings::max_late_rows,
+                                             catalog::settings::max_copy_bytes());
   if (due.processed() == 0) return;
   catalog::store::run(R"(
       DELETE FROM late_batch WHERE ctid = ANY (ARRAY(
@@ -53,7 +54,8 @@ void cap_late_rows(TableId source) {
               FROM late_batch WHERE source_id = $1
               WINDOW newer AS (ORDER BY batch_id DESC ROWS UNBOUNDED PRECEDING)) b
         WHERE newer_rows > $2 OR newer_bytes > $3)))",
-                      source, catalog::settings::max_late_rows, catalog::settings::max_copy_bytes());
+                      source, catalog::settings::max_late_rows,
+                      catalog::settings::max_copy_bytes());
 }
 
 }  // namespace late_arrival::journal

@@ -46,11 +46,15 @@ struct Mark {
 
   // Orders marks so that those are equal which can be made one.
   [[nodiscard]] auto likeness() const {
-    return std::tuple{days.has_value(), days.value_or(kAllDays).first,
-                      days.value_or(kAllDays).last,   source,
-                      kind,             via,
+    return std::tuple{days.has_value(),
+                      days.value_or(kAllDays).first,
+                      days.value_or(kAllDays).last,
+                      source,
+                      kind,
+                      via,
                       member_lists.empty(),
-                      written_by,       copied_columns};
+                      written_by,
+                      copied_columns};
   }
 
   void absorb(const Mark& like) {

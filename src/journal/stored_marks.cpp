@@ -145,7 +145,8 @@ pg::TableWriter& Writer::table(bool is_change_log) {
   return *writer;
 }
 
-void Writer::write(MarkId id, const Mark& mark, const Condensed* condensed, std::string_view changes) {
+void Writer::write(MarkId id, const Mark& mark, const Condensed* condensed,
+                   std::string_view changes) {
   using pg::to_value;
   const BusinessDate first = mark.days ? BusinessDate{mark.days->first} : std::nullopt;
   const BusinessDate last = mark.days ? BusinessDate{mark.days->last} : std::nullopt;

@@ -61,11 +61,13 @@ void visit(TableId id, boost::container::flat_set<TableId>& seen, std::vector<Ta
 
 std::optional<Input> input_for(Oid table) {
   if (const std::optional<catalog::Source> source = catalog::sources::covering(table)) {
-    return Input{source->id, source->table, source, source->config.business_date, source->config.time_zone};
+    return Input{source->id, source->table, source, source->config.business_date,
+                 source->config.time_zone};
   }
   if (const std::optional<catalog::Mart> mart =
           catalog::marts::of_table(pg::with_ancestors(table).back())) {
-    return Input{mart->id, mart->table, std::nullopt, mart->config.date_column, mart->config.time_zone};
+    return Input{mart->id, mart->table, std::nullopt, mart->config.date_column,
+                 mart->config.time_zone};
   }
   return std::nullopt;
 }

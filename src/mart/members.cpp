@@ -85,8 +85,8 @@ void join_dimensions(std::vector<Leaf>& leaves, Query* expanded) {
 }
 
 std::optional<MemberDates> dates_of_members(const MartPlan& plan, TableId dimension,
-                                        const std::vector<MarkId>& batches,
-                                        const pg::HeldSnapshot& snapshot) {
+                                            const std::vector<MarkId>& batches,
+                                            const pg::HeldSnapshot& snapshot) {
   const std::vector<catalog::members::Change> changes =
       catalog::members::changes_in(batches, snapshot);
   if (batches.empty() || changes.size() != batches.size()) return std::nullopt;

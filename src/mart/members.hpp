@@ -22,7 +22,7 @@ struct MemberDates {
 
 // `batches` are those of the dimension's marks.  Nothing if the members are not all on record.
 std::optional<MemberDates> dates_of_members(const MartPlan& plan, TableId dimension,
-                                        const std::vector<MarkId>& batches,
-                                        const pg::HeldSnapshot& snapshot);
+                                            const std::vector<MarkId>& batches,
+                                            const pg::HeldSnapshot& snapshot);
 
 }  // namespace late_arrival::mart

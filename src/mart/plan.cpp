@@ -277,11 +277,13 @@ std::vector<BusinessDate> MartPlan::dates_in_table(std::vector<BusinessDate> dat
   const auto [lower, upper] =
       analysis::bounds_of({{nullptr, 1, mart_.table}, column.number, shape_.zone()}, days);
   stream_by_index(
-      fmt::format("SELECT day FROM unnest($1::date[], $2::{0}, $3::{0}) AS d(day, low, high) WHERE EXISTS "
-                  "(SELECT FROM {1} m WHERE m.{2} >= d.low AND m.{2} < d.high OFFSET 0)",
-                  pg::type_name(lower.type), pg::name_of(mart_.table).sql(), pg::quoted(column.name)),
-      {}, {pg::to_value(days), lower, upper}, snapshot,
-      [&](TupleTableSlot& row) { present.emplace_back(pg::from_value<Day>(pg::value_of(row, 0))); });
+      fmt::format(
+          "SELECT day FROM unnest($1::date[], $2::{0}, $3::{0}) AS d(day, low, high) WHERE EXISTS "
+          "(SELECT FROM {1} m WHERE m.{2} >= d.low AND m.{2} < d.high OFFSET 0)",
+          pg::type_name(lower.type), pg::name_of(mart_.table).sql(), pg::quoted(column.name)),
+      {}, {pg::to_value(days), lower, upper}, snapshot, [&](TupleTableSlot& row) {
+        present.emplace_back(pg::from_value<Day>(pg::value_of(row, 0)));
+      });
   return present;
 }
 

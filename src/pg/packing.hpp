@@ -1,8 +1,9 @@
 // Values packed into text, so that many rows can be stored for the cost of one.
 //
 // Each value ends in a tab.  NULL is \N, a value that was left out is \U, and within a value \t is
-// a tab and \\ a backslash.  Dates are days from 2000-01-01 and timestamps microseconds, numbers are exact decimals, and a value
-// that is not plain is JSON.  So the text reads the same on any server and with any settings.
+// a tab and \\ a backslash.  Dates are days from 2000-01-01 and timestamps microseconds, numbers
+// are exact decimals, and a value that is not plain is JSON.  So the text reads the same on any
+// server and with any settings.
 #pragma once
 
 #include <string>

@@ -36,8 +36,8 @@ void RowFormat::add(Oid type, int position) {
   call(get_typlenbyval, type, &field.length, &field.is_by_value);
   fields_.push_back(field);
   // pack() writes a whole Datum for a smaller number, and a field may begin a byte of the header.
-  usual_size_ += 1 + std::max<std::size_t>(field.length < 0 ? VARATT_SHORT_MAX : field.length,
-                                           sizeof(Datum));
+  usual_size_ +=
+      1 + std::max<std::size_t>(field.length < 0 ? VARATT_SHORT_MAX : field.length, sizeof(Datum));
 }
 
 void RowFormat::add_unwanted(int length) {

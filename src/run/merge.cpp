@@ -97,10 +97,13 @@ void Merge::execute(pg::Instant refreshed_at) {
   const pg::AsRole role = plan_.as_owner();
   const ScopedValue allowed{pass, Pass{plan_.mart().table, trigger_depth()}};
   // The plan of a small change is kept, until the table's size doubles or halves.
-  const std::optional<int> size = rows_.size() <= kMaxRowsOfKeptPlan ? size_class_of(plan_.mart().table) : std::nullopt;
+  const std::optional<int> size =
+      rows_.size() <= kMaxRowsOfKeptPlan ? size_class_of(plan_.mart().table) : std::nullopt;
   const std::string text = size ? fmt::format("{} /* {} */", statement(), *size) : statement();
   const std::int64_t written =
-      pg::execute({size ? pg::lasting(text) : text.c_str(), nullptr, size.has_value(), {&rows_}, true}, std::array{pg::to_value(refreshed_at)})
+      pg::execute(
+          {size ? pg::lasting(text) : text.c_str(), nullptr, size.has_value(), {&rows_}, true},
+          std::array{pg::to_value(refreshed_at)})
           .processed();
   if (written != rows_.size()) {
     throw pg::Error{ERRCODE_TRIGGERED_ACTION_EXCEPTION,

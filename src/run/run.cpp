@@ -124,9 +124,10 @@ void add_changed_rows(const mart::RowChanges& changes, const DateSet& dates,
 }
 
 // Compares the table with the query where that may have changed, and writes the difference.
-void publish(const mart::MartPlan& plan, const finality::Rules& rules, const mart::PendingWork& work,
-             const finality::Overrides& overrides, delta::Recomputation& recomputation,
-             const pg::HeldSnapshot& snapshot, mart::Progress& progress, RunSummary& summary) {
+void publish(const mart::MartPlan& plan, const finality::Rules& rules,
+             const mart::PendingWork& work, const finality::Overrides& overrides,
+             delta::Recomputation& recomputation, const pg::HeldSnapshot& snapshot,
+             mart::Progress& progress, RunSummary& summary) {
   const mart::RowChanges& changes = recomputation.changes();
   DateSet dates = changes.dates();
   dates.add(recomputation.whole_dates());
@@ -163,7 +164,8 @@ void publish(const mart::MartPlan& plan, const finality::Rules& rules, const mar
   summary.id = audit::append(run, restatements, changed);
   const finality::Outcome outcome = decision.conclude();
   finality::raise_alerts(outcome, finality::store(outcome));
-  summary.held = outcome.count_held_dates() + count_held(plan, recomputation.dates().without(dates), snapshot);
+  summary.held =
+      outcome.count_held_dates() + count_held(plan, recomputation.dates().without(dates), snapshot);
   passing_on.write(work, changed);
 }
 
@@ -212,7 +214,9 @@ RunSummary reconcile(const catalog::Mart& mart, const RunRequest& request) {
   const finality::Rules rules{plan};
   const DateSet all = DateSet::everything();
   delta::Recomputation recomputation{
-      plan, work, {overrides.is_first_fill ? all : rules.unretired(all), overrides.released, true},
+      plan,
+      work,
+      {overrides.is_first_fill ? all : rules.unretired(all), overrides.released, true},
       snapshot};
   if (has_dates) publish(plan, rules, work, overrides, recomputation, snapshot, progress, summary);
   recomputation.store();

@@ -132,7 +132,8 @@ void advise(const catalog::Mart& mart) {
         "row, where a dump cannot name the operator.",
         "Write those comparisons with a plain \"=\", as in JOIN ... ON.");
   }
-  if (const std::vector<std::string> reasons = delta::strategy_of(plan).whole_mart_reasons; !reasons.empty()) {
+  if (const std::vector<std::string> reasons = delta::strategy_of(plan).whole_mart_reasons;
+      !reasons.empty()) {
     pg::report(NOTICE, fmt::format("mart \"{}\" will be recomputed in full", mart.name),
                join(reasons, " "));
   }
