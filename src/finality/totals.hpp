@@ -21,7 +21,7 @@ class Totals {
 
   // Starts those dates from what the last run found, so that only changed rows need be counted.
   // Gives the dates for which that is not known.
-  DateSet resume(const DateSet& dates, const pg::HeldSnapshot& snapshot);
+  DateSet resume(const DateSet& wanted, const pg::HeldSnapshot& snapshot);
   // Starts them from nothing again.
   void restart(const DateSet& dates);
 
