@@ -1,10 +1,14 @@
 """Checks of a mart that trust nothing in the extension: plain SQL, and a replay of the audit.
 
-Rows are compared as text. Not every type has an equality, and 1.5 must not pass for 1.50.
+Rows are compared as text. Not every type has an equality, and a run must write 1.50 where the query
+gives 1.50. It may only leave alone a row that has 1.5 there, since that is the same figure.
+
 A check of several statements needs a snapshot that lasts, or that nobody else writes.
 """
 
+import re
 from collections import Counter
+from collections.abc import Iterable
 from datetime import date, timedelta
 
 from psycopg.types.json import Jsonb
@@ -33,34 +37,46 @@ def rows_of(connection: Connection, query: str) -> Counter[str]:
     return Counter(row for (row,) in connection.execute(f"SELECT ROW(q.*)::text FROM ({query}) q"))
 
 
-def check_published(connection: Connection, mart: str, query: str) -> None:
-    """Just after a run, the table differs from the query by exactly what is held."""
+def check_published(
+    connection: Connection, mart: str, query: str, earlier: Counter[str] | None = None
+) -> None:
+    """Just after a run, the table differs from the query by exactly what is held.
+
+    Given the table's rows before the run, those that it wrote must have the query's decimals too.
+    """
     held = connection.execute(f"""
         SELECT CASE WHEN published IS NOT NULL
                     THEN jsonb_populate_record(NULL::{mart}, grain || published)::text END,
                CASE WHEN actual IS NOT NULL
                     THEN jsonb_populate_record(NULL::{mart}, grain || actual)::text END
         FROM late_arrival.held WHERE mart = '{mart}'::regclass""").fetchall()
-    assert all(old != new for old, new in held), f"{mart} holds what is no difference: {held}"
-    held_back = Counter(old for old, _ in held if old is not None)
-    waiting = Counter(new for _, new in held if new is not None)
+    held_back = _by_value(old for old, _ in held if old is not None)
+    waiting = _by_value(new for _, new in held if new is not None)
 
     published, actual = rows_of(connection, f"TABLE {mart}"), rows_of(connection, query)
-    stale, missing = published - actual, actual - published
+    shown, due = _by_value(published.elements()), _by_value(actual.elements())
+    stale, missing = shown - due, due - shown
     assert (stale, missing) == (held_back, waiting), (
         f"{mart} differs from its query: stale {_some(stale - held_back)}, missing"
         f" {_some(missing - waiting)}, wrongly held {_some(held_back - stale | waiting - missing)}"
     )
+    if earlier is not None:
+        wrong = published - earlier - actual
+        assert not wrong, f"{mart} was given rows that its query does not have: {_some(wrong)}"
 
 
 def check_live(connection: Connection, mart: str, query: str) -> shortcuts.Report:
     with shortcuts.listening(connection) as report:
         live = rows_of(connection, f"SELECT * FROM late_arrival.live(NULL::{mart})")
     actual = rows_of(connection, query)
-    assert live == actual, (
-        f"live() differs from the query of {mart}:"
-        f" stale {_some(live - actual)}, missing {_some(actual - live)}"
-    )
+    if live != actual:
+        complaint = (
+            f"live() differs from the query of {mart}:"
+            f" stale {_some(live - actual)}, missing {_some(actual - live)}"
+        )
+        assert _by_value(live.elements()) == _by_value(actual.elements()), complaint
+        # Only a row that comes from the table may have other decimals.
+        assert live - actual <= rows_of(connection, f"TABLE {mart}"), complaint
     return report
 
 
@@ -73,7 +89,8 @@ def check_audit(connection: Connection, mart: str, first_fill: Counter[str]) -> 
             FROM late_arrival.audit WHERE mart = '{mart}'::regclass
             ORDER BY recorded_at, audit_id"""
     ):
-        assert change != "update" or before != after, f"audit row {audit_id} changes nothing"
+        if change == "update":
+            assert _by_value([before]) != _by_value([after]), f"audit row {audit_id} is no change"
         if change != "insert":
             assert rows.pop(before, 0), f"audit row {audit_id} changes {before}, not in {mart}"
         if change != "delete":
@@ -215,6 +232,11 @@ def check_copies(connection: Connection, mart: str) -> None:
           SELECT to_jsonb(m) FROM late_arrival.as_of_run(NULL::{mart}, run_id) m ORDER BY 1)
     """).fetchall()
     assert not wrong, f"as_of_run differs from the copies of {mart} after runs {wrong}"
+
+
+def _by_value(rows: Iterable[str]) -> Counter[str]:
+    """Without the zeroes that end a number's decimals."""
+    return Counter(re.sub(r"(?:(\.\d*[1-9])|\.)0+(?=[,)])", r"\1", row) for row in rows)
 
 
 def _some(rows: Counter[str]) -> list[str]:

@@ -19,6 +19,7 @@ DAYS = {
     "months": "date_trunc('month', d::timestamp)::date",
     "no date": None,
 }
+WEIGHED = "(SELECT max(weight) FROM weights w WHERE w.k = t.k)"
 # The name of the column, what is grouped by, and what is selected.
 KEYS = {
     "integer key": ("k", "k", "k"),
@@ -28,6 +29,7 @@ KEYS = {
     "boolean key": ("b", "b", "b"),
     "mostly NULL key": ("rare", "nullif(v % 3 = 0, false)", "nullif(v % 3 = 0, false)"),
     "out-of-line key": ("doc", "doc", "md5(doc)"),
+    "subquery as key": ("weighed", WEIGHED, WEIGHED),
     "numeric key": ("n", "n", "trim_scale(n)"),
 }
 MEASURES = {
@@ -69,7 +71,13 @@ FEATURES = {
     *TOPS,
     *("no GROUP BY", "HAVING", "DISTINCT", "row level", "over a mart", "over two marts"),
 }
-FILTERS = ["v > 300", "b", "e <> 'sad'", "length(doc) > 2 OR k = 1"]
+FILTERS = [
+    "v > 300",
+    "b",
+    "k IN (SELECT k FROM weights WHERE weight > 2)",
+    "e <> 'sad'",
+    "length(doc) > 2 OR k = 1",
+]
 OTHER_COLUMNS = "k, e, tags, label, b, n, f, doc, sku"
 
 

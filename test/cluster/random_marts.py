@@ -1,5 +1,6 @@
 """A generated mart, and its checks against plain SQL."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -55,15 +56,19 @@ class Mart:
         tally.add("strategies", strategy)
         with self._checking(connection):
             self._first_fill = oracle.rows_of(connection, f"TABLE {self.name}")
-            oracle.check_published(connection, self.name, self.query)
+            oracle.check_published(connection, self.name, self.query, earlier=Counter())
 
     def run(self, connection: Connection, *, both_ways: bool = False) -> None:
         reconcile = oracle.reconcile_both_ways if both_ways else oracle.reconcile
         with connection.transaction():
-            with self._explaining():
+            # A run must not depend on its caller's zone.
+            zone = connection.info.parameter_status("TimeZone")
+            with self._checking(connection):
+                earlier = oracle.rows_of(connection, f"TABLE {self.name}")
+                connection.execute(f"SET TimeZone = '{zone}'")
                 methods, report = reconcile(connection, self.name)
             with self._checking(connection):
-                oracle.check_published(connection, self.name, self.query)
+                oracle.check_published(connection, self.name, self.query, earlier)
                 self._check_finality(connection)
                 if self.has_totals:
                     oracle.check_totals(connection, self.name, self.query, "d")
@@ -132,11 +137,6 @@ class Mart:
     def _checking(self, connection: Connection) -> Iterator[None]:
         """In the zone in which the query means what it means to the extension."""
         connection.execute(f"SET TimeZone = '{self.zone}'")
-        with self._explaining():
-            yield
-
-    @contextmanager
-    def _explaining(self) -> Iterator[None]:
         try:
             yield
         except Exception as error:

@@ -102,8 +102,9 @@ class Warehouse:
     def run_and_check(self, connection: Connection, mart: Mart, *, both_ways: bool = False) -> None:
         """Needs a snapshot that lasts, or that nobody else writes."""
         reconcile = oracle.reconcile_both_ways if both_ways else oracle.reconcile
+        earlier = oracle.rows_of(connection, f"TABLE {mart.name}")
         methods, report = reconcile(connection, mart.name)
-        self._check_figures(connection, mart)
+        self._check_figures(connection, mart, earlier)
         self.tally.add_each("methods", methods)
         self.tally.add_each("shortcuts of runs", report.taken)
 
@@ -150,7 +151,9 @@ class Warehouse:
             SELECT mart, business_date FROM late_arrival.held
             EXCEPT SELECT relation, business_date FROM late_arrival.alerts""")
 
-    def _check_figures(self, connection: Connection, mart: Mart) -> None:
-        oracle.check_published(connection, mart.name, mart.from_sources or mart.query)
+    def _check_figures(
+        self, connection: Connection, mart: Mart, earlier: Counter[str] | None = None
+    ) -> None:
+        oracle.check_published(connection, mart.name, mart.from_sources or mart.query, earlier)
         if mart.is_signed:
             oracle.check_totals(connection, mart.name, mart.query, "sold_on")
