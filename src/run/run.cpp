@@ -8,7 +8,6 @@
 #include "catalog/consumers.hpp"
 #include "catalog/installation.hpp"
 #include "delta/recompute.hpp"
-#include "finality/alerts.hpp"
 #include "finality/publish_decision.hpp"
 #include "journal/tidy.hpp"
 #include "mart/health.hpp"
@@ -16,8 +15,7 @@
 #include "mart/repair.hpp"
 #include "pg/memory.hpp"
 #include "pg/query.hpp"
-#include "run/merge.hpp"
-#include "run/passing_on.hpp"
+#include "run/publish.hpp"
 #include "update/resume.hpp"
 
 extern "C" {
@@ -68,27 +66,6 @@ void require_tables_as_old_as(const mart::MartPlan& plan, const pg::HeldSnapshot
   }
 }
 
-// Dates that were marked one by one count even if they have no rows.
-std::int32_t count_dates(const DateSet& pending, const mart::Comparison& comparison) {
-  DateSet dates;
-  for (const DayRange range : pending.ranges()) {
-    if (range.can_be_listed()) dates.add(range);
-  }
-  if (pending.has_undated() && pending.can_be_listed()) dates.add(std::nullopt);
-  auto count = static_cast<std::int32_t>(dates.listed_dates().size());
-  for (const auto& [date, rows] : comparison.rows_by_date()) count += dates.contains(date) ? 0 : 1;
-  return count;
-}
-
-// For pending dates on which the changes came to nothing.
-std::int32_t count_held(const mart::MartPlan& plan, const DateSet& dates,
-                        const pg::HeldSnapshot& snapshot) {
-  if (dates.ranges().empty()) return 0;
-  return static_cast<std::int32_t>(
-      std::ranges::count_if(finality::load_states(plan.mart().id, dates, snapshot),
-                            [](const auto& entry) { return entry.second.hold.has_value(); }));
-}
-
 audit::Run describe(const catalog::Mart& mart, const RunRequest& request) {
   audit::Run run{mart.id, {}, request.run_by.value_or(pg::acting_role_name()), request.reason};
   run.action = request.action;
@@ -103,70 +80,6 @@ finality::Overrides overrides_of(const mart::MartPlan& plan, const RunRequest& r
   days.first = finality::Rules{plan}.first_date_from(days.first);
   overrides.released = finality::held_dates(plan.mart().id, days);
   return overrides;
-}
-
-std::int64_t& count_of(const mart::Change& change, audit::Run& run) {
-  if (change.published == nullptr) return run.inserted;
-  return change.actual == nullptr ? run.deleted : run.updated;
-}
-
-// Gives the comparison the rows of the dates that are taken by group.
-void add_changed_rows(const mart::RowChanges& changes, const DateSet& dates,
-                      const mart::MartPlan& plan, mart::Comparison& comparison) {
-  if (dates.empty()) return;
-  const pg::AsRole role = plan.as_owner();
-  changes.published().for_each([&](TupleTableSlot& row) {
-    if (dates.contains(plan.shape().date_of(row))) comparison.add_published(row);
-  });
-  changes.after().for_each([&](TupleTableSlot& row) {
-    if (dates.contains(plan.shape().date_of(row))) comparison.add_actual(row);
-  });
-}
-
-// Compares the table with the query where that may have changed, and writes the difference.
-void publish(const mart::MartPlan& plan, const finality::Rules& rules,
-             const mart::PendingWork& work, const finality::Overrides& overrides,
-             delta::Recomputation& recomputation, const pg::HeldSnapshot& snapshot,
-             mart::Progress& progress, RunSummary& summary) {
-  const mart::RowChanges& changes = recomputation.changes();
-  DateSet dates = changes.dates();
-  dates.add(recomputation.whole_dates());
-  finality::PublishDecision decision{plan, rules, work, overrides, dates, snapshot};
-  const DateSet& by_group =
-      decision.take_by_group(changes, dates.without(recomputation.whole_dates()), snapshot);
-
-  const DateSet whole = dates.without(by_group);
-  mart::Comparison comparison{plan, whole, snapshot, progress};
-  add_changed_rows(changes, by_group, plan, comparison);
-  recomputation.rows_on(whole, [&](TupleTableSlot& row) {
-    comparison.add_actual(row);
-    decision.observe(row);
-  });
-  decision.decide(comparison.rows_by_date());
-  audit::Run& run = summary.run;
-  run.method = recomputation.method();
-  run.dates = count_dates(recomputation.dates(), comparison);
-
-  Merge merge{plan};
-  PassingOn passing_on{plan};
-  const audit::Restatements restatements;
-  comparison.for_each_change([&](const mart::Change& change) {
-    if (!decision.admit(change)) return;
-    merge.add(change);
-    passing_on.add(change);
-    ++count_of(change, run);
-    if (!overrides.is_first_fill) restatements.add(finality::restatement_of(plan.shape(), change));
-  });
-
-  progress.begin(mart::Progress::Phase::writing);
-  merge.execute(run.started_at);
-  const std::vector<audit::ChangedDate> changed = decision.changed_dates();
-  summary.id = audit::append(run, restatements, changed);
-  const finality::Outcome outcome = decision.conclude();
-  finality::raise_alerts(outcome, finality::store(outcome));
-  summary.held =
-      outcome.count_held_dates() + count_held(plan, recomputation.dates().without(dates), snapshot);
-  passing_on.write(work, changed);
 }
 
 // Version 0.1.0 indexed only some grains.  The mart is right without the index, so it is no error

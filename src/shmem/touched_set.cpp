@@ -1,5 +1,6 @@
 #include "shmem/touched_set.hpp"
 
+#include <atomic>
 #include <boost/container/flat_map.hpp>
 #include <limits>
 #include <new>
@@ -71,19 +72,37 @@ auto entries_of(Oid database, std::optional<TableId> source) {
                    set->upper_bound(Key{database, source.value_or(kLastId), kOpenEnd})};
 }
 
+// Commits add to the counts under a shared lock.
 std::vector<Entry> copy_entries() {
-  const SetLock lock{LW_SHARED};
+  const SetLock lock{LW_EXCLUSIVE};
   const auto [first, last] = entries_of(MyDatabaseId, std::nullopt);
   return {first, last};
 }
 
+Key key_of(const decltype(notes)::key_type& note) {
+  return {MyDatabaseId, std::get<TableId>(note), std::get<Day>(note)};
+}
+
+// Most commits only add to dates that are in the set already, and need not keep each other waiting.
+void count_known_dates() {
+  const SetLock lock{LW_SHARED};
+  while (!notes.empty()) {
+    const auto last = std::prev(notes.end());
+    const auto known = set->find(key_of(last->first));
+    if (known == set->end()) return;
+    std::atomic_ref{known->second.rows}.fetch_add(last->second, std::memory_order_relaxed);
+    notes.erase(last);
+  }
+}
+
 // Runs after the commit, so it must not fail.
 void publish() {
+  if (!notes.empty()) count_known_dates();
   if (!notes.empty()) {
     const TimestampTz now = GetCurrentTransactionStopTimestamp();
     const SetLock lock{LW_EXCLUSIVE};
     for (const auto& [what, rows] : notes) {
-      const Key key{MyDatabaseId, std::get<TableId>(what), std::get<Day>(what)};
+      const Key key = key_of(what);
       const auto place = set->lower_bound(key);
       if (place != set->end() && place->first == key) {
         place->second.rows += rows;
