@@ -205,10 +205,12 @@ class Trickler(Actor):
 
     def step(self, connection: Connection) -> None:
         pacer, *laggards = CLICKS
-        self.trickle(connection, self.random.randrange(50, 300))
+        # Only marks of the same dates are condensed into one.
+        day = self.any_day()
+        self.trickle(connection, day, self.random.randrange(50, 300))
         with self.warehouse.connect() as earlier:
             earlier.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
-            self.trickle(connection, 700)
+            self.trickle(connection, day, 700)
             # A run with many marks to read tidies afterwards. The worker does so at any time.
             connection.execute("SELECT late_arrival.reconcile(%s)", [pacer.name])
             [(marks,)] = connection.execute(
@@ -222,7 +224,7 @@ class Trickler(Actor):
             self.warehouse.check_live(connection, mart)
         connection.execute("COMMIT")
 
-    def trickle(self, connection: Connection, transactions: int) -> None:
+    def trickle(self, connection: Connection, day: date, transactions: int) -> None:
         connection.execute(f"""DO $$ BEGIN
             FOR i IN 1..{transactions} LOOP
               IF i % 4 = 0 THEN
@@ -231,7 +233,7 @@ class Trickler(Actor):
                 DELETE FROM clicks WHERE id = currval('clicks_id_seq') - 1;
               ELSE
                 INSERT INTO clicks (clicked_on, arrived_on, page, amount)
-                VALUES (date '{self.any_day()}' + i % 3, '{self.any_day()}', i % 7, i);
+                VALUES (date '{day}' + i % 3, date '{day}' + 3, i % 7, i);
               END IF;
               COMMIT;
             END LOOP; END $$""")
