@@ -30,7 +30,9 @@ def check_stored_tables() -> Iterator[str]:
     """One file writes each stored table, and names the columns that it inserts."""
     script = "".join(path.read_text() for path in ROOT.glob("sql/install/*.sql"))
     tables = "|".join(re.findall(r"CREATE TABLE late_arrival_internal\.(\w+)", script))
-    writes = rf'(?:INSERT INTO |MERGE INTO |UPDATE |DELETE FROM |TableWriter.*relation\(")({tables})\b'
+    writes = (
+        rf'(?:INSERT INTO |MERGE INTO |UPDATE |DELETE FROM |TableWriter.*relation\(")({tables})\b'
+    )
     writers = defaultdict(set)
     for path, text in SOURCES.items():
         for table in re.findall(writes, text):
