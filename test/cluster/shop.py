@@ -36,7 +36,8 @@ def pending(db: Database, mart: str = "daily") -> list[str]:
 def runs_paused(db: Database, mart: str = "daily") -> Iterator[None]:
     """Within the block, a run that has written to `mart` waits before it can commit."""
     db.sql(f"""
-        CREATE OR REPLACE FUNCTION pause() RETURNS trigger LANGUAGE plpgsql AS $$
+        CREATE OR REPLACE FUNCTION pause() RETURNS trigger LANGUAGE plpgsql
+        SET lock_timeout = 0 AS $$
         BEGIN
           PERFORM pg_advisory_xact_lock(1);
           RETURN NULL;

@@ -24,7 +24,7 @@ session writer
 step w_many  { DO $$ BEGIN FOR i IN 1..600 LOOP INSERT INTO sales VALUES ('2024-03-01', 1); END LOOP; END $$; }
 step w_one   { INSERT INTO sales VALUES ('2024-03-01', 10000); }
 step w_marks { SELECT count(*) AS marks, count(originals) AS condensed FROM late_arrival_internal.change_log
-               WHERE source_id = (SELECT max(source_id) FROM late_arrival_internal.source); }
+               JOIN late_arrival_internal.readable_table ON table_id = source_id WHERE relation = 'sales'::regclass; }
 
 # A run that has read many marks tidies its source.
 session tidier
