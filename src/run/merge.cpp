@@ -55,9 +55,16 @@ void Merge::add(const mart::Change& change) const {
   const int width = static_cast<int>(plan_.shape().columns().size());
   pg::RowValues values = pg::values_of(change.either());
   values.resize(width);
-  for (const int at : {width, width + 1}) {
-    values.push_back(change.published != nullptr ? pg::value_of(*change.published, at)
-                                                 : pg::Value{});
+  ItemPointerData nowhere;
+  if (change.published != nullptr) {
+    values.push_back(pg::value_of(*change.published, width));
+    values.push_back(pg::value_of(*change.published, width + 1));
+  } else {
+    // Each new row has an address of its own, in no table.  A hash join cannot spill rows that all
+    // have the same key.
+    ItemPointerSet(&nowhere, MaxBlockNumber - rows_.size() % (MaxBlockNumber / 2), 1);
+    values.push_back(pg::to_value(InvalidOid));
+    values.push_back({TIDOID, PointerGetDatum(&nowhere), false});
   }
   values.push_back(pg::to_value(change.actual == nullptr));
   rows_.add_row(values);
@@ -83,7 +90,7 @@ std::string Merge::statement() const {
       "MERGE INTO {} AS m USING difference AS d ON m.ctid = d.at_tuple AND m.tableoid = d.in_table "
       "WHEN MATCHED AND d.is_gone THEN DELETE "
       "WHEN MATCHED THEN {} "
-      "WHEN NOT MATCHED AND d.at_tuple IS NULL THEN INSERT ({}) VALUES ({})",
+      "WHEN NOT MATCHED AND d.in_table = 0 THEN INSERT ({}) VALUES ({})",
       pg::name_of(plan_.mart().table).sql(),
       updated.empty() ? "DO NOTHING" : "UPDATE SET " + assignments, pg::quoted_list(names),
       join(values, ", "));
