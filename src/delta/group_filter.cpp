@@ -54,7 +54,7 @@ void GroupFilter::add(const pg::RowValues& group) {
     values.has_null |= group[i].is_null;
     if (group[i].is_null || values.are_too_many) continue;
     pg::Bytes packed;
-    values.format.pack(std::span{group}.subspan(i, 1), packed);
+    values.format.pack_expanded(std::span{group}.subspan(i, 1), packed);
     if (values.packed.emplace(pg::view_of(packed)).second) values.bytes += packed.size();
     values.are_too_many = values.packed.size() > kMaxListedValues || values.bytes > kMaxListedBytes;
     if (values.are_too_many) values.packed.clear();

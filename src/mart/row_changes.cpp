@@ -98,7 +98,7 @@ DateSet RowChanges::Collector::finish(const DateSet& dates, const pg::HeldSnapsh
     counts.clear();
     do {
       packed.clear();
-      format_.pack_expanded(*row, packed);
+      format_.pack_expanded(pg::values_of(*row), packed);
       const auto like = counts.try_emplace(std::string{pg::view_of(packed)}).first;
       like->second += DatumGetInt32(row->tts_values[width]);
       if (like->second == 0) counts.erase(like);

@@ -60,10 +60,11 @@ std::size_t RowFormat::put_varlena(const Field& field, Datum value, Bytes& out, 
   return end + size;
 }
 
-void RowFormat::pack_expanded(const TupleTableSlot& row, Bytes& out) const {
+void RowFormat::pack_expanded(std::span<const Value> row, Bytes& out) const {
+  auto field = fields_.begin();
   const auto expanded = [&](int at) {
-    NullableDatum value{row.tts_values[at], row.tts_isnull[at]};
-    if (!value.isnull && TupleDescAttr(row.tts_tupleDescriptor, at)->attlen == -1) {
+    NullableDatum value{row[at].datum, row[at].is_null};
+    if ((field++)->length == -1 && !value.isnull) {
       value.value = PointerGetDatum(
           call(pg_detoast_datum_packed, reinterpret_cast<varlena*>(DatumGetPointer(value.value))));
     }

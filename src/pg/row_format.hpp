@@ -39,7 +39,7 @@ class RowFormat {
     pack([&](int at) { return NullableDatum{row[at].datum, row[at].is_null}; }, 0, out);
   }
   // With no value compressed, so that the same values give the same bytes.
-  void pack_expanded(const TupleTableSlot& row, Bytes& out) const;
+  void pack_expanded(std::span<const Value> row, Bytes& out) const;
 
   // Takes a row off the front of `bytes`, and gives its tag.  Values may point into the bytes.
   std::uint8_t unpack(std::string_view& bytes, std::span<Value> row) const;
