@@ -94,9 +94,18 @@ Bucket GroupStore::Finder::current() const {
           pg::text_in(scan_.get<pg::Value>(kGroups).datum)};
 }
 
+// An index scan tests every entry of its page that is in range.  So it first looks no further ahead
+// than a few times the distance to any bucket so far.
 Bucket GroupStore::Finder::bucket_for(Place place) {
-  start(place, end_of_day(place));
-  return scan_.next() ? current() : Bucket{end_of_day(place)};
+  const Place rest_of_day = end_of_day(place) - place;
+  for (Place reach = std::min(reach_, rest_of_day);; reach = rest_of_day) {
+    start(place, place + reach);
+    if (scan_.next()) break;
+    if (reach == rest_of_day) return Bucket{end_of_day(place)};
+  }
+  const Bucket found = current();
+  reach_ = std::max(reach_, 2 * (found.last_place - place));
+  return found;
 }
 
 void GroupStore::Finder::for_each_on(const DateSet& dates,

@@ -63,6 +63,7 @@ class GroupStore {
     const GroupStore& store_;
     pg::OpenTable table_;
     pg::IndexScan scan_;
+    Place reach_ = 0;
     // For a bucket that is stored out of line.
     pg::ScratchContext scratch_;
   };
