@@ -72,8 +72,7 @@ journal::Mark Tally::blank_mark() const {
   return mark;
 }
 
-void Tally::append(journal::Writer& journal, journal::Mark& mark, Cell cell,
-                   const CellRows& rows) const {
+void Tally::append(journal::Writer& journal, journal::Mark& mark, Cell cell, const CellRows& rows) {
   mark.kind = cell.kind;
   mark.rows = rows.count;
   mark.days = is_finite(cell.date) ? std::optional{DayRange{cell.date, cell.date}} : std::nullopt;
@@ -81,6 +80,7 @@ void Tally::append(journal::Writer& journal, journal::Mark& mark, Cell cell,
   mark.via = cell.kind == ChangeKind::dimension ? via : std::nullopt;
   mark.arrival = is_class(cell.kind) ? std::optional{cell.arrival} : std::nullopt;
   journal.append(mark, pg::view_of(rows.copies));
+  bytes_in_marks_ += rows.copies.size();
 }
 
 void Tally::write() {
@@ -94,6 +94,7 @@ void Tally::write() {
     const pg::ContextSwitch per_mark = scratch.fresh();
     if (rows.count > 0) append(journal, mark, cell, rows);
   }
+  journal::count_copies(std::exchange(bytes_in_marks_, 0));
   cells_.clear();
   bytes_in_memory_ = 0;
 }

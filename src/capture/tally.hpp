@@ -74,13 +74,15 @@ class Tally {
 
   void make_room(Cell cell, CellRows& rows);
   [[nodiscard]] journal::Mark blank_mark() const;
-  void append(journal::Writer& journal, journal::Mark& mark, Cell cell, const CellRows& rows) const;
+  void append(journal::Writer& journal, journal::Mark& mark, Cell cell, const CellRows& rows);
 
   TableId source_;
   std::optional<TableId> consumer_;
   std::pmr::unordered_map<Cell, CellRows, Hash> cells_;
   std::optional<std::string> copied_columns_;
   std::size_t bytes_in_memory_ = 0;
+  // Written since the last write().
+  std::size_t bytes_in_marks_ = 0;
   std::int64_t bytes_left_ = catalog::settings::max_copy_bytes();
 };
 

@@ -19,7 +19,7 @@ namespace late_arrival::journal {
 namespace {
 
 constexpr std::int64_t kIdsBetweenTidying = 8192;
-constexpr std::size_t kCopiedBytesBetweenTidying = std::size_t{32} * 1024 * 1024;
+constexpr std::size_t kCopiedBytesPerId = 4096;
 
 // clang-format off
 enum MarkColumn {
@@ -145,13 +145,12 @@ pg::TableWriter& Writer::table(bool is_change_log) {
   return *writer;
 }
 
-void Writer::write(MarkId id, const Mark& mark, const Condensed* condensed,
-                   std::string_view changes) {
+void Writer::write(const Mark& mark, const Condensed* condensed, std::string_view changes) {
   using pg::to_value;
   const BusinessDate first = mark.days ? BusinessDate{mark.days->first} : std::nullopt;
   const BusinessDate last = mark.days ? BusinessDate{mark.days->last} : std::nullopt;
   const std::array<pg::Value, kMarkColumns.size()> row{
-      to_value(id),
+      to_value(next_id()),
       to_value(mark.source),
       to_value(condensed != nullptr ? kNobody : mark.consumer),
       to_value(first),
@@ -174,13 +173,7 @@ void Writer::write(MarkId id, const Mark& mark, const Condensed* condensed,
 }
 
 void Writer::append(const Mark& mark, std::string_view changes) {
-  const MarkId id = next_id();
-  write(id, mark, nullptr, changes);
-  // One in so many marks of this size asks, whichever process writes it.
-  if (!changes.empty() &&
-      static_cast<std::size_t>(id) % (kCopiedBytesBetweenTidying / changes.size() | 1) == 0) {
-    request_tidying();
-  }
+  write(mark, nullptr, changes);
   if (mark.consumer == kNobody) return;
   const bool is_one_day = mark.days && mark.days->first == mark.days->last;
   shmem::note_touched(mark.source, is_one_day ? BusinessDate{mark.days->first} : std::nullopt,
@@ -199,7 +192,7 @@ void Writer::append(Mark mark, const DateSet& dates) {
 
 void Writer::append_condensed(const Mark& mark, const Condensed& condensed,
                               std::string_view changes) {
-  write(next_id(), mark, &condensed, changes);
+  write(mark, &condensed, changes);
 }
 
 void Writer::remove(const StoredMark& stored) {
@@ -212,6 +205,8 @@ MarkId next_id() {
   if (id % kIdsBetweenTidying == 0) request_tidying();
   return MarkId{id};
 }
+
+void count_copies(std::size_t bytes) { hasten_tidying(bytes / kCopiedBytesPerId); }
 
 void hasten_tidying(std::size_t marks) {
   for (; marks > 0; --marks) next_id();

@@ -70,7 +70,7 @@ class Writer {
   void remove(const StoredMark& stored);
 
  private:
-  void write(MarkId id, const Mark& mark, const Condensed* condensed, std::string_view changes);
+  void write(const Mark& mark, const Condensed* condensed, std::string_view changes);
   pg::TableWriter& table(bool is_change_log);
 
   // The tables are opened when first needed, perhaps in memory that lasts for one row.
@@ -84,5 +84,8 @@ class Writer {
 MarkId next_id();
 // Brings tidying nearer, as if that many marks had been written.
 void hasten_tidying(std::size_t marks);
+// The same for copies that marks were given, so that tidying is due every 32 MB.  Call it after the
+// last of those marks, since ids that follow each other are the cheapest to acknowledge.
+void count_copies(std::size_t bytes);
 
 }  // namespace late_arrival::journal

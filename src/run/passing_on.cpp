@@ -131,6 +131,7 @@ void PassingOn::write(const mart::PendingWork& work,
     mark.days = date ? std::optional{DayRange{*date, *date}} : std::nullopt;
     journal.append(mark, pg::text_in(part.tts_values[1]));
   });
+  if (format_) journal::count_copies(catalog::settings::max_copy_bytes() - bytes_left_);
 }
 
 }  // namespace late_arrival::run
