@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "analysis/joins.hpp"
+#include "analysis/linearity.hpp"
 #include "pg/nodes.hpp"
 #include "pg/table.hpp"
 
@@ -13,13 +14,6 @@ extern "C" {
 
 namespace late_arrival::analysis {
 namespace {
-
-// Whether each output row comes of its own input rows alone.
-bool is_row_by_row(const Query& query) {
-  return !query.hasAggs && !query.hasWindowFuncs && query.groupClause == NIL &&
-         query.groupingSets == NIL && query.havingQual == nullptr && query.distinctClause == NIL &&
-         query.limitCount == nullptr && query.limitOffset == nullptr;
-}
 
 // The table column that an expression passes on unchanged.
 std::optional<std::pair<TableReference, AttrNumber>> column_behind(Query* query, Node* expression,

@@ -16,10 +16,7 @@ bool is_union_all(Node* operation) {
 }
 
 bool treats_rows_apart(const Query* level) {
-  return !level->hasAggs && level->groupClause == NIL && level->groupingSets == NIL &&
-         level->havingQual == nullptr && !level->hasWindowFuncs && level->distinctClause == NIL &&
-         level->limitCount == nullptr && level->limitOffset == nullptr &&
-         is_union_all(level->setOperations);
+  return is_row_by_row(*level) && is_union_all(level->setOperations);
 }
 
 // The entries whose rows the level passes on, never replacing them with NULLs.
@@ -70,6 +67,12 @@ Query* without_rows(const Query* branch) {
 }
 
 }  // namespace
+
+bool is_row_by_row(const Query& query) {
+  return !query.hasAggs && !query.hasWindowFuncs && query.groupClause == NIL &&
+         query.groupingSets == NIL && query.havingQual == nullptr && query.distinctClause == NIL &&
+         query.limitCount == nullptr && query.limitOffset == nullptr;
+}
 
 bool is_linear_in(Query* query, const RangeTblEntry* entry) {
   const bool is_read_in_part =

@@ -14,6 +14,9 @@
 
 namespace late_arrival::analysis {
 
+// Whether each output row comes of its own input rows alone.  Set operations are not looked at.
+bool is_row_by_row(const Query& query);
+
 // Whether the rows that the query's FROM and WHERE give are linear in the entry, which may be in a
 // subquery.  What the query's own level then does with those rows is left aside.
 bool is_linear_in(Query* query, const RangeTblEntry* entry);

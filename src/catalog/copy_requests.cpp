@@ -30,8 +30,7 @@ void tell_writers(TableId id) {
 }  // namespace
 
 std::optional<Columns> of_table(TableId table) {
-  // Version 0.1.0 has no such table, and its writes go on until the update.
-  if (!OidIsValid(store::relation("copy_request"))) return std::nullopt;
+  if (store::awaits_update()) return std::nullopt;
   const pg::Result rows = store::run(R"(
       SELECT ARRAY(SELECT DISTINCT unnest(columns) FROM copy_request WHERE table_id = $1 ORDER BY 1)
       WHERE EXISTS (SELECT FROM copy_request WHERE table_id = $1))",

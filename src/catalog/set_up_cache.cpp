@@ -58,8 +58,8 @@ pg::Result read_set_up(Literal sql, std::optional<pg::Value> parameter) {
   const std::pair key{sql.text, parameter ? parameter->datum : 0};
   if (const auto known = results.find(key); known != results.end()) return copy_of(known->second);
   pg::Result result = parameter ? run(sql, *parameter) : run(sql);
-  // Version 0.1.0 had neither this table nor the triggers.
-  if (!is_outdated && OidIsValid(relation("change_log"))) {
+  // Version 0.1.0 had no triggers that would outdate the cache.
+  if (!is_outdated && !awaits_update()) {
     const pg::ContextSwitch lasting{memory};
     results.emplace(key, copy_of(result));
   }

@@ -20,12 +20,6 @@ pg::Result execute(const pg::Statement& statement, std::span<const pg::Value> pa
   return pg::execute(statement, parameters);
 }
 
-void stream(const pg::Statement& statement, std::span<const pg::Value> parameters,
-            const pg::RowHandler& on_row) {
-  const pg::AsRole as_owner{owner()};
-  pg::stream(statement, parameters, on_row);
-}
-
 void run_ddl(const std::string& sql) {
   const ScopedValue unfollowed{own_ddl, true};
   store::execute({sql.c_str()}, {});
@@ -51,5 +45,7 @@ Oid owner() {
 }
 
 Oid relation(const char* name) { return pg::call(get_relname_relid, name, schema()); }
+
+bool awaits_update() { return !OidIsValid(relation("change_log")); }
 
 }  // namespace late_arrival::catalog::store

@@ -26,8 +26,6 @@ struct Literal {
 };
 
 pg::Result execute(const pg::Statement& statement, std::span<const pg::Value> parameters);
-void stream(const pg::Statement& statement, std::span<const pg::Value> parameters,
-            const pg::RowHandler& on_row);
 
 template <typename... Values>
 pg::Result run_at(const pg::HeldSnapshot& snapshot, Literal sql, const Values&... values) {
@@ -53,14 +51,6 @@ pg::Result run_over(const pg::NamedRows& rows, Literal sql, const Values&... val
   return run_over(pg::RowSets{&rows}, sql, values...);
 }
 
-// Like run_at(), for a SELECT whose result may not fit in memory.
-template <typename... Values>
-void stream_at(const pg::HeldSnapshot& snapshot, Literal sql, const pg::RowHandler& on_row,
-               const Values&... values) {
-  const std::array<pg::Value, sizeof...(Values)> parameters{pg::to_value(values)...};
-  store::stream(sql.at(snapshot), parameters, on_row);
-}
-
 // Runs DDL that our event triggers need not follow.
 void run_ddl(const std::string& sql);
 // The same, as the current role.
@@ -71,5 +61,8 @@ Oid schema();
 Oid owner();
 // A table, view or sequence of the internal schema.
 Oid relation(const char* name);
+// Whether the tables and triggers are still those of version 0.1.0.  The library is replaced
+// before ALTER EXTENSION UPDATE runs, and writes go on in between.
+bool awaits_update();
 
 }  // namespace late_arrival::catalog::store

@@ -4,7 +4,7 @@
 
 #include "analysis/linearity.hpp"
 #include "catalog/settings.hpp"
-#include "journal/stored_marks.hpp"
+#include "catalog/store.hpp"
 
 namespace late_arrival::delta {
 namespace {
@@ -42,7 +42,7 @@ Recomputation::Recomputation(const mart::MartPlan& plan, const mart::PendingWork
 
   const pg::AsRole role = plan.as_owner();
   choose_layout();
-  if (layers_ == nullptr) {
+  if (!layers_) {
     do_without_layers();
     return;
   }
@@ -59,25 +59,26 @@ Recomputation::Recomputation(const mart::MartPlan& plan, const mart::PendingWork
 
 // Groups that could not be computed are tried again when the whole mart is next touched.
 void Recomputation::choose_layout() {
-  own_layers_ = Layers::of(plan_);
-  const std::string layout = own_layers_ ? own_layers_->layout() : std::string{kNoLayout};
+  layers_ = Layers::of(plan_);
+  const std::string layout = layers_ ? layers_->layout() : std::string{kNoLayout};
   const std::optional<std::string> stored = stored_layout(plan_.mart().id, snapshot_);
   const auto touches_all = [](const mart::PendingMark& cause) {
     return !stands_for_rows(cause.mark.kind) && cause.dates.is_everything();
   };
   if (stored != layout) {
     const bool has_failed = stored == fmt::format("{}{}", kFailedLayout, layout);
-    if (!wanted_.will_store || (has_failed && std::ranges::none_of(work_.causes, touches_all)))
+    if (!wanted_.will_store || (has_failed && std::ranges::none_of(work_.causes, touches_all))) {
+      layers_.reset();
       return;
+    }
     new_layout_ = layout;
   }
-  if (own_layers_) layers_ = &*own_layers_;
 }
 
 void Recomputation::do_without_layers() {
-  layers_ = nullptr;
   postings_.clear();
   changes_.clear();
+  layers_.reset();
   whole_ = rebuilt_ = dates_;
 }
 
@@ -184,9 +185,8 @@ std::string_view Recomputation::method() const {
 void Recomputation::store() const {
   if (new_layout_) {
     start_afresh(plan_.mart().id, new_layout_);
-    catalog::copy_requests::save(plan_.mart().id, layers_ != nullptr
-                                                      ? layers_->request()
-                                                      : catalog::copy_requests::Request{});
+    catalog::copy_requests::save(plan_.mart().id,
+                                 layers_ ? layers_->request() : catalog::copy_requests::Request{});
   }
   for (const Posting& posting : postings_) posting.write();
 }
@@ -197,7 +197,7 @@ bool is_unprepared(TableId mart, const pg::HeldSnapshot& snapshot) {
 
 void forget_mart(TableId mart) {
   // A mart can be dropped before the update from version 0.1.0, which has none of these tables.
-  if (!journal::has_change_log()) return;
+  if (catalog::store::awaits_update()) return;
   start_afresh(mart, std::nullopt);
   catalog::copy_requests::save(mart, {});
 }

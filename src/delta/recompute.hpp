@@ -59,9 +59,8 @@ class Recomputation {
   const pg::HeldSnapshot& snapshot_;
   DateSet dates_;
 
-  // Null if every date is computed by the mart's own query.
-  const Layers* layers_ = nullptr;
-  std::optional<Layers> own_layers_;
+  // Nothing if every date is computed by the mart's own query.
+  std::optional<Layers> layers_;
   std::optional<std::string> new_layout_;
   std::deque<Posting> postings_;
 

@@ -202,7 +202,7 @@ std::vector<MarkId> fold_marks(TableId source, bool may_condense,
                                const pg::HeldSnapshot& snapshot) {
   Folding folding{source, snapshot};
   folding.remove_settled();
-  if (may_condense && has_change_log()) folding.condense();
+  if (may_condense && !catalog::store::awaits_update()) folding.condense();
   return folding.finish();
 }
 

@@ -106,12 +106,10 @@ Debt StoredMark::debt_of(const catalog::consumers::Position& consumer) const {
   return had_all ? Debt::settled : Debt::owed_in_part;
 }
 
-bool has_change_log() { return OidIsValid(catalog::store::relation("change_log")); }
-
 void for_each_mark(TableId source, const pg::HeldSnapshot& snapshot,
                    const std::function<void(StoredMark&)>& on_mark) {
   scan_marks("journal", "journal_source_id_idx", false, source, snapshot, on_mark);
-  if (has_change_log())
+  if (!catalog::store::awaits_update())
     scan_marks("change_log", "change_log_source_id_idx", true, source, snapshot, on_mark);
 }
 

@@ -47,9 +47,6 @@ struct StoredMark {
   [[nodiscard]] Debt debt_of(const catalog::consumers::Position& consumer) const;
 };
 
-// Whether the database has the change log, which version 0.1.0 did not.
-bool has_change_log();
-
 // Each call has memory that lasts until the next.
 void for_each_mark(TableId source, const pg::HeldSnapshot& snapshot,
                    const std::function<void(StoredMark&)>& on_mark);
