@@ -51,6 +51,14 @@ void tidy(TableId source) {
   cap_late_rows(source);
 }
 
+void give_runs_time_to_end(TableId source) {
+  constexpr int kLooks = 100;
+  constexpr long kMicrosecondsBetweenLooks = 10'000;
+  const auto readers = catalog::marts::readers_of(source);
+  for (int look = 0; look < kLooks && std::ranges::any_of(readers, is_running); ++look)
+    pg_usleep(kMicrosecondsBetweenLooks);
+}
+
 void request_tidying() { requested = true; }
 
 void watch_for_tidying_requests() { RegisterXactCallback(at_transaction, nullptr); }
