@@ -55,6 +55,9 @@ compile = $(CXX) $(CXXFLAGS) $(CFLAGS_SL) $(CPPFLAGS)
 # are enough for backtraces and profiles.  FULL_DEBUG=1 keeps the rest, for a debugger.
 compile += $(if $(FULL_DEBUG),-g,-g1)
 
+# A profiler that follows the server's frame pointers must be able to follow ours.
+compile += $(filter -fno-omit-frame-pointer,$(CFLAGS))
+
 # QUICK=1 makes a slow library in a fraction of the time, for checks that do not need a fast one.
 ifdef QUICK
 compile += -O0 -g0 -U_FORTIFY_SOURCE
