@@ -72,8 +72,9 @@ class Condenser {
 
 class Folding {
  public:
-  Folding(TableId source, const pg::HeldSnapshot& snapshot)
+  Folding(TableId source, const std::vector<TableId>& running, const pg::HeldSnapshot& snapshot)
       : source_{source},
+        running_{running},
         snapshot_{snapshot},
         consumers_{catalog::consumers::positions_on(source, snapshot)} {}
 
@@ -83,7 +84,7 @@ class Folding {
       if (std::ranges::none_of(consumers_, [&](const auto& it) { return is_owed(stored, it); }))
         return remove(stored);
       if (stored.size > 0) copies_.emplace_back(stored.id, size_on_disk(stored));
-      if (stored.mark.consumer || !is_small(stored)) return;
+      if (stored.mark.consumer || !is_worth_condensing(stored)) return;
       ++(stored.mark.member_lists.empty() ? small_marks_ : marks_with_members_);
     });
   }
@@ -96,7 +97,7 @@ class Folding {
     Condenser condenser{journal_};
     for_each_foldable([&](StoredMark& stored) {
       const bool keeps_copies = stored.size == 0 || stored.id >= oldest_kept;
-      if (keeps_copies && !is_small(stored)) return;
+      if (keeps_copies && !is_worth_condensing(stored)) return;
       if (!stored.mark.member_lists.empty() && !condenses_members) return;
       Condensed owed = readers_owed(stored);
       if (owed.readers.empty()) return;
@@ -143,6 +144,15 @@ class Folding {
     return stored.debt_of(consumer) >= Debt::owed;
   }
 
+  // A run under way is about to acknowledge some of the marks that it is owed.  If those were
+  // joined with later ones, its next run could not tell their copies apart, and would rebuild their
+  // dates.
+  [[nodiscard]] bool is_worth_condensing(const StoredMark& stored) const {
+    return is_small(stored) && std::ranges::none_of(consumers_, [&](const auto& consumer) {
+             return std::ranges::count(running_, consumer.id) > 0 && is_owed(stored, consumer);
+           });
+  }
+
   static std::int64_t size_on_disk(const StoredMark& stored) {
     const std::size_t originals = stored.condensed ? stored.condensed->originals.size() : 0;
     return static_cast<std::int64_t>(stored.size + originals * sizeof(MarkId));
@@ -181,6 +191,7 @@ class Folding {
   }
 
   TableId source_;
+  const std::vector<TableId>& running_;
   const pg::HeldSnapshot& snapshot_;
   std::vector<catalog::consumers::Position> consumers_;
   Writer journal_;
@@ -198,11 +209,11 @@ class Folding {
 
 }  // namespace
 
-std::vector<MarkId> fold_marks(TableId source, bool may_condense,
+std::vector<MarkId> fold_marks(TableId source, const std::vector<TableId>& running,
                                const pg::HeldSnapshot& snapshot) {
-  Folding folding{source, snapshot};
+  Folding folding{source, running, snapshot};
   folding.remove_settled();
-  if (may_condense && !catalog::store::awaits_update()) folding.condense();
+  if (!catalog::store::awaits_update()) folding.condense();
   return folding.finish();
 }
 

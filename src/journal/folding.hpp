@@ -8,8 +8,10 @@
 
 namespace late_arrival::journal {
 
-// Needs the table's tidying lock.  Gives the member lists of the marks that it deleted.
-std::vector<MarkId> fold_marks(TableId source, bool may_condense, const pg::HeldSnapshot& snapshot);
+// Needs the table's tidying lock.  `running` are the marts over it that have a run under way. Gives
+// the member lists of the marks that it deleted.
+std::vector<MarkId> fold_marks(TableId source, const std::vector<TableId>& running,
+                               const pg::HeldSnapshot& snapshot);
 
 // Whether tidying has deleted any of the source's marks since the snapshot.
 bool has_lost_marks_since(TableId source, const pg::HeldSnapshot& snapshot);

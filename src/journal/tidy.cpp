@@ -15,8 +15,6 @@ namespace {
 
 bool requested = false;
 
-// A run under way is about to acknowledge what it is owed; after condensing, it might have
-// to rebuild those dates.
 bool is_running(TableId consumer) {
   if (!catalog::locks::try_acquire(catalog::locks::Purpose::mart, consumer)) return true;
   catalog::locks::release(catalog::locks::Purpose::mart, consumer);
@@ -45,18 +43,11 @@ void tidy(TableId source) {
   const auto snapshot = pg::HeldSnapshot::latest();
   catalog::locks::release(catalog::locks::Purpose::subscribe, source);
 
-  catalog::members::forget_changes(fold_marks(
-      source, std::ranges::none_of(catalog::marts::readers_of(source), is_running), snapshot));
+  std::vector<TableId> running = catalog::marts::readers_of(source);
+  std::erase_if(running, std::not_fn(is_running));
+  catalog::members::forget_changes(fold_marks(source, running, snapshot));
   expire_late_rows(source);
   cap_late_rows(source);
-}
-
-void give_runs_time_to_end(TableId source) {
-  constexpr int kLooks = 100;
-  constexpr long kMicrosecondsBetweenLooks = 10'000;
-  const auto readers = catalog::marts::readers_of(source);
-  for (int look = 0; look < kLooks && std::ranges::any_of(readers, is_running); ++look)
-    pg_usleep(kMicrosecondsBetweenLooks);
 }
 
 void request_tidying() { requested = true; }

@@ -14,9 +14,6 @@ namespace late_arrival::journal {
 // Does nothing above READ COMMITTED, where the caller's snapshot would see counts twice.
 void tidy(TableId source);
 
-// Waits, a second at most, until no mart over the source is running.  Beside a run, tidy() neither
-// condenses marks nor caps copies, and a run often starts right after the load that asked for it.
-void give_runs_time_to_end(TableId source);
 // When this transaction ends, starts a short-lived process that tidies the database.  That needs
 // no preloading, and spares the writer the time and the locks.
 void request_tidying();

@@ -43,16 +43,13 @@ void connect(Oid database) {
 
 // Each source has a transaction of its own, to keep its locks short.  A paused database is tidied
 // only at its writers' request, which a restore never makes.
-void tidy_database(bool was_requested) {
+void tidy_database() {
   std::vector<TableId> sources;
   pg::in_transaction("look for marks to tidy", [&] {
     if (catalog::installation::is_installed()) sources = journal::untidy_sources();
   });
   for (const TableId source : sources) {
-    pg::in_transaction("tidy the journal", [&] {
-      if (was_requested) journal::give_runs_time_to_end(source);
-      journal::tidy(source);
-    });
+    pg::in_transaction("tidy the journal", [&] { journal::tidy(source); });
   }
 }
 
@@ -135,7 +132,7 @@ class Worker {
   }
 
   void finish_sweep() {
-    tidy_database(false);
+    tidy_database();
     next_sweep_ = GetCurrentTimestamp() + catalog::settings::sweep_interval_seconds * USECS_PER_SEC;
     const shmem::LockedSlots slots;
     if (shmem::DatabaseSlot* slot = slots->find_or_add(MyDatabaseId))
@@ -245,7 +242,7 @@ extern "C" PGDLLEXPORT void late_arrival_tidy_main(Datum database) {
   pg::handle_standard_signals();
   pg::enter([&] {
     connect(DatumGetObjectId(database));
-    tidy_database(true);
+    tidy_database();
   });
 }
 
