@@ -57,8 +57,9 @@ void require_fit(const pg::OpenTable& table, const pg::TableColumn& column,
 
 Oid create_table(const pg::TableName& name, const std::vector<pg::Column>& columns,
                  const catalog::MartConfig& config) {
+  // With room on its page, a corrected row needs no new entries in the indexes.
   catalog::store::run_user_ddl(
-      fmt::format("CREATE TABLE {} ({})", name.sql(),
+      fmt::format("CREATE TABLE {} ({}) WITH (fillfactor = 90)", name.sql(),
                   join(with_refreshed_column(columns, config), ", ", pg::column_definition)));
   // Keys may be NULL, so no index can identify a row to a publication.
   catalog::store::run_user_ddl(fmt::format("ALTER TABLE {} REPLICA IDENTITY FULL", name.sql()));
