@@ -1,6 +1,9 @@
 #include "catalog/set_up_cache.hpp"
 
+#include <algorithm>
+#include <boost/container/static_vector.hpp>
 #include <map>
+#include <set>
 
 #include "pg/memory.hpp"
 #include "pg/trigger.hpp"
@@ -13,7 +16,39 @@ extern "C" {
 namespace late_arrival::catalog::store {
 namespace {
 
+// What the server has said since the cache was last checked.  A callback cannot look anything up.
+boost::container::static_vector<Oid, 64> changed_tables;
 bool is_outdated = false;
+
+void note_changed_table(Datum /*argument*/, Oid table) {
+  if (!OidIsValid(table) || changed_tables.size() == changed_tables.capacity()) {
+    is_outdated = true;
+  } else if (std::ranges::count(changed_tables, table) == 0) {
+    changed_tables.push_back(table);
+  }
+}
+
+// A change matters if it is to a table of ours, or to one that the cache names.  The look-ups may
+// bring more news.
+void check_changed_tables(const std::set<Oid>& named) {
+  for (std::size_t i = 0; i < changed_tables.size() && !is_outdated; ++i) {
+    const Oid table = changed_tables[i];
+    if (named.contains(table) || pg::call(get_rel_namespace, table) == schema()) is_outdated = true;
+  }
+  changed_tables.clear();
+}
+
+// Gives false if the result says that it found no table.  Any table could become that one.
+bool add_tables_in(const pg::Result& result, std::set<Oid>& named) {
+  for (const pg::Row& row : result) {
+    for (const pg::Value value : row.values()) {
+      if (value.type != OIDOID) continue;
+      if (value.is_null) return false;
+      named.insert(DatumGetObjectId(value.datum));
+    }
+  }
+  return true;
+}
 
 // In the current memory context.  No value stays out of line, where it might be vacuumed away.
 pg::Result copy_of(const pg::Result& result) {
@@ -34,7 +69,7 @@ pg::Result copy_of(const pg::Result& result) {
 
 MemoryContext start_caching() {
   return pg::call([] {
-    CacheRegisterRelcacheCallback([](Datum, Oid) { is_outdated = true; }, 0);
+    CacheRegisterRelcacheCallback(note_changed_table, 0);
     CacheRegisterSyscacheCallback(
         NAMESPACEOID, [](Datum, auto, uint32) { is_outdated = true; }, 0);
     return AllocSetContextCreate(TopMemoryContext, "late_arrival set-up", ALLOCSET_SMALL_SIZES);
@@ -46,12 +81,15 @@ MemoryContext start_caching() {
 pg::Result read_set_up(Literal sql, std::optional<pg::Value> parameter) {
   static MemoryContext memory = start_caching();
   static std::map<std::pair<const char*, Datum>, pg::Result> results;
+  static std::set<Oid> named;
   pg::call([] {
     CommandCounterIncrement();
     AcceptInvalidationMessages();
   });
+  check_changed_tables(named);
   if (std::exchange(is_outdated, false)) {
     results.clear();
+    named.clear();
     MemoryContextReset(memory);
   }
 
@@ -59,7 +97,8 @@ pg::Result read_set_up(Literal sql, std::optional<pg::Value> parameter) {
   if (const auto known = results.find(key); known != results.end()) return copy_of(known->second);
   pg::Result result = parameter ? run(sql, *parameter) : run(sql);
   // Version 0.1.0 had no triggers that would outdate the cache.
-  if (!is_outdated && !awaits_update()) {
+  if (!awaits_update() && add_tables_in(result, named)) {
+    if (parameter && parameter->type == OIDOID) named.insert(DatumGetObjectId(parameter->datum));
     const pg::ContextSwitch lasting{memory};
     results.emplace(key, copy_of(result));
   }

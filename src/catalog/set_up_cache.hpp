@@ -1,8 +1,9 @@
 // What a backend has read from the tables that say how things are set up.
 //
 // A small run reads a dozen such rows, which costs as much as the rest of its fixed work.  So the
-// results are kept until the server says that any table's definition has changed.  A trigger on
-// each of those tables says the same when one of its rows changes.  Whoever changes them holds the
+// results are kept until the server says that a schema has changed, or the definition of one of the
+// extension's tables, or that of a table whose OID is in a result or a parameter.  A trigger on
+// each set-up table says the same when one of its rows changes.  Whoever changes them holds the
 // locks of the marts concerned, and the news goes out before those locks are released.
 #pragma once
 
