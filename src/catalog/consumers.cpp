@@ -25,25 +25,6 @@ TypeCacheEntry* id_range_type() {
   return pg::call(lookup_type_cache, INT8RANGEOID, TYPECACHE_RANGE_INFO);
 }
 
-std::vector<Position> positions_in(const pg::Result& rows) {
-  std::vector<Position> positions;
-  TypeCacheEntry* type = id_range_type();
-  for (const pg::Row& row : rows) {
-    Position position{row.get<TableId>(0), row.optional<pg::Instant>(1)};
-    const MultirangeType* ranges =
-        pg::call([&] { return DatumGetMultirangeTypeP(row.values()[2].datum); });
-    for (uint32 i = 0; i < ranges->rangeCount; ++i) {
-      RangeBound start;
-      RangeBound end;
-      multirange_get_bounds(type, ranges, i, &start, &end);
-      position.range_starts.push_back(MarkId{start.infinite ? 0 : DatumGetInt64(start.val)});
-      position.range_ends.push_back(MarkId{end.infinite ? PG_INT64_MAX : DatumGetInt64(end.val)});
-    }
-    positions.push_back(std::move(position));
-  }
-  return positions;
-}
-
 pg::Value as_multirange(std::vector<MarkId> marks) {
   std::ranges::sort(marks);
   TypeCacheEntry* type = id_range_type();
@@ -84,20 +65,45 @@ bool Position::has_acknowledged(MarkId mark) const {
   return after != range_starts.begin() && mark < range_ends[after - range_starts.begin() - 1];
 }
 
-std::vector<Position> positions_on(TableId table, const pg::HeldSnapshot& snapshot) {
-  return positions_in(store::run_at(snapshot, R"(
-      SELECT consumer_id, last_run_at, acknowledged FROM consumer
-      WHERE consumer_id = ANY (ARRAY(SELECT consumer_id FROM subscription WHERE source_id = $1) || $1)
-      ORDER BY 1)",
-                                    table));
+Position position_of(TableId consumer, const pg::HeldSnapshot& snapshot) {
+  pg::IndexScan row =
+      store::scan("consumer", "consumer_pkey",
+                  std::array{"consumer_id", "acknowledged", "last_run_at"}, snapshot);
+  if (!row.find({{0, BTEqualStrategyNumber, pg::to_value(consumer)}})) return {consumer};
+
+  Position position{consumer, row.get<std::optional<pg::Instant>>(2)};
+  TypeCacheEntry* type = id_range_type();
+  const Datum stored = row.get<pg::Value>(1).datum;
+  const MultirangeType* ranges = pg::call([&] { return DatumGetMultirangeTypeP(stored); });
+  for (uint32 i = 0; i < ranges->rangeCount; ++i) {
+    RangeBound start;
+    RangeBound end;
+    multirange_get_bounds(type, ranges, i, &start, &end);
+    position.range_starts.push_back(MarkId{start.infinite ? 0 : DatumGetInt64(start.val)});
+    position.range_ends.push_back(MarkId{end.infinite ? PG_INT64_MAX : DatumGetInt64(end.val)});
+  }
+  return position;
 }
 
-Position position_of(TableId consumer, const pg::HeldSnapshot& snapshot) {
-  std::vector<Position> found = positions_in(store::run_at(
-      snapshot,
-      "SELECT consumer_id, last_run_at, acknowledged FROM consumer WHERE consumer_id = $1",
-      consumer));
-  return found.empty() ? Position{consumer} : std::move(found.front());
+std::vector<Position> positions_on(TableId table, const pg::HeldSnapshot& snapshot) {
+  std::vector<Position> positions;
+  for (const pg::Row& row : store::run_at(snapshot, R"(
+      SELECT consumer_id FROM consumer
+      WHERE consumer_id = ANY (ARRAY(SELECT consumer_id FROM subscription WHERE source_id = $1) || $1)
+      ORDER BY 1)",
+                                          table)) {
+    positions.push_back(position_of(row.get<TableId>(0), snapshot));
+  }
+  return positions;
+}
+
+std::vector<TableId> subscriptions_of(TableId consumer, const pg::HeldSnapshot& snapshot) {
+  std::vector<TableId> tables;
+  pg::IndexScan row = store::scan("subscription", "subscription_pkey",
+                                  std::array{"consumer_id", "source_id"}, snapshot);
+  for (row.start({{0, BTEqualStrategyNumber, pg::to_value(consumer)}}); row.next();)
+    tables.push_back(row.get<TableId>(1));
+  return tables;
 }
 
 pg::Instant acknowledge(TableId consumer, const std::vector<MarkId>& marks,

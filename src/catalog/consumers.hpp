@@ -28,6 +28,8 @@ struct Position {
 Position position_of(TableId consumer, const pg::HeldSnapshot& snapshot);
 // Of those who read the table, and of the table itself if it is a mart.  In order of id.
 std::vector<Position> positions_on(TableId table, const pg::HeldSnapshot& snapshot);
+// The tables whose marks it reads, besides its own.
+std::vector<TableId> subscriptions_of(TableId consumer, const pg::HeldSnapshot& snapshot);
 
 // Does nothing if it is there already.
 void add(TableId consumer);

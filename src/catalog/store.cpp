@@ -20,6 +20,24 @@ pg::Result execute(const pg::Statement& statement, std::span<const pg::Value> pa
   return pg::execute(statement, parameters);
 }
 
+pg::IndexScan scan(const char* table, const char* index, std::span<const char* const> columns,
+                   const pg::HeldSnapshot& snapshot) {
+  return {relation(table), relation(index), columns, snapshot.get()};
+}
+
+void for_each_on(TableId mart, const DateSet& dates, const char* table, const char* index,
+                 std::span<const char* const> columns, const pg::HeldSnapshot& snapshot,
+                 const std::function<void(const pg::IndexScan&)>& on_row) {
+  if (dates.ranges().empty()) return;
+  pg::IndexScan row = scan(table, index, columns, snapshot);
+  for (const DayRange range : dates.ranges()) {
+    row.start({{0, BTEqualStrategyNumber, pg::to_value(mart)},
+               {1, BTGreaterEqualStrategyNumber, pg::to_value(range.first)},
+               {1, BTLessEqualStrategyNumber, pg::to_value(range.last)}});
+    while (row.next()) on_row(row);
+  }
+}
+
 void run_ddl(const std::string& sql) {
   const ScopedValue unfollowed{own_ddl, true};
   store::execute({sql.c_str()}, {});

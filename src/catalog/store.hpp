@@ -5,8 +5,12 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <string>
 
+#include "core/date_set.hpp"
+#include "core/ids.hpp"
+#include "pg/index_scan.hpp"
 #include "pg/session.hpp"
 #include "pg/sql.hpp"
 
@@ -50,6 +54,15 @@ template <typename... Values>
 pg::Result run_over(const pg::NamedRows& rows, Literal sql, const Values&... values) {
   return run_over(pg::RowSets{&rows}, sql, values...);
 }
+
+// For the look-ups that every run makes, where a statement would cost more than the look-up.
+pg::IndexScan scan(const char* table, const char* index, std::span<const char* const> columns,
+                   const pg::HeldSnapshot& snapshot);
+// The same for a mart's rows on some dates.  The index and `columns` both begin with the mart and
+// the date.
+void for_each_on(TableId mart, const DateSet& dates, const char* table, const char* index,
+                 std::span<const char* const> columns, const pg::HeldSnapshot& snapshot,
+                 const std::function<void(const pg::IndexScan&)>& on_row);
 
 // Runs DDL that our event triggers need not follow.
 void run_ddl(const std::string& sql);

@@ -40,9 +40,10 @@ std::int64_t as_number(ItemPointerData address) { return itemptr_encode(&address
 }  // namespace
 
 std::optional<std::string> stored_layout(TableId mart, const pg::HeldSnapshot& snapshot) {
-  const pg::Result rows =
-      catalog::store::run_at(snapshot, "SELECT layout FROM group_layout WHERE mart_id = $1", mart);
-  return rows.empty() ? std::nullopt : std::optional{rows.scalar<std::string>()};
+  pg::IndexScan row = catalog::store::scan("group_layout", "group_layout_pkey",
+                                           std::array{"mart_id", "layout"}, snapshot);
+  if (!row.find({{0, BTEqualStrategyNumber, pg::to_value(mart)}})) return std::nullopt;
+  return row.get<std::string>(1);
 }
 
 void start_afresh(TableId mart, const std::optional<std::string>& layout) {
@@ -77,9 +78,8 @@ GroupStore::GroupStore(TableId mart, int part, const pg::HeldSnapshot& snapshot)
 
 GroupStore::Finder::Finder(const GroupStore& store)
     : store_{store},
-      table_{catalog::store::relation("group_bucket"), AccessShareLock},
-      scan_{table_, catalog::store::relation("group_bucket_idx"), kBucketColumns,
-            store.snapshot_.get()} {}
+      scan_{catalog::store::scan("group_bucket", "group_bucket_idx", kBucketColumns,
+                                 store.snapshot_)} {}
 
 void GroupStore::Finder::start(Place first, Place last) {
   scan_.start({{kMartId, BTEqualStrategyNumber, pg::to_value(store_.mart_)},

@@ -61,7 +61,6 @@ class GroupStore {
     [[nodiscard]] Bucket current() const;
 
     const GroupStore& store_;
-    pg::OpenTable table_;
     pg::IndexScan scan_;
     Place reach_ = 0;
     // For a bucket that is stored out of line.

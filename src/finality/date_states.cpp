@@ -20,17 +20,16 @@ DateSet set_of(const pg::Result& days) {
 
 DateStates load_states(TableId mart, const DateSet& dates, const pg::HeldSnapshot& snapshot) {
   DateStates states;
-  for (const pg::Row& row : catalog::store::run_at(snapshot, R"(
-      SELECT business_date, hold, is_unpublished, is_complete
-      FROM unnest($2, $3) AS wanted(first_day, last_day),
-      LATERAL (SELECT * FROM date_state
-               WHERE mart_id = $1 AND business_date BETWEEN first_day AND last_day OFFSET 0) s)",
-                                                   mart, dates.firsts(), dates.lasts())) {
-    DateState& state = states[row.get<Day>(0)] = {{}, row.get<bool>(2), row.get<bool>(3)};
-    if (const auto name = row.optional<std::string>(1)) {
+  const auto add = [&](const pg::IndexScan& row) {
+    DateState& state = states[row.get<Day>(1)] = {{}, row.get<bool>(3), row.get<bool>(4)};
+    if (const auto name = row.get<std::optional<std::string>>(2)) {
       state.hold = static_cast<Hold>(std::ranges::find(kHoldNames, *name) - kHoldNames.begin());
     }
-  }
+  };
+  catalog::store::for_each_on(
+      mart, dates, "date_state", "date_state_pkey",
+      std::array{"mart_id", "business_date", "hold", "is_unpublished", "is_complete"}, snapshot,
+      add);
   return states;
 }
 

@@ -27,15 +27,13 @@ bool has_expectations(TableId mart) {
 std::vector<Expectation> load_expectations(TableId mart, const DateSet& dates,
                                            const pg::HeldSnapshot& snapshot) {
   std::vector<Expectation> expectations;
-  for (const pg::Row& row : catalog::store::run_at(snapshot, R"(
-      SELECT business_date, scope, totals, tolerance
-      FROM unnest($2, $3) AS wanted(first_day, last_day),
-      LATERAL (SELECT * FROM expectation
-               WHERE mart_id = $1 AND business_date BETWEEN first_day AND last_day OFFSET 0) e)",
-                                                   mart, dates.firsts(), dates.lasts())) {
-    expectations.push_back(
-        {row.get<Day>(0), row.get<pg::Value>(1), row.get<pg::Value>(2), row.get<pg::Value>(3)});
-  }
+  const auto add = [&](const pg::IndexScan& row) {
+    const auto json = [&](int column) { return pg::copy_of(row.get<pg::Value>(column)); };
+    expectations.push_back({row.get<Day>(1), json(2), json(3), json(4)});
+  };
+  catalog::store::for_each_on(
+      mart, dates, "expectation", "expectation_pkey",
+      std::array{"mart_id", "business_date", "scope", "totals", "tolerance"}, snapshot, add);
   return expectations;
 }
 

@@ -35,12 +35,9 @@ Backlog read(TableId consumer, const pg::HeldSnapshot& snapshot) {
     if (const auto [like, is_new] = pending.try_emplace(mark.likeness(), mark); !is_new)
       like->second.absorb(mark);
   };
-  for (const TableId table : catalog::store::run_at(snapshot, R"(
-      SELECT source_id FROM subscription WHERE consumer_id = $1 UNION ALL SELECT $1)",
-                                                    consumer)
-                                 .column<TableId>()) {
+  for (const TableId table : catalog::consumers::subscriptions_of(consumer, snapshot))
     for_each_mark(table, snapshot, add);
-  }
+  for_each_mark(consumer, snapshot, add);
   for (auto& [likeness, mark] : pending) backlog.pending.push_back(std::move(mark));
   return backlog;
 }

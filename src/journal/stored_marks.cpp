@@ -73,9 +73,7 @@ void add_what_the_log_has(const pg::IndexScan& row, StoredMark& stored) {
 
 void scan_marks(const char* name, const char* index, bool is_change_log, TableId source,
                 const pg::HeldSnapshot& snapshot, const std::function<void(StoredMark&)>& on_mark) {
-  const pg::OpenTable table{catalog::store::relation(name), AccessShareLock};
-  pg::IndexScan row{table, catalog::store::relation(index), mark_columns(is_change_log),
-                    snapshot.get()};
+  pg::IndexScan row = catalog::store::scan(name, index, mark_columns(is_change_log), snapshot);
   const pg::ScratchContext scratch;
   for (row.start({{kSource, BTEqualStrategyNumber, pg::to_value(source)}}); row.next();) {
     const pg::ContextSwitch per_mark = scratch.fresh();

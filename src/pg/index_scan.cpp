@@ -43,12 +43,11 @@ std::vector<int> positions_of(const OpenTable& table, std::span<const char* cons
   return positions;
 }
 
-IndexScan::IndexScan(const OpenTable& table, Oid index, std::span<const char* const> columns,
-                     Snapshot snapshot)
-    : table_{table},
-      description_{RelationGetDescr(table.get())},
+IndexScan::IndexScan(Oid table, Oid index, std::span<const char* const> columns, Snapshot snapshot)
+    : table_{table, AccessShareLock},
+      description_{RelationGetDescr(table_.get())},
       snapshot_{snapshot},
-      positions_{positions_of(table, columns)},
+      positions_{positions_of(table_, columns)},
       values_(description_->natts),
       nulls_(description_->natts),
       index_{call(index_open, index, AccessShareLock)} {}

@@ -30,13 +30,17 @@ class IndexScan {
     Value value;
   };
 
-  IndexScan(const OpenTable& table, Oid index, std::span<const char* const> columns,
-            Snapshot snapshot);
+  IndexScan(Oid table, Oid index, std::span<const char* const> columns, Snapshot snapshot);
   ~IndexScan() noexcept(false);
 
   void start(std::initializer_list<Bound> bounds);
   // Moves to the next row in the index's order.  Its values last until the following call.
   bool next();
+  // Starts, and moves to the first row if there is one.
+  bool find(std::initializer_list<Bound> bounds) {
+    start(bounds);
+    return next();
+  }
 
   template <typename T>
   [[nodiscard]] T get(int column) const {
@@ -46,7 +50,7 @@ class IndexScan {
   [[nodiscard]] const HeapTupleData& tuple() const { return *tuple_; }
 
  private:
-  const OpenTable& table_;
+  OpenTable table_;
   TupleDesc description_;
   Snapshot snapshot_;
   std::vector<int> positions_;
