@@ -118,3 +118,38 @@ def test_runs_beside_a_writer_and_tidying_count_nothing_twice(db, isolation):
     db.sql("SELECT late_arrival.reconcile()")
     assert_exact(db, **marts)
     assert db.value("SELECT sum(row_count) FROM late_arrival.arrival_stats") == 15_000
+
+
+def test_a_long_run_does_not_keep_the_log_from_being_capped(make_cluster):
+    db = make_cluster({"late_arrival.max_copy_size": "4MB"}).create_database("t")
+    set_up(db, slow=LIFETIME)
+    with db.connect() as runner, runner.transaction():
+        db.sql("INSERT INTO sales VALUES (0, current_date, 'first', 1)")
+        runner.execute("SELECT late_arrival.reconcile('slow')")
+        # 48 MB of copies.  Tidying is due after 32 MB, and keeps 4 MB of those.
+        for start in range(1, 24_001, 1000):
+            db.sql(f"""
+                INSERT INTO sales SELECT n, current_date, (n % 3)::text || repeat('.', 1900), 1
+                FROM generate_series({start}, {start + 999}) n""")
+        db.wait_for(
+            "SELECT sum(length(changes)) < 24 * 2 ^ 20 FROM late_arrival_internal.change_log"
+        )
+    assert run(db, "slow") == "rebuild"
+    assert_exact(db, slow=LIFETIME)
+
+
+def test_condensing_beside_a_run_does_not_cost_the_next_run_its_delta(db):
+    marts = {"prompt": BY_BUYER, "slow": LIFETIME, "idle": LIFETIME}
+    set_up(db, **marts)
+    commit_one_by_one(db, 1, 380)
+    assert run(db, "slow") == "delta"
+    commit_one_by_one(db, 381, 400)
+    with db.connect() as runner, runner.transaction():
+        runner.execute("SELECT late_arrival.reconcile('slow')")
+        commit_one_by_one(db, 401, 600)
+        assert not db.value(CONDENSED)
+        # Having read so many marks, this run tidies.  It condenses those that "slow" had before.
+        assert run(db, "prompt") == "delta"
+        assert db.value(CONDENSED)
+    assert [run(db, "slow"), run(db, "idle")] == ["delta", "delta"]
+    assert_exact(db, **marts)
