@@ -150,8 +150,7 @@ bool Recomputation::is_joined_to_a_change(const Part& part) const {
 void Recomputation::rows_on(const DateSet& dates, const pg::RowHandler& on_row) {
   if (dates.empty()) return;
   if (!postings_.empty()) {
-    const auto& columns = plan_.shape().columns();
-    const pg::NamedRows rows{"rows", std::vector<pg::Column>{columns.begin(), columns.end()}};
+    const pg::NamedRows rows{"rows", plan_.shape().columns_and({})};
     const auto from_groups = [&] {
       std::deque<pg::NamedRows> groups;
       pg::RowSets sets;

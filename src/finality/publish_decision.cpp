@@ -49,18 +49,11 @@ PublishDecision::PublishDecision(const mart::MartPlan& plan, const Rules& rules,
 const DateSet& PublishDecision::take_by_group(const mart::RowChanges& changes, const DateSet& dates,
                                               const pg::HeldSnapshot& snapshot) {
   const mart::Shape& shape = plan_.shape();
-  const auto for_each_row = [&](const pg::NamedRows& rows, const DateSet& on,
-                                const pg::RowHandler& on_row) {
-    if (on.empty()) return;
-    const pg::AsRole role = plan_.as_owner();
-    rows.for_each([&](TupleTableSlot& row) {
-      if (on.contains(shape.date_of(row))) on_row(row);
-    });
-  };
   DateSet whole = totals_.resume(dates, snapshot);
   const DateSet with_totals = totals_.dates().intersection(dates);
-  for_each_row(changes.before(), with_totals, [&](TupleTableSlot& row) { totals_.take_away(row); });
-  for_each_row(changes.after(), with_totals, [&](TupleTableSlot& row) { totals_.add(row); });
+  changes.for_each_on(changes.before(), with_totals,
+                      [&](TupleTableSlot& row) { totals_.take_away(row); });
+  changes.for_each_on(changes.after(), with_totals, [&](TupleTableSlot& row) { totals_.add(row); });
 
   // A first decision shows which dates would stop being held or unpublished.
   rows_by_group_ = changes.rows_by_date();
@@ -84,7 +77,7 @@ const DateSet& PublishDecision::take_by_group(const mart::RowChanges& changes, c
 
   // Equal keys may be spelt differently, and a held row may have any of these spellings.
   for (const pg::NamedRows* rows : {&changes.before(), &changes.after(), &changes.published()}) {
-    for_each_row(*rows, held.intersection(by_group_), [&](TupleTableSlot& row) {
+    changes.for_each_on(*rows, held.intersection(by_group_), [&](TupleTableSlot& row) {
       touched_grains_.add(shape.date_of(row), shape.grain_of(row));
     });
   }

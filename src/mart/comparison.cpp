@@ -4,22 +4,14 @@
 #include "pg/query.hpp"
 
 namespace late_arrival::mart {
-namespace {
-
-std::vector<pg::Column> sort_columns(const Shape& shape, bool with_address) {
-  auto columns = pg::collated_for_equality({shape.columns().begin(), shape.columns().end()});
-  if (with_address) columns.insert(columns.end(), {{"tableoid", OIDOID}, {"ctid", TIDOID}});
-  return columns;
-}
-
-}  // namespace
 
 Comparison::Comparison(const MartPlan& plan, const DateSet& dates, const pg::HeldSnapshot& snapshot,
                        Progress& progress)
     : plan_{plan},
       progress_{progress},
-      actual_{sort_columns(plan.shape(), false), plan.shape().keys()},
-      published_{sort_columns(plan.shape(), true), plan.shape().keys()} {
+      actual_{pg::collated_for_equality(plan.shape().columns_and({})), plan.shape().keys()},
+      published_{pg::collated_for_equality(plan.shape().columns_and_address()),
+                 plan.shape().keys()} {
   if (dates.empty()) return;
   progress.begin(Progress::Phase::reading);
   plan.read_table(dates, snapshot,

@@ -7,12 +7,6 @@
 namespace late_arrival::mart {
 namespace {
 
-std::vector<pg::Column> shape_and(const Shape& shape, std::initializer_list<pg::Column> more) {
-  std::vector<pg::Column> columns{shape.columns().begin(), shape.columns().end()};
-  columns.insert(columns.end(), more);
-  return columns;
-}
-
 // The keys go by position, so that no name of the user's can clash with ours.
 std::vector<pg::Column> grain_columns(const Shape& shape) {
   std::vector<pg::Column> columns{{"day", DATEOID}, {"had_row", BOOLOID}};
@@ -55,9 +49,9 @@ std::string look_up_statement(const MartPlan& plan, const std::vector<bool>& nul
 
 RowChanges::RowChanges(const MartPlan& plan)
     : plan_{plan},
-      before_{"before", shape_and(plan.shape(), {})},
+      before_{"before", plan.shape().columns_and({})},
       after_{"after", before_.columns()},
-      published_{"published", shape_and(plan.shape(), {{"tableoid", OIDOID}, {"ctid", TIDOID}})} {}
+      published_{"published", plan.shape().columns_and_address()} {}
 
 void RowChanges::clear() {
   before_.clear();
@@ -65,6 +59,15 @@ void RowChanges::clear() {
   published_.clear();
   rows_by_date_.clear();
   lacking_ = {};
+}
+
+void RowChanges::for_each_on(const pg::NamedRows& rows, const DateSet& dates,
+                             const pg::RowHandler& on_row) const {
+  if (dates.empty()) return;
+  const pg::AsRole role = plan_.as_owner();
+  rows.for_each([&](TupleTableSlot& row) {
+    if (dates.contains(plan_.shape().date_of(row))) on_row(row);
+  });
 }
 
 DateSet RowChanges::dates() const {
@@ -76,7 +79,7 @@ DateSet RowChanges::dates() const {
 RowChanges::Collector::Collector(RowChanges& changes)
     : changes_{changes},
       shape_{changes.plan_.shape()},
-      rows_{pg::collated_for_equality(shape_and(shape_, {{"sign", INT4OID}})), shape_.keys()},
+      rows_{pg::collated_for_equality(shape_.columns_and({{"sign", INT4OID}})), shape_.keys()},
       grains_{"grains", grain_columns(shape_)} {
   for (int i = 0; i < std::ssize(shape_.columns()); ++i) format_.add(shape_.columns()[i].type, i);
 }

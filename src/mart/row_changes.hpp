@@ -46,6 +46,9 @@ class RowChanges {
   [[nodiscard]] const pg::NamedRows& after() const { return after_; }
   // Each is followed by its tableoid and ctid.
   [[nodiscard]] const pg::NamedRows& published() const { return published_; }
+  // Goes through one of those three, as the mart's owner.
+  void for_each_on(const pg::NamedRows& rows, const DateSet& dates,
+                   const pg::RowHandler& on_row) const;
 
   // The dates that have a change.  `published` is above 0 if the table has any row of the date, and
   // `actual` counts the rows in after().

@@ -45,6 +45,16 @@ Shape::Shape(const catalog::Mart& mart) : zone_{pg::TimeZone::named(mart.config.
   }
 }
 
+std::vector<pg::Column> Shape::columns_and(std::initializer_list<pg::Column> more) const {
+  std::vector<pg::Column> columns{columns_.begin(), columns_.end()};
+  columns.insert(columns.end(), more);
+  return columns;
+}
+
+std::vector<pg::Column> Shape::columns_and_address() const {
+  return columns_and({{"tableoid", OIDOID}, {"ctid", TIDOID}});
+}
+
 BusinessDate Shape::date_of(const TupleTableSlot& row) const {
   return date_ ? date_of(pg::value_of(row, *date_)) : std::nullopt;
 }

@@ -17,6 +17,9 @@ class Shape {
 
   // All but the refreshed column.
   [[nodiscard]] const std::vector<pg::TableColumn>& columns() const { return columns_; }
+  [[nodiscard]] std::vector<pg::Column> columns_and(std::initializer_list<pg::Column> more) const;
+  // Those, then where the table has the row: its tableoid and ctid.
+  [[nodiscard]] std::vector<pg::Column> columns_and_address() const;
   // Positions in columns().
   [[nodiscard]] const std::vector<int>& keys() const { return keys_; }
   [[nodiscard]] const std::vector<int>& measures() const { return measures_; }

@@ -35,19 +35,6 @@ std::int64_t& count_of(const mart::Change& change, audit::Run& run) {
   return change.actual == nullptr ? run.deleted : run.updated;
 }
 
-// Gives the comparison the rows of the dates that are taken by group.
-void add_changed_rows(const mart::RowChanges& changes, const DateSet& dates,
-                      const mart::MartPlan& plan, mart::Comparison& comparison) {
-  if (dates.empty()) return;
-  const pg::AsRole role = plan.as_owner();
-  changes.published().for_each([&](TupleTableSlot& row) {
-    if (dates.contains(plan.shape().date_of(row))) comparison.add_published(row);
-  });
-  changes.after().for_each([&](TupleTableSlot& row) {
-    if (dates.contains(plan.shape().date_of(row))) comparison.add_actual(row);
-  });
-}
-
 }  // namespace
 
 void publish(const mart::MartPlan& plan, const finality::Rules& rules,
@@ -63,7 +50,10 @@ void publish(const mart::MartPlan& plan, const finality::Rules& rules,
 
   const DateSet whole = dates.without(by_group);
   mart::Comparison comparison{plan, whole, snapshot, progress};
-  add_changed_rows(changes, by_group, plan, comparison);
+  changes.for_each_on(changes.published(), by_group,
+                      [&](TupleTableSlot& row) { comparison.add_published(row); });
+  changes.for_each_on(changes.after(), by_group,
+                      [&](TupleTableSlot& row) { comparison.add_actual(row); });
   recomputation.rows_on(whole, [&](TupleTableSlot& row) {
     comparison.add_actual(row);
     decision.observe(row);

@@ -51,11 +51,11 @@ struct Status {
   std::optional<std::string> problem;
 };
 
-Status status_of(const catalog::Mart& mart) {
+Status status_of(const catalog::Mart& mart, bool with_strategy) {
   Status status;
   const std::optional<pg::Error> error = pg::attempt([&] {
     const mart::MartPlan plan{mart};
-    status.strategy = delta::strategy_of(plan);
+    if (with_strategy) status.strategy = delta::strategy_of(plan);
     status.pending = list_pending(plan, pg::HeldSnapshot::of_transaction());
     for (const TableId id : mart::with_upstream({mart.id})) {
       if (id != mart.id) mart::require_watched(mart::MartPlan{catalog::marts::require(id)});
@@ -114,7 +114,7 @@ FirstTouches list_pending(const mart::MartPlan& plan, const pg::HeldSnapshot& sn
 SQL_FUNCTION(mart_status) {
   const pg::RowWriter rows = call.rows();
   if (const std::optional<catalog::Mart> mart = readable_mart(call)) {
-    Status status = status_of(*mart);
+    Status status = status_of(*mart, true);
     if (const auto mismatch = catalog::installation::version_mismatch())
       status.problem = mismatch->summary();
     const std::optional<delta::Strategy>& strategy = status.strategy;
@@ -128,7 +128,7 @@ SQL_FUNCTION(mart_status) {
 SQL_FUNCTION(pending_dates) {
   const pg::RowWriter rows = call.rows();
   if (const std::optional<catalog::Mart> mart = readable_mart(call)) {
-    for (const auto& [date, first_touched_at] : status_of(*mart).pending)
+    for (const auto& [date, first_touched_at] : status_of(*mart, false).pending)
       rows.add(date, first_touched_at);
   }
   return pg::kVoid;
