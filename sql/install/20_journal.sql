@@ -28,7 +28,7 @@ CREATE TABLE late_arrival_internal.journal (
 CREATE INDEX journal_source_id_idx ON late_arrival_internal.journal (source_id);
 
 -- The marks that carry copies of the changed rows: see src/journal/copies.hpp.  The last three
--- columns are for marks that tidying made from others: see src/journal/stored_marks.hpp.
+-- columns say who can use the copies: see Readers in src/journal/stored_marks.hpp.
 CREATE TABLE late_arrival_internal.change_log (
   columns text,
   changes bytea,

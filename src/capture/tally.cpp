@@ -74,12 +74,12 @@ journal::Mark Tally::blank_mark() const {
 
 void Tally::append(journal::Writer& journal, journal::Mark& mark, Cell cell, const CellRows& rows) {
   mark.kind = cell.kind;
-  mark.rows = rows.count;
+  mark.rows = stands_for_rows(cell.kind) ? rows.count : 0;
   mark.days = is_finite(cell.date) ? std::optional{DayRange{cell.date, cell.date}} : std::nullopt;
   if (cell.date == kOpenEnd) mark.days = kAllDays;
   mark.via = cell.kind == ChangeKind::dimension ? via : std::nullopt;
   mark.arrival = is_class(cell.kind) ? std::optional{cell.arrival} : std::nullopt;
-  journal.append(mark, pg::view_of(rows.copies));
+  journal.append(mark, pg::view_of(rows.copies), readers ? &*readers : nullptr);
   bytes_in_marks_ += rows.copies.size();
 }
 

@@ -61,6 +61,8 @@ class Tally {
 
   // The dimension that its marks of that kind are on account of.
   std::optional<TableId> via;
+  // Set if its copies are of use only to those who have not run meanwhile.
+  std::optional<journal::Readers> readers;
 
   // Changes whenever any tally in this process lets go of its counts.
   static inline std::uint64_t generation = 1;

@@ -4,6 +4,7 @@
 #include <boost/container/flat_set.hpp>
 #include <span>
 
+#include "capture/attached_rows.hpp"
 #include "catalog/store.hpp"
 #include "journal/journal.hpp"
 #include "pg/nodes.hpp"
@@ -259,33 +260,41 @@ Watch::Drift Watch::inspect() const {
 
 std::optional<std::string> Watch::fault() const { return inspect().fault; }
 
-bool Watch::has_drifted() const {
+bool Watch::has_drifted() const { return inspect().can_be_mended(); }
+
+bool Watch::is_sound() const {
   const Drift drift = inspect();
-  return !drift.added.empty() || !drift.removed.empty() || !drift.origin_only.empty();
+  return !drift.fault && !drift.can_be_mended();
 }
 
-void Watch::follow_partitions() const { follow_partitions(compare_partitions()); }
+void Watch::follow_partitions(Oid attached) const {
+  follow_partitions(compare_partitions(), attached);
+}
 
-void Watch::follow_partitions(const Drift& drift) const {
+void Watch::follow_partitions(const Drift& drift, Oid attached) const {
   for (const StoredPartition& partition : drift.removed) {
     if (OidIsValid(partition.table)) drop_triggers(partition.table);
     forget_partition(id_, partition.id);
     touch(partition.dates, ChangeKind::partition_removed);
   }
+  std::optional<AttachedRows> attached_rows;
+  if (source_ && !source_->config.polling && OidIsValid(attached)) attached_rows.emplace(id_);
   for (const Oid added : drift.added) {
     if (obstacle_in(pg::OpenTable{added, AccessShareLock}) && !triggers_.empty()) continue;
     create_triggers(added);
     const pg::OpenTable partition{added, NoLock};
     const DateSet dates = dates_of(partition);
     store_partition(id_, added, dates);
-    if (!pg::is_empty(partition) || partition.form().relkind == RELKIND_FOREIGN_TABLE)
-      touch(dates, ChangeKind::touch);
+    if (pg::is_empty(partition) && partition.form().relkind != RELKIND_FOREIGN_TABLE) continue;
+    const bool has_just_come =
+        attached_rows && std::ranges::count(pg::with_ancestors(added), attached) > 0;
+    if (!has_just_come || !attached_rows->mark(partition)) touch(dates, ChangeKind::touch);
   }
 }
 
 std::optional<std::string> Watch::mend() const {
   const Drift drift = inspect();
-  follow_partitions(drift);
+  follow_partitions(drift, InvalidOid);
   for (const auto& [table, trigger] : drift.origin_only) enable_always(table, trigger);
   if (!drift.origin_only.empty()) touch(DateSet::everything(), ChangeKind::touch);
   return drift.fault;

@@ -30,11 +30,14 @@ class Watch {
   [[nodiscard]] std::optional<std::string> fault() const;
   // Whether mend() has something to do.
   [[nodiscard]] bool has_drifted() const;
+  // Whether there is neither a fault nor anything to mend.
+  [[nodiscard]] bool is_sound() const;
   // Follows partitions that came or went, and triggers that were enabled for the origin role
   // alone.  Marks the dates that may have changed meanwhile.  Gives the fault that remains.
   std::optional<std::string> mend() const;  // NOLINT(*-use-nodiscard)
   // The first part of mend().  It locks no partition but those that came or went.
-  void follow_partitions() const;
+  // `attached` is the table that the current command has attached, if any.
+  void follow_partitions(Oid attached = InvalidOid) const;
 
   void touch(const DateSet& dates, ChangeKind kind) const;
 
@@ -56,11 +59,15 @@ class Watch {
     std::vector<StoredPartition> removed;
     std::vector<std::pair<Oid, const char*>> origin_only;
     std::optional<std::string> fault;
+
+    [[nodiscard]] bool can_be_mended() const {
+      return !added.empty() || !removed.empty() || !origin_only.empty();
+    }
   };
 
   [[nodiscard]] Drift compare_partitions() const;
   [[nodiscard]] Drift inspect() const;
-  void follow_partitions(const Drift& drift) const;
+  void follow_partitions(const Drift& drift, Oid attached) const;
   void inspect_triggers(const pg::OpenTable& table, bool is_new, Drift& drift) const;
   void create_triggers(Oid table) const;
   [[nodiscard]] DateSet dates_of(const pg::OpenTable& partition) const;

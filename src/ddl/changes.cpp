@@ -140,8 +140,7 @@ void require_still_watchable(Oid table) {
   }
 }
 
-void require_attachable(const RangeVar* name) {
-  const Oid table = pg::call([&] { return RangeVarGetRelid(name, NoLock, false); });
+void require_attachable(Oid table) {
   require_still_watchable(table);
   for (const Oid member : pg::with_descendants(table)) {
     if (catalog::sources::of_table(member)) mart::require_no_watched_relative(member);
@@ -150,11 +149,15 @@ void require_attachable(const RangeVar* name) {
 
 void after_table_command(Oid table, const Effects& effects) {
   if (effects.on_watchability) require_still_watchable(table);
-  if (effects.attached != nullptr) require_attachable(effects.attached);
+  Oid attached = InvalidOid;
+  if (effects.attached != nullptr) {
+    attached = pg::call([&] { return RangeVarGetRelid(effects.attached, NoLock, false); });
+    require_attachable(attached);
+  }
   for (const TableId id : watched_families(table)) {
     const std::optional<capture::Watch> watch = watch_of(id);
     if (!watch) continue;
-    if (effects.on_partitions) watch->follow_partitions();
+    if (effects.on_partitions) watch->follow_partitions(attached);
     if (effects.attached != nullptr) setup::relink(id);
     if (!effects.retyped.empty()) setup::follow_retyped(id, effects.retyped);
     if (effects.on_our_triggers || effects.enables_all_triggers) watch->mend();

@@ -21,7 +21,7 @@ constexpr std::size_t kMaxBytesInMemory = std::size_t{4} * 1024 * 1024;
 // Condensing rewrites a mark's copies.  So a writer's full mark is left alone, and a condensed one
 // is not rewritten over and over as it grows.
 bool is_small(const StoredMark& stored) {
-  return stored.size < (stored.condensed ? 4000 : kBytesPerMark);
+  return stored.size < (stored.is_condensed() ? 4000 : kBytesPerMark);
 }
 
 // Gathers like marks that the same consumers are owed, and writes each such set as one mark.
@@ -29,18 +29,18 @@ class Condenser {
  public:
   explicit Condenser(Writer& journal) : journal_{journal} {}
 
-  void add(StoredMark& stored, Condensed owed, bool keeps_copies) {
+  void add(StoredMark& stored, Readers owed, bool keeps_copies) {
     Mark& mark = stored.mark;
     mark.arrival.reset();
     mark.member_lists.clear();
     mark.copies.clear();
     if (!keeps_copies) mark.copied_columns.reset();
 
-    Key key{mark.likeness(), owed.readers, owed.readers_ran_at};
+    Key key{mark.likeness(), owed.ids, owed.ran_at};
     const auto [at, is_new] = sets_.try_emplace(std::move(key), Set{mark, std::move(owed), {}});
     Set& set = at->second;
     if (!is_new) set.mark.absorb(mark);
-    set.condensed.originals.push_back(stored.id);
+    set.readers.originals.push_back(stored.id);
     bytes_ += sizeof(MarkId);
     if (keeps_copies && stored.size > 0) {
       set.changes += pg::text_in(stored.changes.datum);
@@ -51,7 +51,7 @@ class Condenser {
 
   void write() {
     for (const auto& [key, set] : sets_)
-      journal_.append_condensed(set.mark, set.condensed, set.changes);
+      journal_.append_condensed(set.mark, set.readers, set.changes);
     sets_.clear();
     bytes_ = 0;
   }
@@ -61,7 +61,7 @@ class Condenser {
                          std::vector<std::optional<pg::Instant>>>;
   struct Set {
     Mark mark;
-    Condensed condensed;
+    Readers readers;
     std::string changes;
   };
 
@@ -99,8 +99,8 @@ class Folding {
       const bool keeps_copies = stored.size == 0 || stored.id >= oldest_kept;
       if (keeps_copies && !is_worth_condensing(stored)) return;
       if (!stored.mark.member_lists.empty() && !condenses_members) return;
-      Condensed owed = readers_owed(stored);
-      if (owed.readers.empty()) return;
+      Readers owed = readers_owed(stored);
+      if (owed.ids.empty()) return;
       remove(stored);
       condenser.add(stored, std::move(owed), keeps_copies);
     });
@@ -154,17 +154,17 @@ class Folding {
   }
 
   static std::int64_t size_on_disk(const StoredMark& stored) {
-    const std::size_t originals = stored.condensed ? stored.condensed->originals.size() : 0;
+    const std::size_t originals = stored.readers ? stored.readers->originals.size() : 0;
     return static_cast<std::int64_t>(stored.size + originals * sizeof(MarkId));
   }
 
-  [[nodiscard]] Condensed readers_owed(const StoredMark& stored) const {
-    Condensed owed;
+  [[nodiscard]] Readers readers_owed(const StoredMark& stored) const {
+    Readers owed;
     for (const catalog::consumers::Position& consumer : consumers_) {
       const Debt debt = stored.debt_of(consumer);
       if (debt < Debt::owed) continue;
-      owed.readers.push_back(consumer.id);
-      owed.readers_ran_at.push_back(debt == Debt::owed ? consumer.last_run_at : std::nullopt);
+      owed.ids.push_back(consumer.id);
+      owed.ran_at.push_back(debt == Debt::owed ? consumer.last_run_at : std::nullopt);
     }
     return owed;
   }

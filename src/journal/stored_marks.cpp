@@ -66,9 +66,9 @@ void add_what_the_log_has(const pg::IndexScan& row, StoredMark& stored) {
     stored.mark.copies = {stored.address};
   }
   if (row.get<pg::Value>(kReaders).is_null) return;
-  stored.condensed = {row.get<std::vector<TableId>>(kReaders),
-                      row.get<std::vector<std::optional<pg::Instant>>>(kReadersRanAt),
-                      row.get<std::vector<MarkId>>(kOriginals)};
+  stored.readers = {row.get<std::vector<TableId>>(kReaders),
+                    row.get<std::vector<std::optional<pg::Instant>>>(kReadersRanAt),
+                    row.get<std::vector<MarkId>>(kOriginals)};
 }
 
 void scan_marks(const char* name, const char* index, bool is_change_log, TableId source,
@@ -89,18 +89,19 @@ void scan_marks(const char* name, const char* index, bool is_change_log, TableId
 }  // namespace
 
 Debt StoredMark::debt_of(const catalog::consumers::Position& consumer) const {
-  if (!condensed) {
-    if (mark.consumer ? mark.consumer != consumer.id : mark.source == consumer.id)
-      return Debt::none;
-    return consumer.has_acknowledged(id) ? Debt::settled : Debt::owed;
-  }
-  const auto reader = std::ranges::find(condensed->readers, consumer.id);
-  if (reader == condensed->readers.end()) return Debt::none;
+  const bool is_listed = readers && std::ranges::count(readers->ids, consumer.id) > 0;
+  const bool is_addressed =
+      mark.consumer ? mark.consumer == consumer.id : mark.source != consumer.id;
+  if (is_condensed() ? !is_listed : !is_addressed) return Debt::none;
   if (consumer.has_acknowledged(id)) return Debt::settled;
-  const auto& ran_at = condensed->readers_ran_at.at(reader - condensed->readers.begin());
+  if (!readers) return Debt::owed;
+  if (!is_listed) return Debt::owed_in_part;
+
+  const auto& ran_at =
+      readers->ran_at.at(std::ranges::find(readers->ids, consumer.id) - readers->ids.begin());
   if (ran_at && ran_at == consumer.last_run_at) return Debt::owed;
-  const bool had_all = std::ranges::all_of(
-      condensed->originals, [&](MarkId original) { return consumer.has_acknowledged(original); });
+  const auto has_had = [&](MarkId original) { return consumer.has_acknowledged(original); };
+  const bool had_all = is_condensed() && std::ranges::all_of(readers->originals, has_had);
   return had_all ? Debt::settled : Debt::owed_in_part;
 }
 
@@ -141,14 +142,14 @@ pg::TableWriter& Writer::table(bool is_change_log) {
   return *writer;
 }
 
-void Writer::write(const Mark& mark, const Condensed* condensed, std::string_view changes) {
+void Writer::write(const Mark& mark, const Readers* readers, std::string_view changes) {
   using pg::to_value;
   const BusinessDate first = mark.days ? BusinessDate{mark.days->first} : std::nullopt;
   const BusinessDate last = mark.days ? BusinessDate{mark.days->last} : std::nullopt;
   const std::array<pg::Value, kMarkColumns.size()> row{
       to_value(next_id()),
       to_value(mark.source),
-      to_value(condensed != nullptr ? kNobody : mark.consumer),
+      to_value(mark.consumer),
       to_value(first),
       to_value(last),
       to_value(mark.rows),
@@ -161,15 +162,15 @@ void Writer::write(const Mark& mark, const Condensed* condensed, std::string_vie
       to_value(mark.member_lists.empty() ? std::nullopt : std::optional{mark.member_lists.front()}),
       to_value(mark.copied_columns),
       changes.empty() ? pg::Value{BYTEAOID} : pg::bytea_of(changes),
-      condensed != nullptr ? to_value(condensed->readers) : pg::Value{INT4ARRAYOID},
-      condensed != nullptr ? to_value(condensed->readers_ran_at) : pg::Value{TIMESTAMPTZARRAYOID},
-      condensed != nullptr ? to_value(condensed->originals) : pg::Value{INT8ARRAYOID}};
-  const bool is_for_log = mark.copied_columns || condensed != nullptr;
+      readers != nullptr ? to_value(readers->ids) : pg::Value{INT4ARRAYOID},
+      readers != nullptr ? to_value(readers->ran_at) : pg::Value{TIMESTAMPTZARRAYOID},
+      readers != nullptr ? to_value(readers->originals) : pg::Value{INT8ARRAYOID}};
+  const bool is_for_log = mark.copied_columns || readers != nullptr;
   table(is_for_log).add_row(std::span{row}.first(mark_columns(is_for_log).size()));
 }
 
-void Writer::append(const Mark& mark, std::string_view changes) {
-  write(mark, nullptr, changes);
+void Writer::append(const Mark& mark, std::string_view changes, const Readers* readers) {
+  write(mark, readers, changes);
   if (mark.consumer == kNobody) return;
   const bool is_one_day = mark.days && mark.days->first == mark.days->last;
   shmem::note_touched(mark.source, is_one_day ? BusinessDate{mark.days->first} : std::nullopt,
@@ -186,9 +187,9 @@ void Writer::append(Mark mark, const DateSet& dates) {
   if (dates.has_undated() && !dates.has_all_days()) append(mark);
 }
 
-void Writer::append_condensed(const Mark& mark, const Condensed& condensed,
-                              std::string_view changes) {
-  write(mark, &condensed, changes);
+void Writer::append_condensed(Mark mark, const Readers& readers, std::string_view changes) {
+  mark.consumer = kNobody;
+  write(mark, &readers, changes);
 }
 
 void Writer::remove(const StoredMark& stored) {

@@ -14,12 +14,17 @@
 
 namespace late_arrival::journal {
 
-// What a condensed mark says besides.  A consumer may be running while marks are condensed, and
-// then acknowledges some or all of the originals.  This lets it tell.
-struct Condensed {
-  // The consumers that were owed the originals, and the time of each one's last run by then.
-  std::vector<TableId> readers;
-  std::vector<std::optional<pg::Instant>> readers_ran_at;
+// Two kinds of mark have copies that a consumer may have had already, if it was running while they
+// were written.  This lets it tell.
+//
+// - A condensed mark is for these consumers alone.  The run acknowledges some or all of the marks
+//   that it was made from.
+// - The mark of an attached partition is for everyone.  The run may read the partition's rows.
+struct Readers {
+  // The consumers, and the time of each one's last run by then.
+  std::vector<TableId> ids;
+  std::vector<std::optional<pg::Instant>> ran_at;
+  // Empty for an attached partition.
   std::vector<MarkId> originals;
 };
 
@@ -35,7 +40,7 @@ enum class Debt : std::uint8_t {
 struct StoredMark {
   MarkId id;
   Mark mark;
-  std::optional<Condensed> condensed;
+  std::optional<Readers> readers;
   // The bytea that holds the copies, which may be out of line, and its size.
   pg::Value changes;
   std::size_t size;
@@ -44,6 +49,7 @@ struct StoredMark {
   bool is_in_change_log;
   ItemPointerData address;
 
+  [[nodiscard]] bool is_condensed() const { return readers && !readers->originals.empty(); }
   [[nodiscard]] Debt debt_of(const catalog::consumers::Position& consumer) const;
 };
 
@@ -58,16 +64,16 @@ void read_copies(const Mark& mark, const pg::HeldSnapshot& snapshot,
 class Writer {
  public:
   // The changes go with a mark that has copied columns.
-  void append(const Mark& mark, std::string_view changes = {});
+  void append(const Mark& mark, std::string_view changes = {}, const Readers* readers = nullptr);
   // A copy of the mark for each range of the dates.  The first one counts the rows.
   void append(Mark mark, const DateSet& dates);
 
   // These two are for tidying.
-  void append_condensed(const Mark& mark, const Condensed& condensed, std::string_view changes);
+  void append_condensed(Mark mark, const Readers& readers, std::string_view changes);
   void remove(const StoredMark& stored);
 
  private:
-  void write(const Mark& mark, const Condensed* condensed, std::string_view changes);
+  void write(const Mark& mark, const Readers* readers, std::string_view changes);
   pg::TableWriter& table(bool is_change_log);
 
   // The tables are opened when first needed, perhaps in memory that lasts for one row.

@@ -18,11 +18,10 @@ bool are_marks_complete(const mart::MartPlan& plan, const pg::HeldSnapshot& snap
   const auto is_being_written = [](const mart::Input& input) {
     return capture::is_being_written(input.id) || is_being_merged(input.table);
   };
-  const auto has_fault = [](const capture::Watch& watch) { return watch.fault().has_value(); };
   return catalog::installation::is_current() && catalog::installation::is_active() &&
          plan.polled_sources().empty() && std::ranges::none_of(plan.inputs(), is_being_written) &&
-         !is_being_merged(plan.mart().table) && !mart::has_drifted(plan) &&
-         std::ranges::none_of(mart::watches_of(plan), has_fault) &&
+         !is_being_merged(plan.mart().table) && plan.is_subscribed() &&
+         std::ranges::all_of(mart::watches_of(plan), &capture::Watch::is_sound) &&
          (!IsolationUsesXactSnapshot() || catalog::marts::had_query(plan.mart(), snapshot));
 }
 

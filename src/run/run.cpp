@@ -66,6 +66,17 @@ void require_tables_as_old_as(const mart::MartPlan& plan, const pg::HeldSnapshot
   }
 }
 
+// The marks of an ATTACH become visible a moment before the server announces the partition.  The
+// command keeps the partition locked until it has.
+void wait_for_attached_partitions(const mart::MartPlan& plan, const mart::PendingWork& work) {
+  for (const mart::Input& input : plan.inputs()) {
+    const auto is_touch = [&](const journal::Mark& mark) {
+      return mark.source == input.id && mark.kind == ChangeKind::touch;
+    };
+    if (std::ranges::any_of(work.backlog.pending, is_touch)) pg::with_descendants(input.table);
+  }
+}
+
 audit::Run describe(const catalog::Mart& mart, const RunRequest& request) {
   audit::Run run{mart.id, {}, request.run_by.value_or(pg::acting_role_name()), request.reason};
   run.action = request.action;
@@ -117,6 +128,7 @@ RunSummary reconcile(const catalog::Mart& mart, const RunRequest& request) {
   const bool is_due = has_dates || delta::is_unprepared(mart.id, snapshot);
   if (work.empty() && !is_due) return summary;
 
+  wait_for_attached_partitions(plan, work);
   require_tables_as_old_as(plan, snapshot);
   capture::keep_doubtful_work(mart.id, plan.polled_sources(), work.dates, work.backlog, snapshot);
   summary.run.started_at = catalog::consumers::acknowledge(mart.id, work.backlog.seen, snapshot);

@@ -144,6 +144,28 @@ class Administrator(Actor):
         )
 
 
+class Attacher(Actor):
+    """Loads a table with a day's sales, and makes it a partition."""
+
+    steps = 3
+    pause = 0.5
+
+    def step(self, connection: Connection) -> None:
+        # Later than any other writer's dates.
+        day = connection.execute("SELECT date '2025-01-01' + nextval('attached')::int").fetchone()[
+            0
+        ]
+        self.begin(connection)
+        connection.execute(f"""
+            CREATE TABLE "sales_{day}" (LIKE sales);
+            INSERT INTO "sales_{day}"
+            SELECT -i, '{day}', '{day}', 1 + i % {STORES}, i, 1 + i % 4, 'web', NULL, i * 0.5, i
+            FROM generate_series(1, {self.random.randint(1, 50)}) i;
+            ALTER TABLE sales ATTACH PARTITION "sales_{day}"
+            FOR VALUES FROM ('{day}') TO ('{day + timedelta(1)}');
+            COMMIT""")
+
+
 class Vacuumer(Actor):
     """Moves every row of a source, of a mart, and of some of the extension's tables."""
 
@@ -194,6 +216,7 @@ CAST = (
     Administrator,
     BulkLoader,
     Trickler,
+    Attacher,
     Vacuumer,
     Crasher,
 )

@@ -161,3 +161,25 @@ def test_an_interrupted_detach_reaches_the_mart(db: Database) -> None:
     db.sql("ALTER TABLE sales DETACH PARTITION feb FINALIZE")
     assert reconciled_total(db) == 1
     assert db.sql("SELECT tgname FROM pg_trigger WHERE tgrelid = 'feb'::regclass") == []
+
+
+def test_a_run_that_reads_a_partition_as_it_is_attached_does_not_count_it_twice(
+    db: Database,
+) -> None:
+    set_up(db, PARTITIONED)
+    db.sql("""
+        INSERT INTO sales VALUES (1, '2024-01-05', 1);
+        CREATE TABLE mar (LIKE sales);
+        INSERT INTO mar VALUES (2, '2024-03-05', 10);
+        SELECT late_arrival.touch('sales')""")
+    with ThreadPoolExecutor() as threads, db.connect() as holder:
+        # The run has its snapshot by the time that it waits for this row.
+        with holder.transaction():
+            holder.execute("SELECT FROM late_arrival_internal.consumer FOR UPDATE")
+            running = threads.submit(db.sql, "SELECT late_arrival.reconcile('yearly')")
+            db.wait_for("SELECT count(*) > 0 FROM pg_locks WHERE NOT granted")
+            db.sql("""ALTER TABLE sales ATTACH PARTITION mar
+                      FOR VALUES FROM ('2024-03-01') TO ('2024-04-01')""")
+        running.result()
+    assert db.value("SELECT total FROM yearly") == 11
+    assert reconciled_total(db) == 11
