@@ -17,6 +17,7 @@ from bench import (
     peers,
     report,
     scaling,
+    tpch,
     writes,
 )
 from bench.marts import WrongMartError
@@ -33,6 +34,7 @@ WORKLOADS: dict[str, Workload] = (
     | growth.WORKLOADS
     | live.WORKLOADS
     | everyday.WORKLOADS
+    | tpch.WORKLOADS
 )
 
 SETTINGS: Settings = {

@@ -60,7 +60,6 @@ SELECT create_mart('m', 'SELECT sold_on FROM sales FOR UPDATE', grain => '{sold_
 
 -- A query that cannot be kept right
 SELECT create_mart('m', 'SELECT missing FROM sales'); \echo :SQLSTATE
-SELECT create_mart('m', 'SELECT d, count(*) FROM untracked GROUP BY 1'); \echo :SQLSTATE
 SELECT create_mart('m', 'SELECT sold_on, amount FROM sales'); \echo :SQLSTATE
 SELECT create_mart('m', 'SELECT sold_on, sum(amount) FROM sales GROUP BY 1, region'); \echo :SQLSTATE
 SELECT create_mart('m', 'SELECT sold_on, sum(1), sum(2) FROM sales GROUP BY 1'); \echo :SQLSTATE

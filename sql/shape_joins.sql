@@ -9,7 +9,7 @@ CALL create_facts('refunds');
 CREATE TABLE regions (region text PRIMARY KEY, manager text);
 INSERT INTO regions VALUES ('north', 'first'), ('south', 'second');
 
--- A fact costs its dates.  Changing only a joined table corrects the whole mart.
+-- A change to a joined table corrects the dates of the facts that it is joined to.
 SELECT * FROM define('by_manager', $$
   SELECT day, manager, sum(amount) AS total FROM sales JOIN regions USING (region) GROUP BY 1, 2 $$);
 SELECT * FROM define('with_unmanaged', $$

@@ -48,11 +48,9 @@ SELECT * FROM define('m', 'SELECT day, to_json(id) AS id FROM sales', '{id}');
 -- Tables that cannot be watched.
 CREATE MATERIALIZED VIEW frozen AS SELECT 1 AS id;
 CREATE TEMPORARY TABLE fleeting (id integer);
-CREATE TABLE untracked (day date);
 SELECT filtered('id IN (TABLE frozen)');
 SELECT filtered('id IN (TABLE fleeting)');
 SELECT filtered('region IN (SELECT relname FROM pg_class)');
-SELECT * FROM define('m', 'SELECT DISTINCT day FROM untracked');
 
 -- Anything but one SELECT with distinct column names.
 SELECT * FROM define('m', 'TABLE sales; TABLE sales');

@@ -25,6 +25,22 @@ need_packages() {
     die "could not install: ${missing[*]}"
 }
 
+# need_own_venv NAME REQUIREMENTS: makes an environment for tools that few runs need, as $venv.
+need_own_venv() {
+  venv=$(realpath -m "${VENV_DIR:-$root/build/venv}/$1")
+  need_packages python3 python3-venv
+  mkdir -p "$venv"
+  (
+    flock 9
+    if ! cmp -s "$2" "$venv/requirements.txt"; then
+      say "installing $1 into $venv"
+      python3 -m venv "$venv"
+      quietly "$venv/bin/pip" install --no-compile --requirement "$2"
+      cp "$2" "$venv/requirements.txt"
+    fi
+  ) 9>"$venv/install.lock"
+}
+
 # Brings the virtual environment up to date with the pinned tools, and puts it first in PATH.
 need_python_tools() {
   local venv requirements=$root/scripts/requirements.txt

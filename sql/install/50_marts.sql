@@ -30,6 +30,12 @@ AS 'MODULE_PATHNAME', 'late_arrival_verify' LANGUAGE c;
 COMMENT ON FUNCTION late_arrival.verify IS
   'recomputes a mart and lists the rows that differ without reason; any row is a fault';
 
+CREATE FUNCTION late_arrival.explain_mart(mart regclass)
+RETURNS TABLE (relation regclass, cost text, reason text, suggested_index text)
+AS 'MODULE_PATHNAME', 'late_arrival_explain_mart' LANGUAGE c ROWS 10;
+COMMENT ON FUNCTION late_arrival.explain_mart IS
+  'what a change to each table of a mart costs, and the index that would make it cheaper';
+
 CREATE FUNCTION late_arrival.live(mart anyelement)
 RETURNS SETOF anyelement AS 'MODULE_PATHNAME', 'late_arrival_live' LANGUAGE c;
 COMMENT ON FUNCTION late_arrival.live IS 'the result of a mart''s query now, without writing';

@@ -104,6 +104,12 @@ RETURNS numeric AS 'MODULE_PATHNAME', 'late_arrival_spread' LANGUAGE c IMMUTABLE
 CREATE FUNCTION late_arrival_internal.set_up_changed() RETURNS trigger
 AS 'MODULE_PATHNAME', 'late_arrival_set_up_changed' LANGUAGE c;
 
+CREATE FUNCTION late_arrival.explain_mart(mart regclass)
+RETURNS TABLE (relation regclass, cost text, reason text, suggested_index text)
+AS 'MODULE_PATHNAME', 'late_arrival_explain_mart' LANGUAGE c ROWS 10;
+COMMENT ON FUNCTION late_arrival.explain_mart IS
+  'what a change to each table of a mart costs, and the index that would make it cheaper';
+
 DO $$
 DECLARE
   name text;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "pg/nodes.hpp"
 #include "pg/query.hpp"
@@ -157,6 +158,13 @@ Query* Aggregation::lower_half(const std::vector<Node*>& columns) const {
   query->havingQual = query->limitCount = query->limitOffset = nullptr;
   query->jointree->quals =
       pg::call(make_and_qual, query->jointree->quals, pg::copy_of(row_condition_));
+
+#if PG_VERSION_NUM >= 180000
+  if (std::exchange(query->hasGroupRTE, false) &&
+      llast_node(RangeTblEntry, query->rtable)->rtekind == RTE_GROUP) {
+    query->rtable = pg::call(list_delete_last, query->rtable);
+  }
+#endif
 
   std::vector<Node*> targets = keys_;
   targets.insert(targets.end(), columns.begin(), columns.end());

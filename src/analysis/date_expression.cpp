@@ -170,8 +170,7 @@ std::optional<DateMap> binning(Node* stride_argument, Node* origin_argument, con
 
 // The integer inside key::text.
 Node* key_as_text(Node* node) {
-  while (const RelabelType* relabel = NODE_AS(RelabelType, node)) node = pg::as_node(relabel->arg);
-  const CoerceViaIO* text = NODE_AS(CoerceViaIO, node);
+  const CoerceViaIO* text = NODE_AS(CoerceViaIO, pg::without_relabelling(node));
   if (text == nullptr) return nullptr;
   const std::optional<DateType> type = pg::date_type_of(pg::type_of(text->arg));
   return type && pg::is_key(*type) ? pg::as_node(text->arg) : nullptr;

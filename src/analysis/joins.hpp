@@ -23,11 +23,27 @@ struct Equality {
 };
 
 std::vector<Equality> date_equalities(Query* query, Node* scope);
-std::vector<Equality> key_equalities(Query* query);
+// Those of values that can be listed, each with the scope whose unmatched rows it drops.
+std::vector<std::pair<Equality, Node*>> key_equalities(Query* query);
 
-// For COALESCE(a, b) over a FULL JOIN on a = b: each operand, with its side of the join.
-std::vector<std::pair<Node*, Node*>> sides_of_full_join(Query* query, Node* scope,
-                                                        Node* expression);
+// "known IN (SELECT member ...)", where a result of NULL counts as false.
+struct Membership {
+  Node* known;
+  Query* subquery;
+  Node* member;
+};
+std::vector<Membership> key_memberships(Query* query);
+
+// The two operands of a FULL JOIN's equality, each with its side of the join.
+using JoinSides = std::vector<std::pair<Node*, Node*>>;
+// For COALESCE(a, b) over a FULL JOIN on a = b, where those are dates or keys.
+JoinSides sides_of_full_join(Query* query, Node* scope, Node* expression);
+JoinSides key_sides_of_full_join(Query* query, Node* scope, Node* expression);
+// For each equality of each FULL JOIN whose rows no other join replaces with NULLs.
+std::vector<JoinSides> keys_of_full_joins(Query* query);
+
+// What the level requires of the entry's rows, whatever they are joined to.  Null if nothing.
+Node* condition_on_entry(Query* query, int entry);
 
 // Makes the query read only those rows of the entry that satisfy the condition.
 void restrict_entry(Query* query, int entry, Node* condition);

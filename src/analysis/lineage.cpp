@@ -256,6 +256,18 @@ std::vector<TableReference> scans_of(Query* query) {
   return scans;
 }
 
+std::vector<TableReference> inputs_of(Query* query) {
+  std::vector<TableReference> inputs = scans_of(query);
+  for (Node* node : pg::all_nodes(query)) {
+    Query* level = NODE_AS(Query, node);
+    for (int index = 1; level != nullptr && index <= list_length(level->rtable); ++index) {
+      if (rt_fetch(index, level->rtable)->rtekind == RTE_NAMEDTUPLESTORE)
+        inputs.push_back({level, index, InvalidOid});
+    }
+  }
+  return inputs;
+}
+
 std::vector<Origin> origins_of(Query* query, AttrNumber output, const pg::TimeZone& zone,
                                Formulas formulas) {
   Tracer tracer{zone, formulas};

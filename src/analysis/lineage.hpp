@@ -24,6 +24,10 @@ struct TableReference {
   bool operator==(const TableReference&) const = default;
 };
 
+inline RangeTblEntry* entry_of(const TableReference& scan) {
+  return static_cast<RangeTblEntry*>(list_nth(scan.query->rtable, scan.entry - 1));
+}
+
 // A column of a scan that an output column comes from, or is joined to.  A scan of named rows has
 // no table.
 struct Origin {
@@ -46,8 +50,10 @@ void inline_ctes(Query* query);
 // Makes those views count as tables from here on, and hides the tables behind them.
 void seal_views(Query* query, const std::function<bool(Oid view)>& is_source);
 
-// Both need a rewritten query whose WITH queries are inlined.
+// These need a rewritten query whose WITH queries are inlined.
 std::vector<TableReference> scans_of(Query* query);
+// The scans of tables, then those of named rows.
+std::vector<TableReference> inputs_of(Query* query);
 std::vector<Origin> origins_of(Query* query, AttrNumber output, const pg::TimeZone& zone,
                                Formulas formulas);
 

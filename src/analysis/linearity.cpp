@@ -8,45 +8,29 @@
 namespace late_arrival::analysis {
 namespace {
 
-bool is_union_all(Node* operation) {
-  return std::ranges::all_of(pg::all_nodes(operation), [](const Node* node) {
-    const auto* both = NODE_AS(SetOperationStmt, node);
-    return both == nullptr || (both->op == SETOP_UNION && both->all);
-  });
+bool holds(const RangeTblEntry* entry, const RangeTblEntry* target) {
+  return entry == target || (entry->rtekind == RTE_SUBQUERY &&
+                             std::ranges::count(pg::all_entries(entry->subquery), target,
+                                                &std::pair<RangeTblEntry*, int>::first) > 0);
 }
 
-bool treats_rows_apart(const Query* level) {
-  return is_row_by_row(*level) && is_union_all(level->setOperations);
-}
-
-// The entries whose rows the level passes on, never replacing them with NULLs.
-std::vector<RangeTblEntry*> kept_entries(Query* level) {
-  if (level->setOperations != nullptr) return pg::items_of<RangeTblEntry>(level->rtable);
-  std::vector<RangeTblEntry*> entries;
-  for (const int index : entries_in_from_clause(level)) {
-    if (!is_nullable(pg::as_node(level->jointree), index))
-      entries.push_back(rt_fetch(index, level->rtable));
-  }
-  return entries;
-}
-
-// Adds to `aside` the branches of UNION ALL that the way down to the target passes by.
+// Goes down towards the target for as long as the way is linear, and says whether it got there.
+// Adds to `aside` the branches of UNION ALL that it passes by.
 bool leads_to(Query* level, const RangeTblEntry* target, std::vector<RangeTblEntry*>& aside) {
-  pg::call(check_stack_depth);
-  const std::vector<RangeTblEntry*> entries = kept_entries(level);
-  for (const RangeTblEntry* entry : entries) {
-    const bool is_on_the_way =
-        entry == target || (entry->rtekind == RTE_SUBQUERY && treats_rows_apart(entry->subquery) &&
-                            leads_to(entry->subquery, target, aside));
-    if (!is_on_the_way) continue;
+  for (;;) {
+    const std::vector<RangeTblEntry*> entries = kept_entries(level);
+    const auto next = std::ranges::find_if(
+        entries, [&](const RangeTblEntry* entry) { return holds(entry, target); });
+    if (next == entries.end()) return false;
     if (level->setOperations != nullptr) {
       std::ranges::copy_if(entries, std::back_inserter(aside), [&](const RangeTblEntry* other) {
-        return other != entry && other->rtekind == RTE_SUBQUERY;
+        return other != *next && other->rtekind == RTE_SUBQUERY;
       });
     }
-    return true;
+    if (*next == target) return true;
+    level = (*next)->subquery;
+    if (!treats_rows_apart(level)) return false;
   }
-  return false;
 }
 
 // SELECT NULL, NULL, ... WHERE false, with the branch's columns.
@@ -74,22 +58,38 @@ bool is_row_by_row(const Query& query) {
          query.limitCount == nullptr && query.limitOffset == nullptr;
 }
 
+bool is_union_all(Node* operation) {
+  return std::ranges::all_of(pg::all_nodes(operation), [](const Node* node) {
+    const auto* both = NODE_AS(SetOperationStmt, node);
+    return both == nullptr || (both->op == SETOP_UNION && both->all);
+  });
+}
+
+bool treats_rows_apart(const Query* level) {
+  return is_row_by_row(*level) && is_union_all(level->setOperations);
+}
+
+std::vector<RangeTblEntry*> kept_entries(Query* level) {
+  if (level->setOperations != nullptr) return pg::items_of<RangeTblEntry>(level->rtable);
+  std::vector<RangeTblEntry*> entries;
+  for (const int index : entries_in_from_clause(level)) {
+    if (!is_nullable(pg::as_node(level->jointree), index))
+      entries.push_back(rt_fetch(index, level->rtable));
+  }
+  return entries;
+}
+
 bool is_linear_in(Query* query, const RangeTblEntry* entry) {
-  const bool is_read_in_part =
-      entry->rtekind == RTE_RELATION &&
-      (!entry->inh || entry->tablesample != nullptr || entry->securityQuals != NIL);
   std::vector<RangeTblEntry*> aside;
-  return !is_read_in_part && leads_to(query, entry, aside);
+  return leads_to(query, entry, aside);
 }
 
 bool are_in_separate_branches(Query* query, const RangeTblEntry* entry,
                               const RangeTblEntry* other) {
   std::vector<RangeTblEntry*> aside;
   leads_to(query, entry, aside);
-  return std::ranges::any_of(aside, [&](const RangeTblEntry* branch) {
-    return std::ranges::count(pg::all_entries(branch->subquery), other,
-                              &std::pair<RangeTblEntry*, int>::first) > 0;
-  });
+  return std::ranges::any_of(aside,
+                             [&](const RangeTblEntry* branch) { return holds(branch, other); });
 }
 
 void keep_branches_with(Query* query, const RangeTblEntry* entry) {

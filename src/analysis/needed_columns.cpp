@@ -2,16 +2,11 @@
 
 #include <algorithm>
 
+#include "analysis/key_flow.hpp"
 #include "pg/nodes.hpp"
 
 namespace late_arrival::analysis {
 namespace {
-
-// A query level, and those that it is inside.
-struct Nesting {
-  Query* query;
-  const Nesting* outer;
-};
 
 class NeedFinder {
  public:
@@ -31,7 +26,7 @@ class NeedFinder {
     Query* query = level.query;
     for (void* part :
          std::initializer_list<void*>{query->jointree, query->havingQual, query->windowClause,
-                                      query->limitCount, query->limitOffset}) {
+                                      query->limitCount, query->limitOffset, query->cteList}) {
       need_expression(level, part);
     }
     for (const auto* target : pg::items_of<TargetEntry>(query->targetList)) {

@@ -14,8 +14,7 @@ namespace late_arrival::analysis {
 // By range table entry.  Column 0 stands for the whole row.
 using NeededColumns = std::map<const RangeTblEntry*, std::set<AttrNumber>>;
 
-// Takes a rewritten query whose WITH queries are all inlined.  Some of its output
-// columns may be left aside.
+// Takes a rewritten query.  Some of its output columns may be left aside.
 NeededColumns needed_columns(Query* query, const std::set<AttrNumber>& aside = {});
 
 }  // namespace late_arrival::analysis

@@ -159,8 +159,12 @@ std::pair<pg::Value, pg::Value> bounds_of(DatedScan target, const std::vector<Da
   return ConditionBuilder{target}.bounds_of(days);
 }
 
+Node* condition_for_dates(DatedScan target, const DateSet& dates) {
+  return ConditionBuilder{target}.condition_for(dates);
+}
+
 void restrict_to_dates(DatedScan target, const DateSet& dates) {
-  if (Node* condition = ConditionBuilder{target}.condition_for(dates)) {
+  if (Node* condition = condition_for_dates(target, dates)) {
     restrict_entry(target.scan.query, target.scan.entry, condition);
   }
 }

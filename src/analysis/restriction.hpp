@@ -15,6 +15,8 @@ struct DatedScan {
   bool parsed_as_date = false;
 };
 
+// Null if it would let every row through.
+Node* condition_for_dates(DatedScan target, const DateSet& dates);
 void restrict_to_dates(DatedScan target, const DateSet& dates);
 // Two arrays: for each day, the least value that can fall on it, and one above all that can.
 std::pair<pg::Value, pg::Value> bounds_of(DatedScan target, const std::vector<Day>& days);

@@ -43,8 +43,7 @@ class Site {
     }
 
     if (!classifier_.business.exists()) {
-      ++rows_of(usual_, {kOpenEnd, today_, ChangeKind::dimension}).count;
-      batch_->tally.stop_copying();
+      add(usual_, {kOpenEnd, today_, ChangeKind::dimension}, change);
     } else if (change.old_row == nullptr) {
       record_insert(change);
     } else if (change.new_row == nullptr) {

@@ -20,6 +20,12 @@ extern "C" {
 namespace late_arrival::capture {
 namespace {
 
+constexpr const char* kOnInsert = "WHEN (note_insert(NEW.ctid))";
+constexpr const char* kOnUpdate = "WHEN (note_update(OLD.ctid, NEW.ctid))";
+constexpr const char* kCopyInsert = "late_arrival_copy_insert";
+constexpr const char* kCopyUpdate = "late_arrival_copy_update";
+constexpr const char* kCopyDelete = "late_arrival_copy_delete";
+
 std::span<const ::Trigger> triggers_on(const pg::OpenTable& table) {
   const TriggerDesc* all = table.get()->trigdesc;
   if (all == nullptr) return {};
@@ -28,6 +34,16 @@ std::span<const ::Trigger> triggers_on(const pg::OpenTable& table) {
 
 bool runs_our_function(const ::Trigger& trigger) {
   return pg::call(get_func_namespace, trigger.tgfoid) == catalog::store::schema();
+}
+
+const ::Trigger* our_trigger(const pg::OpenTable& table, std::string_view name) {
+  const std::span<const ::Trigger> present = triggers_on(table);
+  const auto found = std::ranges::find(present, name, &::Trigger::tgname);
+  return found != present.end() && runs_our_function(*found) ? &*found : nullptr;
+}
+
+bool always_fires(const ::Trigger* trigger) {
+  return trigger != nullptr && trigger->tgenabled == TRIGGER_FIRES_ALWAYS;
 }
 
 void drop_triggers(Oid oid) {
@@ -113,6 +129,9 @@ Watch::Watch(const catalog::Source& source)
         {"late_arrival_replicate", "follow_members", "AFTER INSERT OR UPDATE OR DELETE", true,
          "WHEN (is_replicating())"},
         {"zz_late_arrival_member", "admit_member", "BEFORE INSERT OR UPDATE OR DELETE", true},
+        {kCopyInsert, "write_marks", "AFTER INSERT", true, kOnInsert, "", true},
+        {kCopyUpdate, "write_marks", "AFTER UPDATE", true, kOnUpdate, "", true},
+        {kCopyDelete, "write_marks", "AFTER DELETE", true, "WHEN (note_delete(OLD.ctid))", "", true},
     };
     return;
   }
@@ -123,9 +142,8 @@ Watch::Watch(const catalog::Source& source)
   const std::string dates =
       columns_of("OLD", {config.business_date, config.arrived_at, config.modified_at});
   triggers_ = {
-      {"late_arrival_insert", "write_marks", "AFTER INSERT", true, "WHEN (note_insert(NEW.ctid))"},
-      {"late_arrival_update", "write_marks", "AFTER UPDATE", true,
-       "WHEN (note_update(OLD.ctid, NEW.ctid))"},
+      {"late_arrival_insert", "write_marks", "AFTER INSERT", true, kOnInsert},
+      {"late_arrival_update", "write_marks", "AFTER UPDATE", true, kOnUpdate},
       {"late_arrival_delete", "write_marks", "AFTER DELETE", true,
        fmt::format("WHEN (note_delete(OLD.ctid{}))", dates)},
       {"late_arrival_truncate", "capture_truncate", "AFTER TRUNCATE", false},
@@ -177,7 +195,10 @@ void Watch::install() const {
 
 bool Watch::is_outdated() const {
   const pg::OpenTable table{table_, AccessShareLock};
-  return std::ranges::any_of(triggers_on(table), [](const ::Trigger& trigger) {
+  const auto is_lacking = [&](const Trigger& wanted) {
+    return wanted.is_optional && !always_fires(our_trigger(table, wanted.name));
+  };
+  return std::ranges::any_of(triggers_, is_lacking) || std::ranges::any_of(triggers_on(table), [](const ::Trigger& trigger) {
     return runs_our_function(trigger) &&
            std::string_view{pg::call(get_func_name, trigger.tgfoid)} == "capture_row";
   });
@@ -203,20 +224,18 @@ void Watch::remove(TableId id, Oid table) {
 }
 
 void Watch::inspect_triggers(const pg::OpenTable& table, bool is_new, Drift& drift) const {
-  const std::span<const ::Trigger> present = triggers_on(table);
   for (const Trigger& wanted : triggers_) {
     if (is_new && !wanted.per_row) continue;
-    const auto found =
-        std::ranges::find(present, std::string_view{wanted.name}, &::Trigger::tgname);
+    const ::Trigger* found = our_trigger(table, wanted.name);
     const char* state = nullptr;
-    if (found == present.end() || !runs_our_function(*found)) {
+    if (found == nullptr) {
       state = "missing";
     } else if (found->tgenabled == TRIGGER_FIRES_ON_ORIGIN) {
       drift.origin_only.emplace_back(table.oid(), wanted.name);
     } else if (found->tgenabled != TRIGGER_FIRES_ALWAYS) {
       state = "disabled";
     }
-    if (state != nullptr && !drift.fault) {
+    if (state != nullptr && !wanted.is_optional && !drift.fault) {
       drift.fault =
           fmt::format(R"(Trigger "{}" on table "{}" is {}.)", wanted.name, table.name(), state);
     }
@@ -308,6 +327,13 @@ void Watch::touch(const DateSet& dates, ChangeKind kind) const {
   journal::touch_mart(id_, ChangeKind::touch, dates);
   // Its run tells its readers only of the rows that the run itself has to change.
   if (!catalog::marts::readers_of(id_).empty()) journal::touch(id_, dates, ChangeKind::touch);
+}
+
+bool copies_members(const TriggerData& event) {
+  const char* name = TRIGGER_FIRED_BY_INSERT(event.tg_event)   ? kCopyInsert
+                     : TRIGGER_FIRED_BY_UPDATE(event.tg_event) ? kCopyUpdate
+                                                               : kCopyDelete;
+  return always_fires(our_trigger({RelationGetRelid(event.tg_relation), NoLock}, name));
 }
 
 void require_watchable(Oid table) {

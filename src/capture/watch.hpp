@@ -9,6 +9,7 @@
 #include "capture/partitions.hpp"
 #include "catalog/marts.hpp"
 #include "catalog/sources.hpp"
+#include "pg/trigger.hpp"
 
 namespace late_arrival::capture {
 
@@ -19,7 +20,7 @@ class Watch {
 
   // Replaces the triggers on the table and its partitions.  Blocks writers until commit.
   void install() const;
-  // Whether the triggers are those of version 0.1.0, which still work but cost writers more.
+  // Whether the triggers are those of version 0.1.0, which still work but cost more.
   [[nodiscard]] bool is_outdated() const;
   // Replaces such triggers, unless that would mean waiting for a writer.
   void renew_if_idle() const;
@@ -52,6 +53,8 @@ class Watch {
     bool per_row;
     std::string condition = {};
     const char* referencing = "";
+    // Whether writes are still marked without it.
+    bool is_optional = false;
   };
 
   struct Drift {
@@ -77,6 +80,10 @@ class Watch {
   std::optional<catalog::Source> source_;
   std::vector<Trigger> triggers_;
 };
+
+// Whether a dimension has the trigger that marks and copies its rows on this event.  It has none
+// from version 0.1.0 until its triggers are renewed.
+bool copies_members(const TriggerData& event);
 
 // Fails if the table, or one below it, can change without firing a trigger of ours.
 void require_watchable(Oid table);

@@ -1,5 +1,7 @@
 #include "catalog/copy_requests.hpp"
 
+#include <algorithm>
+
 #include "catalog/store.hpp"
 #include "catalog/tables.hpp"
 #include "pg/nodes.hpp"
@@ -28,6 +30,14 @@ void tell_writers(TableId id) {
 }
 
 }  // namespace
+
+void add(Request& request, TableId table, const std::vector<pg::TableColumn>& columns) {
+  Columns& numbers = request[table];
+  for (const pg::TableColumn& column : columns) {
+    if (std::ranges::count(numbers, column.number) == 0) numbers.push_back(column.number);
+  }
+  std::ranges::sort(numbers);
+}
 
 std::optional<Columns> of_table(TableId table) {
   if (store::awaits_update()) return std::nullopt;

@@ -9,13 +9,15 @@
 #include <vector>
 
 #include "core/ids.hpp"
-#include "pg/postgres.hpp"
+#include "pg/table.hpp"
 
 namespace late_arrival::catalog::copy_requests {
 
 // Column numbers, in order.  A mart that only counts rows wants them copied with no columns.
 using Columns = std::vector<std::int32_t>;
 using Request = std::map<TableId, Columns>;
+
+void add(Request& request, TableId table, const std::vector<pg::TableColumn>& columns);
 
 // What all marts together want of the table.  Nothing if none wants its rows.
 std::optional<Columns> of_table(TableId table);

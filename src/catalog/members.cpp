@@ -4,32 +4,7 @@
 
 namespace late_arrival::catalog::members {
 
-void add_change(TableId dimension, MarkId batch, const Change& change) {
-  store::run(R"(
-      INSERT INTO member_change (batch_id, dimension_id, changed_columns, members)
-      VALUES ($1, $2, $3, $4::jsonb))",
-             batch, dimension, change.columns, change.members);
-}
-
-std::vector<Change> changes_in(const std::vector<MarkId>& batches,
-                               const pg::HeldSnapshot& snapshot) {
-  std::vector<Change> changes;
-  for (const pg::Row& row : store::run_at(
-           snapshot,
-           "SELECT changed_columns, members::text FROM member_change WHERE batch_id = ANY ($1)",
-           batches)) {
-    changes.push_back({row.optional<std::vector<std::string>>(0), row.get<std::string>(1)});
-  }
-  return changes;
-}
-
-void forget_changes(const std::vector<MarkId>& batches) {
-  if (!batches.empty()) store::run("DELETE FROM member_change WHERE batch_id = ANY ($1)", batches);
-}
-
-void forget_changes_of(TableId dimension) {
-  store::run("DELETE FROM member_change WHERE dimension_id = $1", dimension);
-}
+void forget_old_changes() { store::run("DELETE FROM member_change"); }
 
 void add_placeholder(TableId dimension, pg::Value key) {
   store::run("INSERT INTO inferred_member (dimension_id, natural_key) VALUES ($1, $2)", dimension,

@@ -1,17 +1,15 @@
 // The groups that have to be computed again from the source, as conditions on its rows.
 //
-// For customers 7 and 9 that is "customer_id = ANY ('{7,9}')", which an index can answer.  With
-// several keys such lists let other combinations through, so a hash of all the keys is tested too.
+// Each key gets a list of its values.  With several keys such lists let other combinations through,
+// so a hash of all the keys is tested too.
 #pragma once
 
-#include <set>
-#include <string>
 #include <unordered_set>
 #include <vector>
 
 #include "core/date_set.hpp"
 #include "delta/group_keys.hpp"
-#include "pg/row_format.hpp"
+#include "mart/key_set.hpp"
 
 namespace late_arrival::delta {
 
@@ -28,21 +26,11 @@ class GroupFilter {
   void apply_to(Query* query) const;
 
  private:
-  struct KeyValues {
-    pg::RowFormat format;
-    std::set<std::string> packed;
-    std::size_t bytes = 0;
-    bool are_too_many = false;
-    bool has_null = false;
-  };
-
-  [[nodiscard]] Node* condition_on(Node* key, const KeyValues& values) const;
-
   const SubtotalPlan& plan_;
   const GroupKeys& keys_;
   std::int64_t size_ = 0;
   DateSet dates_;
-  std::vector<KeyValues> values_;
+  std::vector<mart::KeySet> values_;
   std::unordered_set<std::int64_t> hashes_;
 };
 

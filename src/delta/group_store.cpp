@@ -174,6 +174,28 @@ void GroupStore::for_each_group(const DateSet& dates,
   });
 }
 
+void GroupStore::for_each_group_at(const std::set<Place>& places,
+                                   const std::function<void(std::string_view)>& on_row) {
+  const auto unpack = [&](const Bucket& bucket) {
+    for (const PackedGroup group : bucket.groups()) {
+      if (places.contains(place_on(date_at(bucket.last_place), group.hash))) on_row(group.row);
+    }
+  };
+  std::ranges::sort(replaced_);
+  Finder finder{*this};
+  const pg::ScratchContext scratch;
+  for (auto place = places.begin(); place != places.end();) {
+    const Bucket stored = finder.bucket_for(*place);
+    const pg::ContextSwitch per_bucket = scratch.fresh();
+    if (stored.address && !discarded_.contains(date_at(*place)) &&
+        !std::ranges::binary_search(replaced_, as_number(*stored.address))) {
+      unpack(stored);
+    }
+    place = places.upper_bound(stored.last_place);
+  }
+  buckets_.for_each([&](TupleTableSlot& row) { unpack(bucket_in(row)); });
+}
+
 void GroupStore::write() const {
   if (discarded_.empty() && buckets_.size() == 0) return;
   pg::TableWriter table{catalog::store::relation("group_bucket"), kBucketColumns};

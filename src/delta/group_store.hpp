@@ -10,6 +10,7 @@
 
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -91,6 +92,9 @@ class GroupStore {
 
   // The groups of those dates, with the changes.
   void for_each_group(const DateSet& dates, const std::function<void(std::string_view)>& on_row);
+  // Those at some places.
+  void for_each_group_at(const std::set<Place>& places,
+                         const std::function<void(std::string_view)>& on_row);
   void write() const;
 
  private:

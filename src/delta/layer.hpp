@@ -1,82 +1,74 @@
-// One of the queries that a mart's is cut into, and what changes to its tables do to it.
+// One of the queries that a mart's is cut into.  It reads tables, and the stored groups of the
+// layers under it.
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <set>
 #include <vector>
 
 #include "catalog/copy_requests.hpp"
-#include "delta/changed_rows.hpp"
-#include "mart/pending.hpp"
+#include "mart/changed_rows.hpp"
+#include "mart/plan.hpp"
 
 namespace late_arrival::delta {
 
-using SideHandler = std::function<void(Side, TupleTableSlot&)>;
+using mart::Side;
 
-// What to do about the pending marks.  The dates are the layer's own.
-struct Approach {
-  // The dates that have to be computed from the tables.
-  DateSet rebuilt;
-  // The mart dates of the marks that made that necessary.
-  DateSet rebuilt_in_mart;
-  // For the other dates: the marks whose copies to read, by the position of the leaf.
-  std::map<std::size_t, std::vector<const journal::Mark*>> copies;
+// One scan of a layer.
+struct Input {
+  analysis::TableReference scan;
+  bool is_linear;
+  // For stored groups, the number of their part.
+  std::optional<int> part = {};
+  // For a table, unless its rows cannot be copied.
+  std::optional<mart::WantedColumns> wanted = {};
+  // How the layer's dates follow from its rows.
+  std::optional<mart::Dating> dating = {};
+
+  [[nodiscard]] bool has_known_changes() const { return part || wanted; }
 };
+
+// What a layer knows a part's groups as.
+const char* name_of_part(int number);
 
 class Layer {
  public:
-  Layer(const mart::MartPlan& plan, Query* query);
+  // `is_stored` says that its rows are stored groups, and not the mart's.
+  Layer(const mart::MartPlan& plan, Query* query, bool is_stored);
 
   // Gives the layer dates: the days of that column.  Without one, all its rows are undated.
   void take_dates_from(AttrNumber column);
+  // Says how they follow from the days of an input's groups.
+  void date_groups(std::size_t input, mart::Dating dating) { inputs_[input].dating = dating; }
   // Tells amendments from other updates.  `sums` are the output columns that only add up.
   void allow_amendments(const std::set<AttrNumber>& sums);
-  // Rules out deltas for the leaves that the entry's rows can meet.
-  void keep_clear_of(const RangeTblEntry* entry);
 
+  [[nodiscard]] const mart::MartPlan& plan() const { return *plan_; }
   // It must not be changed or planned.
   [[nodiscard]] Query* query() const { return query_; }
+  [[nodiscard]] bool is_stored() const { return is_stored_; }
+  // Its tables come first, and are the leaves.
+  [[nodiscard]] const std::vector<Input>& inputs() const { return inputs_; }
   [[nodiscard]] const std::vector<mart::Leaf>& leaves() const { return leaves_; }
-  // Whether the copies of some table's changed rows are of use to it.
-  [[nodiscard]] bool takes_deltas() const { return !wanted_columns_.empty(); }
-  // Whether they are all that it needs after a write to that table alone.
-  [[nodiscard]] bool takes_deltas_of(Oid table) const;
+  [[nodiscard]] std::vector<std::optional<mart::Dating>> datings() const;
+  // Whether a change to the input says by itself which dates it bears on.
+  [[nodiscard]] bool is_proved(std::size_t input) const;
+  // Whether rows of the one input can be joined to rows of the other.
+  [[nodiscard]] bool can_meet(std::size_t input, std::size_t other) const;
+  [[nodiscard]] BusinessDate date_of(const TupleTableSlot& row) const;
+
+  // Whether the changed rows of some input are of use to it.
+  [[nodiscard]] bool takes_changes() const;
   void add_to(catalog::copy_requests::Request& request) const;
 
-  // A copy of the query that reads only what those dates need.
-  [[nodiscard]] Query* restricted_to(const DateSet& dates) const;
-
-  struct Terms {
-    // The layer's dates behind some of the mart's.
-    std::function<DateSet(const DateSet&)> dates_behind;
-    // Its dates that will be rebuilt in any case, and those that matter at all.
-    DateSet rebuilt;
-    DateSet kept;
-    bool may_use_copies;
-  };
-  [[nodiscard]] Approach approach_for(const mart::PendingWork& work, const Terms& terms) const;
-
-  // Runs the query over the copies in place of their tables.  Call it as the mart's owner.
-  void select_changes(const Approach& approach, const pg::HeldSnapshot& snapshot,
-                      const SideHandler& on_row) const;
-  // Runs it over some rows in place of an entry that it is linear in.
-  void select_with(const RangeTblEntry* entry, const pg::NamedRows& rows,
-                   const pg::HeldSnapshot& snapshot, const pg::RowHandler& on_row) const;
-
  private:
-  [[nodiscard]] bool has_copies_for(std::size_t leaf, const journal::Mark& mark) const;
-  [[nodiscard]] bool meets_any(std::size_t leaf, const Approach& approach) const;
-
   const mart::MartPlan* plan_;
   Query* query_;
+  bool is_stored_;
   std::vector<mart::Leaf> leaves_;
-  // For each leaf that can take a delta, by its position.
-  std::map<std::size_t, WantedColumns> wanted_columns_;
+  std::vector<Input> inputs_;
+  std::optional<std::pair<int, pg::DateType>> date_;
+  mutable pg::TimeZone zone_;
 };
-
-inline RangeTblEntry* entry_of(const analysis::TableReference& scan) {
-  return static_cast<RangeTblEntry*>(list_nth(scan.query->rtable, scan.entry - 1));
-}
 
 }  // namespace late_arrival::delta

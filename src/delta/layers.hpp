@@ -4,6 +4,7 @@
 //
 // has one part, "SELECT day, sum(amount) FROM sales GROUP BY day", and the top
 // "SELECT day, rank() OVER (ORDER BY sum) FROM groups".  A query with no aggregate is all top.
+// An aggregation over another one is a part that reads the other's groups.
 #pragma once
 
 #include <optional>
@@ -19,18 +20,13 @@ namespace late_arrival::delta {
 
 struct Part {
   int number;
-  // What the top knows its groups as, and its entry for them.
-  const char* name;
-  const RangeTblEntry* entry;
   SubtotalPlan subtotals;
   // It gives the groups.
   Layer layer;
   pg::RowFormat format = {};
-  // The key that the mart's date comes from.  With a map, the top needs only some dates' groups.
+  // The key that the mart's date comes from.  With a map, the mart needs only some dates' groups.
   std::optional<int> date = {};
   std::optional<DateMap> map = {};
-  // Whether each of the top's rows comes of one of these groups, and of no other group.
-  bool gives_rows_apart = false;
 
   // The days of the groups that those dates of the mart need.
   [[nodiscard]] DateSet dates_behind(const DateSet& mart_dates) const {
@@ -46,16 +42,17 @@ class Layers {
   static std::optional<Layers> of(const mart::MartPlan& plan);
 
   [[nodiscard]] const Layer& top() const { return top_; }
+  // Each comes after those that it reads.
   [[nodiscard]] const std::vector<Part>& parts() const { return parts_; }
   [[nodiscard]] const catalog::copy_requests::Request& request() const { return request_; }
-  // Differs between two marts whose stored groups cannot be read alike, or that want other copies.
-  // It begins with the version of the stored format.
+  // Differs between two marts whose stored groups cannot be read alike.  It begins with the version
+  // of the stored format.
   [[nodiscard]] const std::string& layout() const { return layout_; }
 
  private:
   Layers(const mart::MartPlan& plan, Query* top, std::vector<Part> parts);
 
-  void find_dates(const mart::Shape& shape);
+  void find_dates(Layer& layer, AttrNumber column, const std::optional<DateMap>& to_mart);
 
   Layer top_;
   std::vector<Part> parts_;

@@ -2,20 +2,26 @@
 
 #include <algorithm>
 
+#include "delta/group_search.hpp"
+
 namespace late_arrival::delta {
 namespace {
 
-// A term is a group's place, what the term is, and the group, packed.
-std::vector<pg::Column> term_columns() {
-  return {{"place", INT8OID}, {"term", INT4OID}, {"group", BYTEAOID}};
+// In the planner's units.
+constexpr double kCostOfReadingGroup = 0.02;
+constexpr double kCostOfFindingGroup = 0.3;
+
+// An entry is a group's place, what the entry is, and the group, packed.
+std::vector<pg::Column> entry_columns() {
+  return {{"place", INT8OID}, {"entry", INT4OID}, {"group", BYTEAOID}};
 }
 
-Place place_in(const TupleTableSlot* term) { return DatumGetInt64(term->tts_values[0]); }
-std::string_view row_in(const TupleTableSlot* term) { return pg::text_in(term->tts_values[2]); }
+Place place_in(const TupleTableSlot* entry) { return DatumGetInt64(entry->tts_values[0]); }
+std::string_view row_in(const TupleTableSlot* entry) { return pg::text_in(entry->tts_values[2]); }
 
 }  // namespace
 
-// One of the groups at a place, while its terms are applied.
+// One of the groups at a place, while its entries are applied.
 struct Posting::Group {
   // Empty if it is new.
   std::string_view stored;
@@ -25,27 +31,32 @@ struct Posting::Group {
   std::optional<pg::RowValues> recomputed = {};
 };
 
-Posting::Posting(const mart::MartPlan& plan, const Part& part, const pg::HeldSnapshot& snapshot)
+Posting::Posting(const Part& part, std::deque<Posting>& all, const pg::HeldSnapshot& snapshot)
     : part_{part},
+      all_{all},
       snapshot_{snapshot},
-      keys_{part.subtotals, part.date, plan.shape().zone()},
+      keys_{part.subtotals, part.date, part.layer.plan().shape().zone()},
       arithmetic_{part.subtotals},
-      store_{plan.mart().id, part.number, snapshot},
-      old_groups_{part.name, part.subtotals.columns()},
-      new_groups_{part.name, old_groups_.columns()} {}
+      store_{part.layer.plan().mart().id, part.number, snapshot},
+      changes_{pg::describe(part.subtotals.columns())} {}
 
-void Posting::apply(const Approach& approach, const DateSet& kept) {
-  forget_changes();
-  recomputed_groups_ = 0;
-  store_.discard(approach.rebuilt);
-  if (!approach.copies.empty()) post_changes(approach, kept.without(approach.rebuilt));
-  rebuild(approach.rebuilt.intersection(kept));
+Approach Posting::apply(const Request& request) {
+  Evaluation evaluation{part_.layer, all_, snapshot_};
+  Approach taken = take_approach(evaluation, request, [&](const Approach& approach) {
+    forget_changes();
+    recomputed_groups_ = 0;
+    store_.discard(approach.rebuilt);
+    return approach.changes.empty() || post_changes(evaluation, approach.changes);
+  });
+  rebuilt_days_ = taken.rebuilt.intersection(request.kept);
+  rebuild(evaluation, rebuilt_days_);
+  return taken;
 }
 
 void Posting::forget_changes() {
   store_.forget_changes();
-  old_groups_.clear();
-  new_groups_.clear();
+  changes_.clear();
+  changed_days_ = {};
 }
 
 pg::RowValues Posting::unpacked(std::string_view row) const {
@@ -61,62 +72,60 @@ std::string_view Posting::packed(const pg::RowValues& group) {
   return pg::view_of(buffer_);
 }
 
-std::array<pg::Value, 3> Posting::term_for(const pg::RowValues& group, Term term) {
-  return {pg::to_value(keys_.place_of(group)), pg::to_value(term), pg::bytea_of(packed(group))};
+std::array<pg::Value, 3> Posting::entry_for(const pg::RowValues& group, Entry entry) {
+  return {pg::to_value(keys_.place_of(group)), pg::to_value(entry), pg::bytea_of(packed(group))};
 }
 
-void Posting::post_changes(const Approach& approach, const DateSet& dates) {
-  const pg::NamedRows terms{"terms", term_columns()};
-  part_.layer.select_changes(approach, snapshot_, [&](Side side, TupleTableSlot& row) {
+bool Posting::post_changes(Evaluation& evaluation, const std::vector<Change>& changes) {
+  const pg::NamedRows entries{"entries", entry_columns()};
+  const bool is_complete = evaluation.select_changes(changes, [&](Side side, TupleTableSlot& row) {
     const pg::RowValues group = pg::values_of(row);
-    if (!dates.contains(keys_.date_of(group)) || arithmetic_.is_empty(group)) return;
-    terms.add_row(term_for(group, static_cast<Term>(side)));
+    if (!arithmetic_.is_empty(group)) entries.add_row(entry_for(group, static_cast<Entry>(side)));
   });
+  if (!is_complete) return false;
   GroupFilter unsettled{part_.subtotals, keys_};
-  post(terms, &unsettled);
-  if (terms.size() > 0) pg::report_shortcut("posted to groups");
+  post(entries, &unsettled);
+  if (entries.size() > 0) pg::report_shortcut("posted to groups");
   recomputed_groups_ = unsettled.size();
-  if (unsettled.size() == 0) return;
+  if (unsettled.size() == 0) return true;
 
-  // The same groups will be unsettled again, and this time their terms say what they are.
-  Query* query = part_.layer.restricted_to(unsettled.dates());
-  unsettled.apply_to(query);
-  pg::run_select(query, snapshot_.get(), [&](TupleTableSlot& row) {
-    const pg::RowValues group = pg::values_of(row);
-    if (unsettled.dates().contains(keys_.date_of(group)))
-      terms.add_row(term_for(group, Term::recomputed));
-  });
+  // The same groups will be unsettled again, and this time their entries say what they are.
+  evaluation.select(
+      unsettled.dates(),
+      [&](TupleTableSlot& row) { entries.add_row(entry_for(pg::values_of(row), Entry::recomputed)); },
+      [&](Query* query) { unsettled.apply_to(query); });
   forget_changes();
-  post(terms, nullptr);
+  post(entries, nullptr);
   pg::report_shortcut("recomputed groups");
+  return true;
 }
 
-// Goes through the terms and the stored groups side by side, in order of place.
-void Posting::post(const pg::NamedRows& terms, GroupFilter* unsettled) {
-  pg::Sorter sorted{term_columns(), {0}};
-  terms.for_each([&](TupleTableSlot& term) { sorted.add(pg::values_of(term)); });
+// Goes through the entries and the stored groups side by side, in order of place.
+void Posting::post(const pg::NamedRows& entries, GroupFilter* unsettled) {
+  pg::Sorter sorted{entry_columns(), {0}};
+  entries.for_each([&](TupleTableSlot& entry) { sorted.add(pg::values_of(entry)); });
   GroupStore::Finder finder{store_};
   const pg::ScratchContext scratch;
   std::vector<Group> groups;
-  std::vector<std::pair<Term, std::string>> terms_here;
+  std::vector<std::pair<Entry, std::string>> entries_here;
 
-  for (const TupleTableSlot* term = sorted.next(); term != nullptr;) {
-    const Bucket bucket = finder.bucket_for(place_in(term));
+  for (const TupleTableSlot* entry = sorted.next(); entry != nullptr;) {
+    const Bucket bucket = finder.bucket_for(place_in(entry));
     const std::vector<PackedGroup> stored = bucket.groups();
     auto next = stored.begin();
     GroupStore::Filler filler{store_, bucket};
-    while (term != nullptr && place_in(term) <= bucket.last_place) {
+    while (entry != nullptr && place_in(entry) <= bucket.last_place) {
       const pg::ContextSwitch per_place = scratch.fresh();
-      const Place place = place_in(term);
-      terms_here.clear();
-      for (; term != nullptr && place_in(term) == place; term = sorted.next())
-        terms_here.emplace_back(pg::from_value<Term>(pg::value_of(*term, 1)), row_in(term));
+      const Place place = place_in(entry);
+      entries_here.clear();
+      for (; entry != nullptr && place_in(entry) == place; entry = sorted.next())
+        entries_here.emplace_back(pg::from_value<Entry>(pg::value_of(*entry, 1)), row_in(entry));
 
       groups.clear();
       for (; next != stored.end() && next->hash < hash_at(place); ++next) filler.add(*next);
       for (; next != stored.end() && next->hash == hash_at(place); ++next)
         groups.push_back({next->row, unpacked(next->row)});
-      apply_terms(groups, terms_here);
+      apply_entries(groups, entries_here);
       for (Group& group : groups) conclude(group, hash_at(place), filler, unsettled);
     }
     for (; next != stored.end(); ++next) filler.add(*next);
@@ -124,22 +133,22 @@ void Posting::post(const pg::NamedRows& terms, GroupFilter* unsettled) {
   }
 }
 
-void Posting::apply_terms(std::vector<Group>& groups,
-                          std::vector<std::pair<Term, std::string>>& terms) {
-  std::ranges::stable_sort(terms, {}, &std::pair<Term, std::string>::first);
-  for (const auto& [term, row] : terms) {
+void Posting::apply_entries(std::vector<Group>& groups,
+                          std::vector<std::pair<Entry, std::string>>& entries) {
+  std::ranges::stable_sort(entries, {}, &std::pair<Entry, std::string>::first);
+  for (const auto& [entry, row] : entries) {
     pg::check_for_interrupts();
     pg::RowValues values = unpacked(row);
     const auto group = std::ranges::find_if(
         groups, [&](const Group& candidate) { return keys_.are_equal(candidate.values, values); });
-    if (term == Term::recomputed) {
+    if (entry == Entry::recomputed) {
       if (group != groups.end()) group->recomputed = std::move(values);
     } else if (group == groups.end()) {
-      groups.push_back({{}, std::move(values), true, term == Term::added});
+      groups.push_back({{}, std::move(values), true, entry == Entry::added});
     } else {
       group->is_touched = true;
-      const bool is_amendment = term == Term::amended_to || term == Term::amended_from;
-      const bool is_exact = term <= Term::amended_to
+      const bool is_amendment = entry == Entry::amended_to || entry == Entry::amended_from;
+      const bool is_exact = entry <= Entry::amended_to
                                 ? arithmetic_.add(group->values, values, is_amendment)
                                 : arithmetic_.subtract(group->values, values, is_amendment);
       group->is_settled = group->is_settled && is_exact;
@@ -164,32 +173,46 @@ void Posting::conclude(Group& group, std::uint32_t hash, GroupStore::Filler& fil
   const std::string_view row = now != nullptr ? packed(*now) : "";
   if (now != nullptr) filler.add({hash, row});
   if (row == group.stored) return;
-  if (now != nullptr) new_groups_.add_row(*now);
-  if (!group.stored.empty()) old_groups_.add_row(unpacked(group.stored));
+  if (now != nullptr) changes_.add(Side::added, *now);
+  if (!group.stored.empty()) changes_.add(Side::removed, unpacked(group.stored));
+  if (const BusinessDate day = keys_.date_of(group.values); !changed_days_.contains(day))
+    changed_days_.add(day);
 }
 
-void Posting::rebuild(const DateSet& dates) {
+void Posting::rebuild(const Evaluation& evaluation, const DateSet& dates) {
   if (dates.empty()) return;
-  pg::Sorter sorted{term_columns(), {0}};
-  pg::run_select(part_.layer.restricted_to(dates), snapshot_.get(), [&](TupleTableSlot& row) {
-    const pg::RowValues group = pg::values_of(row);
-    if (dates.contains(keys_.date_of(group))) sorted.add(term_for(group, Term::recomputed));
+  pg::Sorter sorted{entry_columns(), {0}};
+  evaluation.select(dates, [&](TupleTableSlot& row) {
+    sorted.add(entry_for(pg::values_of(row), Entry::recomputed));
   });
-  for (const TupleTableSlot* term = sorted.next(); term != nullptr;) {
-    const Bucket day{end_of_day(place_in(term))};
+  for (const TupleTableSlot* entry = sorted.next(); entry != nullptr;) {
+    const Bucket day{end_of_day(place_in(entry))};
     GroupStore::Filler filler{store_, day};
-    for (; term != nullptr && place_in(term) <= day.last_place; term = sorted.next())
-      filler.add({hash_at(place_in(term)), row_in(term)});
+    for (; entry != nullptr && place_in(entry) <= day.last_place; entry = sorted.next())
+      filler.add({hash_at(place_in(entry)), row_in(entry)});
     filler.finish();
   }
 }
 
-void Posting::add_groups_on(const DateSet& dates, const pg::NamedRows& groups) {
+void Posting::read(const mart::Limits& limits, const pg::NamedRows& groups, mart::Budget& budget) {
   pg::RowValues values(part_.subtotals.columns().size());
-  store_.for_each_group(dates, [&](std::string_view row) {
+  const auto add = [&](std::string_view row) {
     part_.format.unpack(row, values);
     groups.add_row(values);
-  });
+  };
+  const GroupSearch search = search_for(limits, part_, keys_);
+  if (search.places) {
+    if (budget.spend(kCostOfFindingGroup * static_cast<double>(search.places->size())))
+      store_.for_each_group_at(*search.places, add);
+  } else if (!search.days.empty() &&
+             (!budget.has_limit() || budget.spend(estimate(search.days).cost))) {
+    store_.for_each_group(search.days, add);
+  }
+}
+
+mart::Estimate Posting::estimate(const DateSet& days) const {
+  const double rows = Evaluation{part_.layer, all_, snapshot_}.estimate(days).rows;
+  return {kCostOfReadingGroup * rows, rows};
 }
 
 }  // namespace late_arrival::delta

@@ -5,6 +5,7 @@
 // settle a group, as when its minimum has gone, that group alone is computed again from the source.
 #pragma once
 
+#include "delta/approach.hpp"
 #include "delta/arithmetic.hpp"
 #include "delta/group_filter.hpp"
 #include "delta/group_store.hpp"
@@ -16,32 +17,37 @@ namespace late_arrival::delta {
 // Nothing is written until write().  Call the rest as the mart's owner.
 class Posting {
  public:
-  Posting(const mart::MartPlan& plan, const Part& part, const pg::HeldSnapshot& snapshot);
+  // `all` are the mart's postings, by the number of their part.
+  Posting(const Part& part, std::deque<Posting>& all, const pg::HeldSnapshot& snapshot);
 
-  // Only the groups of `kept` days are looked after.  It undoes any earlier call.
-  void apply(const Approach& approach, const DateSet& kept);
+  // Only the groups of the request's kept days are looked after.  It undoes any earlier call.
+  Approach apply(const Request& request);
 
-  // The groups that changed, outside the rebuilt dates: as they were, and as they are.
-  [[nodiscard]] const pg::NamedRows& old_groups() const { return old_groups_; }
-  [[nodiscard]] const pg::NamedRows& new_groups() const { return new_groups_; }
+  // The days whose groups were all computed anew.
+  [[nodiscard]] const DateSet& rebuilt_days() const { return rebuilt_days_; }
+  // The groups that changed on the other days: as they were, and as they are.
+  [[nodiscard]] const mart::ChangedRows& changes() const { return changes_; }
+  [[nodiscard]] const DateSet& changed_days() const { return changed_days_; }
   // How many of them were computed again from the source.
   [[nodiscard]] std::int64_t recomputed_groups() const { return recomputed_groups_; }
 
-  // All the groups of those days, as they now are.
-  void add_groups_on(const DateSet& dates, const pg::NamedRows& groups);
+  // Adds the groups within the limits, as they now are, and perhaps others.
+  void read(const mart::Limits& limits, const pg::NamedRows& groups, mart::Budget& budget);
+  // For reading all the groups of those days.
+  [[nodiscard]] mart::Estimate estimate(const DateSet& days) const;
   void write() const { store_.write(); }
 
  private:
   // In the order in which they are applied: a row that went may be one that had just come.  All but
   // the last are the Sides.
-  enum class Term : std::int32_t { added, amended_to, amended_from, removed, recomputed };
+  enum class Entry : std::int32_t { added, amended_to, amended_from, removed, recomputed };
   struct Group;
 
-  void post_changes(const Approach& approach, const DateSet& dates);
-  void rebuild(const DateSet& dates);
-  [[nodiscard]] std::array<pg::Value, 3> term_for(const pg::RowValues& group, Term term);
-  void post(const pg::NamedRows& terms, GroupFilter* unsettled);
-  void apply_terms(std::vector<Group>& groups, std::vector<std::pair<Term, std::string>>& terms);
+  bool post_changes(Evaluation& evaluation, const std::vector<Change>& changes);
+  void rebuild(const Evaluation& evaluation, const DateSet& dates);
+  [[nodiscard]] std::array<pg::Value, 3> entry_for(const pg::RowValues& group, Entry entry);
+  void post(const pg::NamedRows& entries, GroupFilter* unsettled);
+  void apply_entries(std::vector<Group>& groups, std::vector<std::pair<Entry, std::string>>& entries);
   void conclude(Group& group, std::uint32_t hash, GroupStore::Filler& filler,
                 GroupFilter* unsettled);
   [[nodiscard]] pg::RowValues unpacked(std::string_view row) const;
@@ -49,12 +55,14 @@ class Posting {
   void forget_changes();
 
   const Part& part_;
+  std::deque<Posting>& all_;
   const pg::HeldSnapshot& snapshot_;
   GroupKeys keys_;
   Arithmetic arithmetic_;
   GroupStore store_;
-  pg::NamedRows old_groups_;
-  pg::NamedRows new_groups_;
+  DateSet rebuilt_days_;
+  mart::ChangedRows changes_;
+  DateSet changed_days_;
   std::int64_t recomputed_groups_ = 0;
   pg::Bytes buffer_;
 };

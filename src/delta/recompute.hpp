@@ -48,9 +48,8 @@ class Recomputation {
  private:
   void choose_layout();
   void compute_layers(bool may_use_copies);
-  void compute_part(const Part& part, Posting& posting, bool may_use_copies,
-                    const SideHandler& on_row);
-  [[nodiscard]] bool is_joined_to_a_change(const Part& part) const;
+  void compute_top(bool may_use_copies);
+  void note(const Layer& layer, const Approach& approach);
   void do_without_layers();
 
   const mart::MartPlan& plan_;
@@ -61,13 +60,18 @@ class Recomputation {
 
   // Nothing if every date is computed by the mart's own query.
   std::optional<Layers> layers_;
+  // Says what groups are stored, and what copies are wanted.
+  std::string layout_;
   std::optional<std::string> new_layout_;
+  catalog::copy_requests::Request request_;
   std::deque<Posting> postings_;
 
   DateSet whole_;
   mart::RowChanges changes_;
   // The dates for which rows of the source were read.
   DateSet rebuilt_;
+  // Whether they were read for some keys on other dates.
+  bool has_read_keys_ = false;
 };
 
 // Whether a run has yet to work out the mart's groups, and to ask for the copies that it needs.

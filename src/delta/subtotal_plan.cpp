@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <array>
 
+#include "analysis/key_flow.hpp"
 #include "analysis/numbers.hpp"
 #include "delta/spread.hpp"
 #include "pg/nodes.hpp"
 
 extern "C" {
-#include "access/nbtree.h"
 #include "access/transam.h"
 #include "catalog/pg_aggregate.h"
 #include "utils/fmgroids.h"
@@ -84,29 +84,6 @@ Aggref* count_of_values(Node* value, Expr* filter) {
   return aggregate_of(F_COUNT_, INT8OID, nullptr, reinterpret_cast<Expr*>(condition));
 }
 
-bool is_part_of_date(Node* number) {
-  const FuncExpr* call = NODE_AS(FuncExpr, number);
-  if (call == nullptr || call->funcid >= FirstUnpinnedObjectId) return false;
-  const std::string_view name = pg::call(get_func_name, call->funcid);
-  return name == "extract" || name == "date_part";
-}
-
-bool is_loose(Node* key) {
-  const Oid collation = pg::call(exprCollation, key);
-  if (OidIsValid(collation) && !pg::call(get_collation_isdeterministic, collation)) return true;
-  int32 typmod = pg::call(exprTypmod, key);
-  const Oid type = pg::call(getBaseTypeAndTypmod, pg::type_of(key), &typmod);
-  if (is_part_of_date(key)) return false;
-  if (type == NUMERICOID) return typmod < 0 && !analysis::fixed_scale_of(key);
-  if (type == BPCHAROID) return typmod < 0;
-  // An operator class has this function if its equal values are stored alike.  Until 15.5, that of
-  // intervals had it by mistake.
-  const TypeCacheEntry* entry = pg::call(lookup_type_cache, type, TYPECACHE_BTREE_OPFAMILY);
-  return type == INTERVALOID ||
-         !OidIsValid(pg::call(get_opfamily_proc, entry->btree_opf, entry->btree_opintype,
-                              entry->btree_opintype, int16{BTEQUALIMAGE_PROC}));
-}
-
 bool is_hashable(Node* key) {
   const TypeCacheEntry* type = pg::call(lookup_type_cache, pg::type_of(key),
                                         TYPECACHE_EQ_OPR | TYPECACHE_HASH_EXTENDED_PROC);
@@ -140,7 +117,7 @@ std::optional<SubtotalPlan> SubtotalPlan::of(const analysis::Aggregation& aggreg
   plan.labels_ = aggregation.keys();
   plan.key_count_ = plan.first_subtotal();
   plan.has_grouping_sets_ = aggregation.has_grouping_sets() && plan.key_count_ > 0;
-  plan.has_loose_key_ = std::ranges::any_of(aggregation.keys(), is_loose);
+  plan.has_loose_key_ = std::ranges::any_of(aggregation.keys(), analysis::is_loose);
   if (plan.has_grouping_sets_) plan.labels_.push_back(aggregation.grouping_of_keys());
   for (Node* result : aggregation.results()) {
     if (IsA(result, GroupingFunc) && plan.column_for(result) == nullptr)

@@ -46,6 +46,9 @@ class SubtotalPlan {
 
   [[nodiscard]] const std::vector<pg::Column>& columns() const { return columns_; }
   [[nodiscard]] int key_count() const { return key_count_; }
+  [[nodiscard]] std::vector<Node*> keys() const {
+    return {labels_.begin(), labels_.begin() + key_count_};
+  }
   // The columns before this one tell groups apart.  It counts the group's rows.
   [[nodiscard]] int first_subtotal() const { return static_cast<int>(labels_.size()); }
   [[nodiscard]] const std::vector<Subtotal>& subtotals() const { return subtotals_; }

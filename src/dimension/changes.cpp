@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "capture/watch.hpp"
 #include "catalog/members.hpp"
 #include "dimension/facts.hpp"
 #include "dimension/members.hpp"
@@ -26,52 +27,29 @@ class MemberWrites {
   }
 
   void add(TupleTableSlot* before, TupleTableSlot* after) {
-    if (!note_columns(before, after)) return;
+    if (!is_change(before, after)) return;
     ++rows_;
     for (TupleTableSlot* row : {before, after}) {
-      if (row == nullptr) continue;
-      const pg::Value keys = keys_of(row);
-      members_.add(keys);
-      if (moves_facts(before, after)) remapped().add(keys);
+      if (row != nullptr && moves_facts(before, after)) remapped().add(keys_of(row));
     }
     note_placeholder(before, after);
   }
 
-  // The mark is left even if no mart reads the table, since one may be subscribing.
+  // It has no copies.
   void mark() const {
     if (rows_ == 0) return;
-    const MarkId batch = journal::next_id();
-    catalog::members::add_change(
-        table_.id, batch,
-        {whole_rows_ ? std::nullopt : std::optional{std::vector(columns_.begin(), columns_.end())},
-         members_.json().value_or("[]")});
     const pg::Instant now = pg::clock_now();
-    journal::Writer{}.append({table_.id,
-                              {},
-                              ChangeKind::dimension,
-                              kAllDays,
-                              {},
-                              rows_,
-                              now,
-                              now,
-                              pg::acting_role_name(),
-                              {},
-                              {batch}});
+    journal::Writer{}.append(
+        {table_.id, {}, ChangeKind::dimension, kAllDays, {}, rows_, now, now, pg::acting_role_name()});
   }
 
   MemberList take_remapped() { return std::move(remapped_); }
 
  private:
-  // Gives whether anything changed.
-  bool note_columns(TupleTableSlot* before, TupleTableSlot* after) {
-    if (before == nullptr || after == nullptr) return whole_rows_ = true;
-    bool any = false;
-    for (const Column& column : table_.columns) {
-      if (!differs(before, after, column)) continue;
-      columns_.insert(column.name);
-      any = true;
-    }
-    return any;
+  bool is_change(TupleTableSlot* before, TupleTableSlot* after) const {
+    return before == nullptr || after == nullptr ||
+           std::ranges::any_of(table_.columns,
+                               [&](const Column& column) { return differs(before, after, column); });
   }
 
   bool moves_facts(TupleTableSlot* before, TupleTableSlot* after) const {
@@ -114,9 +92,6 @@ class MemberWrites {
   pg::SettingScope formats_;
   pg::TimeZone utc_ = pg::TimeZone::named("UTC");
   std::int64_t rows_ = 0;
-  bool whole_rows_ = false;
-  std::set<std::string> columns_;
-  MemberList members_;
   MemberList remapped_;
 };
 
@@ -191,7 +166,7 @@ SQL_FUNCTION(follow_members) {
     } else if (!is_applying_rows()) {
       add_transition_rows(changes, trigger);
     }
-    changes.mark();
+    if (!capture::copies_members(trigger)) changes.mark();
     remapped = changes.take_remapped();
   }
   if (remapped.empty()) return pg::kVoid;

@@ -1,5 +1,4 @@
-// What a write to a dimension sets off: a mark for the marts, the list of placeholders, and
-// repointing.
+// What a write to a dimension sets off: the list of placeholders, and repointing.
 #pragma once
 
 #include <set>

@@ -12,10 +12,8 @@ namespace late_arrival::journal {
 namespace {
 
 // How many marks writers may leave unacknowledged before they are condensed.  Every run of every
-// consumer has to read past them.  Condensing loses the link to a list of members, so it waits
-// longer for the marks that have one.
+// consumer has to read past them.
 constexpr std::int64_t kMaxOwedMarks = 400;
-constexpr std::int64_t kMaxOwedMarksWithMembers = 2000;
 constexpr std::size_t kMaxBytesInMemory = std::size_t{4} * 1024 * 1024;
 
 // Condensing rewrites a mark's copies.  So a writer's full mark is left alone, and a condensed one
@@ -32,7 +30,6 @@ class Condenser {
   void add(StoredMark& stored, Readers owed, bool keeps_copies) {
     Mark& mark = stored.mark;
     mark.arrival.reset();
-    mark.member_lists.clear();
     mark.copies.clear();
     if (!keeps_copies) mark.copied_columns.reset();
 
@@ -84,21 +81,18 @@ class Folding {
       if (std::ranges::none_of(consumers_, [&](const auto& it) { return is_owed(stored, it); }))
         return remove(stored);
       if (stored.size > 0) copies_.emplace_back(stored.id, size_on_disk(stored));
-      if (stored.mark.consumer || !is_worth_condensing(stored)) return;
-      ++(stored.mark.member_lists.empty() ? small_marks_ : marks_with_members_);
+      if (!stored.mark.consumer && is_worth_condensing(stored)) ++small_marks_;
     });
   }
 
   void condense() {
     const MarkId oldest_kept = oldest_copy_to_keep();
-    const bool condenses_members = marks_with_members_ > kMaxOwedMarksWithMembers;
-    if (small_marks_ <= kMaxOwedMarks && !condenses_members && oldest_kept == MarkId{}) return;
+    if (small_marks_ <= kMaxOwedMarks && oldest_kept == MarkId{}) return;
 
     Condenser condenser{journal_};
     for_each_foldable([&](StoredMark& stored) {
       const bool keeps_copies = stored.size == 0 || stored.id >= oldest_kept;
       if (keeps_copies && !is_worth_condensing(stored)) return;
-      if (!stored.mark.member_lists.empty() && !condenses_members) return;
       Readers owed = readers_owed(stored);
       if (owed.ids.empty()) return;
       remove(stored);
@@ -107,9 +101,9 @@ class Folding {
     condenser.write();
   }
 
-  // Adds the deleted marks to the statistics, and gives their member lists.
-  std::vector<MarkId> finish() {
-    if (!has_removed_) return {};
+  // Adds the deleted marks to the statistics.
+  void finish() const {
+    if (!has_removed_) return;
     const pg::NamedRows counted{"counted",
                                 {{"business_date", DATEOID},
                                  {"arrival_date", DATEOID},
@@ -129,7 +123,6 @@ class Folding {
         ON CONFLICT (source_id, business_date, arrival_date, class)
         DO UPDATE SET row_count = a.row_count + excluded.row_count)",
                              source_);
-    return std::move(member_lists_);
   }
 
  private:
@@ -184,7 +177,6 @@ class Folding {
     const Mark& mark = stored.mark;
     journal_.remove(stored);
     has_removed_ = true;
-    std::ranges::copy(mark.member_lists, std::back_inserter(member_lists_));
     if (!mark.arrival) return;
     const BusinessDate date = mark.days ? BusinessDate{mark.days->first} : std::nullopt;
     arrivals_[{date, *mark.arrival, mark.kind}] += mark.rows;
@@ -198,23 +190,21 @@ class Folding {
 
   // Of the marks that are still owed.
   std::int64_t small_marks_ = 0;
-  std::int64_t marks_with_members_ = 0;
   std::vector<std::pair<MarkId, std::int64_t>> copies_;
 
   // Of those that were deleted.
   bool has_removed_ = false;
   std::map<std::tuple<BusinessDate, Day, ChangeKind>, std::int64_t> arrivals_;
-  std::vector<MarkId> member_lists_;
 };
 
 }  // namespace
 
-std::vector<MarkId> fold_marks(TableId source, const std::vector<TableId>& running,
+void fold_marks(TableId source, const std::vector<TableId>& running,
                                const pg::HeldSnapshot& snapshot) {
   Folding folding{source, running, snapshot};
   folding.remove_settled();
   if (!catalog::store::awaits_update()) folding.condense();
-  return folding.finish();
+  folding.finish();
 }
 
 bool has_lost_marks_since(TableId source, const pg::HeldSnapshot& snapshot) {

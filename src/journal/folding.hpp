@@ -8,9 +8,8 @@
 
 namespace late_arrival::journal {
 
-// Needs the table's tidying lock.  `running` are the marts over it that have a run under way. Gives
-// the member lists of the marks that it deleted.
-std::vector<MarkId> fold_marks(TableId source, const std::vector<TableId>& running,
+// Needs the table's tidying lock.  `running` are the marts over it that have a run under way.
+void fold_marks(TableId source, const std::vector<TableId>& running,
                                const pg::HeldSnapshot& snapshot);
 
 // Whether tidying has deleted any of the source's marks since the snapshot.

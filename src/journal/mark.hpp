@@ -31,9 +31,6 @@ struct Mark {
   std::string written_by;
   // The dimension on whose account the rows changed.
   std::optional<TableId> via = {};
-  // For a write to a dimension, the ids under which its members are listed: one in a mark as
-  // written, and those of all its like in a mark as read.
-  std::vector<MarkId> member_lists = {};
   // Set if the changed rows were copied: see journal/copies.hpp.
   std::optional<std::string> copied_columns = {};
   // In a mark as read, the rows of the change log that hold the copies.
@@ -52,7 +49,6 @@ struct Mark {
                       source,
                       kind,
                       via,
-                      member_lists.empty(),
                       written_by,
                       copied_columns};
   }
@@ -61,7 +57,6 @@ struct Mark {
     rows += like.rows;
     first_written_at = std::min(first_written_at, like.first_written_at);
     last_written_at = std::max(last_written_at, like.last_written_at);
-    member_lists.insert(member_lists.end(), like.member_lists.begin(), like.member_lists.end());
     copies.insert(copies.end(), like.copies.begin(), like.copies.end());
   }
 };

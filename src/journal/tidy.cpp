@@ -5,7 +5,6 @@
 
 #include "catalog/locks.hpp"
 #include "catalog/marts.hpp"
-#include "catalog/members.hpp"
 #include "journal/folding.hpp"
 #include "journal/late_batches.hpp"
 #include "pg/background.hpp"
@@ -45,7 +44,7 @@ void tidy(TableId source) {
 
   std::vector<TableId> running = catalog::marts::readers_of(source);
   std::erase_if(running, std::not_fn(is_running));
-  catalog::members::forget_changes(fold_marks(source, running, snapshot));
+  fold_marks(source, running, snapshot);
   expire_late_rows(source);
   cap_late_rows(source);
 }

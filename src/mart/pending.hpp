@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "catalog/copy_requests.hpp"
 #include "journal/journal.hpp"
 #include "mart/plan.hpp"
 
@@ -12,13 +13,9 @@ namespace late_arrival::mart {
 struct PendingMark {
   journal::Mark mark;
   DateSet dates;
-  // For a write to a dimension: whether the dates are those of the changed members' facts, and
-  // whether it changed nothing that the mart reads.
-  bool is_by_member = false;
-  bool is_unread = false;
 
   [[nodiscard]] bool bears_on(const Leaf& leaf) const {
-    return !is_unread && leaf.input && leaf.input->id == mark.source;
+    return leaf.input && leaf.input->id == mark.source;
   }
 };
 
@@ -31,5 +28,9 @@ struct PendingWork {
 };
 
 PendingWork pending_work(const MartPlan& plan, const pg::HeldSnapshot& snapshot);
+
+// Adds the copies from which pending_work() tells the dates of a change.  Call it as the mart's
+// owner.
+void request_copies_for_dates(const MartPlan& plan, catalog::copy_requests::Request& request);
 
 }  // namespace late_arrival::mart

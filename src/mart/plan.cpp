@@ -5,9 +5,12 @@
 
 #include "analysis/date_expression.hpp"
 #include "analysis/determinism.hpp"
+#include "analysis/joins.hpp"
+#include "analysis/needed_columns.hpp"
 #include "analysis/restriction.hpp"
+#include "analysis/ties.hpp"
+#include "mart/changed_rows.hpp"
 #include "mart/definition.hpp"
-#include "mart/members.hpp"
 #include "pg/nodes.hpp"
 #include "pg/query.hpp"
 
@@ -80,7 +83,48 @@ Leaf leaf_for(const analysis::TableReference& scan, const std::optional<Input>& 
   return leaf;
 }
 
+// Copies are of all the watched table's rows, whichever of its partitions they are in.
+bool reads_copied_rows(const Leaf& leaf) {
+  const RangeTblEntry* entry = entry_of(leaf.scan);
+  return leaf.input && leaf.input->table == leaf.scan.table &&
+         !(leaf.input->source && leaf.input->source->config.polling) && entry->inh &&
+         entry->tablesample == nullptr && entry->securityQuals == NIL;
+}
+
+std::map<Oid, std::vector<pg::TableColumn>> columns_read_by(Query* query,
+                                                            const std::vector<Leaf>& leaves) {
+  analysis::NeededColumns needed = analysis::needed_columns(query);
+  std::map<Oid, std::set<AttrNumber>> numbers;
+  for (const Leaf& leaf : leaves) numbers[leaf.scan.table].merge(needed[entry_of(leaf.scan)]);
+  std::map<Oid, std::vector<pg::TableColumn>> columns;
+  for (const auto& [table, own] : numbers) {
+    if (auto copied = columns_to_copy(table, own)) columns[table] = *std::move(copied);
+  }
+  return columns;
+}
+
 }  // namespace
+
+Node* Leaf::condition_for(const DateSet& dates, const pg::TimeZone& zone) const {
+  if (is_proved() && map && input) {
+    return analysis::condition_for_dates(
+        {scan, date_column, pg::TimeZone::named(input->time_zone), map->parses_keys()},
+        map->preimage(dates));
+  }
+  if (!dating) return nullptr;
+  return analysis::condition_for_dates({scan, dating->column, zone, dating->map.parses_keys()},
+                                       dating->map.preimage(dates));
+}
+
+std::optional<std::vector<pg::TableColumn>> columns_to_copy(Oid table,
+                                                            const std::set<AttrNumber>& needed) {
+  std::vector<pg::TableColumn> columns = pg::OpenTable{table, NoLock}.columns();
+  std::erase_if(columns, [&](const pg::TableColumn& column) {
+    return !needed.contains(column.number) && !needed.contains(InvalidAttrNumber);
+  });
+  if (std::ranges::any_of(columns, &pg::TableColumn::is_virtual)) return std::nullopt;
+  return columns;
+}
 
 Query* expand(Query* definition, const std::string& mart) {
   Query* query = pg::rewrite(pg::copy_of(definition));
@@ -105,8 +149,12 @@ void trace(std::vector<Leaf>& leaves, Query* expanded, AttrNumber output, const 
            analysis::Formulas formulas) {
   for (const analysis::Origin& origin : analysis::origins_of(expanded, output, zone, formulas)) {
     for (Leaf& leaf : leaves) {
-      if (leaf.scan != origin.scan || leaf.date_column != origin.column) continue;
-      if (leaf.is_proved() || !leaf.input) continue;
+      if (leaf.scan != origin.scan || leaf.is_proved()) continue;
+      const bool is_business_date = leaf.date_column == origin.column && leaf.input;
+      const Oid type = pg::call(get_atttype, leaf.scan.table, origin.column);
+      if (origin.obstacle.empty() && pg::date_type_of(type) && (is_business_date || !leaf.dating))
+        leaf.dating = {origin.column, type, origin.map};
+      if (!is_business_date) continue;
       leaf.map = into_zone(leaf, *leaf.input, zone).then(origin.map);
       leaf.obstacle = origin.obstacle;
       leaf.mixes_dates = origin.mixes_dates;
@@ -114,15 +162,12 @@ void trace(std::vector<Leaf>& leaves, Query* expanded, AttrNumber output, const 
   }
 }
 
-void restrict_to(Query* query, const std::vector<Leaf>& leaves, const DateSet& dates) {
+void restrict_to(Query* query, const std::vector<Leaf>& leaves, const DateSet& dates,
+                 const pg::TimeZone& zone) {
   const std::vector<analysis::TableReference> scans = analysis::scans_of(query);
   for (std::size_t i = 0; i < leaves.size(); ++i) {
-    const Leaf& leaf = leaves[i];
-    if (!leaf.is_proved() || !leaf.map || !leaf.input) continue;
-    analysis::restrict_to_dates(
-        {scans[i], leaf.date_column, pg::TimeZone::named(leaf.input->time_zone),
-         leaf.map->parses_keys()},
-        leaf.map->preimage(dates));
+    if (Node* condition = leaves[i].condition_for(dates, zone))
+      analysis::restrict_entry(scans[i].query, scans[i].entry, condition);
   }
 }
 
@@ -148,11 +193,27 @@ MartPlan::MartPlan(catalog::Mart mart)
   }
   const pg::AsRole role = as_owner();
   query_ = in_table_form(expand(stored, mart_.name), mart_, shape_);
+  breaks_ties_ = analysis::break_ties(query_);
   leaves_ = leaves_of(query_);
-  if (const std::optional<int> date = shape_.date()) {
+  columns_read_ = columns_read_by(query_, leaves_);
+  if (const std::optional<int> date = shape_.date())
     trace(leaves_, query_, static_cast<AttrNumber>(*date + 1), shape_.zone());
-    join_dimensions(leaves_, query_);
-  }
+}
+
+const std::vector<pg::TableColumn>* MartPlan::columns_read(const Leaf& leaf) const {
+  const auto columns = columns_read_.find(leaf.scan.table);
+  return columns != columns_read_.end() && reads_copied_rows(leaf) ? &columns->second : nullptr;
+}
+
+bool MartPlan::has_copies_for(const Leaf& leaf, const journal::Mark& mark) const {
+  const std::vector<pg::TableColumn>* columns = columns_read(leaf);
+  return columns != nullptr && has_copies(mark, *columns);
+}
+
+bool MartPlan::try_shortcut(const std::function<void()>& shortcut) const {
+  const std::optional<pg::Error> error = pg::attempt(shortcut);
+  if (error) pg::report(DEBUG1, "a shortcut failed", errors_.are_shown() ? error->summary() : "");
+  return !error;
 }
 
 std::vector<Leaf> MartPlan::dated_leaves_with_formulas() const {
@@ -205,9 +266,7 @@ DateSet MartPlan::dates_affected(TableId input, const DateSet& dates) const {
   if (input == mart_.id) return shape_.date() ? dates : DateSet::everything();
   DateSet affected;
   for (const Leaf& leaf : leaves_) {
-    if (!leaf.input || leaf.input->id != input) continue;
-    if (!leaf.is_proved() || !leaf.map) return DateSet::everything();
-    affected.add(leaf.map->image(dates));
+    if (leaf.input && leaf.input->id == input) affected.add(leaf.dates_affected(dates));
   }
   return affected;
 }
@@ -233,11 +292,20 @@ void MartPlan::compute(const DateSet& dates, const pg::HeldSnapshot& snapshot,
                        const RowHandler& on_row) const {
   if (dates.empty()) return;
   Query* restricted = query();
-  restrict_to(restricted, leaves_, dates);
+  restrict_to(restricted, leaves_, dates, shape_.zone());
   // Shards can then aggregate their own rows.
   const pg::SettingScope planning;
   if (!polled_sources().empty()) pg::SettingScope::set("enable_partitionwise_aggregate", "on");
   select(restricted, dates, snapshot, on_row);
+}
+
+void MartPlan::select(Query* query, const DateSet& dates, const pg::HeldSnapshot& snapshot,
+                      const RowHandler& on_row) const {
+  const pg::AsRole role = as_owner();
+  const auto if_wanted = [&](TupleTableSlot& row) {
+    if (dates.contains(shape_.date_of(row))) on_row(row);
+  };
+  errors_.guard([&] { pg::run_select(query, snapshot.get(), if_wanted); });
 }
 
 bool MartPlan::is_empty_on(TableId input, const DateSet& dates,
@@ -258,15 +326,6 @@ bool MartPlan::is_empty_on(TableId input, const DateSet& dates,
   bool is_empty = true;
   pg::run_select(query, snapshot.get(), [&](TupleTableSlot& /*row*/) { is_empty = false; });
   return is_empty;
-}
-
-void MartPlan::select(Query* query, const DateSet& dates, const pg::HeldSnapshot& snapshot,
-                      const RowHandler& on_row, const pg::RowSets& named_rows) const {
-  const pg::AsRole role = as_owner();
-  const auto if_wanted = [&](TupleTableSlot& row) {
-    if (dates.contains(shape_.date_of(row))) on_row(row);
-  };
-  errors_.guard([&] { pg::run_select(query, snapshot.get(), if_wanted, named_rows); });
 }
 
 }  // namespace late_arrival::mart

@@ -2,12 +2,15 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "analysis/lineage.hpp"
 #include "core/date_map.hpp"
+#include "journal/mark.hpp"
 #include "mart/inputs.hpp"
 #include "mart/shape.hpp"
 #include "pg/private_errors.hpp"
@@ -15,6 +18,14 @@
 #include "pg/session.hpp"
 
 namespace late_arrival::mart {
+
+// A column whose day is proved to say which dates of a query's result a row bears on.  The day of a
+// timestamptz is that in the mart's zone.
+struct Dating {
+  AttrNumber column;
+  Oid type;
+  DateMap map;
+};
 
 // One appearance of a table in the query.
 struct Leaf {
@@ -24,21 +35,21 @@ struct Leaf {
   AttrNumber date_column = InvalidAttrNumber;
   // From the table's business date to the mart's date, if the one comes from the other.
   std::optional<DateMap> map = {};
-  // Why a change to the table touches the whole mart, if it does.
+  // Why the business date of a change does not say which dates it touches, if it does not.
   std::string obstacle = {};
   // Whether its rows can change any date, although the map leads them to one.
   bool mixes_dates = false;
-
-  // For a dimension: the leaf whose rows look it up, and the columns that are equal in both.
-  struct Join {
-    std::size_t facts;
-    std::vector<std::string> key;
-    std::vector<std::string> references;
-  };
-  std::optional<Join> join = {};
+  // By the business date if that is proved, or else by any other column that is.
+  std::optional<Dating> dating = {};
 
   [[nodiscard]] bool is_proved() const { return obstacle.empty(); }
   [[nodiscard]] bool spreads() const { return is_proved() && map && map->spreads(); }
+  // The dates that a change to some of its business dates may affect.
+  [[nodiscard]] DateSet dates_affected(const DateSet& dates) const {
+    return is_proved() && map ? map->image(dates) : DateSet::everything();
+  }
+  // Lets through the rows that those dates of the result need.  Null if that may be any.
+  [[nodiscard]] Node* condition_for(const DateSet& dates, const pg::TimeZone& zone) const;
 };
 
 // Expands views and WITH queries as the current role, and refuses what is not deterministic.
@@ -49,8 +60,12 @@ void trace(std::vector<Leaf>& leaves, Query* expanded, AttrNumber output, const 
            analysis::Formulas formulas = analysis::Formulas::excluded);
 // Makes a query with those scans read only what the dates need.  It can still give rows of other
 // dates, computed from part of what they need.
-void restrict_to(Query* query, const std::vector<Leaf>& leaves, const DateSet& dates);
+void restrict_to(Query* query, const std::vector<Leaf>& leaves, const DateSet& dates,
+                 const pg::TimeZone& zone);
 std::vector<Oid> tables_of(const std::vector<Leaf>& leaves);
+// Column 0 stands for all.  Nothing if one of them cannot be copied.
+std::optional<std::vector<pg::TableColumn>> columns_to_copy(Oid table,
+                                                            const std::set<AttrNumber>& needed);
 
 using pg::RowHandler;
 
@@ -70,6 +85,13 @@ class MartPlan {
   // Whether the mart subscribes to exactly the tables that it reads.
   [[nodiscard]] bool is_subscribed() const;
   [[nodiscard]] bool reads_whole_rows() const;
+  // Whether it chooses among rows that tie: see analysis/ties.hpp.
+  [[nodiscard]] bool breaks_ties() const { return breaks_ties_; }
+
+  // The columns of a leaf's table that the query reads anywhere.  Null if copies of the table's
+  // changed rows cannot stand in for the leaf.
+  [[nodiscard]] const std::vector<pg::TableColumn>* columns_read(const Leaf& leaf) const;
+  [[nodiscard]] bool has_copies_for(const Leaf& leaf, const journal::Mark& mark) const;
 
   // The mart dates that a change to an input's dates may affect.
   [[nodiscard]] DateSet dates_affected(TableId input, const DateSet& dates) const;
@@ -79,15 +101,19 @@ class MartPlan {
   // For work on the rows of its tables, on behalf of the role that made the plan.
   [[nodiscard]] const pg::PrivateErrors& errors() const { return errors_; }
 
+  // Gives whether it succeeded.  A query that we derive may fail where the mart's own does not: on
+  // a row that has since been corrected, or by meeting a row before the condition that keeps it
+  // out.  If the fault is real, the mart's own query reports it.
+  bool try_shortcut(const std::function<void()>& shortcut) const;  // NOLINT(*-use-nodiscard)
+
+  // The query that the leaves are in.  It must not be changed or planned.
+  [[nodiscard]] Query* analysed_query() const { return query_; }
   // A copy of the query, whose columns are those of the shape and whose scans are the leaves.
   [[nodiscard]] Query* query() const;
   // The leaves of a query that is made from parts of this one.  They have no maps yet.
   [[nodiscard]] std::vector<Leaf> leaves_in(Query* query) const;
   // Fails unless the mart's owner may run the query.
   void require_privileges() const;
-  // Runs a query whose columns begin as the shape's do, and passes on its rows on those dates.
-  void select(Query* query, const DateSet& dates, const pg::HeldSnapshot& snapshot,
-              const RowHandler& on_row, const pg::RowSets& named_rows = {}) const;
 
   // The query's rows on those dates.
   void compute(const DateSet& dates, const pg::HeldSnapshot& snapshot,
@@ -108,13 +134,18 @@ class MartPlan {
 
  private:
   [[nodiscard]] Query* table_query(const DateSet& dates, const char* suffix) const;
+  // Runs a query whose columns begin as the shape's do, and passes on its rows on those dates.
+  void select(Query* query, const DateSet& dates, const pg::HeldSnapshot& snapshot,
+              const RowHandler& on_row) const;
 
   catalog::Mart mart_;
   Shape shape_;
   Oid owner_;
   pg::PrivateErrors errors_;
   Query* query_ = nullptr;
+  bool breaks_ties_ = false;
   std::vector<Leaf> leaves_;
+  std::map<Oid, std::vector<pg::TableColumn>> columns_read_;
 };
 
 }  // namespace late_arrival::mart

@@ -133,6 +133,21 @@ Node* null_test(Node* value, NullTestType which) {
   return as_node(test);
 }
 
+Node* without_relabelling(Node* value) {
+  while (const auto* relabel = NODE_AS(RelabelType, value)) value = as_node(relabel->arg);
+  return value;
+}
+
+std::vector<Query*> subqueries_of(Query* query) {
+  List* found = NIL;
+  call([&] { query_tree_walker(query, as_callback(collect_own), static_cast<void*>(&found), 0); });
+  std::vector<Query*> subqueries;
+  for (const Node* node : items_of<Node>(found)) {
+    if (Query* subquery = NODE_AS(Query, node)) subqueries.push_back(subquery);
+  }
+  return subqueries;
+}
+
 std::vector<Node*> all_nodes(void* tree) { return walk(collect_analysed, tree); }
 
 std::vector<Node*> own_nodes(void* expression) { return walk(collect_own, expression); }

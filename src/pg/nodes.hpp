@@ -51,12 +51,17 @@ Node* function_of(Oid function, Oid type, const std::vector<Node*>& arguments,
 Node* constant_for(Value value);
 Node* null_test(Node* value, NullTestType which);
 
+// The value without the casts that only give it another type's name, as from varchar to text.
+Node* without_relabelling(Node* value);
+
 // Every node of an analysed tree, parents first, with subqueries and range table entries.
 std::vector<Node*> all_nodes(void* tree);
 // The same for an expression, but without what is inside its subqueries.
 std::vector<Node*> own_nodes(void* expression);
 // The range table entries of a query and its subqueries, each with how many levels down it is.
 std::vector<std::pair<RangeTblEntry*, int>> all_entries(Query* query);
+// The queries one level down: in FROM, in WITH and in expressions.
+std::vector<Query*> subqueries_of(Query* query);
 // The columns of a query's result.
 std::vector<TargetEntry*> outputs_of(const Query* query);
 // A target list with those expressions as its columns.

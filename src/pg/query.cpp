@@ -17,6 +17,8 @@ extern "C" {
 namespace late_arrival::pg {
 namespace {
 
+constexpr const char* kLabel = "(query run by late_arrival)";
+
 void point_into_text(void* text) {
   if (const int position = geterrposition(); position > 0) {
     errposition(0);
@@ -116,6 +118,20 @@ Query* select_from(RangeTblEntry* entry, const std::vector<Node*>& outputs, Node
   });
 }
 
+Query* select_from(const Query* level, int entry, const std::vector<Node*>& outputs,
+                   Node* condition) {
+  RangeTblEntry* own = copy_of(rt_fetch(entry, level->rtable));
+  Query* query = select_from(own, outputs, condition);
+#if PG_VERSION_NUM >= 160000
+  if (own->perminfoindex != 0) {
+    query->rteperminfos =
+        call(lappend, NIL, copy_of(call(getRTEPermissionInfo, level->rteperminfos, own)));
+    own->perminfoindex = 1;
+  }
+#endif
+  return query;
+}
+
 // The hook is for statements that the executor has begun.  pgaudit's, for one, reads the state that
 // its ExecutorStart hook left.  It is still called for each query that a run executes.
 void require_privileges(Query* query) {
@@ -133,16 +149,24 @@ void require_privileges(Query* query) {
 
 void run_select(Query* query, Snapshot snapshot, const RowHandler& on_row,
                 const RowSets& named_rows) {
-  static constexpr const char* kLabel = "(query run by late_arrival)";
+  run_plan(plan_select(query, snapshot), snapshot, on_row, named_rows);
+}
+
+PlannedStmt* plan_select(Query* query, Snapshot snapshot) {
+  const DomainPushdown pushdown;
+  return call([&] {
+    PushActiveSnapshot(snapshot);
+    PlannedStmt* plan = pg_plan_query(query, kLabel, CURSOR_OPT_PARALLEL_OK, nullptr);
+    PopActiveSnapshot();
+    return plan;
+  });
+}
+
+void run_plan(PlannedStmt* plan, Snapshot snapshot, const RowHandler& on_row,
+              const RowSets& named_rows) {
   RowReceiver receiver{on_row};
   QueryEnvironment* environment = environment_with(named_rows);
-
   call(PushActiveSnapshot, snapshot);
-  PlannedStmt* plan = nullptr;
-  {
-    const DomainPushdown pushdown;
-    plan = call(pg_plan_query, query, kLabel, CURSOR_OPT_PARALLEL_OK, nullptr);
-  }
   call([&] {
     QueryDesc* execution = CreateQueryDesc(plan, kLabel, snapshot, InvalidSnapshot, receiver.get(),
                                            nullptr, environment, 0);

@@ -26,11 +26,19 @@ Query* prepare_select(const std::string& text);
 void run_select(Query* query, Snapshot snapshot, const RowHandler& on_row,
                 const RowSets& named_rows = {});
 
+// The two steps of run_select(), for a caller that wants to see the estimates between them.
+PlannedStmt* plan_select(Query* query, Snapshot snapshot);
+void run_plan(PlannedStmt* plan, Snapshot snapshot, const RowHandler& on_row,
+              const RowSets& named_rows);
+
 // A range table entry for those rows, which run_select() must then be given.
 RangeTblEntry* entry_for(const NamedRows& rows);
 RangeTblEntry* entry_for(Query* subquery, const char* alias);
 // SELECT <outputs> FROM <entry> WHERE <condition>
 Query* select_from(RangeTblEntry* entry, const std::vector<Node*>& outputs, Node* condition);
+// The same for an entry of another query, with the privileges that it is read with there.
+Query* select_from(const Query* level, int entry, const std::vector<Node*>& outputs,
+                   Node* condition);
 // Fails unless the current role may run the rewritten query.
 void require_privileges(Query* query);
 

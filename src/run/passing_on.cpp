@@ -92,7 +92,6 @@ void PassingOn::write(const mart::PendingWork& work,
   const auto append = [&](journal::Mark mark, const DateSet& marked) {
     mark.source = plan_.mart().id;
     mark.consumer.reset();
-    mark.member_lists.clear();
     mark.copies.clear();
     mark.copied_columns = format_ ? std::optional{format_->columns()} : std::nullopt;
     journal.append(mark, marked);

@@ -125,7 +125,10 @@ RunSummary reconcile(const catalog::Mart& mart, const RunRequest& request) {
   mart::PendingWork work = mart::pending_work(plan, snapshot);
   const finality::Overrides overrides = overrides_of(plan, request);
   const bool has_dates = !work.dates.empty() || !overrides.released.empty();
-  const bool is_due = has_dates || delta::is_unprepared(mart.id, snapshot);
+  // Rows that bear on no date may yet belong to stored groups, which a later row will be joined to.
+  const bool has_rows = std::ranges::any_of(
+      work.backlog.pending, [](const journal::Mark& mark) { return !mark.copies.empty(); });
+  const bool is_due = has_dates || has_rows || delta::is_unprepared(mart.id, snapshot);
   if (work.empty() && !is_due) return summary;
 
   wait_for_attached_partitions(plan, work);

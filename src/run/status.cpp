@@ -1,4 +1,4 @@
-// What the views "marts" and "pending" show.
+// What the views "marts" and "pending" show, and explain_mart().
 
 #include "run/status.hpp"
 
@@ -6,7 +6,7 @@
 
 #include "catalog/consumers.hpp"
 #include "catalog/installation.hpp"
-#include "delta/strategy.hpp"
+#include "delta/costs.hpp"
 #include "mart/health.hpp"
 #include "mart/pending.hpp"
 
@@ -46,7 +46,8 @@ FirstTouches list_marks(TableId mart) {
 }
 
 struct Status {
-  std::optional<delta::Strategy> strategy;
+  std::optional<std::string_view> strategy;
+  std::optional<std::string> strategy_reason;
   FirstTouches pending;
   std::optional<std::string> problem;
 };
@@ -55,7 +56,11 @@ Status status_of(const catalog::Mart& mart, bool with_strategy) {
   Status status;
   const std::optional<pg::Error> error = pg::attempt([&] {
     const mart::MartPlan plan{mart};
-    if (with_strategy) status.strategy = delta::strategy_of(plan);
+    if (with_strategy) {
+      const std::vector<delta::TableCost> costs = delta::costs_of(plan);
+      status.strategy = delta::strategy_of(plan, costs);
+      status.strategy_reason = join(costs, " ", [](const auto& cost) { return cost.reason; });
+    }
     status.pending = list_pending(plan, pg::HeldSnapshot::of_transaction());
     for (const TableId id : mart::with_upstream({mart.id})) {
       if (id != mart.id) mart::require_watched(mart::MartPlan{catalog::marts::require(id)});
@@ -117,11 +122,17 @@ SQL_FUNCTION(mart_status) {
     Status status = status_of(*mart, true);
     if (const auto mismatch = catalog::installation::version_mismatch())
       status.problem = mismatch->summary();
-    const std::optional<delta::Strategy>& strategy = status.strategy;
-    rows.add(state_of(*mart, status), strategy ? std::optional{strategy->name} : std::nullopt,
-             strategy ? std::optional{strategy->reason} : std::nullopt,
+    rows.add(state_of(*mart, status), status.strategy, status.strategy_reason,
              static_cast<std::int32_t>(status.pending.size()), status.problem);
   }
+  return pg::kVoid;
+}
+
+SQL_FUNCTION(explain_mart) {
+  const mart::MartPlan plan{catalog::marts::require_readable(call.required<Oid>(0))};
+  const pg::RowWriter rows = call.rows();
+  for (const delta::TableCost& table : delta::costs_of(plan))
+    rows.add(table.table, name_of(table.cost), table.reason, table.suggested_index);
   return pg::kVoid;
 }
 

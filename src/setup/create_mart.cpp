@@ -5,7 +5,7 @@
 #include "catalog/installation.hpp"
 #include "catalog/locks.hpp"
 #include "catalog/store.hpp"
-#include "delta/strategy.hpp"
+#include "delta/costs.hpp"
 #include "finality/rules.hpp"
 #include "journal/journal.hpp"
 #include "mart/definition.hpp"
@@ -132,8 +132,11 @@ void advise(const catalog::Mart& mart) {
         "row, where a dump cannot name the operator.",
         "Write those comparisons with a plain \"=\", as in JOIN ... ON.");
   }
-  if (const std::vector<std::string> reasons = delta::strategy_of(plan).whole_mart_reasons;
-      !reasons.empty()) {
+  std::vector<std::string> reasons;
+  for (const delta::TableCost& table : delta::costs_of(plan)) {
+    if (table.cost == delta::Cost::whole && table.has_business_date) reasons.push_back(table.reason);
+  }
+  if (!reasons.empty()) {
     pg::report(NOTICE, fmt::format("mart \"{}\" will be recomputed in full", mart.name),
                join(reasons, " "));
   }

@@ -26,7 +26,7 @@ void rebind(catalog::Mart mart, const std::optional<mart::definition::Substituti
     query = mart::definition::parse_stored(mart, substitution);
     leaves = mart::leaves_of(mart::expand(query, mart.name));
   }
-  mart.config.time_zone = time_zone_of(leaves, mart.name);
+  mart.config.time_zone = time_zone_of(leaves);
   mart.config.query = mart::definition::text_of(query, mart.config.time_zone);
   setup::bind(mart, query, mart::tables_of(leaves));
   mart::require_watched(mart::MartPlan{mart});

@@ -97,16 +97,13 @@ void require_no_integer_measure(const pg::Column& column, std::size_t position, 
 
 }  // namespace
 
-std::string time_zone_of(const std::vector<mart::Leaf>& leaves, const std::string& mart) {
+std::string time_zone_of(const std::vector<mart::Leaf>& leaves) {
   const mart::Input* undated_mart = nullptr;
   for (const mart::Leaf& leaf : leaves) {
     if (leaf.input && leaf.input->date_column) return leaf.input->time_zone;
     if (leaf.input && !leaf.input->source) undated_mart = &*leaf.input;
   }
-  if (undated_mart != nullptr) return undated_mart->time_zone;
-  throw pg::Error{ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-                  fmt::format("mart \"{}\" reads no tracked table", mart)}
-      .hint("Call late_arrival.track on its fact table first.");
+  return undated_mart != nullptr ? undated_mart->time_zone : "UTC";
 }
 
 void infer_keys(catalog::MartConfig& config, const Keys& given, Query* expanded,

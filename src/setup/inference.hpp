@@ -9,8 +9,8 @@
 
 namespace late_arrival::setup {
 
-// The zone of the first table that has business dates.  Fails if there is none.
-std::string time_zone_of(const std::vector<mart::Leaf>& leaves, const std::string& mart);
+// The zone of the first table that has business dates, or UTC if there is none.
+std::string time_zone_of(const std::vector<mart::Leaf>& leaves);
 
 struct Keys {
   std::optional<std::string> date_column;

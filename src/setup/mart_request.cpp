@@ -80,7 +80,7 @@ void analyse(MartRequest& request, const std::string& text, const Keys& given) {
     if (!leaf.input) capture::require_watchable(leaf.scan.table);
   }
   catalog::MartConfig& config = request.config;
-  config.time_zone = time_zone_of(request.leaves, mart);
+  config.time_zone = time_zone_of(request.leaves);
   if (config.time_zone != "UTC") expanded = expand(config.time_zone);
   config.query = mart::definition::text_of(request.query, config.time_zone);
 

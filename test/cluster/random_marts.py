@@ -58,7 +58,8 @@ class Mart:
             self._first_fill = oracle.rows_of(connection, f"TABLE {self.name}")
             oracle.check_published(connection, self.name, self.query, earlier=Counter())
 
-    def run(self, connection: Connection, *, both_ways: bool = False) -> None:
+    def run(self, connection: Connection, *, both_ways: bool = False) -> str:
+        """Gives the method."""
         reconcile = oracle.reconcile_both_ways if both_ways else oracle.reconcile
         with connection.transaction():
             # A run must not depend on its caller's zone.
@@ -77,6 +78,7 @@ class Mart:
         # The last run is its own, and the others are of the marts under it.
         if methods[-1] in ("delta", "mixed") and shortcuts.DELTAS & set(report.taken):
             self.tally.add_each("deltas", self.definition.features)
+        return str(methods[-1])
 
     def check_live(self, connection: Connection) -> None:
         with self._checking(connection):

@@ -17,9 +17,12 @@ DELTAS = {"posted to groups", "changed rows"}
 # Those that live() can take, as it publishes nothing.
 OF_LIVE = DELTAS | {"recomputed groups", "rows from stored groups"}
 ALL = OF_LIVE | {"compared by grain", "held by grain", "totals by grain"}
+# Those that follow joins.
+OF_JOINS = {"by key", "several inputs", "dates by key"}
 
 _TAKEN = "shortcut: "
 _FAILED = "a shortcut failed"
+_TOO_DEAR = "a rebuild is estimated to be cheaper"
 
 
 @dataclass
@@ -27,6 +30,7 @@ class Report:
     taken: list[str] = field(default_factory=list)
     # The errors.
     failures: list[str] = field(default_factory=list)
+    chose_rebuild: bool = False
 
 
 @contextmanager
@@ -38,6 +42,8 @@ def listening(connection: Connection) -> Iterator[Report]:
         message = notice.message_primary or ""
         if message == _FAILED:
             report.failures.append(notice.message_detail or "")
+        elif message.startswith(_TOO_DEAR):
+            report.chose_rebuild = True
         elif message.startswith(_TAKEN):
             report.taken.append(message.removeprefix(_TAKEN))
 

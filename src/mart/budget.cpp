@@ -1,0 +1,52 @@
+#include "mart/budget.hpp"
+
+#include <algorithm>
+
+#include "core/scoped_value.hpp"
+
+extern "C" {
+#include "jit/jit.h"
+#include "optimizer/optimizer.h"
+}
+
+namespace late_arrival::mart {
+namespace {
+
+// In the planner's units, each of which is a few microseconds.
+constexpr double kSlightCost = 2000;
+constexpr double kCostOfPlanning = 20;
+
+// The rows that go with changed ones are mostly in memory, where a page costs the same in any
+// order.  And a query over a few rows never earns back the time that compiling it takes.
+PlannedStmt* plan_for_few_rows(Query* query, const pg::HeldSnapshot& snapshot) {
+  const ScopedValue no_compiling{jit_enabled, false};
+  const ScopedValue in_memory{random_page_cost, std::min(random_page_cost, 1.1 * seq_page_cost)};
+  return pg::plan_select(query, snapshot.get());
+}
+
+}  // namespace
+
+Estimate estimate_of(Query* query, const pg::HeldSnapshot& snapshot) {
+  const Plan* plan = plan_for_few_rows(query, snapshot)->planTree;
+  return {plan->total_cost, plan->plan_rows};
+}
+
+bool Budget::spend(double cost, int times) {
+  const double expected = spent_ + cost * times;
+  spent_ += cost;
+  if (!is_spent_ && has_limit() && expected > kSlightCost) {
+    if (!limit_) limit_ = find_limit_();
+    is_spent_ = expected > *limit_;
+  }
+  return !is_spent_;
+}
+
+void Budget::run(Query* query, const pg::RowHandler& on_row, const pg::RowSets& named_rows,
+                 int times) {
+  if (is_spent_) return;
+  PlannedStmt* plan = plan_for_few_rows(query, snapshot_);
+  if (spend(kCostOfPlanning + plan->planTree->total_cost, times))
+    pg::run_plan(plan, snapshot_.get(), on_row, named_rows);
+}
+
+}  // namespace late_arrival::mart

@@ -1,0 +1,84 @@
+#include "mart/changed_rows.hpp"
+
+#include <algorithm>
+
+#include "core/scoped_value.hpp"
+#include "journal/copies.hpp"
+#include "journal/stored_marks.hpp"
+
+namespace late_arrival::mart {
+namespace {
+
+TupleDesc columns_of_rows(Oid table, bool are_tagged) {
+  const pg::OpenTable open{table, NoLock};
+  return pg::call([&] {
+    TupleDesc own = RelationGetDescr(open.get());
+    TupleDesc columns = CreateTemplateTupleDesc(own->natts + (are_tagged ? 1 : 0));
+    for (AttrNumber number = 1; number <= own->natts; ++number)
+      TupleDescCopyEntry(columns, number, own, number);
+    if (are_tagged) {
+      TupleDescInitEntry(columns, static_cast<AttrNumber>(columns->natts), "tag", INT4OID, -1, 0);
+    } else {
+      columns->tdtypeid = own->tdtypeid;
+    }
+    return columns;
+  });
+}
+
+}  // namespace
+
+bool has_copies(const journal::Mark& mark, const std::vector<pg::TableColumn>& columns) {
+  return mark.copied_columns && journal::CopyReader::of(*mark.copied_columns, columns);
+}
+
+ChangedRows::ChangedRows(Oid table, bool are_tagged)
+    : columns_{columns_of_rows(table, are_tagged)}, are_tagged_{are_tagged} {}
+
+bool ChangedRows::add_copies(const journal::Mark& mark, const WantedColumns& wanted,
+                             const pg::HeldSnapshot& snapshot, int tag) {
+  pg::RowValues row(columns_->natts);
+  if (are_tagged_) row.back() = pg::to_value(tag);
+  pg::RowValues successor = row;
+  const auto is_unchanged = [&](const pg::TableColumn& column) {
+    return pg::is_identical(row[column.number - 1], successor[column.number - 1]);
+  };
+  const auto add_update = [&] {
+    if (std::ranges::all_of(wanted.all, is_unchanged)) return;
+    const bool is_amended = wanted.decisive && std::ranges::all_of(*wanted.decisive, is_unchanged);
+    add(is_amended ? Side::amended_from : Side::removed, row);
+    add(is_amended ? Side::amended_to : Side::added, successor);
+  };
+
+  const std::int64_t before = size_;
+  const auto reader = journal::CopyReader::of(mark.copied_columns.value(), wanted.all).value();
+  journal::read_copies(mark, snapshot, [&](std::string_view changes) {
+    while (!changes.empty()) {
+      const journal::CopyTag what = reader.unpack(mark, changes, row);
+      if (what == journal::CopyTag::replaced) {
+        reader.unpack(mark, changes, successor);
+        add_update();
+      } else {
+        add(what == journal::CopyTag::added ? Side::added : Side::removed, row);
+      }
+    }
+  });
+  return size_ > before;
+}
+
+void ChangedRows::add(Side side, const pg::RowValues& row) {
+  std::optional<pg::NamedRows>& rows = rows_.at(static_cast<std::size_t>(side));
+  if (!rows) {
+    const pg::ContextSwitch lasting{memory_};
+    const ScopedValue owner{CurrentResourceOwner, owner_};
+    rows.emplace("changed", columns_);
+  }
+  rows->add_row(row);
+  ++size_;
+}
+
+void ChangedRows::clear() {
+  for (std::optional<pg::NamedRows>& rows : rows_) rows.reset();
+  size_ = 0;
+}
+
+}  // namespace late_arrival::mart

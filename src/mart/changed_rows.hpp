@@ -1,0 +1,65 @@
+// The rows that came to a table or went from it, as the copies of pending marks give them.  The
+// changes to stored groups take the same form.
+#pragma once
+
+#include <vector>
+
+#include "journal/mark.hpp"
+#include "pg/query.hpp"
+#include "pg/session.hpp"
+#include "pg/table.hpp"
+
+namespace late_arrival::mart {
+
+// How a row, or a row of a query over such rows, changed.
+//
+// An amendment is an update of columns that are only summed or counted, such as a corrected amount.
+// It cannot move the row to another group, nor change a maximum or a distinct count.
+enum class Side : std::uint8_t { added, amended_to, amended_from, removed };
+inline constexpr std::array kSides{Side::added, Side::amended_to, Side::amended_from,
+                                   Side::removed};
+
+constexpr bool is_gain(Side side) { return side == Side::added || side == Side::amended_to; }
+
+struct WantedColumns {
+  std::vector<pg::TableColumn> all;
+  // An update that leaves these alone is an amendment.  Nothing if none is.
+  std::optional<std::vector<pg::TableColumn>> decisive = {};
+};
+
+// Whether the mark has copies of all its changes to those columns.
+bool has_copies(const journal::Mark& mark, const std::vector<pg::TableColumn>& columns);
+
+class ChangedRows {
+ public:
+  explicit ChangedRows(TupleDesc columns) : columns_{columns} {}
+  // With all the table's columns.  Tagged rows have one more, an integer of the caller's.
+  explicit ChangedRows(Oid table, bool are_tagged = false);
+
+  void add(Side side, const pg::RowValues& row);
+  // The rows have NULL in the columns that are not wanted.  An update that changed no wanted column
+  // is left out.  Gives whether there were any.
+  bool add_copies(const journal::Mark& mark, const WantedColumns& wanted,
+                  const pg::HeldSnapshot& snapshot, int tag = 0);
+  void clear();
+
+  [[nodiscard]] TupleDesc columns() const { return columns_; }
+  [[nodiscard]] bool are_tagged() const { return are_tagged_; }
+  [[nodiscard]] std::int64_t size() const { return size_; }
+  // Null if there are none.
+  [[nodiscard]] const pg::NamedRows* on(Side side) const {
+    const std::optional<pg::NamedRows>& rows = rows_.at(static_cast<std::size_t>(side));
+    return rows && rows->size() > 0 ? &*rows : nullptr;
+  }
+
+ private:
+  // The rows may be added in a subtransaction, and outlast it.
+  MemoryContext memory_ = CurrentMemoryContext;
+  ResourceOwner owner_ = CurrentResourceOwner;
+  TupleDesc columns_;
+  bool are_tagged_ = false;
+  std::int64_t size_ = 0;
+  std::array<std::optional<pg::NamedRows>, kSides.size()> rows_;
+};
+
+}  // namespace late_arrival::mart

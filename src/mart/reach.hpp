@@ -1,0 +1,39 @@
+// The dates of a query's result that changed rows bear on, where their own business date does not
+// say: a line whose date is on its order, or a renamed product.
+//
+// They are worked out by the run, from the rows that its snapshot sees.  The writer could not do
+// it: it would miss an order that commits just before it does.
+#pragma once
+
+#include <map>
+
+#include "analysis/key_routes.hpp"
+#include "mart/plan.hpp"
+#include "mart/scan_rows.hpp"
+
+namespace late_arrival::mart {
+
+class Reach {
+ public:
+  // `datings` has an item for each scan of the graph.
+  Reach(const analysis::KeyGraph& graph, std::vector<std::optional<Dating>> datings,
+        pg::TimeZone zone);
+
+  // They end at the scans that have a dating.
+  [[nodiscard]] const analysis::Routes& routes() const { return routes_; }
+
+  // The dates for each tag of the scan's changed rows.  The scan must have a route.  They are not
+  // complete if the budget is spent.
+  [[nodiscard]] std::map<int, DateSet> dates_of(std::size_t scan,
+                                                const std::vector<ScanSource>& sources,
+                                                Budget& budget) const;
+
+ private:
+  std::vector<std::optional<Dating>> datings_;
+  analysis::Routes routes_;
+  mutable pg::TimeZone zone_;
+};
+
+std::vector<std::optional<Dating>> datings_of(const std::vector<Leaf>& leaves);
+
+}  // namespace late_arrival::mart
