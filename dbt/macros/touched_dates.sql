@@ -11,7 +11,8 @@
   {% endif %}
   {{ return(late_arrival.claimed_sql(
        (alias ~ '.' if alias else '') ~ adapter.quote(tracked.business_date),
-       late_arrival.base_type_of(source, tracked.business_date), tracked.time_zone, claim)) }}
+       late_arrival.base_type_of(source, tracked.business_date), tracked.time_zone, claim,
+       tracked.date_encoding)) }}
 {% endmacro %}
 
 
@@ -25,7 +26,8 @@
   where {{ late_arrival.claimed_sql(
              adapter.quote(date_column), late_arrival.base_type_of(this, date_column),
              late_arrival.tracking_of(source).get('time_zone', 'UTC'),
-             late_arrival.claim_sql(source)) }}
+             late_arrival.claim_sql(source),
+             late_arrival.tracking_of(source).get('date_encoding', 'yyyymmdd')) }}
 {% endmacro %}
 
 
@@ -42,7 +44,8 @@
 {# Empty if the table is not tracked, which claim_dates reports when the model runs. #}
 {% macro tracking_of(source) %}
   {% set query %}
-    select business_date, time_zone from late_arrival.sources
+    select business_date, time_zone, coalesce(to_jsonb(s) ->> 'date_encoding', 'yyyymmdd') as date_encoding
+    from late_arrival.sources s
     where source = to_regclass({{ late_arrival.literal(source) }})
   {% endset %}
   {% set rows = run_query(query).rows %}
@@ -60,11 +63,21 @@
 
 
 {# Dates and times are compared bare, so that an index on the column serves. #}
-{% macro claimed_sql(column, type, time_zone, claim) -%}
+{% macro claimed_sql(column, type, time_zone, claim, encoding='yyyymmdd') -%}
   {%- set is_key = type in ['integer', 'bigint'] -%}
   {%- set zone = ' at time zone ' ~ late_arrival.literal(time_zone) if 'with time zone' in type else '' -%}
+  {%- set per_second = {'epoch_seconds': 1, 'epoch_millis': 1000}.get(encoding) if is_key -%}
   (
-  {%- if is_key %}
+  {%- if per_second %}
+    {%- set zone = ' at time zone ' ~ late_arrival.literal(time_zone) %}
+    {{ column }} >= (select (extract(epoch from (min(day) - 1)::timestamp{{ zone }}) * {{ per_second }})::bigint from {{ claim }})
+    and {{ column }} < (select (extract(epoch from (max(day) + 2)::timestamp{{ zone }}) * {{ per_second }})::bigint from {{ claim }})
+    and case when {{ column }} >= 0 and {{ column }} / {{ per_second }} <= 253402300799
+             then (to_timestamp({{ column }} / {{ per_second }}){{ zone }})::date end
+        = any (array(select day from {{ claim }}))
+  {%- elif is_key and encoding == 'julian' %}
+    {{ column }} = any (array(select to_char(day::timestamp, 'J')::bigint from {{ claim }}))
+  {%- elif is_key %}
     {{ column }} = any (array(select to_char(day::timestamp, 'YYYYMMDD')::bigint from {{ claim }}))
   {%- elif type == 'date' %}
     {{ column }} = any (array(select day from {{ claim }}))
@@ -76,7 +89,9 @@
   {%- endif %}
     or exists (select from {{ claim }} where day is null) and (
       {{ column }} is null or
-  {%- if is_key %}
+  {%- if per_second %} {{ column }} < 0 or {{ column }} / {{ per_second }} > 253402300799
+  {%- elif is_key and encoding == 'julian' %} {{ column }} not between 2086303 and 5373484
+  {%- elif is_key %}
       case when {{ column }} between 10000101 and 99991231 and {{ column }} / 100 % 100 between 1 and 12
            then {{ column }} % 100 not between 1 and extract(day from
                   make_date(({{ column }} / 10000)::integer, ({{ column }} / 100 % 100)::integer, 1)

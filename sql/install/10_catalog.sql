@@ -54,6 +54,12 @@ CREATE TABLE late_arrival_internal.mart (
   time_zone text NOT NULL
 );
 
+-- For a source or a mart whose date column holds integers of another kind than 20240312.
+CREATE TABLE late_arrival_internal.date_encoding (table_id integer PRIMARY KEY, encoding text NOT NULL);
+
+-- For a mart whose query uses current_date: the day that its last run took for that.
+CREATE TABLE late_arrival_internal.mart_day (mart_id integer PRIMARY KEY, today date NOT NULL);
+
 -- What makes a mart's dates final.  The row outlives the mart, as its audit does.
 CREATE TABLE late_arrival_internal.policy (
   mart_id integer PRIMARY KEY,

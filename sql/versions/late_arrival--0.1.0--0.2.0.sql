@@ -76,6 +76,8 @@ FROM (SELECT table_id, owner_name FROM late_arrival_internal.known_table
       SELECT consumer_id, owner_name COLLATE "C" FROM late_arrival_internal.claimant
      ) AS named (id, owner_name);
 
+CREATE TABLE late_arrival_internal.date_encoding (table_id integer PRIMARY KEY, encoding text NOT NULL);
+CREATE TABLE late_arrival_internal.mart_day (mart_id integer PRIMARY KEY, today date NOT NULL);
 CREATE TABLE late_arrival_internal.data_version (version text NOT NULL);
 
 ALTER TABLE late_arrival_internal.change_log REPLICA IDENTITY FULL;
@@ -83,9 +85,13 @@ ALTER TABLE late_arrival_internal.copy_request REPLICA IDENTITY FULL;
 ALTER TABLE late_arrival_internal.group_layout REPLICA IDENTITY FULL;
 ALTER TABLE late_arrival_internal.group_bucket REPLICA IDENTITY FULL;
 ALTER TABLE late_arrival_internal.owner_role REPLICA IDENTITY FULL;
+ALTER TABLE late_arrival_internal.date_encoding REPLICA IDENTITY FULL;
+ALTER TABLE late_arrival_internal.mart_day REPLICA IDENTITY FULL;
 ALTER TABLE late_arrival_internal.data_version REPLICA IDENTITY FULL;
 SELECT pg_extension_config_dump('late_arrival_internal.change_log', '');
 SELECT pg_extension_config_dump('late_arrival_internal.owner_role', '');
+SELECT pg_extension_config_dump('late_arrival_internal.date_encoding', '');
+SELECT pg_extension_config_dump('late_arrival_internal.mart_day', '');
 SELECT pg_extension_config_dump('late_arrival_internal.data_version', '');
 
 -- Functions -------------------------------------------------------------------------------------
@@ -115,7 +121,7 @@ DECLARE
   name text;
 BEGIN
   FOREACH name IN ARRAY ARRAY['known_table', 'source', 'mart', 'policy', 'retention', 'subscription',
-                              'activation', 'dimension', 'link']
+                              'activation', 'dimension', 'link', 'date_encoding']
   LOOP
     EXECUTE pg_catalog.format(
       'CREATE TRIGGER set_up_changed AFTER INSERT OR UPDATE OR DELETE ON late_arrival_internal.%1$I
@@ -138,6 +144,19 @@ WHERE CASE
     OR pg_has_role((SELECT o.owner_oid FROM late_arrival_internal.recorded_owner o
                     WHERE o.owned_id = t.table_id), 'USAGE')
   END;
+
+CREATE OR REPLACE VIEW late_arrival.sources WITH (security_barrier) AS
+SELECT t.relation AS source, s.business_date, s.arrived_at, s.modified_at, s.late_after,
+       s.time_zone, s.class_column, s.lag_column,
+       CASE WHEN s.overlap IS NULL THEN 'trigger' ELSE 'watermark' END AS capture,
+       justify_hours(s.overlap * interval '1 microsecond') AS overlap,
+       justify_hours(s.full_scan_every * interval '1 microsecond') AS full_scan_every,
+       r.retired_before, coalesce(e.encoding, 'yyyymmdd') AS date_encoding
+FROM late_arrival_internal.source s
+LEFT JOIN late_arrival_internal.retention r USING (source_id)
+LEFT JOIN late_arrival_internal.date_encoding e ON e.table_id = s.source_id
+JOIN late_arrival_internal.readable_table t ON t.table_id = s.source_id
+WHERE s.business_date IS NOT NULL;
 
 CREATE OR REPLACE VIEW late_arrival.marts WITH (security_barrier) AS
 SELECT t.relation AS mart, m.query, m.date_column, m.grain, m.every, m.refreshed_column,
@@ -204,7 +223,20 @@ $$;
 
 CALL late_arrival_internal.reset_privileges();
 
--- create_mart gains an argument, which takes a new function ---------------------------------------
+-- track and create_mart gain an argument, which takes a new function ------------------------------
+
+ALTER FUNCTION late_arrival.track(
+  regclass, text, text, text, integer, text, text, text, text, interval, interval)
+RENAME TO track_0_1_0;
+
+CREATE FUNCTION late_arrival.track(
+  source regclass, business_date text, arrived_at text = NULL, modified_at text = NULL,
+  late_after integer = 2, time_zone text = 'UTC', class_column text = NULL, lag_column text = NULL,
+  capture text = 'trigger', overlap interval = '5 minutes', full_scan_every interval = '1 day',
+  date_encoding text = 'yyyymmdd')
+RETURNS void AS 'MODULE_PATHNAME', 'late_arrival_track' LANGUAGE c;
+COMMENT ON FUNCTION late_arrival.track IS
+  'classifies every write to a table and records the business dates that it touches';
 
 ALTER FUNCTION late_arrival.create_mart(
   text, text, text, text[], interval, text, integer, text, date, text, integer)
@@ -221,32 +253,37 @@ COMMENT ON FUNCTION late_arrival.create_mart IS
 
 DO $$
 DECLARE
-  old_function constant regprocedure = 'late_arrival.create_mart_0_1_0'::regproc;
-  new_function constant regprocedure = 'late_arrival.create_mart'::regproc;
+  function_name text;
+  old_function regprocedure;
+  new_function regprocedure;
   holder record;
 BEGIN
-  -- Those who could call the old function can call the new one, and nobody else.
-  FOR holder IN
-    SELECT p.oid = old_function AS is_old, a.is_grantable,
-           CASE a.grantee WHEN 0 THEN 'PUBLIC' ELSE a.grantee::regrole::text END AS name
-    FROM pg_proc p, aclexplode(coalesce(p.proacl, acldefault('f', p.proowner))) a
-    WHERE p.oid IN (old_function, new_function) AND a.grantee <> p.proowner
-    ORDER BY is_old
-  LOOP
-    EXECUTE format(CASE WHEN NOT holder.is_old THEN 'REVOKE ALL ON FUNCTION %s FROM %s'
-                        WHEN holder.is_grantable THEN 'GRANT ALL ON FUNCTION %s TO %s WITH GRANT OPTION'
-                        ELSE 'GRANT ALL ON FUNCTION %s TO %s' END, new_function, holder.name);
-  END LOOP;
-  -- Otherwise pg_dump would take those grants for the extension's own, and leave them out.
-  DELETE FROM pg_init_privs WHERE classoid = 'pg_proc'::regclass AND objoid = new_function;
+  FOREACH function_name IN ARRAY ARRAY['late_arrival.track', 'late_arrival.create_mart'] LOOP
+    old_function = (function_name || '_0_1_0')::regproc;
+    new_function = function_name::regproc;
+    -- Those who could call the old function can call the new one, and nobody else.
+    FOR holder IN
+      SELECT p.oid = old_function AS is_old, a.is_grantable,
+             CASE a.grantee WHEN 0 THEN 'PUBLIC' ELSE a.grantee::regrole::text END AS name
+      FROM pg_proc p, aclexplode(coalesce(p.proacl, acldefault('f', p.proowner))) a
+      WHERE p.oid IN (old_function, new_function) AND a.grantee <> p.proowner
+      ORDER BY is_old
+    LOOP
+      EXECUTE format(CASE WHEN NOT holder.is_old THEN 'REVOKE ALL ON FUNCTION %s FROM %s'
+                          WHEN holder.is_grantable THEN 'GRANT ALL ON FUNCTION %s TO %s WITH GRANT OPTION'
+                          ELSE 'GRANT ALL ON FUNCTION %s TO %s' END, new_function, holder.name);
+    END LOOP;
+    -- Otherwise pg_dump would take those grants for the extension's own, and leave them out.
+    DELETE FROM pg_init_privs WHERE classoid = 'pg_proc'::regclass AND objoid = new_function;
 
-  BEGIN
-    EXECUTE format('DROP FUNCTION %s', old_function);
-  EXCEPTION WHEN dependent_objects_still_exist THEN
-    -- A user's view or BEGIN ATOMIC function calls it.  It stays for them, as an ordinary function.
-    EXECUTE format('ALTER EXTENSION late_arrival DROP FUNCTION %s', old_function);
-    EXECUTE format('ALTER FUNCTION %s DEPENDS ON EXTENSION late_arrival', old_function);
-  END;
+    BEGIN
+      EXECUTE format('DROP FUNCTION %s', old_function);
+    EXCEPTION WHEN dependent_objects_still_exist THEN
+      -- A user's view or BEGIN ATOMIC function calls it.  It stays for them, as an ordinary function.
+      EXECUTE format('ALTER EXTENSION late_arrival DROP FUNCTION %s', old_function);
+      EXECUTE format('ALTER FUNCTION %s DEPENDS ON EXTENSION late_arrival', old_function);
+    END;
+  END LOOP;
 END
 $$;
 

@@ -20,6 +20,7 @@ class Aggregation {
   // Nothing unless the level groups, can be cut, and refers to no level above it.
   static std::optional<Aggregation> of(Query* level);
 
+  [[nodiscard]] Query* level() const { return level_; }
   // What the level groups by, then any columns that it selects because a primary key fixes them.
   [[nodiscard]] const std::vector<Node*>& keys() const { return keys_; }
   [[nodiscard]] bool has_grouping_sets() const { return level_->groupingSets != NIL; }

@@ -181,6 +181,52 @@ std::optional<Link> link_to(Node* operand, const std::optional<DateMap>& map) {
   return Link{operand, *map};
 }
 
+std::optional<Link> link_to_key(Node* key, DateEncoding encoding) {
+  const auto type = key != nullptr ? pg::date_type_of(pg::type_of(key)) : std::nullopt;
+  if (!type || !pg::is_key(*type)) return std::nullopt;
+  return Link{key, {step::ParseKey{}}, encoding};
+}
+
+// The number inside conversions that lose nothing of an integer that stands for a date.
+Node* without_widening(Node* number) {
+  static constexpr std::array<Oid, 6> kWidening{F_FLOAT8_INT4,  F_FLOAT8_INT8,  F_FLOAT8_NUMERIC,
+                                                F_NUMERIC_INT4, F_NUMERIC_INT8, F_INT8_INT4};
+  for (;;) {
+    const std::optional<Application> call = application_of(number);
+    if (!call || std::ranges::count(kWidening, call->function) == 0) return number;
+    number = call->arguments.front();
+  }
+}
+
+bool is_thousand(Node* number) {
+  const Const* value = constant_of(number);
+  if (value == nullptr) return false;
+  if (value->consttype == FLOAT8OID) return DatumGetFloat8(value->constvalue) == 1000;
+  if (value->consttype != NUMERICOID) return DatumGetInt64(value->constvalue) == 1000;
+  return pg::call([&] { return DatumGetFloat8(DirectFunctionCall1(numeric_float8, value->constvalue)); }) == 1000;
+}
+
+// The argument of to_timestamp(seconds), or of to_timestamp(milliseconds / 1000).
+std::optional<Link> link_to_epoch(Node* seconds) {
+  static constexpr std::array<Oid, 4> kDivisions{F_INT84DIV, F_INT8DIV, F_NUMERIC_DIV, F_FLOAT8DIV};
+  seconds = without_widening(seconds);
+  const std::optional<Application> call = application_of(seconds);
+  if (call && std::ranges::count(kDivisions, call->function) > 0 && is_thousand(call->arguments[1]))
+    return link_to_key(without_widening(call->arguments[0]), DateEncoding::epoch_millis);
+  return link_to_key(seconds, DateEncoding::epoch_seconds);
+}
+
+// The key in date '1970-01-01' + (key - 2440588), with any date and its own Julian day.
+std::optional<Link> link_to_julian(Node* origin, Node* days) {
+  const std::optional<std::int32_t> first = constant<std::int32_t>(origin);
+  const std::optional<Application> difference = application_of(days);
+  if (!first || !difference || difference->function != F_INT4MI ||
+      constant<std::int32_t>(difference->arguments[1]) != *first + kJulianDayOfOrigin) {
+    return std::nullopt;
+  }
+  return link_to_key(difference->arguments[0], DateEncoding::julian);
+}
+
 std::optional<Link> operand_of(const Application& call, Oid result, const TimeZone& zone) {
   const std::vector<Node*>& in = call.arguments;
   switch (call.function) {
@@ -208,7 +254,10 @@ std::optional<Link> operand_of(const Application& call, Oid result, const TimeZo
     case F_TIMEZONE_TEXT_TIMESTAMP:
     case F_TIMEZONE_INTERVAL_TIMESTAMP:
       return link_to(in[1], at_time_zone(in[0], false, zone));
+    case F_TO_TIMESTAMP_FLOAT8:
+      return link_to_epoch(in[0]);
     case F_DATE_PLI:
+      if (std::optional<Link> key = link_to_julian(in[0], in[1])) return key;
       return link_to(in[0], shift_by_days(in[1], 1));
     case F_DATE_MII:
       return link_to(in[0], shift_by_days(in[1], -1));
@@ -228,8 +277,9 @@ std::optional<Link> operand_of(const Application& call, Oid result, const TimeZo
       return link_to(in[1], binning(in[0], in[2], &zone));
     case F_TO_DATE: {
       const std::optional<std::string> format = constant<std::string>(in[1]);
+      if (format == "J") return link_to_key(key_as_text(in[0]), DateEncoding::julian);
       if (!format || pg_strcasecmp(format->c_str(), "YYYYMMDD") != 0) return std::nullopt;
-      return link_to(key_as_text(in[0]), DateMap{step::ParseKey{}});
+      return link_to_key(key_as_text(in[0]), DateEncoding::yyyymmdd);
     }
     default:
       return std::nullopt;
@@ -241,7 +291,7 @@ std::optional<Link> operand_of(Node* node, const TimeZone& zone) {
   if (const auto* domain = NODE_AS(CoerceToDomain, node)) return Link{pg::as_node(domain->arg), {}};
   if (const auto* text = NODE_AS(CoerceViaIO, node);
       text != nullptr && text->resulttype == DATEOID) {
-    return link_to(key_as_text(pg::as_node(text->arg)), DateMap{step::ParseKey{}});
+    return link_to_key(key_as_text(pg::as_node(text->arg)), DateEncoding::yyyymmdd);
   }
   const std::optional<Application> call = application_of(node);
   return call ? operand_of(*call, pg::type_of(node), zone) : std::nullopt;
@@ -255,6 +305,11 @@ std::vector<Link> chain_of(Node* expression, const TimeZone& zone) {
     chain.push_back(*std::move(inner));
   }
   return chain;
+}
+
+DateEncoding encoding_at(const std::vector<Link>& chain, std::size_t position, DateEncoding outer) {
+  for (std::size_t i = 0; i <= position; ++i) outer = chain[i].encoding.value_or(outer);
+  return outer;
 }
 
 std::optional<DateMap> conversion(Oid from, Oid to, const TimeZone& zone) {

@@ -16,7 +16,12 @@ struct Link {
   Node* expression;
   // From this expression's day to that of the one around it.
   DateMap outward;
+  // Set if it is an integer that the one around it reads as a date.
+  std::optional<DateEncoding> encoding = {};
 };
+
+// How an integer at that position is read, if the chain's first link is read in `outer`.
+DateEncoding encoding_at(const std::vector<Link>& chain, std::size_t position, DateEncoding outer);
 
 // The expression, then its date operand, then that one's, as far as they are understood.
 std::vector<Link> chain_of(Node* expression, const pg::TimeZone& zone);

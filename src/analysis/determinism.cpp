@@ -130,7 +130,7 @@ List* functions_called_by(Node* node) {
 void check_keyword(const SQLValueFunction& keyword, const std::string& mart) {
   switch (keyword.op) {
     case SVFOP_CURRENT_DATE:
-      refuse_clock(mart, "CURRENT_DATE");
+      refuse_current_date(mart);
     case SVFOP_CURRENT_TIMESTAMP:
     case SVFOP_CURRENT_TIMESTAMP_N:
       refuse_clock(mart, "CURRENT_TIMESTAMP");
@@ -142,6 +142,12 @@ void check_keyword(const SQLValueFunction& keyword, const std::string& mart) {
 }
 
 }  // namespace
+
+void refuse_current_date(const std::string& mart) {
+  refuse(mart, "the clock", "Its query uses CURRENT_DATE, so its result changes when no row does.",
+         "Use it only to bound the mart's own date, as in sold_on > current_date - 30, or apply it "
+         "in a view over the mart.");
+}
 
 void require_deterministic(Query* query, const std::string& mart) {
   for (Node* node : pg::all_nodes(query)) {

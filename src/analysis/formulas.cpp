@@ -36,10 +36,10 @@ Var* only_date_column_of(Node* expression) {
 // Evaluates the expression for a block of days at a time, and remembers the results.
 class Evaluator {
  public:
-  Evaluator(Node* expression, const Var& column, const pg::TimeZone& zone)
+  Evaluator(Node* expression, const Var& column, const pg::TimeZone& zone, DateEncoding input, DateEncoding output)
       : column_{"value", column.vartype, column.vartypmod},
-        input_type_{pg::date_type_of(column.vartype).value()},
-        output_type_{pg::date_type_of(pg::type_of(expression)).value()},
+        input_type_{pg::date_type_of(column.vartype, input).value()},
+        output_type_{pg::date_type_of(pg::type_of(expression), output).value()},
         zone_{zone} {
     Node* value = pg::as_node(
         pg::call(makeVar, 1, AttrNumber{2}, column.vartype, column.vartypmod, InvalidOid, 0U));
@@ -75,7 +75,11 @@ class Evaluator {
       case pg::DateType::timestamptz:
         return {column_.type, TimestampTzGetDatum(zone_.latest_at(local)), false};
       default:
-        return {column_.type, Int64GetDatum(to_date_key(day)), false};
+        return {column_.type,
+                Int64GetDatum(pg::has_zone(input_type_)
+                                  ? pg::key_of_instant(input_type_, zone_.latest_at(local))
+                                  : pg::key_of_day(input_type_, day, zone_)),
+                false};
     }
   }
 
@@ -117,17 +121,19 @@ class Evaluator {
 
 }  // namespace
 
-void end_with_formula(std::vector<Link>& chain, std::size_t first, const pg::TimeZone& zone) {
+void end_with_formula(std::vector<Link>& chain, std::size_t first, const pg::TimeZone& zone, DateEncoding encoding) {
   std::size_t at = first;
   while (at + 1 < chain.size() && !chain[at + 1].outward.has_doubt()) ++at;
   Node* expression = chain[at].expression;
   Var* column = IsA(expression, Var) ? nullptr : only_date_column_of(expression);
   if (column == nullptr) return;
 
-  const auto evaluator = std::make_shared<Evaluator>(expression, *column, zone);
+  const DateEncoding input = encoding_at(chain, chain.size() - 1, encoding);
+  const auto evaluator = std::make_shared<Evaluator>(expression, *column, zone, input,
+                                                     encoding_at(chain, at, encoding));
   chain.resize(at + 1);
   chain.push_back(
-      {pg::as_node(column), {step::Formula{[evaluator](Day day) { return (*evaluator)(day); }}}});
+      {pg::as_node(column), {step::Formula{[evaluator](Day day) { return (*evaluator)(day); }}}, input});
 }
 
 }  // namespace late_arrival::analysis

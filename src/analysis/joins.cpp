@@ -211,6 +211,16 @@ JoinSides sides_behind(Query* query, Node* scope, Node* expression, Suitable is_
   return {};
 }
 
+// The condition, if it orders or equates two dates or timestamps.
+OpExpr* as_date_comparison(Node* condition) {
+  OpExpr* test = NODE_AS(OpExpr, condition);
+  if (test == nullptr || list_length(test->args) != 2 || !compares_dates(*test) ||
+      pg::is_key(pg::date_type_of(pg::type_of(linitial(test->args))).value())) {
+    return nullptr;
+  }
+  return std::string_view{pg::call(get_opname, test->opno)} != "<>" ? test : nullptr;
+}
+
 // The test of an IN has parameters in place of the subquery's columns.
 Node* with_outputs_of(Query* subquery, Node* operand) {
   return pg::with_replaced(operand, [&](Node* node) -> Node* {
@@ -246,6 +256,33 @@ std::vector<Equality> date_equalities(Query* query, Node* scope) {
   for (const auto& [equality, filtered] : usable_equalities(query, scope, compares_dates))
     equalities.push_back(equality);
   return equalities;
+}
+
+std::vector<Inequality> date_inequalities(Query* query, Node* scope) {
+  std::vector<Inequality> found;
+  for (const auto [condition, filtered] : filters_in(scope)) {
+    for (Node* required : operands_in(condition)) {
+      const OpExpr* test = as_date_comparison(required);
+      const std::string_view name = test != nullptr ? pg::call(get_opname, test->opno) : "=";
+      if (name == "=") continue;
+      Node* left = pg::in_base_terms(query, linitial(test->args));
+      Node* right = pg::in_base_terms(query, lsecond(test->args));
+      const bool is_left_less = name.front() == '<';
+      if (lies_in(filtered, left)) found.push_back({right, left, is_left_less, name.size() == 1});
+      if (lies_in(filtered, right)) found.push_back({left, right, !is_left_less, name.size() == 1});
+    }
+  }
+  return found;
+}
+
+std::vector<OpExpr*> date_comparisons(Query* query) {
+  std::vector<OpExpr*> found;
+  for (const Filter filter : filters_in(pg::as_node(query->jointree))) {
+    for (Node* required : operands_in(filter.condition)) {
+      if (OpExpr* test = as_date_comparison(required)) found.push_back(test);
+    }
+  }
+  return found;
 }
 
 std::vector<std::pair<Equality, Node*>> key_equalities(Query* query) {

@@ -23,6 +23,17 @@ struct Equality {
 };
 
 std::vector<Equality> date_equalities(Query* query, Node* scope);
+// The same for "<", "<=", ">" and ">=" between dates or timestamps.
+struct Inequality {
+  Node* known;
+  Node* other;
+  bool is_other_less;
+  bool is_strict;
+};
+std::vector<Inequality> date_inequalities(Query* query, Node* scope);
+// The comparisons of dates or timestamps that the level's WHERE and ON require, as they stand in it.
+std::vector<OpExpr*> date_comparisons(Query* query);
+
 // Those of values that can be listed, each with the scope whose unmatched rows it drops.
 std::vector<std::pair<Equality, Node*>> key_equalities(Query* query);
 

@@ -1,8 +1,10 @@
 #include "analysis/lineage.hpp"
 
 #include <algorithm>
+#include <map>
 #include <unordered_set>
 
+#include "analysis/date_bounds.hpp"
 #include "analysis/date_expression.hpp"
 #include "analysis/formulas.hpp"
 #include "analysis/grouping.hpp"
@@ -19,12 +21,17 @@ namespace {
 
 // The way from some expression's day to the result's.
 struct Path {
-  DateMap map;
-  std::string obstacle;
+  // How the expression is read, if it is an integer.
+  DateEncoding encoding;
+  DateMap map = {};
+  std::string obstacle = {};
   bool mixes_dates = false;
 
   [[nodiscard]] Path from(const DateMap& inner) const {
-    return {inner.then(map), obstacle, mixes_dates};
+    return {encoding, inner.then(map), obstacle, mixes_dates};
+  }
+  [[nodiscard]] Path from(const Link& link) const {
+    return {link.encoding.value_or(encoding), link.outward.then(map), obstacle, mixes_dates};
   }
   void block(const char* reason) {
     if (obstacle.empty()) obstacle = reason;
@@ -86,17 +93,25 @@ class Tracer {
     if (query->hasDistinctOn && !is_distinct_on(query, chain, zone_)) {
       path.mix("DISTINCT ON chooses among the rows of all dates");
     }
-    const std::optional<std::size_t> below_windows = add_window_reach(query, chain, zone_);
+    const std::optional<std::size_t> below_windows = add_window_reach(query, chain, zone_, path.encoding);
     if (!below_windows) path.mix("a window function reads across all dates");
-    if (formulas_ == Formulas::included) end_with_formula(chain, below_windows.value_or(0), zone_);
+    if (formulas_ == Formulas::included)
+      end_with_formula(chain, below_windows.value_or(0), zone_, path.encoding);
+    Node* from = pg::as_node(query->jointree);
+    if (const auto start = start_of_series(query, from, chain.back().expression, zone_)) {
+      std::vector<Link> rest = chain_of(start->expression, zone_);
+      rest.front() = *start;
+      chain.insert(chain.end(), rest.begin(), rest.end());
+    }
 
     // What lies outside a window's link is not a function of one joined row.
     const auto first = chain.begin() + static_cast<std::ptrdiff_t>(below_windows.value_or(0));
-    for (auto link = chain.begin(); link != first; ++link) path = path.from(link->outward);
-    trace_in_scope(query, pg::as_node(query->jointree), {first, chain.end()}, path);
+    for (auto link = chain.begin(); link != first; ++link) path = path.from(*link);
+    trace_in_scope(query, from, {first, chain.end()}, path);
   }
 
   std::vector<Origin> take() { return std::move(origins_); }
+  [[nodiscard]] const auto& same_days() const { return same_days_; }
 
  private:
   void trace_branches(Query* query, Node* operation, AttrNumber output, Oid type,
@@ -129,8 +144,11 @@ class Tracer {
 
     std::vector<std::pair<Node*, Path>> known;
     const auto learn = [&](const std::vector<Link>& links, Path way) {
-      for (const Link& link : links)
-        known.emplace_back(link.expression, way = way.from(link.outward));
+      for (const Link& link : links) {
+        known.emplace_back(link.expression, way = way.from(link));
+        if (way.obstacle.empty() && way.map.as_bucket() == Bucket::day)
+          same_days_.emplace_back(query, link.expression);
+      }
       trace_column(query, links.back().expression, way);
     };
     learn(chain, path);
@@ -151,6 +169,10 @@ class Tracer {
         const std::optional<DateMap> across = back ? equal_days(other, from) : std::nullopt;
         if (back && across)
           learn(chain_of(other, zone_), known[i].second.from(across->then(*back)));
+      }
+      for (const Link& near : bounded_by(query, scope, known[i].first, zone_)) {
+        if (!is_known(near.expression))
+          learn(chain_of(near.expression, zone_), known[i].second.from(near));
       }
     }
   }
@@ -181,6 +203,7 @@ class Tracer {
     if (OidIsValid(table) || entry->rtekind == RTE_NAMEDTUPLESTORE) {
       origins_.push_back({{query, column->varno, table},
                           column->varattno,
+                          path.encoding,
                           path.map,
                           path.obstacle,
                           path.mixes_dates});
@@ -192,6 +215,8 @@ class Tracer {
   const pg::TimeZone& zone_;
   Formulas formulas_;
   std::vector<Origin> origins_;
+  // The expressions that have the result's day.
+  std::vector<std::pair<const Query*, const Node*>> same_days_;
 };
 
 void replace_with_subquery(RangeTblEntry& entry, const CommonTableExpr& cte, int depth) {
@@ -213,13 +238,34 @@ Query* next_with_ctes(Query* tree) {
   return nullptr;
 }
 
+// How many tables the query would read with its WITH queries inlined.
+// `sizes` has that number for each WITH query in scope.
+double scans_when_inlined(Query* query, std::map<std::string, double> sizes) {
+  pg::call(check_stack_depth);
+  std::vector<Query*> subqueries = pg::subqueries_of(query);
+  for (const auto* cte : pg::items_of<CommonTableExpr>(query->cteList)) {
+    auto* own = castNode(Query, cte->ctequery);
+    const double size = query->hasRecursive ? 1 : scans_when_inlined(own, sizes);
+    sizes[cte->ctename] = size;
+    std::erase(subqueries, own);
+  }
+  double scans = 0;
+  for (Query* subquery : subqueries) scans += scans_when_inlined(subquery, sizes);
+  for (const auto* entry : pg::items_of<RangeTblEntry>(query->rtable)) {
+    scans += entry->rtekind == RTE_CTE ? sizes[entry->ctename] : OidIsValid(table_of(*entry)) ? 1 : 0;
+  }
+  return std::max(scans, 1.0);
+}
+
 }  // namespace
 
-void inline_ctes(Query* query) {
-  // Copies multiply when each WITH query uses the one before it twice.  The rest stay shared.
-  constexpr std::size_t kMaxEntries = 2000;
+void inline_ctes(Query* query, std::size_t max_scans) {
+  if (next_with_ctes(query) == nullptr ||
+      scans_when_inlined(query, {}) >
+          static_cast<double>(std::max(max_scans, 2 * scans_of(query).size()))) {
+    return;
+  }
   while (Query* owner = next_with_ctes(query)) {
-    if (pg::all_entries(query).size() > kMaxEntries) return;
     const auto* cte = linitial_node(CommonTableExpr, owner->cteList);
     owner->cteList = pg::call(list_delete_first, owner->cteList);
     for (const auto& [entry, depth] : pg::all_entries(owner)) {
@@ -268,11 +314,26 @@ std::vector<TableReference> inputs_of(Query* query) {
   return inputs;
 }
 
-std::vector<Origin> origins_of(Query* query, AttrNumber output, const pg::TimeZone& zone,
-                               Formulas formulas) {
-  Tracer tracer{zone, formulas};
-  tracer.trace_output(query, output, {});
+std::vector<Origin> origins_of(Query* query, const DateOutput& output, Formulas formulas) {
+  Tracer tracer{output.zone, formulas};
+  tracer.trace_output(query, output.column, {output.encoding});
   return tracer.take();
+}
+
+bool has_day_of(Query* query, const DateOutput& output, const Query* level, const Node* expression) {
+  Tracer tracer{output.zone, Formulas::excluded};
+  tracer.trace_output(query, output.column, {output.encoding});
+  // A condition may compare the column itself, or the column as a date.
+  DateMap outward;
+  for (const Link& link : chain_of(pg::copy_of(expression), output.zone)) {
+    outward = link.outward.then(outward);
+    const auto is_link = [&](const auto& same) {
+      return same.first == level && pg::same_node(same.second, link.expression);
+    };
+    if (outward.as_bucket() == Bucket::day && std::ranges::any_of(tracer.same_days(), is_link))
+      return true;
+  }
+  return false;
 }
 
 }  // namespace late_arrival::analysis

@@ -33,6 +33,8 @@ inline RangeTblEntry* entry_of(const TableReference& scan) {
 struct Origin {
   TableReference scan;
   AttrNumber column;
+  // How it is read, if it is an integer.
+  DateEncoding encoding;
   // From the column's day to the output's.
   DateMap map;
   // What keeps the map from being a proof, if anything does.
@@ -45,7 +47,9 @@ struct Origin {
 enum class Formulas : bool { excluded, included };
 
 // Gives each use of a WITH query its own copy, so that each can be restricted on its own terms.
-void inline_ctes(Query* query);
+// Copies multiply when each WITH query uses the one before it twice.  If they would make the query
+// read more than `max_scans` tables, it is left as it is.
+void inline_ctes(Query* query, std::size_t max_scans);
 
 // Makes those views count as tables from here on, and hides the tables behind them.
 void seal_views(Query* query, const std::function<bool(Oid view)>& is_source);
@@ -54,7 +58,17 @@ void seal_views(Query* query, const std::function<bool(Oid view)>& is_source);
 std::vector<TableReference> scans_of(Query* query);
 // The scans of tables, then those of named rows.
 std::vector<TableReference> inputs_of(Query* query);
-std::vector<Origin> origins_of(Query* query, AttrNumber output, const pg::TimeZone& zone,
-                               Formulas formulas);
+
+// The date column of a query's result.
+struct DateOutput {
+  AttrNumber column;
+  DateEncoding encoding;
+  pg::TimeZone zone;
+};
+
+std::vector<Origin> origins_of(Query* query, const DateOutput& output,
+                               Formulas formulas = Formulas::excluded);
+// Whether an expression of one of the query's levels is proved to have the day of the output.
+bool has_day_of(Query* query, const DateOutput& output, const Query* level, const Node* expression);
 
 }  // namespace late_arrival::analysis

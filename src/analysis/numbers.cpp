@@ -43,9 +43,23 @@ int scale_in(int32 typmod) {
   return bits < 0x400 ? bits : 0;
 }
 
-}  // namespace
+// The values that a CASE or a COALESCE chooses among, NULL aside.
+std::vector<Node*> choices_in(Node* number) {
+  std::vector<Node*> choices;
+  if (const auto* either = NODE_AS(CoalesceExpr, number)) choices = pg::items_of<Node>(either->args);
+  if (const auto* cases = NODE_AS(CaseExpr, number)) {
+    choices.push_back(pg::as_node(cases->defresult));
+    for (const auto* when : pg::items_of<CaseWhen>(cases->args))
+      choices.push_back(pg::as_node(when->result));
+  }
+  std::erase_if(choices, [](const Node* choice) {
+    const Const* constant = NODE_AS(Const, choice);
+    return constant != nullptr && constant->constisnull;
+  });
+  return choices;
+}
 
-std::optional<int> fixed_scale_of(Node* number) {
+std::optional<int> scale_of(Node* number, bool may_vary) {
   pg::call(check_stack_depth);
   int32 typmod = pg::call(exprTypmod, number);
   if (const RelabelType* cast = NODE_AS(RelabelType, number); cast != nullptr && typmod < 0) {
@@ -58,6 +72,14 @@ std::optional<int> fixed_scale_of(Node* number) {
     return pg::scale_of(value);
   }
 
+  std::optional<int> greatest;
+  for (Node* choice : choices_in(number)) {
+    const std::optional<int> own = scale_of(choice, may_vary);
+    if (!own || (greatest && own != greatest && !may_vary)) return std::nullopt;
+    greatest = std::max(greatest, own);
+  }
+  if (greatest) return greatest;
+
   const Operation operation = operation_in(number);
   if (operation.is_among(kFromInteger)) return 0;
   if (!operation.is_among(kNumericOperations) || operation.function == F_NUMERIC_DIV) {
@@ -66,11 +88,33 @@ std::optional<int> fixed_scale_of(Node* number) {
   int scale = 0;
   for (Node* operand : operation.operands) {
     const std::optional<int> own =
-        pg::type_of(operand) == NUMERICOID ? fixed_scale_of(operand) : std::nullopt;
+        pg::type_of(operand) == NUMERICOID ? scale_of(operand, may_vary) : std::nullopt;
     if (!own) return std::nullopt;
     scale = operation.function == F_NUMERIC_MUL ? scale + *own : std::max(scale, *own);
   }
   return scale;
+}
+
+}  // namespace
+
+std::optional<int> fixed_scale_of(Node* number) { return scale_of(number, false); }
+
+std::optional<int> greatest_scale_of(Node* number) { return scale_of(number, true); }
+
+Node* arithmetic_behind(Query* query, Node* number) {
+  pg::call(check_stack_depth);
+  return pg::with_replaced(pg::in_base_terms(query, number), [&](Node* node) -> Node* {
+    if (IsA(node, SubLink)) return node;
+    const Var* column = NODE_AS(Var, node);
+    if (column == nullptr || column->vartype != NUMERICOID || column->vartypmod >= 0 ||
+        column->varlevelsup != 0) {
+      return nullptr;
+    }
+    Query* inner = rt_fetch(column->varno, query->rtable)->subquery;
+    if (inner == nullptr || inner->setOperations != nullptr) return nullptr;
+    return arithmetic_behind(inner,
+                             pg::as_node(pg::outputs_of(inner).at(column->varattno - 1)->expr));
+  });
 }
 
 std::vector<Node*> operands_of(Node* number) {

@@ -21,9 +21,8 @@ constexpr std::size_t kRangesWorthAList = 8;
 constexpr std::size_t kMaxListedDays = 2000;
 
 Oid bound_type(DateType type) {
-  static constexpr std::array<Oid, 5> kTypes{DATEOID, TIMESTAMPOID, TIMESTAMPTZOID, INT8OID,
-                                             INT8OID};
-  return kTypes.at(static_cast<std::size_t>(type));
+  static constexpr std::array<Oid, 3> kTypes{DATEOID, TIMESTAMPOID, TIMESTAMPTZOID};
+  return pg::is_key(type) ? INT8OID : kTypes.at(static_cast<std::size_t>(type));
 }
 
 class ConditionBuilder {
@@ -37,13 +36,13 @@ class ConditionBuilder {
       column_ = pg::as_node(makeVar(target.scan.entry, target.column, type, typmod, collation, 0));
       parser_ = make_parsestate(nullptr);
     });
-    type_ = pg::date_type_of(pg::type_of(column_)).value();
+    type_ = pg::date_type_of(pg::type_of(column_), target.encoding).value();
   }
 
   // Null if it would let every row through.
   Node* condition_for(const DateSet& dates) {
     // No range holds the integers that are not dates.
-    if (dates.has_undated() && pg::is_key(type_) && !target_.parsed_as_date) return nullptr;
+    if (dates.has_undated() && type_ == DateType::yyyymmdd && !target_.parsed_as_date) return nullptr;
     if (dates.has_all_days()) return nullptr;
 
     std::vector<Node*> options;
@@ -115,17 +114,21 @@ class ConditionBuilder {
         return pg::midnight_of(day);
       case DateType::timestamptz:
         return target_.zone.earliest_at(pg::midnight_of(day));
-      default:
+      case DateType::yyyymmdd:
         // to_date() reads a month or a day of 00 as 01.
         if (target_.parsed_as_date && to_civil(day).month == 1) day = first_of(Bucket::year, day);
         return to_date_key(day - 1) + 1;
+      default:
+        return pg::key_of_day(type_, day, target_.zone);
     }
   }
 
   // A value above all that can fall before the day.
   std::int64_t upper_bound(Day day) {
     if (type_ == DateType::timestamptz) return target_.zone.latest_at(pg::midnight_of(day));
-    return pg::is_key(type_) ? to_date_key(day - 1) + 1 : lower_bound(day);
+    if (pg::has_zone(type_))
+      return pg::key_of_instant(type_, target_.zone.latest_at(pg::midnight_of(day)));
+    return type_ == DateType::yyyymmdd ? to_date_key(day - 1) + 1 : lower_bound(day);
   }
 
   Node* within(DayRange range) {
@@ -140,7 +143,8 @@ class ConditionBuilder {
   [[nodiscard]] Node* is_undated() const {
     Node* is_null = pg::null_test(pg::copy_of(column_), IS_NULL);
     if (pg::is_key(type_)) {
-      return combine(OR_EXPR, {is_null, compare("<", kFirstDateKey), compare(">", kLastDateKey)});
+      const KeyRange valid = valid_keys(target_.encoding);
+      return combine(OR_EXPR, {is_null, compare("<", valid.first), compare(">", valid.last)});
     }
     const bool is_date = type_ == DateType::date;
     return combine(OR_EXPR, {is_null, compare("=", is_date ? DATEVAL_NOBEGIN : DT_NOBEGIN),

@@ -11,6 +11,7 @@ struct DatedScan {
   TableReference scan;
   AttrNumber column;
   pg::TimeZone zone;
+  DateEncoding encoding;
   // The column is an integer that the query reads as a date, more leniently than capture does.
   bool parsed_as_date = false;
 };

@@ -86,13 +86,13 @@ struct Placed {
 // The reach along the date, if the window is ordered by it first.
 std::optional<Placed> reach_in_order(Query* query, const WindowFunc& function,
                                      const WindowClause& window, const std::vector<Link>& chain,
-                                     const pg::TimeZone& zone) {
+                                     const pg::TimeZone& zone, DateEncoding encoding) {
   if (window.orderClause == NIL) return std::nullopt;
   auto* key = linitial_node(SortGroupClause, window.orderClause);
   Node* ordered_by = pg::key_expression(query, key);
   if (is_null_in_subtotals(query, ordered_by, zone)) return std::nullopt;
   const std::optional<std::size_t> position = position_in(chain, ordered_by);
-  const std::optional<pg::DateType> type = pg::date_type_of(pg::type_of(ordered_by));
+  const std::optional<pg::DateType> type = pg::date_type_of(pg::type_of(ordered_by), encoding_at(chain, position.value_or(0), encoding));
   const std::string_view order = pg::call(get_opname, key->sortop);
   if (!position || !type || key->sortop >= FirstNormalObjectId || (order != "<" && order != ">")) {
     return std::nullopt;
@@ -101,7 +101,7 @@ std::optional<Placed> reach_in_order(Query* query, const WindowFunc& function,
   Reach reach = reach_of(function, window);
   // Where clocks change, hours do not add up to days, and a later moment can have an earlier day.
   const pg::TimeZone::Traits& clocks = zone.traits();
-  if (type == pg::DateType::timestamptz && clocks.least_offset != clocks.most_offset) {
+  if (pg::has_zone(*type) && clocks.least_offset != clocks.most_offset) {
     for (std::optional<std::int64_t>* days : {&reach.back, &reach.ahead}) {
       if (*days && (**days > 0 || clocks.changes_across_midnight)) ++**days;
     }
@@ -149,7 +149,7 @@ std::optional<std::size_t> position_in(const std::vector<Link>& chain, const Nod
 
 // Every spread includes staying put, so applying them in turn covers each one of them.
 std::optional<std::size_t> add_window_reach(Query* query, std::vector<Link>& chain,
-                                            const pg::TimeZone& zone) {
+                                            const pg::TimeZone& zone, DateEncoding encoding) {
   std::size_t innermost = 0;
   const auto insert = [&](std::size_t position, const Step& spread) {
     chain[position].outward = DateMap{spread}.then(chain[position].outward);
@@ -159,7 +159,7 @@ std::optional<std::size_t> add_window_reach(Query* query, std::vector<Link>& cha
   for (const auto* window : pg::items_of<WindowClause>(query->windowClause)) {
     const auto partition = bucket_partition(query, *window, chain, zone);
     for (const WindowFunc* function : functions_over(query, *window)) {
-      const std::optional<Placed> ordered = reach_in_order(query, *function, *window, chain, zone);
+      const std::optional<Placed> ordered = reach_in_order(query, *function, *window, chain, zone, encoding);
       if (partition && partition->second == Bucket::day) {
         innermost = std::max(innermost, partition->first);
       } else if (partition) {

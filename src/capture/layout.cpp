@@ -22,10 +22,10 @@ std::optional<pg::TableColumn> column_named(const pg::OpenTable& table,
   return name ? table.column(*name) : std::nullopt;
 }
 
-DateColumn date_column(const pg::OpenTable& table, const std::optional<std::string>& name) {
+DateColumn date_column(const pg::OpenTable& table, const std::optional<std::string>& name, DateEncoding encoding = {}) {
   const std::optional<pg::TableColumn> column = column_named(table, name);
   if (!column) return {};
-  const std::optional<pg::DateType> type = pg::date_type_of(column->type);
+  const std::optional<pg::DateType> type = pg::date_type_of(column->type, encoding);
   return type ? DateColumn{column->number, *type, column->is_virtual} : DateColumn{};
 }
 
@@ -106,7 +106,7 @@ Classifier::Classifier(const catalog::Source& from, const pg::OpenTable& written
       table{written.oid()},
       late_after{from.config.late_after},
       zone{pg::TimeZone::named(from.config.time_zone)},
-      business{date_column(written, from.config.business_date)},
+      business{date_column(written, from.config.business_date, from.config.date_encoding)},
       arrived{date_column(written, from.config.arrived_at)},
       modified{date_column(written, from.config.modified_at)} {}
 

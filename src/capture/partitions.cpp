@@ -13,18 +13,13 @@ extern "C" {
 namespace late_arrival::capture {
 namespace {
 
-Node* without_relabelling(void* node) {
-  const RelabelType* relabel = NODE_AS(RelabelType, node);
-  return pg::as_node(relabel != nullptr ? relabel->arg : node);
-}
-
 // Narrows the range if the condition compares the business date with a constant.
 void narrow(DayRange& range, const OpExpr& condition, Classifier& classifier) {
   if (list_length(condition.args) != 2) return;
-  const Var* column = NODE_AS(Var, without_relabelling(linitial(condition.args)));
-  const Const* bound = NODE_AS(Const, without_relabelling(lsecond(condition.args)));
+  const Var* column = NODE_AS(Var, pg::without_relabelling(pg::as_node(linitial(condition.args))));
+  const Const* bound = NODE_AS(Const, pg::without_relabelling(pg::as_node(lsecond(condition.args))));
   if (column == nullptr || bound == nullptr || column->varattno != classifier.business.number ||
-      pg::date_type_of(bound->consttype) != classifier.business.type) {
+      pg::date_type_of(bound->consttype) != pg::date_type_of(column->vartype)) {
     return;
   }
   const BusinessDate day = classifier.date_of({bound->constvalue, bound->constisnull});
@@ -51,7 +46,7 @@ DateSet dates_within_bounds(const pg::OpenTable& table, Classifier classifier) {
     if (const OpExpr* comparison = NODE_AS(OpExpr, condition))
       narrow(range, *comparison, classifier);
   }
-  if (classifier.business.type == pg::DateType::timestamptz &&
+  if (pg::has_zone(classifier.business.type) &&
       classifier.zone.traits().changes_across_midnight) {
     range = {range.first - 1, range.last + 1};
   }

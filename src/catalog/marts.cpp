@@ -1,7 +1,9 @@
 #include "catalog/marts.hpp"
 
 #include "catalog/consumers.hpp"
+#include "catalog/date_encodings.hpp"
 #include "catalog/locks.hpp"
+#include "catalog/mart_days.hpp"
 #include "catalog/set_up_cache.hpp"
 #include "catalog/store.hpp"
 #include "catalog/tables.hpp"
@@ -23,7 +25,7 @@ std::optional<Mart> find(TableId id) {
       row.optional<Oid>(0).value_or(InvalidOid),
       row.get<std::string>(1),
       {row.get<std::string>(2), row.optional<std::string>(3), row.get<std::vector<std::string>>(4),
-       row.optional<Interval>(5), row.optional<std::string>(6), row.get<std::string>(7)}};
+       row.optional<Interval>(5), row.optional<std::string>(6), row.get<std::string>(7), date_encodings::of_table(id)}};
 }
 
 std::optional<Mart> of_table(Oid table) {
@@ -72,6 +74,7 @@ std::vector<TableId> all() {
 }
 
 bool save(TableId id, const MartConfig& config) {
+  date_encodings::save(id, config.date_encoding);
   return store::run(R"(
       MERGE INTO mart m USING (SELECT) one ON m.mart_id = $1
       WHEN NOT MATCHED THEN
@@ -88,6 +91,8 @@ bool save(TableId id, const MartConfig& config) {
 
 void remove(TableId id) {
   store::run("DELETE FROM mart WHERE mart_id = $1", id);
+  date_encodings::save(id, DateEncoding::yyyymmdd);
+  mart_days::forget(id);
   consumers::remove(id);
   set_inputs(id, {});
 }

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "core/date_encoding.hpp"
 #include "core/ids.hpp"
 #include "pg/postgres.hpp"
 #include "pg/session.hpp"
@@ -20,6 +21,8 @@ struct MartConfig {
   std::optional<std::string> refreshed_column;
   // That of its first source.
   std::string time_zone;
+  // That of the source whose integers the date column passes on.
+  DateEncoding date_encoding = DateEncoding::yyyymmdd;
 };
 
 struct Mart {

@@ -1,5 +1,6 @@
 #include "catalog/sources.hpp"
 
+#include "catalog/date_encodings.hpp"
 #include "catalog/dimensions.hpp"
 #include "catalog/set_up_cache.hpp"
 #include "catalog/store.hpp"
@@ -24,7 +25,7 @@ std::optional<Source> load(TableId id) {
   return Source{id,
                 InvalidOid,
                 {name(0), name(1), name(2), row.get<std::int32_t>(3), row.get<std::string>(4),
-                 name(5), name(6), polling},
+                 name(5), name(6), polling, date_encodings::of_table(id)},
                 row.get<bool>(7),
                 row.get<bool>(8)};
 }
@@ -74,10 +75,14 @@ Source save(TableId id, const SourceConfig& config) {
              config.time_zone, config.class_column, config.lag_column,
              config.polling ? std::optional{config.polling->overlap} : std::nullopt,
              config.polling ? config.polling->full_scan_every : std::nullopt);
+  date_encodings::save(id, config.date_encoding);
   return find(id).value();
 }
 
-void remove(TableId id) { store::run("DELETE FROM source WHERE source_id = $1", id); }
+void remove(TableId id) {
+  if (store::run("DELETE FROM source WHERE source_id = $1", id).processed() > 0)
+    date_encodings::save(id, DateEncoding::yyyymmdd);
+}
 
 void follow_column(TableId id, const std::string& from, const std::optional<std::string>& to) {
   const std::optional<Source> before = load(id);

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "core/date_encoding.hpp"
 #include "core/ids.hpp"
 #include "pg/postgres.hpp"
 
@@ -29,6 +30,7 @@ struct SourceConfig {
   std::optional<std::string> class_column;
   std::optional<std::string> lag_column;
   std::optional<Polling> polling = {};
+  DateEncoding date_encoding = DateEncoding::yyyymmdd;
 
   [[nodiscard]] bool is_tracked() const { return business_date.has_value(); }
   bool operator==(const SourceConfig&) const = default;

@@ -95,6 +95,23 @@ DateSet backward(const step::ParseKey& /*parse*/, DateSet dates) {
   return dates;
 }
 
+DateSet forward(const step::LookUp& table, const DateSet& dates) {
+  DateSet result;
+  const auto add = [&](BusinessDate first, BusinessDate last) {
+    for (auto pair = std::ranges::lower_bound(*table.forth, first, {}, &step::LookUp::Pair::first);
+         pair != table.forth->end() && pair->first <= last; ++pair) {
+      result.add(pair->second);
+    }
+  };
+  if (dates.has_undated()) add(std::nullopt, std::nullopt);
+  for (const DayRange range : dates.ranges()) add(range.first, range.last);
+  return result;
+}
+
+DateSet backward(const step::LookUp& table, const DateSet& dates) {
+  return forward(step::LookUp{table.back, table.forth}, dates);
+}
+
 DateSet forward(const step::Lasts& lasts, const DateSet& dates) {
   return each_range(dates, [&](DayRange range) {
     return DayRange{lasts.period.earliest_start_for(range.first), range.last};
@@ -160,6 +177,14 @@ bool is_spread(const Step& step) {
 
 }  // namespace
 
+step::LookUp step::LookUp::of(std::vector<Pair> pairs) {
+  std::ranges::sort(pairs);
+  auto forth = std::make_shared<const std::vector<Pair>>(pairs);
+  for (auto& [day, date] : pairs) std::swap(day, date);
+  std::ranges::sort(pairs);
+  return {std::move(forth), std::make_shared<const std::vector<Pair>>(std::move(pairs))};
+}
+
 DateMap DateMap::then(const DateMap& next) const {
   DateMap chain = *this;
   chain.steps_.insert(chain.steps_.end(), next.steps_.begin(), next.steps_.end());
@@ -195,6 +220,21 @@ std::optional<DateMap> DateMap::shifted_back() const {
   std::optional<DateMap> map{std::in_place};
   map->steps_.assign(back.begin(), back.end());
   return map;
+}
+
+std::optional<step::AddDays> DateMap::as_shift() const {
+  step::AddDays all{0, 0};
+  for (const Step& step : steps_) {
+    if (const auto* days = std::get_if<step::AddDays>(&step)) {
+      all = {all.least + days->least, all.most + days->most};
+    } else if (const auto* add = std::get_if<step::AddMonths>(&step)) {
+      const auto [least, most] = std::minmax({add->months * 28, add->months * 31});
+      all = {all.least + least, all.most + most};
+    } else {
+      return std::nullopt;
+    }
+  }
+  return all;
 }
 
 Day DateMap::last_day_feeding(Day mart_date, Overlap overlap) const {

@@ -9,8 +9,10 @@
 #include <boost/container/small_vector.hpp>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <variant>
+#include <vector>
 
 #include "core/calendar.hpp"
 #include "core/date_set.hpp"
@@ -33,7 +35,7 @@ struct Truncate {
   Bucket bucket;
 };
 
-// A window function: a row bears on rows up to so many days away.  Without a bound it also bears
+// A window function, or a join on a range of dates: a row bears on rows up to so many days away.  Without a bound it also bears
 // on undated rows, and they on it, because they sort at an end.
 struct Spread {
   std::optional<std::int64_t> earlier;
@@ -49,6 +51,16 @@ struct SpreadInBucket {
 
 // Reads an integer as a date, which may give a day to a key that counts as undated.
 struct ParseKey {};
+
+// A calendar table: each pair is one of its days, and the date that it gives that day.
+struct LookUp {
+  using Pair = std::pair<BusinessDate, BusinessDate>;
+  static LookUp of(std::vector<Pair> pairs);
+
+  // Both are sorted, and the second has each pair the other way round.
+  std::shared_ptr<const std::vector<Pair>> forth;
+  std::shared_ptr<const std::vector<Pair>> back;
+};
 
 // The two steps below are for finality alone.
 
@@ -71,7 +83,7 @@ struct Formula {
 }  // namespace step
 
 using Step = std::variant<step::AddDays, step::AddMonths, step::Truncate, step::Spread,
-                          step::SpreadInBucket, step::ParseKey, step::Lasts, step::Formula>;
+                          step::SpreadInBucket, step::ParseKey, step::LookUp, step::Lasts, step::Formula>;
 
 // Whether a source day feeds a mart date that only its first hours belong to.  That happens when a
 // query moves to another time zone, or ends its day at 04:00.
@@ -90,6 +102,8 @@ class DateMap {
 
   // The map from mart dates back to source dates, if this one only shifts them.
   [[nodiscard]] std::optional<DateMap> shifted_back() const;
+  // The days that it adds, if that is all that it does.
+  [[nodiscard]] std::optional<step::AddDays> as_shift() const;
 
   // The last source day that can feed a mart date, and never one before the date.  A window that
   // looks ahead without a bound is left aside, since it has no last day.

@@ -50,6 +50,10 @@ class Chooser {
   };
 
   // The dates of a mart's cause say nothing of the groups that the rest of its query leaves out.
+  [[nodiscard]] bool has_dates(std::size_t input) const {
+    return layer_.is_proved(input) || (!layer_.is_stored() && !layer_.inputs()[input].part);
+  }
+
   [[nodiscard]] DateSet dates_of(std::size_t input, const mart::PendingMark& cause) const {
     return layer_.is_proved(input) || layer_.is_stored()
                ? layer_.leaves()[input].dates_affected(cause.mark.dates())
@@ -60,12 +64,14 @@ class Chooser {
     const mart::Leaf& leaf = layer_.leaves()[input];
     const std::optional<mart::WantedColumns>& wanted = layer_.inputs()[input].wanted;
     Known known{{input}};
+    DateSet uncopied;
     for (const mart::PendingMark& cause : request_.work.causes) {
       pg::check_for_interrupts();
       if (!cause.bears_on(leaf)) continue;
-      if (reliance_ == Reliance::none || !wanted || !mart::has_copies(cause.mark, wanted->all) ||
+      if (reliance_ == Reliance::none || !wanted || wanted->reader_for(cause.mark) == nullptr ||
           !layer_.plan().has_copies_for(leaf, cause.mark)) {
-        approach_.rebuilt.add(dates_of(input, cause));
+        uncopied.add(cause.mark.dates());
+        if (has_dates(input)) approach_.rebuilt.add(dates_of(input, cause));
         approach_.rebuilt_in_mart.add(cause.dates);
       } else if (!cause.mark.copies.empty()) {
         known.causes.push_back(&cause);
@@ -74,6 +80,8 @@ class Chooser {
         if (!layer_.is_proved(input)) known.change.likely_dates.add(cause.dates);
       }
     }
+    if (!has_dates(input) && !uncopied.empty())
+      approach_.rebuilt.add(evaluation_.dates_in_calendar(input, uncopied, request_.work));
     known.change.likely_dates = layer_.is_proved(input)
                                     ? known.change.dates
                                     : request_.dates_behind(known.change.likely_dates);
@@ -101,8 +109,7 @@ class Chooser {
 
   void rebuild(const Known& known, const std::vector<Change>& all) {
     const Change& change = known.change;
-    const bool has_dates = layer_.is_proved(change.input) || (!layer_.is_stored() && !known.causes.empty());
-    approach_.rebuilt.add(has_dates ? change.dates : evaluation_.dates_reached(change, all));
+    approach_.rebuilt.add(has_dates(change.input) ? change.dates : evaluation_.dates_reached(change, all));
     for (const mart::PendingMark* cause : known.causes) approach_.rebuilt_in_mart.add(cause->dates);
   }
 

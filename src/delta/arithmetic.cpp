@@ -25,6 +25,7 @@ bool can_take_from(const Subtotal& sum, int position, const pg::RowValues& group
   if (removed.type == INT8OID) return true;
   const std::optional<std::int32_t> scale = pg::scale_of(numeric_in_value(group[position]));
   if (!scale) return false;
+  if (sum.longest && integer_in(group[*sum.longest]) > 0) return true;
   return !sum.least_scale || pg::scale_of(numeric_in_value(removed)) < scale ||
          pg::from_value<std::optional<std::int32_t>>(group[*sum.least_scale]) == scale;
 }

@@ -35,8 +35,11 @@ class Evaluation::Sources {
     const auto change = std::ranges::find(changes_, position, &Change::input);
     if (change == changes_.end()) return nullptr;
     const auto [rows, is_new] = copies_.try_emplace(position, input.scan.table);
-    for (std::size_t i = 0; is_new && i < change->marks.size(); ++i)
-      rows->second.add_copies(*change->marks[i], input.wanted.value(), evaluation_.snapshot_);
+    if (is_new) {
+      const journal::CopyLog log{evaluation_.snapshot_};
+      for (const journal::Mark* mark : change->marks)
+        rows->second.add_copies(*mark, input.wanted.value(), log);
+    }
     return &rows->second;
   }
 
@@ -130,7 +133,9 @@ bool Evaluation::select_changes(std::vector<Change> changes, const SideHandler& 
     const mart::Estimate rebuild = estimate(likely_dates);
     return rebuild.cost + kCostOfRebuiltRow * rebuild.rows;
   };
-  mart::Budget budget{snapshot_, is_sure_to_be_cheap(changes) ? nullptr : cost_of_rebuild};
+  // Rows that a term reads are then joined, as they are and as they were.
+  constexpr int kTimesRead = 4;
+  mart::Budget budget{snapshot_, is_sure_to_be_cheap(changes) ? nullptr : cost_of_rebuild, kTimesRead};
   const Sources sources{*this, changes};
   std::set<std::size_t> past;
   for (const Change& change : changes) {
@@ -162,6 +167,14 @@ DateSet Evaluation::dates_reached(const Change& change, const std::vector<Change
                       }};
   std::map<int, DateSet> dates = reach.dates_of(change.input, sources.all(), budget);
   return budget.is_spent() ? DateSet::everything() : dates[0];
+}
+
+DateSet Evaluation::dates_in_calendar(std::size_t input, const DateSet& days,
+                                      const mart::PendingWork& work) {
+  if (days.is_everything()) return days;
+  const std::optional<DateMap> map = mart::map_through_calendar(
+      input, layer_.leaves(), anchors().graph(), work.causes, layer_.plan().shape().zone(), snapshot_);
+  return map ? map->image(days) : DateSet::everything();
 }
 
 }  // namespace late_arrival::delta

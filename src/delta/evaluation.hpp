@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "delta/term.hpp"
+#include "mart/pending.hpp"
 
 namespace late_arrival::delta {
 
@@ -40,6 +41,8 @@ class Evaluation {
   bool select_changes(std::vector<Change> changes, const SideHandler& on_row);
   // The dates that one of the changes bears on, or all if they are not worth finding.
   DateSet dates_reached(const Change& change, const std::vector<Change>& all);
+  // The same for some business dates of a table, whose changed rows are not known.
+  DateSet dates_in_calendar(std::size_t input, const DateSet& days, const mart::PendingWork& work);
 
  private:
   class Sources;

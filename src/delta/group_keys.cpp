@@ -15,7 +15,7 @@ std::int64_t seed_at(int position) { return position + 1; }
 
 }  // namespace
 
-GroupKeys::GroupKeys(const SubtotalPlan& plan, std::optional<int> date, pg::TimeZone zone)
+GroupKeys::GroupKeys(const SubtotalPlan& plan, std::optional<int> date, DateEncoding encoding, pg::TimeZone zone)
     : hashed_count_{plan.key_count()}, date_{date}, zone_{zone} {
   for (int i = 0; i < plan.first_subtotal(); ++i) {
     const pg::Column& column = plan.columns()[i];
@@ -23,7 +23,7 @@ GroupKeys::GroupKeys(const SubtotalPlan& plan, std::optional<int> date, pg::Time
                                     TYPECACHE_EQ_OPR_FINFO | TYPECACHE_HASH_EXTENDED_PROC_FINFO);
     keys_.push_back({&type->eq_opr_finfo, &type->hash_extended_proc_finfo, column.collation});
   }
-  if (date) date_type_ = pg::date_type_of(plan.columns()[*date].type).value();
+  if (date) date_type_ = pg::date_type_of(plan.columns()[*date].type, encoding).value();
 }
 
 BusinessDate GroupKeys::date_of(const pg::RowValues& group) const {

@@ -40,10 +40,10 @@ Layer::Layer(const mart::MartPlan& plan, Query* query, bool is_stored)
   }
 }
 
-void Layer::take_dates_from(AttrNumber column) {
-  const Oid type = pg::type_of(pg::outputs_of(query_).at(column - 1)->expr);
-  date_ = {column - 1, pg::date_type_of(type).value()};
-  mart::trace(leaves_, query_, column, zone_);
+void Layer::take_dates_from(const analysis::DateOutput& date) {
+  const Oid type = pg::type_of(pg::outputs_of(query_).at(date.column - 1)->expr);
+  date_ = {date.column - 1, pg::date_type_of(type, date.encoding).value()};
+  mart::trace(leaves_, query_, date);
   for (std::size_t i = 0; i < leaves_.size(); ++i) inputs_[i].dating = leaves_[i].dating;
 }
 

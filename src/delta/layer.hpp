@@ -37,7 +37,7 @@ class Layer {
   Layer(const mart::MartPlan& plan, Query* query, bool is_stored);
 
   // Gives the layer dates: the days of that column.  Without one, all its rows are undated.
-  void take_dates_from(AttrNumber column);
+  void take_dates_from(const analysis::DateOutput& date);
   // Says how they follow from the days of an input's groups.
   void date_groups(std::size_t input, mart::Dating dating) { inputs_[input].dating = dating; }
   // Tells amendments from other updates.  `sums` are the output columns that only add up.

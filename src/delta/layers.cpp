@@ -65,8 +65,7 @@ std::optional<Layers> Layers::of(const mart::MartPlan& plan) {
 
 Layers::Layers(const mart::MartPlan& plan, Query* top, std::vector<Part> parts)
     : top_{plan, top, false}, parts_{std::move(parts)}, layout_{"format 3"} {
-  if (const std::optional<int> date = plan.shape().date())
-    find_dates(top_, static_cast<AttrNumber>(*date + 1), DateMap{});
+  if (const auto date = plan.date_output()) find_dates(top_, *date, DateMap{});
   for (const Part& part : parts_) {
     part.layer.add_to(request_);
     layout_ += fmt::format("; date {}, {}", part.date.value_or(-1), part.subtotals.layout());
@@ -74,26 +73,26 @@ Layers::Layers(const mart::MartPlan& plan, Query* top, std::vector<Part> parts)
   top_.add_to(request_);
 }
 
-void Layers::find_dates(Layer& layer, AttrNumber column, const std::optional<DateMap>& to_mart) {
+void Layers::find_dates(Layer& layer, const analysis::DateOutput& date, const std::optional<DateMap>& to_mart) {
   pg::call(check_stack_depth);
-  layer.take_dates_from(column);
+  layer.take_dates_from(date);
   const std::vector<Input>& inputs = layer.inputs();
-  for (const analysis::Origin& origin : analysis::origins_of(
-           layer.query(), column, layer.plan().shape().zone(), analysis::Formulas::excluded)) {
+  for (const analysis::Origin& origin : analysis::origins_of(layer.query(), date)) {
     const auto input = std::ranges::find(inputs, origin.scan, &Input::scan);
     if (input == inputs.end() || !input->part) continue;
     Part& part = parts_[*input->part];
     const int key = origin.column - 1;
     if (part.date || key >= part.subtotals.key_count()) continue;
-    const Oid type = part.subtotals.columns()[key].type;
-    if (!pg::date_type_of(type)) continue;
+    const auto dating = mart::Dating::of(origin, part.subtotals.columns()[key].type);
+    if (!dating) continue;
 
     part.date = key;
+    part.encoding = origin.encoding;
     if (origin.obstacle.empty()) {
-      layer.date_groups(input - inputs.begin(), {origin.column, type, origin.map});
+      layer.date_groups(input - inputs.begin(), *dating);
       if (to_mart) part.map = origin.map.then(*to_mart);
     }
-    find_dates(part.layer, origin.column, part.map);
+    find_dates(part.layer, {origin.column, origin.encoding, date.zone}, part.map);
   }
 }
 

@@ -26,6 +26,7 @@ struct Part {
   pg::RowFormat format = {};
   // The key that the mart's date comes from.  With a map, the mart needs only some dates' groups.
   std::optional<int> date = {};
+  DateEncoding encoding = {};
   std::optional<DateMap> map = {};
 
   // The days of the groups that those dates of the mart need.
@@ -52,7 +53,7 @@ class Layers {
  private:
   Layers(const mart::MartPlan& plan, Query* top, std::vector<Part> parts);
 
-  void find_dates(Layer& layer, AttrNumber column, const std::optional<DateMap>& to_mart);
+  void find_dates(Layer& layer, const analysis::DateOutput& date, const std::optional<DateMap>& to_mart);
 
   Layer top_;
   std::vector<Part> parts_;

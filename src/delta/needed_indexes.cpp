@@ -78,9 +78,7 @@ void NeededIndexes::add_for_groups(const Part& part, const analysis::KeyGraph& g
 
 void NeededIndexes::add_for_dates(const std::vector<mart::Leaf>& leaves) {
   for (const mart::Leaf& leaf : leaves) {
-    if (!leaf.dating) continue;
-    add(leaf.scan.table, {pg::as_node(pg::call(makeVar, 1, leaf.dating->column, leaf.dating->type,
-                                               -1, InvalidOid, 0))});
+    if (leaf.dating) add(leaf.scan.table, {leaf.dating->expression()});
   }
 }
 

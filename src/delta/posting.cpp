@@ -35,7 +35,7 @@ Posting::Posting(const Part& part, std::deque<Posting>& all, const pg::HeldSnaps
     : part_{part},
       all_{all},
       snapshot_{snapshot},
-      keys_{part.subtotals, part.date, part.layer.plan().shape().zone()},
+      keys_{part.subtotals, part.date, part.encoding, part.layer.plan().shape().zone()},
       arithmetic_{part.subtotals},
       store_{part.layer.plan().mart().id, part.number, snapshot},
       changes_{pg::describe(part.subtotals.columns())} {}

@@ -114,6 +114,7 @@ Oid ordering_of(const Aggref& aggregate) {
 std::optional<SubtotalPlan> SubtotalPlan::of(const analysis::Aggregation& aggregation) {
   if (!std::ranges::all_of(aggregation.keys(), is_hashable)) return std::nullopt;
   SubtotalPlan plan;
+  plan.level_ = aggregation.level();
   plan.labels_ = aggregation.keys();
   plan.key_count_ = plan.first_subtotal();
   plan.has_grouping_sets_ = aggregation.has_grouping_sets() && plan.key_count_ > 0;
@@ -189,10 +190,18 @@ int SubtotalPlan::position_of_sum(Node* value, Expr* filter) {
   const ExactType& exact = *exact_type_of(value);
   Subtotal sum{Kind::sum, aggregate_of(exact.sum, exact.type_of_sum, value, filter)};
   sum.count = position_of({Kind::count, count_of_values(value, filter)});
-  if (exact.type == NUMERICOID && !analysis::fixed_scale_of(value)) {
-    Node* scale = pg::function_of(F_SCALE, INT4OID, {value});
-    sum.least_scale =
-        position_of({Kind::least_scale, aggregate_of(F_MIN_INT4, INT4OID, scale, filter)});
+  Node* arithmetic = analysis::arithmetic_behind(level_, value);
+  if (exact.type != NUMERICOID || analysis::fixed_scale_of(arithmetic)) return position_of(sum);
+
+  Node* scale = pg::function_of(F_SCALE, INT4OID, {value});
+  sum.least_scale =
+      position_of({Kind::least_scale, aggregate_of(F_MIN_INT4, INT4OID, scale, filter)});
+  if (const std::optional<int> greatest = analysis::greatest_scale_of(arithmetic)) {
+    Node* is_longest =
+        pg::function_of(F_INT4EQ, BOOLOID, {scale, pg::constant_for(pg::to_value(*greatest))});
+    Node* counted = pg::call(make_and_qual, filter != nullptr ? is_true(filter) : nullptr, is_longest);
+    sum.longest = position_of(
+        {Kind::count, aggregate_of(F_COUNT_, INT8OID, nullptr, reinterpret_cast<Expr*>(counted))});
   }
   return position_of(sum);
 }

@@ -31,6 +31,8 @@ struct Subtotal {
   // varies.
   int count = 0;
   std::optional<int> least_scale = {};
+  // How many of them have the greatest scale that they can, if the query says what that is.
+  std::optional<int> longest = {};
 
   [[nodiscard]] bool adds_up() const { return kind != Kind::extreme && kind != Kind::opaque; }
 };
@@ -75,6 +77,7 @@ class SubtotalPlan {
   Node* from_subtotals(Aggref* aggregate);
   Node* from_sums(const Aggref& aggregate);
 
+  Query* level_ = nullptr;
   int key_count_ = 0;
   bool has_grouping_sets_ = false;
   bool has_loose_key_ = false;

@@ -29,10 +29,17 @@ void Term::select(const SideHandler& on_row) {
   };
   if (is_linear()) {
     const mart::ChangedRows& changes = *context_.sources[changed_].changes();
+    const mart::ScanRows source{context_.sources[changed_], {}, context_.budget};
     auto runs = static_cast<int>(
         std::ranges::count_if(mart::kSides, [&](Side side) { return changes.on(side); }));
     for (const Side side : mart::kSides) {
-      if (const pg::NamedRows* rows = changes.on(side)) run(rows, runs--, as(side));
+      const pg::NamedRows* rows = changes.on(side);
+      if (rows == nullptr) continue;
+      // The planner then knows how many rows it has to join.
+      const pg::NamedRows chosen{rows->name(), changes.columns()};
+      if (!others_.empty() && source.choose_changed(side, chosen)) rows = &chosen;
+      if (rows->size() > 0) run(rows, runs, as(side));
+      --runs;
     }
     return;
   }
@@ -42,10 +49,6 @@ void Term::select(const SideHandler& on_row) {
   const bool is_part = layer_.inputs()[changed_].part.has_value();
   run(is_part ? &rows_of(changed_).present() : nullptr, 2, as(Side::added));
   if (!context_.budget.is_spent()) run(&rows_of(changed_).past(), 1, as(Side::removed));
-}
-
-bool Term::is_read_apart(std::size_t input) const {
-  return past_.contains(input) || layer_.inputs()[input].part;
 }
 
 // The planner finds the other rows of a join by itself.
@@ -130,7 +133,7 @@ void Term::run(const pg::NamedRows* changed_rows, int runs_left, const pg::RowHa
       read(input, rows_of(input).past());
       continue;
     }
-    if (is_read_apart(input)) read(input, rows_of(input).present());
+    if (layer_.inputs()[input].part) read(input, rows_of(input).present());
     limit(input);
   }
   if (changed_rows != nullptr) read(changed_, *changed_rows);

@@ -36,7 +36,6 @@ class Term {
 
  private:
   [[nodiscard]] bool is_linear() const { return layer_.inputs()[changed_].is_linear; }
-  [[nodiscard]] bool is_read_apart(std::size_t input) const;
   [[nodiscard]] bool is_hidden(std::size_t input);
   const analysis::Routes& routes();
   mart::ScanRows& rows_of(std::size_t input);

@@ -36,7 +36,7 @@ class BoundLink {
       : zone_{pg::TimeZone::named(source.config.time_zone)},
         key_{facts.match_columns(link.natural_key)},
         date_{facts.match_column(source.config.business_date.value_or(""))},
-        date_type_{pg::date_type_of(date_.type).value_or(pg::DateType::date)},
+        date_type_{pg::date_type_of(date_.type, source.config.date_encoding).value_or(pg::DateType::date)},
         members_{table, key_, zone_, has_foreign_key(source.table, table->oid)} {
     if (!link.surrogate_key) return;
     surrogate_ = facts.match_column(*link.surrogate_key);
@@ -80,6 +80,7 @@ class BoundLink {
     const BusinessDate day = pg::day_of(date_type_, {date.datum, date.is_null}, zone_);
     if (!day) return std::nullopt;
     if (!pg::is_key(date_type_)) return pg::instant_of(date_type_, {date.datum, false}, zone_);
+    if (pg::has_zone(date_type_)) return pg::instant_of_key(date_type_, DatumGetInt64(date.datum));
     return pg::instant_of(pg::DateType::date, {pg::to_value(*day).datum, false}, zone_);
   }
 

@@ -20,6 +20,8 @@ struct Verdict {
   BusinessDate period;
   bool is_own_day = false;
   bool was_published = false;
+  // The query has stopped showing the date because the day has turned, which restates nothing.
+  bool has_aged_out = false;
   // How many of the date's rows differ from the query's.
   std::int64_t changes = 0;
   std::vector<const mart::PendingMark*> causes;

@@ -3,8 +3,53 @@
 #include <algorithm>
 
 #include "catalog/policy.hpp"
+#include "mart/calendar.hpp"
 
 namespace late_arrival::finality {
+
+namespace {
+
+// Gives a map to each leaf that has none, and whose days a calendar table puts into periods.
+void follow_calendars(const mart::MartPlan& plan, const analysis::DateOutput& date,
+                      std::vector<mart::Leaf>& leaves) {
+  std::vector<std::optional<mart::Dating>> datings(leaves.size());
+  for (const analysis::Origin& origin :
+       analysis::origins_of(plan.analysed_query(), date, analysis::Formulas::included)) {
+    const auto leaf = std::ranges::find(leaves, origin.scan, &mart::Leaf::scan);
+    if (leaf == leaves.end() || origin.mixes_dates) continue;
+    std::optional<mart::Dating>& dating = datings[leaf - leaves.begin()];
+    if (!dating) dating = mart::Dating::of(origin, pg::call(get_atttype, origin.scan.table, origin.column));
+  }
+  const analysis::KeyGraph graph{plan.analysed_query()};
+  for (std::size_t i = 0; i < leaves.size(); ++i) {
+    if (leaves[i].map) continue;
+    if (const auto calendar =
+            mart::Calendar::of(i, leaves, datings, graph, mart::Calendar::Join::any, date.zone)) {
+      plan.errors().guard([&] { leaves[i].map = calendar->read(pg::HeldSnapshot::of_transaction()); });
+    }
+  }
+}
+
+// Those that have a business date, with maps that may hold formulas and calendars.
+std::vector<mart::Leaf> dated_leaves_of(const mart::MartPlan& plan) {
+  const std::optional<analysis::DateOutput> date = plan.date_output();
+  if (!date) return {};
+  std::vector<mart::Leaf> leaves = plan.leaves();
+  const auto is_undated = [](const mart::Leaf& leaf) { return leaf.date_column == InvalidAttrNumber; };
+  const auto is_exact = [&](const mart::Leaf& leaf) {
+    return is_undated(leaf) || (leaf.map && !leaf.map->has_doubt());
+  };
+  if (!std::ranges::all_of(leaves, is_exact)) {
+    const pg::AsRole role = plan.as_owner();
+    for (mart::Leaf& leaf : leaves) leaf.obstacle = "it is traced again";
+    mart::trace(leaves, plan.analysed_query(), *date, analysis::Formulas::included);
+    if (!std::ranges::all_of(leaves, is_exact)) follow_calendars(plan, *date, leaves);
+  }
+  std::erase_if(leaves, is_undated);
+  return leaves;
+}
+
+}  // namespace
 
 MartPeriods::MartPeriods(const mart::MartPlan& plan, std::optional<Period> declared)
     : declared_{declared} {
@@ -15,7 +60,7 @@ MartPeriods::MartPeriods(const mart::MartPlan& plan, std::optional<Period> decla
 void MartPeriods::add_routes(const mart::MartPlan& plan, const DateMap& upward,
                              bool is_declared_above) {
   pg::call(check_stack_depth);
-  for (const mart::Leaf& leaf : plan.dated_leaves_with_formulas()) {
+  for (const mart::Leaf& leaf : dated_leaves_of(plan)) {
     const bool is_shown = leaf.map && !leaf.mixes_dates && !leaf.map->looks_ahead_without_bound();
     if (!is_shown && !is_declared_above && !table_in_doubt_)
       table_in_doubt_ = pg::name_of(leaf.scan.table).name;

@@ -2,8 +2,8 @@
 //
 // A mart date is final only when every source day that can feed it is.  For a monthly mart, 1 March
 // is fed until 31 March.  For a centred average over seven days, it is fed until 4 March.  The
-// query usually shows this.  Where it does not, as when the date comes from a calendar table, the
-// "period" argument of create_mart() says how long a date lasts.
+// query usually shows this, or its calendar table does.  Where neither does, the "period"
+// argument of create_mart() says how long a date lasts.
 #pragma once
 
 #include <optional>

@@ -203,8 +203,10 @@ void PublishDecision::decide(mart::RowsByDate rows) {
     const auto counted = rows.find(date);
     DateState& state = verdict.state;
     state.is_complete = totals_.is_complete(*date, options.expected_scopes);
-    state.hold =
-        hold_for(*date, verdict, counted != rows.end() ? counted->second : mart::RowCounts{});
+    const mart::RowCounts counts = counted != rows.end() ? counted->second : mart::RowCounts{};
+    verdict.has_aged_out = counts.actual == 0 && work_.aged_out.contains(date);
+    if (verdict.has_aged_out) continue;
+    state.hold = hold_for(*date, verdict, counts);
     if (state.hold == Hold::horizon && options.past_horizon == catalog::PastHorizon::restate) {
       state.hold.reset();
       verdict.restates_final = true;

@@ -51,27 +51,25 @@ std::map<std::pair<Day, Day>, double> backfilled_shares(const catalog::Source& s
 // A date column in the form that a query groups by: a date, or an integer key as it is.
 class DayColumn {
  public:
-  DayColumn(const pg::OpenTable& table, const std::string& name)
-      : DayColumn{table.match_column(name)} {}
+  DayColumn(const pg::TableColumn& column, const catalog::SourceConfig& config)
+      : name_{column.name},
+        type_{pg::date_type_of(column.type, config.date_encoding).value_or(pg::DateType::date)},
+        zone_{pg::TimeZone::named(config.time_zone)} {
+    if (!pg::is_key(type_)) type_ = pg::DateType::date;
+  }
 
   [[nodiscard]] std::string sql() const {
-    return fmt::format("fact.{}::{}", pg::quoted(name_), is_key_ ? "int8" : "date");
+    return fmt::format("fact.{}::{}", pg::quoted(name_), pg::is_key(type_) ? "int8" : "date");
   }
 
   [[nodiscard]] BusinessDate read(pg::Value value) const {
-    if (value.is_null) return std::nullopt;
-    if (is_key_) return from_date_key(pg::from_value<std::int64_t>(value));
-    const Day day = pg::from_value<Day>(value);
-    return is_finite(day) ? BusinessDate{day} : std::nullopt;
+    return pg::day_of(type_, {value.datum, value.is_null}, zone_);
   }
 
  private:
-  explicit DayColumn(const pg::TableColumn& column)
-      : name_{column.name},
-        is_key_{pg::is_key(pg::date_type_of(column.type).value_or(pg::DateType::date))} {}
-
   std::string name_;
-  bool is_key_;
+  pg::DateType type_;
+  mutable pg::TimeZone zone_;
 };
 
 std::string sum_of(const pg::OpenTable& table, const std::string& measure) {
@@ -100,8 +98,8 @@ std::string sum_of(const pg::OpenTable& table, const std::string& measure) {
 std::vector<Arrival> arrivals_in_table(const catalog::Source& source,
                                        const std::optional<std::string>& measure) {
   const pg::OpenTable table{source.table, AccessShareLock};
-  const DayColumn business{table, source.config.business_date.value()};
-  const DayColumn arrival{table, source.config.arrived_at.value()};
+  const DayColumn business{table.match_column(source.config.business_date.value()), source.config};
+  const DayColumn arrival{table.match_column(source.config.arrived_at.value()), source.config};
   const std::string query =
       fmt::format("SELECT {}, {}, coalesce({}, 0)::float8 FROM {} AS fact GROUP BY 1, 2",
                   business.sql(), arrival.sql(), measure ? sum_of(table, *measure) : "count(*)",

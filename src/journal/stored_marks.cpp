@@ -109,24 +109,25 @@ void for_each_mark(TableId source, const pg::HeldSnapshot& snapshot,
     scan_marks("change_log", "change_log_source_id_idx", true, source, snapshot, on_mark);
 }
 
-void read_copies(const Mark& mark, const pg::HeldSnapshot& snapshot,
-                 const std::function<void(std::string_view)>& on_part) {
-  if (mark.copies.empty()) return;
-  const pg::OpenTable table{catalog::store::relation("change_log"), AccessShareLock};
-  const int position = pg::positions_of(table, kMarkColumns)[kChanges];
-  TupleTableSlot* row = pg::call(table_slot_create, table.get(), nullptr);
-  const pg::ScratchContext scratch;
+CopyLog::CopyLog(const pg::HeldSnapshot& snapshot)
+    : snapshot_{snapshot},
+      table_{catalog::store::relation("change_log"), AccessShareLock},
+      position_{pg::positions_of(table_, kMarkColumns)[kChanges]},
+      row_{pg::call(table_slot_create, table_.get(), nullptr)} {}
+
+CopyLog::~CopyLog() noexcept(false) { cleanup_(ExecDropSingleTupleTableSlot, row_); }
+
+void CopyLog::read(const Mark& mark, const std::function<void(std::string_view)>& on_part) const {
   for (ItemPointerData address : mark.copies) {
-    const pg::ContextSwitch per_part = scratch.fresh();
+    const pg::ContextSwitch per_part = scratch_.fresh();
     on_part(pg::text_in(pg::call([&] {
       CHECK_FOR_INTERRUPTS();
-      if (!table_tuple_fetch_row_version(table.get(), &address, snapshot.get(), row))
+      if (!table_tuple_fetch_row_version(table_.get(), &address, snapshot_.get(), row_))
         elog(ERROR, "a mark has gone from the change log");
       bool is_null = false;
-      return slot_getattr(row, position + 1, &is_null);
+      return slot_getattr(row_, position_ + 1, &is_null);
     })));
   }
-  pg::call(ExecDropSingleTupleTableSlot, row);
 }
 
 pg::TableWriter& Writer::table(bool is_change_log) {

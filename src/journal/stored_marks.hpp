@@ -9,6 +9,7 @@
 
 #include "catalog/consumers.hpp"
 #include "journal/mark.hpp"
+#include "pg/memory.hpp"
 #include "pg/session.hpp"
 #include "pg/table_writer.hpp"
 
@@ -57,9 +58,23 @@ struct StoredMark {
 void for_each_mark(TableId source, const pg::HeldSnapshot& snapshot,
                    const std::function<void(StoredMark&)>& on_mark);
 
-// Hands over the changes that a mark carries, a part at a time.
-void read_copies(const Mark& mark, const pg::HeldSnapshot& snapshot,
-                 const std::function<void(std::string_view)>& on_part);
+// Reads the changes that marks carry.
+class CopyLog {
+ public:
+  explicit CopyLog(const pg::HeldSnapshot& snapshot);
+  ~CopyLog() noexcept(false);
+
+  // Hands them over a part at a time.
+  void read(const Mark& mark, const std::function<void(std::string_view)>& on_part) const;
+
+ private:
+  const pg::HeldSnapshot& snapshot_;
+  pg::OpenTable table_;
+  int position_;
+  TupleTableSlot* row_;
+  pg::ScratchContext scratch_;
+  pg::Cleanup cleanup_;
+};
 
 class Writer {
  public:

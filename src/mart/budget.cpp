@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/scoped_value.hpp"
+#include "pg/exact_rows.hpp"
 
 extern "C" {
 #include "jit/jit.h"
@@ -15,12 +16,15 @@ namespace {
 // In the planner's units, each of which is a few microseconds.
 constexpr double kSlightCost = 2000;
 constexpr double kCostOfPlanning = 20;
+constexpr double kCostOfPage = 0.25;
 
-// The rows that go with changed ones are mostly in memory, where a page costs the same in any
+// The rows that go with changed ones are mostly in memory, where a page costs little in any
 // order.  And a query over a few rows never earns back the time that compiling it takes.
 PlannedStmt* plan_for_few_rows(Query* query, const pg::HeldSnapshot& snapshot) {
   const ScopedValue no_compiling{jit_enabled, false};
-  const ScopedValue in_memory{random_page_cost, std::min(random_page_cost, 1.1 * seq_page_cost)};
+  const ScopedValue in_order{seq_page_cost, kCostOfPage};
+  const ScopedValue in_any_order{random_page_cost, kCostOfPage};
+  const pg::ExactNamedRows chosen_rows;
   return pg::plan_select(query, snapshot.get());
 }
 
@@ -39,6 +43,10 @@ bool Budget::spend(double cost, int times) {
     is_spent_ = expected > *limit_;
   }
   return !is_spent_;
+}
+
+void Budget::read(Query* query, const pg::RowHandler& on_row, const pg::RowSets& named_rows) {
+  run(query, on_row, named_rows, times_read_);
 }
 
 void Budget::run(Query* query, const pg::RowHandler& on_row, const pg::RowSets& named_rows,

@@ -3,8 +3,6 @@
 #include <algorithm>
 
 #include "core/scoped_value.hpp"
-#include "journal/copies.hpp"
-#include "journal/stored_marks.hpp"
 
 namespace late_arrival::mart {
 namespace {
@@ -27,15 +25,19 @@ TupleDesc columns_of_rows(Oid table, bool are_tagged) {
 
 }  // namespace
 
-bool has_copies(const journal::Mark& mark, const std::vector<pg::TableColumn>& columns) {
-  return mark.copied_columns && journal::CopyReader::of(*mark.copied_columns, columns);
+const journal::CopyReader* WantedColumns::reader_for(const journal::Mark& mark) const {
+  if (!mark.copied_columns) return nullptr;
+  const auto [known, is_new] = readers.try_emplace(*mark.copied_columns);
+  std::optional<journal::CopyReader>& reader = known->second;
+  if (is_new) reader = journal::CopyReader::of(*mark.copied_columns, all);
+  return reader ? &*reader : nullptr;
 }
 
 ChangedRows::ChangedRows(Oid table, bool are_tagged)
     : columns_{columns_of_rows(table, are_tagged)}, are_tagged_{are_tagged} {}
 
 bool ChangedRows::add_copies(const journal::Mark& mark, const WantedColumns& wanted,
-                             const pg::HeldSnapshot& snapshot, int tag) {
+                             const journal::CopyLog& log, int tag) {
   pg::RowValues row(columns_->natts);
   if (are_tagged_) row.back() = pg::to_value(tag);
   pg::RowValues successor = row;
@@ -50,8 +52,8 @@ bool ChangedRows::add_copies(const journal::Mark& mark, const WantedColumns& wan
   };
 
   const std::int64_t before = size_;
-  const auto reader = journal::CopyReader::of(mark.copied_columns.value(), wanted.all).value();
-  journal::read_copies(mark, snapshot, [&](std::string_view changes) {
+  const journal::CopyReader& reader = *wanted.reader_for(mark);
+  log.read(mark, [&](std::string_view changes) {
     while (!changes.empty()) {
       const journal::CopyTag what = reader.unpack(mark, changes, row);
       if (what == journal::CopyTag::replaced) {

@@ -2,9 +2,11 @@
 // changes to stored groups take the same form.
 #pragma once
 
+#include <map>
 #include <vector>
 
-#include "journal/mark.hpp"
+#include "journal/copies.hpp"
+#include "journal/stored_marks.hpp"
 #include "pg/query.hpp"
 #include "pg/session.hpp"
 #include "pg/table.hpp"
@@ -25,10 +27,12 @@ struct WantedColumns {
   std::vector<pg::TableColumn> all;
   // An update that leaves these alone is an amendment.  Nothing if none is.
   std::optional<std::vector<pg::TableColumn>> decisive = {};
-};
+  // By the columns that marks have.  Most of a table's marks have the same.
+  mutable std::map<std::string, std::optional<journal::CopyReader>> readers = {};
 
-// Whether the mark has copies of all its changes to those columns.
-bool has_copies(const journal::Mark& mark, const std::vector<pg::TableColumn>& columns);
+  // Null unless the mark has copies of all its changes to those columns.
+  [[nodiscard]] const journal::CopyReader* reader_for(const journal::Mark& mark) const;
+};
 
 class ChangedRows {
  public:
@@ -40,7 +44,7 @@ class ChangedRows {
   // The rows have NULL in the columns that are not wanted.  An update that changed no wanted column
   // is left out.  Gives whether there were any.
   bool add_copies(const journal::Mark& mark, const WantedColumns& wanted,
-                  const pg::HeldSnapshot& snapshot, int tag = 0);
+                  const journal::CopyLog& log, int tag = 0);
   void clear();
 
   [[nodiscard]] TupleDesc columns() const { return columns_; }

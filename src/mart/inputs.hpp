@@ -18,6 +18,7 @@ struct Input {
   std::optional<catalog::Source> source;
   std::optional<std::string> date_column;
   std::string time_zone;
+  DateEncoding date_encoding;
 };
 
 // The input that the table is, or is a partition of.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "catalog/mart_days.hpp"
+#include "mart/calendar.hpp"
 #include "mart/reach.hpp"
 
 namespace late_arrival::mart {
@@ -31,6 +33,9 @@ class LazyReach {
     return reach_->routes().connects(leaf) ? &*reach_ : nullptr;
   }
 
+  // For a leaf that has a route.
+  [[nodiscard]] const analysis::KeyGraph& graph() const { return graph_.value(); }
+
  private:
   const MartPlan& plan_;
   std::optional<analysis::KeyGraph> graph_;
@@ -45,6 +50,7 @@ class DateFinder {
       : plan_{plan},
         causes_{causes},
         snapshot_{snapshot},
+        log_{snapshot},
         reach_{plan},
         budget_{snapshot,
                 [&] { return kShareForDates * estimate_of(plan.query(), snapshot).cost; }} {
@@ -63,15 +69,25 @@ class DateFinder {
   void add_dates_of(std::size_t position, std::vector<DateSet>& dates) {
     const Leaf& leaf = plan_.leaves()[position];
     std::vector<int> copied;
+    std::vector<int> uncopied;
     for (int i = 0; i < std::ssize(causes_); ++i) {
       const journal::Mark& mark = causes_[i].mark;
       if (!causes_[i].bears_on(leaf)) continue;
-      if (leaf.is_proved() || !plan_.has_copies_for(leaf, mark)) {
+      if (leaf.is_proved()) {
         dates[i].add(leaf.dates_affected(mark.dates()));
+      } else if (!plan_.has_copies_for(leaf, mark)) {
+        uncopied.push_back(i);
       } else if (!mark.copies.empty()) {
         copied.push_back(i);
       }
     }
+    std::optional<DateMap> map;
+    if (!uncopied.empty() && reach_.from(position) != nullptr) {
+      map = map_through_calendar(position, plan_.leaves(), reach_.graph(), causes_,
+                                 plan_.shape().zone(), snapshot_);
+    }
+    for (const int cause : uncopied)
+      dates[cause].add(map ? map->image(causes_[cause].mark.dates()) : DateSet::everything());
     if (copied.empty()) return;
 
     if (const Reach* reach = reach_.from(position)) {
@@ -87,7 +103,7 @@ class DateFinder {
   // Another mart may have had more columns copied.
   [[nodiscard]] bool changes_what_is_read(const Leaf& leaf, const journal::Mark& mark) const {
     if (mark.kind != ChangeKind::updated && mark.kind != ChangeKind::dimension) return true;
-    return ChangedRows{leaf.scan.table}.add_copies(mark, {*plan_.columns_read(leaf)}, snapshot_);
+    return ChangedRows{leaf.scan.table}.add_copies(mark, *plan_.columns_read(leaf), log_);
   }
 
   // Each row is tagged with the position of its cause.  Of a table whose business date gives its
@@ -96,12 +112,11 @@ class DateFinder {
     if (plan_.columns_read(leaf) == nullptr) return nullptr;
     const auto [rows, is_new] =
         changes_.try_emplace({leaf.scan.table, leaf.is_proved()}, leaf.scan.table, true);
-    const WantedColumns wanted{*plan_.columns_read(leaf)};
     for (int i = 0; is_new && i < std::ssize(causes_); ++i) {
       const journal::Mark& mark = causes_[i].mark;
       if (causes_[i].bears_on(leaf) && plan_.has_copies_for(leaf, mark) &&
           !(leaf.is_proved() && only_adds_rows(leaf, mark))) {
-        rows->second.add_copies(mark, wanted, snapshot_, i);
+        rows->second.add_copies(mark, *plan_.columns_read(leaf), log_, i);
       }
     }
     return &rows->second;
@@ -110,6 +125,7 @@ class DateFinder {
   const MartPlan& plan_;
   const std::vector<PendingMark>& causes_;
   const pg::HeldSnapshot& snapshot_;
+  journal::CopyLog log_;
   LazyReach reach_;
   Budget budget_;
   std::vector<ScanSource> sources_;
@@ -119,8 +135,9 @@ class DateFinder {
 // If that fails, as it may on a row that has since been corrected, the dates stay as they are.
 void narrow_dates(const MartPlan& plan, std::vector<PendingMark>& causes,
                   const pg::HeldSnapshot& snapshot) {
-  const auto may_narrow = [](const PendingMark& cause) {
-    return cause.mark.copied_columns && cause.dates.is_everything();
+  const auto may_narrow = [&](const PendingMark& cause) {
+    return cause.dates.is_everything() && cause.mark.source != plan.mart().id &&
+           (cause.mark.copied_columns || cause.mark.days != kAllDays);
   };
   if (std::ranges::none_of(causes, may_narrow)) return;
   const pg::AsRole role = plan.as_owner();
@@ -132,7 +149,33 @@ void narrow_dates(const MartPlan& plan, std::vector<PendingMark>& causes,
   });
 }
 
+// A day that has turned leaves no mark, but is work all the same.
+void add_turn_of_day(const MartPlan& plan, PendingWork& work, const pg::HeldSnapshot& snapshot) {
+  const TableId id = plan.mart().id;
+  const std::optional<Day> last =
+      plan.today() ? catalog::mart_days::of_mart(id, snapshot) : std::nullopt;
+  if (!last || last == plan.today()) return;
+  const auto [changed, aged_out] = plan.turn_since(*last);
+  const pg::Instant midnight{plan.shape().zone().earliest_at(pg::midnight_of(*last + 1))};
+  work.causes.push_back(
+      {{id, id, ChangeKind::recheck, kAllDays, {}, 0, midnight, midnight, pg::acting_role_name()},
+       changed});
+  work.aged_out = aged_out;
+}
+
 }  // namespace
+
+std::optional<DateMap> map_through_calendar(std::size_t leaf, const std::vector<Leaf>& leaves,
+                                            const analysis::KeyGraph& graph,
+                                            const std::vector<PendingMark>& causes,
+                                            const pg::TimeZone& zone,
+                                            const pg::HeldSnapshot& snapshot) {
+  const std::optional<Calendar> calendar =
+      Calendar::of(leaf, leaves, datings_of(leaves), graph, Calendar::Join::required, zone);
+  const auto changes_it = [&](const PendingMark& it) { return it.bears_on(calendar->table()); };
+  if (!calendar || std::ranges::any_of(causes, changes_it)) return std::nullopt;
+  return calendar->read(snapshot);
+}
 
 PendingWork pending_work(const MartPlan& plan, const pg::HeldSnapshot& snapshot) {
   PendingWork work{journal::read(plan.mart().id, snapshot), {}, {}};
@@ -141,6 +184,7 @@ PendingWork pending_work(const MartPlan& plan, const pg::HeldSnapshot& snapshot)
     work.causes.push_back({mark, plan.dates_affected(mark.source, mark.dates())});
   }
   narrow_dates(plan, work.causes, snapshot);
+  add_turn_of_day(plan, work, snapshot);
   for (const PendingMark& cause : work.causes) work.dates.add(cause.dates);
   return work;
 }
@@ -151,11 +195,11 @@ void request_copies_for_dates(const MartPlan& plan, catalog::copy_requests::Requ
   LazyReach reach{plan};
   for (std::size_t i = 0; i < plan.leaves().size(); ++i) {
     const Leaf& leaf = plan.leaves()[i];
-    const std::vector<pg::TableColumn>* columns = plan.columns_read(leaf);
+    const WantedColumns* columns = plan.columns_read(leaf);
     if (columns == nullptr) continue;
     if (request.contains(leaf.input->id) || leaf.date_column == InvalidAttrNumber ||
         (!leaf.is_proved() && reach.from(i) != nullptr)) {
-      catalog::copy_requests::add(request, leaf.input->id, *columns);
+      catalog::copy_requests::add(request, leaf.input->id, columns->all);
     }
   }
 }

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "analysis/key_joins.hpp"
 #include "catalog/copy_requests.hpp"
 #include "journal/journal.hpp"
 #include "mart/plan.hpp"
@@ -23,9 +24,19 @@ struct PendingWork {
   journal::Backlog backlog;
   std::vector<PendingMark> causes;
   DateSet dates;
+  // Those that a bound by current_date has come to keep out.
+  DateSet aged_out = {};
 
   [[nodiscard]] bool empty() const { return causes.empty(); }
 };
+
+// The dates of a query's result that some business dates of a leaf bear on, through a calendar
+// table.  Nothing unless it has one, and that has not changed itself.
+std::optional<DateMap> map_through_calendar(std::size_t leaf, const std::vector<Leaf>& leaves,
+                                            const analysis::KeyGraph& graph,
+                                            const std::vector<PendingMark>& causes,
+                                            const pg::TimeZone& zone,
+                                            const pg::HeldSnapshot& snapshot);
 
 PendingWork pending_work(const MartPlan& plan, const pg::HeldSnapshot& snapshot);
 

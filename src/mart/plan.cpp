@@ -9,7 +9,7 @@
 #include "analysis/needed_columns.hpp"
 #include "analysis/restriction.hpp"
 #include "analysis/ties.hpp"
-#include "mart/changed_rows.hpp"
+#include "catalog/mart_days.hpp"
 #include "mart/definition.hpp"
 #include "pg/nodes.hpp"
 #include "pg/query.hpp"
@@ -66,13 +66,6 @@ Query* in_table_form(Query* inner, const catalog::Mart& mart, const Shape& shape
   return pg::select_from(pg::entry_for(inner, "mart"), values, nullptr);
 }
 
-// Capture takes the day of a timestamptz in its source's zone, and the query in the mart's.
-DateMap into_zone(const Leaf& leaf, const Input& input, const pg::TimeZone& zone) {
-  const Oid type = pg::call(get_atttype, leaf.scan.table, leaf.date_column);
-  if (pg::date_type_of(type) != pg::DateType::timestamptz) return {};
-  return analysis::between_zones(pg::TimeZone::named(input.time_zone), zone);
-}
-
 Leaf leaf_for(const analysis::TableReference& scan, const std::optional<Input>& input) {
   Leaf leaf{scan, input};
   leaf.obstacle = "it has no business date";
@@ -91,28 +84,45 @@ bool reads_copied_rows(const Leaf& leaf) {
          entry->tablesample == nullptr && entry->securityQuals == NIL;
 }
 
-std::map<Oid, std::vector<pg::TableColumn>> columns_read_by(Query* query,
+std::map<Oid, WantedColumns> columns_read_by(Query* query,
                                                             const std::vector<Leaf>& leaves) {
   analysis::NeededColumns needed = analysis::needed_columns(query);
   std::map<Oid, std::set<AttrNumber>> numbers;
   for (const Leaf& leaf : leaves) numbers[leaf.scan.table].merge(needed[entry_of(leaf.scan)]);
-  std::map<Oid, std::vector<pg::TableColumn>> columns;
+  std::map<Oid, WantedColumns> columns;
   for (const auto& [table, own] : numbers) {
-    if (auto copied = columns_to_copy(table, own)) columns[table] = *std::move(copied);
+    if (auto copied = columns_to_copy(table, own)) columns[table].all = *std::move(copied);
   }
   return columns;
 }
 
 }  // namespace
 
+std::optional<Dating> Dating::of(const analysis::Origin& origin, Oid type) {
+  const std::optional<pg::DateType> read_as = pg::date_type_of(type, origin.encoding);
+  if (!read_as) return std::nullopt;
+  return Dating{origin.column, type, origin.encoding, *read_as, origin.map};
+}
+
+Node* Dating::expression() const {
+  return pg::as_node(pg::call(makeVar, 1, column, type, -1, InvalidOid, 0));
+}
+
+DateMap Leaf::into_zone(const pg::TimeZone& zone) const {
+  const auto type = pg::date_type_of(pg::call(get_atttype, scan.table, date_column),
+                                     input.value().date_encoding);
+  if (!type || !pg::has_zone(*type)) return {};
+  return analysis::between_zones(pg::TimeZone::named(input.value().time_zone), zone);
+}
+
 Node* Leaf::condition_for(const DateSet& dates, const pg::TimeZone& zone) const {
   if (is_proved() && map && input) {
     return analysis::condition_for_dates(
-        {scan, date_column, pg::TimeZone::named(input->time_zone), map->parses_keys()},
+        {scan, date_column, pg::TimeZone::named(input->time_zone), input->date_encoding, map->parses_keys()},
         map->preimage(dates));
   }
   if (!dating) return nullptr;
-  return analysis::condition_for_dates({scan, dating->column, zone, dating->map.parses_keys()},
+  return analysis::condition_for_dates({scan, dating->column, zone, dating->encoding, dating->map.parses_keys()},
                                        dating->map.preimage(dates));
 }
 
@@ -126,13 +136,15 @@ std::optional<std::vector<pg::TableColumn>> columns_to_copy(Oid table,
   return columns;
 }
 
-Query* expand(Query* definition, const std::string& mart) {
+Expanded expand(Query* definition, const std::string& mart, const std::function<Day()>& today,
+                std::size_t max_scans) {
   Query* query = pg::rewrite(pg::copy_of(definition));
+  analysis::inline_ctes(query, max_scans);
+  Expanded expanded{query, analysis::fix_today(query, today)};
   analysis::require_deterministic(query, mart);
-  analysis::inline_ctes(query);
   analysis::seal_views(query,
                        [](Oid view) { return catalog::sources::of_table(view).has_value(); });
-  return query;
+  return expanded;
 }
 
 std::vector<Leaf> leaves_of(Query* expanded) {
@@ -145,17 +157,19 @@ std::vector<Leaf> leaves_of(Query* expanded) {
   return leaves;
 }
 
-void trace(std::vector<Leaf>& leaves, Query* expanded, AttrNumber output, const pg::TimeZone& zone,
+void trace(std::vector<Leaf>& leaves, Query* expanded, const analysis::DateOutput& output,
            analysis::Formulas formulas) {
-  for (const analysis::Origin& origin : analysis::origins_of(expanded, output, zone, formulas)) {
+  for (const analysis::Origin& origin : analysis::origins_of(expanded, output, formulas)) {
     for (Leaf& leaf : leaves) {
       if (leaf.scan != origin.scan || leaf.is_proved()) continue;
-      const bool is_business_date = leaf.date_column == origin.column && leaf.input;
-      const Oid type = pg::call(get_atttype, leaf.scan.table, origin.column);
-      if (origin.obstacle.empty() && pg::date_type_of(type) && (is_business_date || !leaf.dating))
-        leaf.dating = {origin.column, type, origin.map};
+      const std::optional<Dating> dating =
+          Dating::of(origin, pg::call(get_atttype, leaf.scan.table, origin.column));
+      const bool is_business_date =
+          dating && leaf.date_column == origin.column && leaf.input &&
+          dating->read_as == pg::date_type_of(dating->type, leaf.input->date_encoding);
+      if (origin.obstacle.empty() && (is_business_date || !leaf.dating)) leaf.dating = dating;
       if (!is_business_date) continue;
-      leaf.map = into_zone(leaf, *leaf.input, zone).then(origin.map);
+      leaf.map = leaf.into_zone(output.zone).then(origin.map);
       leaf.obstacle = origin.obstacle;
       leaf.mixes_dates = origin.mixes_dates;
     }
@@ -192,43 +206,56 @@ MartPlan::MartPlan(catalog::Mart mart)
         "Create it again, then call late_arrival.track on it or late_arrival.create_mart.");
   }
   const pg::AsRole role = as_owner();
-  query_ = in_table_form(expand(stored, mart_.name), mart_, shape_);
+  // A transaction that began yesterday must not bring back what has since aged out.
+  Expanded expanded = expand(stored, mart_.name, [&] {
+    const Day began = shape_.zone().day_of(pg::Instant{GetCurrentTransactionStartTimestamp()});
+    if (!today_) today_ = std::max(began, catalog::mart_days::of_mart(mart_.id, pg::HeldSnapshot::latest()).value_or(began));
+    return *today_;
+  });
+  query_ = in_table_form(expanded.query, mart_, shape_);
+  clock_bounds_ = std::move(expanded.clock_bounds);
   breaks_ties_ = analysis::break_ties(query_);
   leaves_ = leaves_of(query_);
   columns_read_ = columns_read_by(query_, leaves_);
-  if (const std::optional<int> date = shape_.date())
-    trace(leaves_, query_, static_cast<AttrNumber>(*date + 1), shape_.zone());
+  const std::optional<analysis::DateOutput> date = date_output();
+  if (date) trace(leaves_, query_, *date);
+  for (const analysis::ClockBound& bound : clock_bounds_) {
+    if (!date || !analysis::has_day_of(query_, *date, bound.level, bound.bounded))
+      analysis::refuse_current_date(mart_.name);
+  }
 }
 
-const std::vector<pg::TableColumn>* MartPlan::columns_read(const Leaf& leaf) const {
+std::optional<analysis::DateOutput> MartPlan::date_output() const {
+  const std::optional<int> date = shape_.date();
+  if (!date) return std::nullopt;
+  return {{static_cast<AttrNumber>(*date + 1), mart_.config.date_encoding, shape_.zone()}};
+}
+
+analysis::ClockBound::Turn MartPlan::turn_since(Day day) const {
+  const pg::AsRole role = as_owner();
+  analysis::ClockBound::Turn all;
+  for (const analysis::ClockBound& bound : clock_bounds_) {
+    const analysis::ClockBound::Turn turn = bound.turn(day, today_.value(), shape_.zone());
+    all.changed.add(turn.changed);
+    all.aged_out.add(turn.aged_out);
+  }
+  return all;
+}
+
+const WantedColumns* MartPlan::columns_read(const Leaf& leaf) const {
   const auto columns = columns_read_.find(leaf.scan.table);
   return columns != columns_read_.end() && reads_copied_rows(leaf) ? &columns->second : nullptr;
 }
 
 bool MartPlan::has_copies_for(const Leaf& leaf, const journal::Mark& mark) const {
-  const std::vector<pg::TableColumn>* columns = columns_read(leaf);
-  return columns != nullptr && has_copies(mark, *columns);
+  const WantedColumns* columns = columns_read(leaf);
+  return columns != nullptr && columns->reader_for(mark) != nullptr;
 }
 
 bool MartPlan::try_shortcut(const std::function<void()>& shortcut) const {
   const std::optional<pg::Error> error = pg::attempt(shortcut);
   if (error) pg::report(DEBUG1, "a shortcut failed", errors_.are_shown() ? error->summary() : "");
   return !error;
-}
-
-std::vector<Leaf> MartPlan::dated_leaves_with_formulas() const {
-  const std::optional<int> date = shape_.date();
-  if (!date) return {};
-  std::vector<Leaf> dated = leaves_;
-  std::erase_if(dated, [](const Leaf& leaf) { return leaf.date_column == InvalidAttrNumber; });
-  const auto is_exact = [](const Leaf& leaf) { return leaf.map && !leaf.map->has_doubt(); };
-  if (std::ranges::all_of(dated, is_exact)) return dated;
-
-  for (Leaf& leaf : dated) leaf.obstacle = kNoMartDate;
-  const pg::AsRole role = as_owner();
-  trace(dated, query_, static_cast<AttrNumber>(*date + 1), shape_.zone(),
-        analysis::Formulas::included);
-  return dated;
 }
 
 std::vector<Input> MartPlan::inputs() const {
@@ -322,7 +349,7 @@ bool MartPlan::is_empty_on(TableId input, const DateSet& dates,
   Query* query =
       pg::prepare_select(fmt::format("SELECT FROM {} LIMIT 1", pg::name_of(table).sql()));
   analysis::restrict_to_dates(
-      {{query, 1, table}, leaf->date_column, pg::TimeZone::named(leaf->input->time_zone)}, dates);
+      {{query, 1, table}, leaf->date_column, pg::TimeZone::named(leaf->input->time_zone), leaf->input->date_encoding}, dates);
   bool is_empty = true;
   pg::run_select(query, snapshot.get(), [&](TupleTableSlot& /*row*/) { is_empty = false; });
   return is_empty;

@@ -8,9 +8,10 @@
 #include <string>
 #include <vector>
 
+#include "analysis/clock_bounds.hpp"
 #include "analysis/lineage.hpp"
 #include "core/date_map.hpp"
-#include "journal/mark.hpp"
+#include "mart/changed_rows.hpp"
 #include "mart/inputs.hpp"
 #include "mart/shape.hpp"
 #include "pg/private_errors.hpp"
@@ -24,7 +25,17 @@ namespace late_arrival::mart {
 struct Dating {
   AttrNumber column;
   Oid type;
+  DateEncoding encoding;
+  pg::DateType read_as;
   DateMap map;
+
+  // Nothing unless the column, of that type, holds dates.
+  static std::optional<Dating> of(const analysis::Origin& origin, Oid type);
+  // The column, as analysis::ScanKey has it.
+  [[nodiscard]] Node* expression() const;
+  [[nodiscard]] BusinessDate day_of(pg::Value value, pg::TimeZone& zone) const {
+    return pg::day_of(read_as, {value.datum, value.is_null}, zone);
+  }
 };
 
 // One appearance of a table in the query.
@@ -48,15 +59,27 @@ struct Leaf {
   [[nodiscard]] DateSet dates_affected(const DateSet& dates) const {
     return is_proved() && map ? map->image(dates) : DateSet::everything();
   }
+  // Capture takes the day of a moment in its source's zone, and the query in the mart's.
+  [[nodiscard]] DateMap into_zone(const pg::TimeZone& zone) const;
   // Lets through the rows that those dates of the result need.  Null if that may be any.
   [[nodiscard]] Node* condition_for(const DateSet& dates, const pg::TimeZone& zone) const;
 };
 
+// Past this many scans of tables, a WITH query that is used twice is not copied for each use.
+inline constexpr std::size_t kMaxInlinedScans = 50;
+
+struct Expanded {
+  Query* query;
+  std::vector<analysis::ClockBound> clock_bounds;
+};
+
 // Expands views and WITH queries as the current role, and refuses what is not deterministic.
-Query* expand(Query* definition, const std::string& mart);
+Expanded expand(Query* definition, const std::string& mart,
+                const std::function<Day()>& today = [] { return Day{}; },
+                std::size_t max_scans = kMaxInlinedScans);
 std::vector<Leaf> leaves_of(Query* expanded);
 // Works out each leaf's map to an output column.
-void trace(std::vector<Leaf>& leaves, Query* expanded, AttrNumber output, const pg::TimeZone& zone,
+void trace(std::vector<Leaf>& leaves, Query* expanded, const analysis::DateOutput& output,
            analysis::Formulas formulas = analysis::Formulas::excluded);
 // Makes a query with those scans read only what the dates need.  It can still give rows of other
 // dates, computed from part of what they need.
@@ -77,8 +100,8 @@ class MartPlan {
   [[nodiscard]] const catalog::Mart& mart() const { return mart_; }
   [[nodiscard]] const Shape& shape() const { return shape_; }
   [[nodiscard]] const std::vector<Leaf>& leaves() const { return leaves_; }
-  // Those that have a business date, with maps that may hold formulas.
-  [[nodiscard]] std::vector<Leaf> dated_leaves_with_formulas() const;
+  // The date column of its query, if it has one.
+  [[nodiscard]] std::optional<analysis::DateOutput> date_output() const;
   // Once each, in order of id.
   [[nodiscard]] std::vector<Input> inputs() const;
   [[nodiscard]] std::vector<catalog::Source> polled_sources() const;
@@ -90,8 +113,13 @@ class MartPlan {
 
   // The columns of a leaf's table that the query reads anywhere.  Null if copies of the table's
   // changed rows cannot stand in for the leaf.
-  [[nodiscard]] const std::vector<pg::TableColumn>* columns_read(const Leaf& leaf) const;
+  [[nodiscard]] const WantedColumns* columns_read(const Leaf& leaf) const;
   [[nodiscard]] bool has_copies_for(const Leaf& leaf, const journal::Mark& mark) const;
+
+  // The day that the query takes for current_date, if it uses that.
+  [[nodiscard]] std::optional<Day> today() const { return today_; }
+  // What has changed in the mart's dates since it took another day for that.
+  [[nodiscard]] analysis::ClockBound::Turn turn_since(Day day) const;
 
   // The mart dates that a change to an input's dates may affect.
   [[nodiscard]] DateSet dates_affected(TableId input, const DateSet& dates) const;
@@ -143,9 +171,11 @@ class MartPlan {
   Oid owner_;
   pg::PrivateErrors errors_;
   Query* query_ = nullptr;
+  std::optional<Day> today_;
+  std::vector<analysis::ClockBound> clock_bounds_;
   bool breaks_ties_ = false;
   std::vector<Leaf> leaves_;
-  std::map<Oid, std::vector<pg::TableColumn>> columns_read_;
+  std::map<Oid, WantedColumns> columns_read_;
 };
 
 }  // namespace late_arrival::mart

@@ -1,7 +1,6 @@
 #include "mart/reach.hpp"
 
 #include "mart/walk.hpp"
-#include "pg/nodes.hpp"
 
 namespace late_arrival::mart {
 namespace {
@@ -26,11 +25,9 @@ std::map<int, DateSet> Reach::dates_of(std::size_t scan, const std::vector<ScanS
   std::map<int, DateSet> dates;
   walk_back(routes_, sources, scan, budget, [&](const Reached& end) {
     const Dating& dating = datings_[end.scan].value();
-    const pg::DateType type = pg::date_type_of(dating.type).value();
-    Var* column = pg::call(makeVar, 1, dating.column, dating.type, -1, InvalidOid, 0);
     std::map<int, DateSet> days;
-    end.select({pg::as_node(column)}, [&](std::span<const pg::Value> values, const Tags& tags) {
-      const BusinessDate day = pg::day_of(type, {values[0].datum, values[0].is_null}, zone_);
+    end.select({dating.expression()}, [&](std::span<const pg::Value> values, const Tags& tags) {
+      const BusinessDate day = dating.day_of(values[0], zone_);
       for (const int tag : tags) {
         if (DateSet& known = days[tag]; !known.contains(day)) known.add(day);
       }

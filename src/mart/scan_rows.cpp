@@ -45,12 +45,12 @@ Node* ScanRows::condition() const {
 
 void ScanRows::select_present(const std::vector<Node*>& outputs, const pg::RowHandler& on_row) {
   if (!source_.read_groups) {
-    return budget_.run(
+    return budget_.read(
         pg::select_from(source_.scan.query, source_.scan.entry, copies_of(outputs), condition()),
         on_row);
   }
   const pg::NamedRows& groups = present();
-  budget_.run(pg::select_from(pg::entry_for(groups), copies_of(outputs), condition()), on_row,
+  budget_.read(pg::select_from(pg::entry_for(groups), copies_of(outputs), condition()), on_row,
               {&groups});
 }
 
@@ -60,7 +60,7 @@ void ScanRows::select_changed(bool gains, const std::vector<Node*>& outputs,
   for (const Side side : kSides) {
     const pg::NamedRows* rows = changes != nullptr ? changes->on(side) : nullptr;
     if (rows == nullptr || is_gain(side) != gains) continue;
-    budget_.run(pg::select_from(pg::entry_for(*rows), copies_of(outputs), condition()), on_row,
+    budget_.read(pg::select_from(pg::entry_for(*rows), copies_of(outputs), condition()), on_row,
                 {rows});
   }
 }
@@ -68,6 +68,21 @@ void ScanRows::select_changed(bool gains, const std::vector<Node*>& outputs,
 void ScanRows::select_changed(const std::vector<Node*>& outputs,
                               const pg::RowHandler& on_row) const {
   for (const bool gains : {true, false}) select_changed(gains, outputs, on_row);
+}
+
+bool ScanRows::choose_changed(Side side, const pg::NamedRows& chosen) const {
+  Node* wanted = condition();
+  if (wanted == nullptr) return false;
+  const pg::NamedRows& rows = *source_.changes()->on(side);
+  std::vector<Node*> outputs;
+  for (int number = 1; number <= rows.columns()->natts; ++number) {
+    outputs.push_back(TupleDescAttr(rows.columns(), number - 1)->attisdropped
+                          ? pg::constant_for({INT4OID})
+                          : column_of(rows.columns(), number));
+  }
+  budget_.read(pg::select_from(pg::entry_for(rows), outputs, wanted),
+               [&](TupleTableSlot& row) { chosen.add_row(pg::values_of(row)); }, {&rows});
+  return true;
 }
 
 void ScanRows::select_past_and_present(const std::vector<Node*>& outputs,

@@ -47,6 +47,9 @@ class ScanRows {
 
   // The rows that came or went.
   void select_changed(const std::vector<Node*>& outputs, const pg::RowHandler& on_row) const;
+  // Adds the changed rows of one side, with all their columns.  Gives false, and adds none, if
+  // there is no condition to choose them by.
+  bool choose_changed(Side side, const pg::NamedRows& chosen) const;  // NOLINT(*-use-nodiscard)
   // The rows that are there, and those that went.
   void select_past_and_present(const std::vector<Node*>& outputs, const pg::RowHandler& on_row);
 

@@ -33,7 +33,7 @@ Shape::Shape(const catalog::Mart& mart) : zone_{pg::TimeZone::named(mart.config.
     }
     keys_.push_back(static_cast<int>(column - columns_.begin()));
     if (name != config.date_column) continue;
-    const std::optional<pg::DateType> type = pg::date_type_of(column->type);
+    const std::optional<pg::DateType> type = pg::date_type_of(column->type, config.date_encoding);
     if (!type) throw broken(mart, fmt::format("Its column \"{}\" does not hold dates.", name));
     date_ = keys_.back();
     date_type_ = *type;

@@ -102,7 +102,23 @@ TimestampTz TimeZone::latest_at(Timestamp local) {
   return local - std::min(offset_at(local - USECS_PER_DAY), offset_at(local + USECS_PER_DAY));
 }
 
-std::optional<DateType> date_type_of(Oid type) {
+Instant instant_of_key(DateType type, std::int64_t key) {
+  const std::int64_t unit = type == DateType::epoch_seconds ? USECS_PER_SEC : 1000;
+  return Instant{key * unit - kEpochSecondsOfOrigin * USECS_PER_SEC};
+}
+
+std::int64_t key_of_instant(DateType type, TimestampTz moment) {
+  const std::int64_t unit = type == DateType::epoch_seconds ? USECS_PER_SEC : 1000;
+  return floor_div(moment, unit) + kEpochSecondsOfOrigin * (USECS_PER_SEC / unit);
+}
+
+std::int64_t key_of_day(DateType type, Day day, TimeZone& zone) {
+  if (type == DateType::yyyymmdd) return to_date_key(day);
+  if (type == DateType::julian) return number_of(day) + kJulianDayOfOrigin;
+  return key_of_instant(type, zone.earliest_at(midnight_of(day)));
+}
+
+std::optional<DateType> date_type_of(Oid type, DateEncoding encoding) {
   switch (call(getBaseType, type)) {
     case DATEOID:
       return DateType::date;
@@ -111,9 +127,8 @@ std::optional<DateType> date_type_of(Oid type) {
     case TIMESTAMPTZOID:
       return DateType::timestamptz;
     case INT4OID:
-      return DateType::int4_key;
     case INT8OID:
-      return DateType::int8_key;
+      return static_cast<DateType>(static_cast<int>(DateType::yyyymmdd) + static_cast<int>(encoding));
     default:
       return std::nullopt;
   }

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "core/calendar.hpp"
+#include "core/date_encoding.hpp"
 #include "pg/datum.hpp"
 
 namespace late_arrival::pg {
@@ -54,12 +54,34 @@ class TimeZone {
   std::int64_t offset_ = 0;
 };
 
-enum class DateType : std::uint8_t { date, timestamp, timestamptz, int4_key, int8_key };
+// The last four are integers, in the order of DateEncoding.
+enum class DateType : std::uint8_t {
+  date,
+  timestamp,
+  timestamptz,
+  yyyymmdd,
+  julian,
+  epoch_seconds,
+  epoch_millis
+};
 
-// Looks through domains.
-std::optional<DateType> date_type_of(Oid type);
+// Looks through domains.  The encoding matters only for an integer.
+std::optional<DateType> date_type_of(Oid type, DateEncoding encoding = DateEncoding::yyyymmdd);
 
-constexpr bool is_key(DateType type) { return type >= DateType::int4_key; }
+constexpr bool is_key(DateType type) { return type >= DateType::yyyymmdd; }
+// Whether its values are moments, whose day depends on the zone.
+constexpr bool has_zone(DateType type) {
+  return type == DateType::timestamptz || type >= DateType::epoch_seconds;
+}
+constexpr DateEncoding encoding_of(DateType key) {
+  return static_cast<DateEncoding>(static_cast<int>(key) - static_cast<int>(DateType::yyyymmdd));
+}
+
+// Between an integer that counts from 1970 and the moment.  The second rounds down.
+Instant instant_of_key(DateType type, std::int64_t key);
+std::int64_t key_of_instant(DateType type, TimestampTz moment);
+// The key of a day, or of its first moment.
+std::int64_t key_of_day(DateType type, Day day, TimeZone& zone);
 
 inline BusinessDate day_of(DateType type, NullableDatum value, TimeZone& zone) {
   if (value.isnull) return std::nullopt;
@@ -67,8 +89,14 @@ inline BusinessDate day_of(DateType type, NullableDatum value, TimeZone& zone) {
     const Day day{DatumGetDateADT(value.value)};
     return is_finite(day) ? BusinessDate{day} : std::nullopt;
   }
-  if (type == DateType::int4_key) return from_date_key(DatumGetInt32(value.value));
-  if (type == DateType::int8_key) return from_date_key(DatumGetInt64(value.value));
+  if (is_key(type)) {
+    // A Datum holds an integer of any width as its 64 bits.
+    const std::int64_t key = DatumGetInt64(value.value);
+    if (type == DateType::yyyymmdd) return from_date_key(key);
+    if (!valid_keys(encoding_of(type)).contains(key)) return std::nullopt;
+    return type == DateType::julian ? clamp_day(key - kJulianDayOfOrigin)
+                                    : zone.day_of(instant_of_key(type, key));
+  }
   const Timestamp time = DatumGetTimestamp(value.value);
   if (TIMESTAMP_NOT_FINITE(time)) return std::nullopt;
   if (type == DateType::timestamptz) return zone.day_of(Instant{time});

@@ -71,13 +71,15 @@ void publish(const mart::MartPlan& plan, const finality::Rules& rules,
     merge.add(change);
     passing_on.add(change);
     ++count_of(change, run);
-    if (!overrides.is_first_fill) restatements.add(finality::restatement_of(plan.shape(), change));
+    if (!overrides.is_first_fill && !decision.has_aged_out(change.date)) restatements.add(finality::restatement_of(plan.shape(), change));
   });
 
   progress.begin(mart::Progress::Phase::writing);
   merge.execute(run.started_at);
   const std::vector<audit::ChangedDate> changed = decision.changed_dates();
-  summary.id = audit::append(run, restatements, changed);
+  std::vector<audit::ChangedDate> restated = changed;
+  std::erase_if(restated, [&](const auto& it) { return decision.has_aged_out(it.date); });
+  summary.id = audit::append(run, restatements, restated);
   const finality::Outcome outcome = decision.conclude();
   finality::raise_alerts(outcome, finality::store(outcome));
   summary.held =

@@ -7,6 +7,7 @@
 #include "capture/remote.hpp"
 #include "catalog/consumers.hpp"
 #include "catalog/installation.hpp"
+#include "catalog/mart_days.hpp"
 #include "delta/recompute.hpp"
 #include "finality/publish_decision.hpp"
 #include "journal/tidy.hpp"
@@ -28,7 +29,10 @@ namespace {
 // Each time that a mart has seen this many more marks, its run tidies its inputs, so that the next
 // one has fewer to read.
 constexpr std::size_t kMarksWorthTidying = 500;
-// One that used this many bytes of copies has them deleted in the background.
+// Marks of many different dates each add to the statistics, which takes longer than the run itself.
+// They are tidied in the background, unless this many show that it has not happened.
+constexpr std::size_t kMaxSettledMarks = 5000;
+// A run that used this many bytes of copies has them deleted in the background.
 constexpr std::size_t kBytesWorthTidying = std::size_t{4} * 1024 * 1024;
 
 // The rows of a statement under way are visible before their marks are written.
@@ -105,6 +109,8 @@ void try_to_index(const mart::MartPlan& plan) {
 void tidy_after(const mart::MartPlan& plan, const journal::Backlog& backlog) {
   if (backlog.copied_bytes >= kBytesWorthTidying) journal::request_tidying();
   if (backlog.seen.size() / kMarksWorthTidying <= backlog.settled / kMarksWorthTidying) return;
+  if (backlog.pending.size() >= kMarksWorthTidying && backlog.settled < kMaxSettledMarks)
+    return journal::request_tidying();
   for (const mart::Input& input : plan.inputs()) journal::tidy(input.id);
   journal::tidy(plan.mart().id);
 }
@@ -135,6 +141,7 @@ RunSummary reconcile(const catalog::Mart& mart, const RunRequest& request) {
   require_tables_as_old_as(plan, snapshot);
   capture::keep_doubtful_work(mart.id, plan.polled_sources(), work.dates, work.backlog, snapshot);
   summary.run.started_at = catalog::consumers::acknowledge(mart.id, work.backlog.seen, snapshot);
+  if (const std::optional<Day> today = plan.today()) catalog::mart_days::save(mart.id, *today);
   if (!is_due) return summary;
   const pg::ErrorContext context{fmt::format("reconciling mart \"{}\"", mart.name)};
   mart::Progress progress{mart.id};

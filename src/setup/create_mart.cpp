@@ -28,7 +28,7 @@ bool is_in_place(const catalog::Mart& mart, const catalog::MartConfig& wanted) {
   const catalog::MartConfig& config = mart.config;
   if (config.query != wanted.query || config.date_column != wanted.date_column ||
       config.grain != wanted.grain || config.refreshed_column != wanted.refreshed_column ||
-      config.time_zone != wanted.time_zone) {
+      config.time_zone != wanted.time_zone || config.date_encoding != wanted.date_encoding) {
     return false;
   }
   return !mart::problem_of(mart) && mart::MartPlan{mart}.is_subscribed();
@@ -115,7 +115,7 @@ catalog::Mart define(MartRequest& request) {
   mart::index_table(mart);
 
   if (!before || before->config.date_column != mart.config.date_column ||
-      before->config.time_zone != mart.config.time_zone) {
+      before->config.time_zone != mart.config.time_zone || before->config.date_encoding != mart.config.date_encoding) {
     rebind_readers(id, replaced);
   }
   return mart;

@@ -19,18 +19,21 @@ namespace {
 
 void rebind(catalog::Mart mart, const std::optional<mart::definition::Substitution>& substitution) {
   const std::string old_zone = mart.config.time_zone;
+  const DateEncoding old_encoding = mart.config.date_encoding;
   Query* query = nullptr;
   std::vector<mart::Leaf> leaves;
   {
     const pg::AsRole as_owner{pg::owner_of(mart.table), old_zone};
     query = mart::definition::parse_stored(mart, substitution);
-    leaves = mart::leaves_of(mart::expand(query, mart.name));
+    Query* expanded = mart::expand(query, mart.name).query;
+    leaves = mart::leaves_of(expanded);
+    mart.config.date_encoding = date_encoding_of(mart.config, expanded, leaves);
   }
   mart.config.time_zone = time_zone_of(leaves);
   mart.config.query = mart::definition::text_of(query, mart.config.time_zone);
   setup::bind(mart, query, mart::tables_of(leaves));
   mart::require_watched(mart::MartPlan{mart});
-  if (mart.config.time_zone != old_zone) rebind_readers(mart.id, std::nullopt);
+  if (mart.config.time_zone != old_zone || mart.config.date_encoding != old_encoding) rebind_readers(mart.id, std::nullopt);
 }
 
 // A view in between follows the old table, which is about to go.

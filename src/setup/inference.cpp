@@ -51,6 +51,25 @@ void warn_of_ambiguous_nulls(Query* expanded, const pg::TimeZone& zone, const st
       "Select GROUPING() of it too, or make the column NOT NULL.");
 }
 
+std::vector<mart::Leaf> traced_to(Query* expanded, std::vector<mart::Leaf> leaves,
+                                  std::size_t position, DateEncoding encoding,
+                                  const pg::TimeZone& zone) {
+  mart::trace(leaves, expanded, {static_cast<AttrNumber>(position + 1), encoding, zone});
+  return leaves;
+}
+
+// That of a source whose integers the column passes on.
+DateEncoding encoding_of(Query* expanded, const std::vector<mart::Leaf>& leaves,
+                         std::size_t position, const pg::TimeZone& zone) {
+  const auto type = pg::date_type_of(pg::type_of(pg::outputs_of(expanded).at(position)->expr));
+  for (std::size_t i = 0; type && pg::is_key(*type) && i < leaves.size(); ++i) {
+    const std::optional<mart::Input>& input = leaves[i].input;
+    if (input && traced_to(expanded, leaves, position, input->date_encoding, zone)[i].map)
+      return input->date_encoding;
+  }
+  return DateEncoding::yyyymmdd;
+}
+
 // Prefers the column that the most tables are proved to lead to, then the finest.  Failing that, a
 // date among the keys.
 std::optional<std::size_t> infer_date(Query* expanded, const std::vector<mart::Leaf>& leaves,
@@ -61,8 +80,8 @@ std::optional<std::size_t> infer_date(Query* expanded, const std::vector<mart::L
   for (std::size_t position = 0; position < columns.size(); ++position) {
     const std::optional<pg::DateType> type = pg::date_type_of(columns[position].type);
     if (!type) continue;
-    std::vector<mart::Leaf> traced = leaves;
-    mart::trace(traced, expanded, static_cast<AttrNumber>(position + 1), zone);
+    const std::vector<mart::Leaf> traced =
+        traced_to(expanded, leaves, position, encoding_of(expanded, leaves, position, zone), zone);
     const auto origin =
         std::ranges::find_if(traced, [](const mart::Leaf& leaf) { return leaf.map.has_value(); });
     const bool is_traced = origin != traced.end();
@@ -106,6 +125,14 @@ std::string time_zone_of(const std::vector<mart::Leaf>& leaves) {
   return undated_mart != nullptr ? undated_mart->time_zone : "UTC";
 }
 
+DateEncoding date_encoding_of(const catalog::MartConfig& config, Query* expanded,
+                              const std::vector<mart::Leaf>& leaves) {
+  const std::vector<std::string> names = pg::names_of(mart::definition::columns_of(expanded));
+  const auto date = std::ranges::find(names, config.date_column);
+  if (date == names.end()) return DateEncoding::yyyymmdd;
+  return encoding_of(expanded, leaves, date - names.begin(), pg::TimeZone::named(config.time_zone));
+}
+
 void infer_keys(catalog::MartConfig& config, const Keys& given, Query* expanded,
                 const std::vector<mart::Leaf>& leaves, const std::string& mart) {
   const std::vector<pg::Column> columns = mart::definition::columns_of(expanded);
@@ -135,6 +162,7 @@ void infer_keys(catalog::MartConfig& config, const Keys& given, Query* expanded,
     grain.insert(grain.begin(), *date);
   }
 
+  config.date_encoding = date_encoding_of(config, expanded, leaves);
   config.grain.clear();
   for (const std::size_t position : grain) {
     const pg::Column& column = columns[position];

@@ -11,6 +11,9 @@ namespace late_arrival::setup {
 
 // The zone of the first table that has business dates, or UTC if there is none.
 std::string time_zone_of(const std::vector<mart::Leaf>& leaves);
+// How the mart's date column is to be read, if it holds integers.
+DateEncoding date_encoding_of(const catalog::MartConfig& config, Query* expanded,
+                              const std::vector<mart::Leaf>& leaves);
 
 struct Keys {
   std::optional<std::string> date_column;

@@ -69,7 +69,9 @@ void analyse(MartRequest& request, const std::string& text, const Keys& given) {
   const auto expand = [&](const std::string& zone) {
     request.query = parse_in_zone(text, mart, zone);
     const pg::AsRole as_owner{owner, zone};
-    Query* expanded = mart::expand(request.query, mart);
+    // A grain can be inferred only through WITH queries that are inlined.
+    const std::size_t max_scans = given.grain ? mart::kMaxInlinedScans : 1000;
+    Query* expanded = mart::expand(request.query, mart, [] { return Day{}; }, max_scans).query;
     request.leaves = mart::leaves_of(expanded);
     return expanded;
   };

@@ -12,6 +12,7 @@
 #include "journal/journal.hpp"
 #include "mart/plan.hpp"
 #include "setup/arguments.hpp"
+#include "setup/date_sample.hpp"
 #include "setup/define_mart.hpp"
 #include "setup/links.hpp"
 #include "update/resume.hpp"
@@ -97,6 +98,22 @@ void require_pollable(const pg::OpenTable& table) {
       .hint("Name a permanent table, view or foreign table of your own.");
 }
 
+DateEncoding encoding_from(const pg::Call& call, const pg::OpenTable& table,
+                           const catalog::SourceConfig& config) {
+  // The function of version 0.1.0 may still be there, for a user's view that calls it.
+  if (call.info()->nargs <= 11) return DateEncoding::yyyymmdd;
+  const std::optional<DateEncoding> encoding = date_encoding_named(call.required<std::string>(11));
+  if (!encoding) {
+    throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE,
+                    fmt::format("invalid date_encoding for table \"{}\"", table.name())}
+        .hint("Use 'yyyymmdd', 'julian', 'epoch_seconds' or 'epoch_millis'.");
+  }
+  const pg::TableColumn column = table.match_column(config.business_date.value());
+  if (encoding != DateEncoding::yyyymmdd && holds_times(column))
+    throw wrong_type(table, column, "a date with an encoding", "an integer column, or no date_encoding");
+  return *encoding;
+}
+
 catalog::SourceConfig config_from(const pg::Call& call, const pg::OpenTable& table) {
   const auto column = [&](const std::optional<std::string>& name, const char* argument,
                           bool (*fits)(const pg::TableColumn&), const char* needs) {
@@ -125,6 +142,7 @@ catalog::SourceConfig config_from(const pg::Call& call, const pg::OpenTable& tab
   }
   require_separate_roles(table, config);
   config.polling = polling_from(call, table, config);
+  config.date_encoding = encoding_from(call, table, config);
   return config;
 }
 
@@ -151,6 +169,7 @@ void track(Oid table, const catalog::SourceConfig& config) {
   const bool dates_changed = !before || replaced ||
                              before->config.business_date != config.business_date ||
                              before->config.time_zone != config.time_zone ||
+ before->config.date_encoding != config.date_encoding ||
                              before->config.polling.has_value() != config.polling.has_value();
   const bool missed_changes = dates_changed || capture::Watch{*before}.mend().has_value();
 
@@ -202,6 +221,7 @@ SQL_FUNCTION(track) {
     rebind_undefined_readers(catalog::sources::require_tracked(table).id);
   } else {
     track(table, config);
+    warn_if_no_dates(table, config);
   }
   return pg::kVoid;
 }

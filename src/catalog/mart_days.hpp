@@ -1,0 +1,17 @@
+// For a mart whose query uses current_date: the day that its last run took for today.
+#pragma once
+
+#include <optional>
+
+#include "core/calendar.hpp"
+#include "core/ids.hpp"
+#include "pg/session.hpp"
+
+namespace late_arrival::catalog::mart_days {
+
+std::optional<Day> of_mart(TableId mart, const pg::HeldSnapshot& snapshot);
+// Needs the mart's lock.
+void save(TableId mart, Day today);
+void forget(TableId mart);
+
+}  // namespace late_arrival::catalog::mart_days
