@@ -18,7 +18,7 @@ CREATE OR REPLACE VIEW inner_view AS SELECT day, amount * factor AS amount FROM 
 SELECT outcome('viewed');
 UPDATE rate SET factor = 3;
 SELECT outcome('viewed');
-CREATE OR REPLACE VIEW inner_view AS SELECT day, amount FROM sales WHERE day < current_date;
+CREATE OR REPLACE VIEW inner_view AS SELECT day, amount FROM sales WHERE day < now();
 SELECT outcome('viewed');
 CREATE OR REPLACE VIEW inner_view AS SELECT day, amount FROM sales;
 SELECT outcome('viewed');

@@ -69,13 +69,13 @@ COMMIT;
 SELECT run('night_shift');
 SELECT * FROM night_shift WHERE period IN ('2024-03-09', '2024-03-12') ORDER BY 1;
 
--- A calendar table does not show where its periods end.  These last 4, 4 and 5 weeks.
+-- Only a join by equal days shows where a calendar's periods end.  These last 4, 4 and 5 weeks.
 DELETE FROM sales WHERE amount > 1;
 CREATE TABLE calendar AS
 SELECT first + n AS day, first AS period_start
 FROM (VALUES (date '2024-01-01', 28), ('2024-01-29', 28), ('2024-02-26', 35)) p (first, days),
      generate_series(0, days - 1) n;
-SELECT by_period('period_start', 'sales JOIN calendar ON day = sold_on') AS fiscal \gset
+SELECT by_period('period_start', 'sales JOIN calendar ON day - sold_on = 0') AS fiscal \gset
 SELECT create_mart('fiscal', :'fiscal');
 SELECT close_period('fiscal', '2024-03-15');
 SELECT create_mart('aged', :'fiscal', horizon => 5);
@@ -105,6 +105,11 @@ SELECT create_mart('regrouped', :'fiscal', closed_through => '2024-03-05', perio
 SELECT min(period), max(period), sum(revenue) FROM regrouped;
 SELECT inserted, updated, deleted FROM release('regrouped', NULL, NULL, 'by period from now on');
 TABLE regrouped ORDER BY 1;
+-- The same if the calendar shows the periods too.
+SELECT create_mart('reshown', by_period('sold_on'), closed_through => '2024-03-05');
+SELECT create_mart('reshown', by_period('period_start', 'sales JOIN calendar ON day = sold_on'),
+                   closed_through => '2024-03-05', period => '5 weeks');
+SELECT min(period), max(period), sum(revenue) FROM reshown;
 
 -- Other queries that any later day can change.
 SELECT create_mart('remaining', $$SELECT sold_on, sum(sum(amount)) OVER (ORDER BY sold_on DESC)

@@ -9,7 +9,7 @@ CREATE FUNCTION filtered(condition text) RETURNS text LANGUAGE sql AS $$
   SELECT strategy FROM define('m', format('SELECT id, day FROM sales WHERE %s', condition)) $$;
 
 -- The clock.
-SELECT filtered('day > CURRENT_DATE - 7');
+SELECT filtered('day > CURRENT_DATE - id');
 SELECT filtered('day < now()');
 SELECT filtered('day < LOCALTIMESTAMP');
 SELECT filtered($$age(day) < '1 year'$$);

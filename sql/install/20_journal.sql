@@ -22,7 +22,7 @@ CREATE TABLE late_arrival_internal.journal (
   written_by text NOT NULL,
   -- The dimension on whose account the rows changed.
   via_id integer,
-  -- Only version 0.1.0 set it.
+  -- For a write to a dimension under version 0.1.0, the row of member_change that lists the members.
   batch_id bigint
 );
 CREATE INDEX journal_source_id_idx ON late_arrival_internal.journal (source_id);

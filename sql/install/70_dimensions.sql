@@ -23,11 +23,13 @@ CREATE TABLE late_arrival_internal.link (
   PRIMARY KEY (source_id, dimension_id, natural_key)
 );
 
--- Only a dump of version 0.1.0 has rows for this table, and they are deleted once it is restored.
+-- The members behind a dimension's mark from version 0.1.0, for as long as the mark is in the journal.
 CREATE TABLE late_arrival_internal.member_change (
   batch_id bigint PRIMARY KEY,
   dimension_id integer NOT NULL,
+  -- NULL if rows came or went.
   changed_columns text[],
+  -- An object for each row, with its keys by their names.  Empty if there were too many.
   members jsonb NOT NULL
 );
 

@@ -48,7 +48,8 @@ ClockBound::Turn ClockBound::turn(Day from, Day to, pg::TimeZone& zone) const {
   const std::int64_t slack = zone.traits().changes_across_midnight ? 1 : 0;
   const DayRange changed{std::min(*before, *now) - slack, std::max(*before, *now) + slack};
   if (!is_lower) return {DateSet{changed}, {}};
-  const bool keeps_own_day = !is_strict || pg::date_type_of(pg::type_of(bounded)) != pg::DateType::date;
+  const bool keeps_own_day =
+      !is_strict || pg::date_type_of(pg::type_of(bounded)) != pg::DateType::date;
   return {DateSet{changed}, DateSet{DayRange{changed.first, keeps_own_day ? *now - 1 : *now}}};
 }
 

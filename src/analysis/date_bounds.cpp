@@ -72,8 +72,9 @@ const FuncExpr* series_behind(Query* query, Node* expression) {
     expression = pg::in_base_terms(query, pg::outputs_of(query).at(column->varattno - 1)->expr);
   }
   const FuncExpr* call = NODE_AS(FuncExpr, expression);
-  const bool is_series = call != nullptr && call->funcid < FirstUnpinnedObjectId &&
-                         std::string_view{pg::call(get_func_name, call->funcid)} == "generate_series";
+  const bool is_series =
+      call != nullptr && call->funcid < FirstUnpinnedObjectId &&
+      std::string_view{pg::call(get_func_name, call->funcid)} == "generate_series";
   return is_series ? call : nullptr;
 }
 

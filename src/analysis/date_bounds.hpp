@@ -16,7 +16,8 @@ namespace late_arrival::analysis {
 
 // The expressions that the scope's conditions keep near `known`.  A row whose value is near no
 // value of `known` adds nothing to the result.
-std::vector<Link> bounded_by(Query* query, Node* scope, const Node* known, const pg::TimeZone& zone);
+std::vector<Link> bounded_by(Query* query, Node* scope, const Node* known,
+                             const pg::TimeZone& zone);
 
 // The date from which the expression makes a series of dates, if it does.
 std::optional<Link> start_of_series(Query* query, Node* scope, Node* expression,

@@ -203,7 +203,9 @@ bool is_thousand(Node* number) {
   if (value == nullptr) return false;
   if (value->consttype == FLOAT8OID) return DatumGetFloat8(value->constvalue) == 1000;
   if (value->consttype != NUMERICOID) return DatumGetInt64(value->constvalue) == 1000;
-  return pg::call([&] { return DatumGetFloat8(DirectFunctionCall1(numeric_float8, value->constvalue)); }) == 1000;
+  return pg::call([&] {
+           return DatumGetFloat8(DirectFunctionCall1(numeric_float8, value->constvalue));
+         }) == 1000;
 }
 
 // The argument of to_timestamp(seconds), or of to_timestamp(milliseconds / 1000).

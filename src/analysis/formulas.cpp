@@ -36,7 +36,8 @@ Var* only_date_column_of(Node* expression) {
 // Evaluates the expression for a block of days at a time, and remembers the results.
 class Evaluator {
  public:
-  Evaluator(Node* expression, const Var& column, const pg::TimeZone& zone, DateEncoding input, DateEncoding output)
+  Evaluator(Node* expression, const Var& column, const pg::TimeZone& zone, DateEncoding input,
+            DateEncoding output)
       : column_{"value", column.vartype, column.vartypmod},
         input_type_{pg::date_type_of(column.vartype, input).value()},
         output_type_{pg::date_type_of(pg::type_of(expression), output).value()},
@@ -121,7 +122,8 @@ class Evaluator {
 
 }  // namespace
 
-void end_with_formula(std::vector<Link>& chain, std::size_t first, const pg::TimeZone& zone, DateEncoding encoding) {
+void end_with_formula(std::vector<Link>& chain, std::size_t first, const pg::TimeZone& zone,
+                      DateEncoding encoding) {
   std::size_t at = first;
   while (at + 1 < chain.size() && !chain[at + 1].outward.has_doubt()) ++at;
   Node* expression = chain[at].expression;
@@ -132,8 +134,9 @@ void end_with_formula(std::vector<Link>& chain, std::size_t first, const pg::Tim
   const auto evaluator = std::make_shared<Evaluator>(expression, *column, zone, input,
                                                      encoding_at(chain, at, encoding));
   chain.resize(at + 1);
-  chain.push_back(
-      {pg::as_node(column), {step::Formula{[evaluator](Day day) { return (*evaluator)(day); }}}, input});
+  chain.push_back({pg::as_node(column),
+                   {step::Formula{[evaluator](Day day) { return (*evaluator)(day); }}},
+                   input});
 }
 
 }  // namespace late_arrival::analysis

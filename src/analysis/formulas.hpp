@@ -16,6 +16,7 @@ namespace late_arrival::analysis {
 // From position `first` on, finds the outermost link whose effect is unknown or in doubt.  If that
 // is such an expression, the chain goes straight from it to its column.  It will be evaluated as
 // the current role.
-void end_with_formula(std::vector<Link>& chain, std::size_t first, const pg::TimeZone& zone, DateEncoding encoding);
+void end_with_formula(std::vector<Link>& chain, std::size_t first, const pg::TimeZone& zone,
+                      DateEncoding encoding);
 
 }  // namespace late_arrival::analysis

@@ -31,7 +31,8 @@ struct Inequality {
   bool is_strict;
 };
 std::vector<Inequality> date_inequalities(Query* query, Node* scope);
-// The comparisons of dates or timestamps that the level's WHERE and ON require, as they stand in it.
+// The comparisons of dates or timestamps that the level's WHERE and ON require, as they stand in
+// it.
 std::vector<OpExpr*> date_comparisons(Query* query);
 
 // Those of values that can be listed, each with the scope whose unmatched rows it drops.

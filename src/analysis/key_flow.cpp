@@ -73,9 +73,10 @@ bool commutes_with_level(Query* level, Node* key) {
   if (groups && !follows_from(level, level->groupClause, key)) return false;
   if (level->distinctClause != NIL && !follows_from(level, level->distinctClause, key))
     return false;
-  return std::ranges::all_of(
-      pg::items_of<WindowClause>(level->windowClause),
-      [&](const WindowClause* window) { return follows_from(level, window->partitionClause, key); });
+  return std::ranges::all_of(pg::items_of<WindowClause>(level->windowClause),
+                             [&](const WindowClause* window) {
+                               return follows_from(level, window->partitionClause, key);
+                             });
 }
 
 }  // namespace
@@ -144,8 +145,9 @@ bool KeyFlow::follow(const Nesting& level, Node* scope, Node* key) {
 }
 
 bool KeyFlow::follow_entry(const Nesting& level, int index, Node* key) {
-  const auto scan = std::ranges::find_if(
-      scans_, [&](const TableReference& it) { return it.query == level.query && it.entry == index; });
+  const auto scan = std::ranges::find_if(scans_, [&](const TableReference& it) {
+    return it.query == level.query && it.entry == index;
+  });
   if (scan != scans_.end()) {
     found_.push_back({static_cast<std::size_t>(scan - scans_.begin()), {moved_to_entry(key, 1)}});
     return true;

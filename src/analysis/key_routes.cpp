@@ -5,7 +5,6 @@
 #include "pg/nodes.hpp"
 #include "pg/statistics.hpp"
 
-
 namespace late_arrival::analysis {
 namespace {
 

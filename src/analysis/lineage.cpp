@@ -93,7 +93,8 @@ class Tracer {
     if (query->hasDistinctOn && !is_distinct_on(query, chain, zone_)) {
       path.mix("DISTINCT ON chooses among the rows of all dates");
     }
-    const std::optional<std::size_t> below_windows = add_window_reach(query, chain, zone_, path.encoding);
+    const std::optional<std::size_t> below_windows =
+        add_window_reach(query, chain, zone_, path.encoding);
     if (!below_windows) path.mix("a window function reads across all dates");
     if (formulas_ == Formulas::included)
       end_with_formula(chain, below_windows.value_or(0), zone_, path.encoding);
@@ -252,7 +253,9 @@ double scans_when_inlined(Query* query, std::map<std::string, double> sizes) {
   double scans = 0;
   for (Query* subquery : subqueries) scans += scans_when_inlined(subquery, sizes);
   for (const auto* entry : pg::items_of<RangeTblEntry>(query->rtable)) {
-    scans += entry->rtekind == RTE_CTE ? sizes[entry->ctename] : OidIsValid(table_of(*entry)) ? 1 : 0;
+    scans += entry->rtekind == RTE_CTE      ? sizes[entry->ctename]
+             : OidIsValid(table_of(*entry)) ? 1
+                                            : 0;
   }
   return std::max(scans, 1.0);
 }
@@ -320,7 +323,8 @@ std::vector<Origin> origins_of(Query* query, const DateOutput& output, Formulas 
   return tracer.take();
 }
 
-bool has_day_of(Query* query, const DateOutput& output, const Query* level, const Node* expression) {
+bool has_day_of(Query* query, const DateOutput& output, const Query* level,
+                const Node* expression) {
   Tracer tracer{output.zone, Formulas::excluded};
   tracer.trace_output(query, output.column, {output.encoding});
   // A condition may compare the column itself, or the column as a date.

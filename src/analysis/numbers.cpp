@@ -46,7 +46,8 @@ int scale_in(int32 typmod) {
 // The values that a CASE or a COALESCE chooses among, NULL aside.
 std::vector<Node*> choices_in(Node* number) {
   std::vector<Node*> choices;
-  if (const auto* either = NODE_AS(CoalesceExpr, number)) choices = pg::items_of<Node>(either->args);
+  if (const auto* either = NODE_AS(CoalesceExpr, number))
+    choices = pg::items_of<Node>(either->args);
   if (const auto* cases = NODE_AS(CaseExpr, number)) {
     choices.push_back(pg::as_node(cases->defresult));
     for (const auto* when : pg::items_of<CaseWhen>(cases->args))

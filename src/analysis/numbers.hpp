@@ -15,7 +15,7 @@ std::optional<int> fixed_scale_of(Node* number);
 std::optional<int> greatest_scale_of(Node* number);
 
 // An expression of the query, with the numbers that come from subqueries replaced by the arithmetic
-// that makes them.  It is only for the functions above.
+// that makes them.  It is there to be looked at, and cannot be run.
 Node* arithmetic_behind(Query* query, Node* number);
 
 // Parts of the expression such that it is NULL exactly when one of them is.

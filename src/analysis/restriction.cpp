@@ -42,7 +42,8 @@ class ConditionBuilder {
   // Null if it would let every row through.
   Node* condition_for(const DateSet& dates) {
     // No range holds the integers that are not dates.
-    if (dates.has_undated() && type_ == DateType::yyyymmdd && !target_.parsed_as_date) return nullptr;
+    if (dates.has_undated() && type_ == DateType::yyyymmdd && !target_.parsed_as_date)
+      return nullptr;
     if (dates.has_all_days()) return nullptr;
 
     std::vector<Node*> options;

@@ -193,7 +193,8 @@ void break_ties_of(Query* level, const std::set<AttrNumber>& outputs) {
     const Ties ties = ties_of(*function, *window);
     if (!can_break(ties, *window)) continue;
     Index& replacement = replacements[{window->winref, ties}];
-    if (replacement == 0) replacement = add_completed_window(level, *window, ties, breakers)->winref;
+    if (replacement == 0)
+      replacement = add_completed_window(level, *window, ties, breakers)->winref;
     function->winref = replacement;
   }
   // An order has to begin with the keys of DISTINCT ON, and may have had only some of them.

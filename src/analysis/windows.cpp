@@ -92,7 +92,8 @@ std::optional<Placed> reach_in_order(Query* query, const WindowFunc& function,
   Node* ordered_by = pg::key_expression(query, key);
   if (is_null_in_subtotals(query, ordered_by, zone)) return std::nullopt;
   const std::optional<std::size_t> position = position_in(chain, ordered_by);
-  const std::optional<pg::DateType> type = pg::date_type_of(pg::type_of(ordered_by), encoding_at(chain, position.value_or(0), encoding));
+  const std::optional<pg::DateType> type =
+      pg::date_type_of(pg::type_of(ordered_by), encoding_at(chain, position.value_or(0), encoding));
   const std::string_view order = pg::call(get_opname, key->sortop);
   if (!position || !type || key->sortop >= FirstNormalObjectId || (order != "<" && order != ">")) {
     return std::nullopt;
@@ -159,7 +160,8 @@ std::optional<std::size_t> add_window_reach(Query* query, std::vector<Link>& cha
   for (const auto* window : pg::items_of<WindowClause>(query->windowClause)) {
     const auto partition = bucket_partition(query, *window, chain, zone);
     for (const WindowFunc* function : functions_over(query, *window)) {
-      const std::optional<Placed> ordered = reach_in_order(query, *function, *window, chain, zone, encoding);
+      const std::optional<Placed> ordered =
+          reach_in_order(query, *function, *window, chain, zone, encoding);
       if (partition && partition->second == Bucket::day) {
         innermost = std::max(innermost, partition->first);
       } else if (partition) {

@@ -22,7 +22,8 @@ std::optional<pg::TableColumn> column_named(const pg::OpenTable& table,
   return name ? table.column(*name) : std::nullopt;
 }
 
-DateColumn date_column(const pg::OpenTable& table, const std::optional<std::string>& name, DateEncoding encoding = {}) {
+DateColumn date_column(const pg::OpenTable& table, const std::optional<std::string>& name,
+                       DateEncoding encoding = {}) {
   const std::optional<pg::TableColumn> column = column_named(table, name);
   if (!column) return {};
   const std::optional<pg::DateType> type = pg::date_type_of(column->type, encoding);

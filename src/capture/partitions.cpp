@@ -17,7 +17,8 @@ namespace {
 void narrow(DayRange& range, const OpExpr& condition, Classifier& classifier) {
   if (list_length(condition.args) != 2) return;
   const Var* column = NODE_AS(Var, pg::without_relabelling(pg::as_node(linitial(condition.args))));
-  const Const* bound = NODE_AS(Const, pg::without_relabelling(pg::as_node(lsecond(condition.args))));
+  const Const* bound =
+      NODE_AS(Const, pg::without_relabelling(pg::as_node(lsecond(condition.args))));
   if (column == nullptr || bound == nullptr || column->varattno != classifier.business.number ||
       pg::date_type_of(bound->consttype) != pg::date_type_of(column->vartype)) {
     return;
@@ -46,8 +47,7 @@ DateSet dates_within_bounds(const pg::OpenTable& table, Classifier classifier) {
     if (const OpExpr* comparison = NODE_AS(OpExpr, condition))
       narrow(range, *comparison, classifier);
   }
-  if (pg::has_zone(classifier.business.type) &&
-      classifier.zone.traits().changes_across_midnight) {
+  if (pg::has_zone(classifier.business.type) && classifier.zone.traits().changes_across_midnight) {
     range = {range.first - 1, range.last + 1};
   }
 

@@ -131,7 +131,8 @@ Watch::Watch(const catalog::Source& source)
         {"zz_late_arrival_member", "admit_member", "BEFORE INSERT OR UPDATE OR DELETE", true},
         {kCopyInsert, "write_marks", "AFTER INSERT", true, kOnInsert, "", true},
         {kCopyUpdate, "write_marks", "AFTER UPDATE", true, kOnUpdate, "", true},
-        {kCopyDelete, "write_marks", "AFTER DELETE", true, "WHEN (note_delete(OLD.ctid))", "", true},
+        {kCopyDelete, "write_marks", "AFTER DELETE", true, "WHEN (note_delete(OLD.ctid))", "",
+         true},
     };
     return;
   }
@@ -198,10 +199,11 @@ bool Watch::is_outdated() const {
   const auto is_lacking = [&](const Trigger& wanted) {
     return wanted.is_optional && !always_fires(our_trigger(table, wanted.name));
   };
-  return std::ranges::any_of(triggers_, is_lacking) || std::ranges::any_of(triggers_on(table), [](const ::Trigger& trigger) {
-    return runs_our_function(trigger) &&
-           std::string_view{pg::call(get_func_name, trigger.tgfoid)} == "capture_row";
-  });
+  return std::ranges::any_of(triggers_, is_lacking) ||
+         std::ranges::any_of(triggers_on(table), [](const ::Trigger& trigger) {
+           return runs_our_function(trigger) &&
+                  std::string_view{pg::call(get_func_name, trigger.tgfoid)} == "capture_row";
+         });
 }
 
 void Watch::renew_if_idle() const {

@@ -108,6 +108,7 @@ void follow_column(TableId table, const std::string& from, const std::optional<s
   if (to && dimension && std::ranges::count(dimension->config.natural_key, from) > 0) {
     members::rename_key(table, from, *to);
   }
+  members::forget_changes_of(table);
   store::run(R"(
       WITH links AS (
         UPDATE link SET natural_key = array_replace(natural_key, $2, $3),

@@ -25,7 +25,8 @@ std::optional<Mart> find(TableId id) {
       row.optional<Oid>(0).value_or(InvalidOid),
       row.get<std::string>(1),
       {row.get<std::string>(2), row.optional<std::string>(3), row.get<std::vector<std::string>>(4),
-       row.optional<Interval>(5), row.optional<std::string>(6), row.get<std::string>(7), date_encodings::of_table(id)}};
+       row.optional<Interval>(5), row.optional<std::string>(6), row.get<std::string>(7),
+       date_encodings::of_table(id)}};
 }
 
 std::optional<Mart> of_table(Oid table) {

@@ -4,7 +4,29 @@
 
 namespace late_arrival::catalog::members {
 
-void forget_old_changes() { store::run("DELETE FROM member_change"); }
+std::vector<Change> changes_in(const std::vector<MarkId>& batches,
+                               const pg::HeldSnapshot& snapshot) {
+  std::vector<Change> changes;
+  for (const pg::Row& row : store::run_at(
+           snapshot,
+           "SELECT changed_columns, members::text FROM member_change WHERE batch_id = ANY ($1)",
+           batches)) {
+    changes.push_back({row.optional<std::vector<std::string>>(0), row.get<std::string>(1)});
+  }
+  return changes;
+}
+
+void forget_unmarked_changes(TableId dimension) {
+  store::run(R"(
+      DELETE FROM member_change c
+      WHERE dimension_id = $1
+        AND NOT EXISTS (SELECT FROM journal j WHERE source_id = $1 AND j.batch_id = c.batch_id))",
+             dimension);
+}
+
+void forget_changes_of(TableId dimension) {
+  store::run("DELETE FROM member_change WHERE dimension_id = $1", dimension);
+}
 
 void add_placeholder(TableId dimension, pg::Value key) {
   store::run("INSERT INTO inferred_member (dimension_id, natural_key) VALUES ($1, $2)", dimension,

@@ -2,17 +2,29 @@
 // jsonb object of the natural key's columns, such as {"customer_id": 7}.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "core/ids.hpp"
 #include "core/versions.hpp"
+#include "pg/session.hpp"
 #include "pg/sql.hpp"
 
 namespace late_arrival::catalog::members {
 
-// Empties the table in which version 0.1.0 listed the members that each statement wrote.
-void forget_old_changes();
+// The members that one statement wrote under version 0.1.0.  It is kept for as long as its mark.
+struct Change {
+  // Nothing if rows came or went.
+  std::optional<std::vector<std::string>> columns;
+  // The text of a JSON array with the keys of each row.  It is empty if there were too many.
+  std::string members;
+};
+
+std::vector<Change> changes_in(const std::vector<MarkId>& batches,
+                               const pg::HeldSnapshot& snapshot);
+void forget_unmarked_changes(TableId dimension);
+void forget_changes_of(TableId dimension);
 
 // The list of placeholders.  A resolved one stays on it, and a removed one leaves no trace.
 void add_placeholder(TableId dimension, pg::Value key);

@@ -94,8 +94,11 @@ DateSet dates_in_use(const catalog::Source& source, TableId consumer, const Date
   Query* query = pg::prepare_select(
       fmt::format("SELECT {} FROM {}", pg::quoted(source.config.business_date.value_or("")),
                   pg::name_of(source.table).sql()));
-  analysis::restrict_to_dates(
-      {{query, 1, source.table}, classifier.business.number, classifier.zone, source.config.date_encoding}, dates);
+  analysis::restrict_to_dates({{query, 1, source.table},
+                               classifier.business.number,
+                               classifier.zone,
+                               source.config.date_encoding},
+                              dates);
   pg::run_select(query, snapshot.get(), [&](TupleTableSlot& row) {
     const BusinessDate date = classifier.date_of({row.tts_values[0], row.tts_isnull[0]});
     if (!used.contains(date)) used.add(date);

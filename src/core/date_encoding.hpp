@@ -15,8 +15,8 @@ namespace late_arrival::inline core {
 enum class DateEncoding : std::uint8_t { yyyymmdd, julian, epoch_seconds, epoch_millis };
 
 // These names are stored.
-inline constexpr std::array<std::string_view, 4> kDateEncodingNames{"yyyymmdd", "julian",
-                                                                    "epoch_seconds", "epoch_millis"};
+inline constexpr std::array<std::string_view, 4> kDateEncodingNames{
+    "yyyymmdd", "julian", "epoch_seconds", "epoch_millis"};
 
 constexpr std::string_view name_of(DateEncoding encoding) {
   return kDateEncodingNames.at(static_cast<std::size_t>(encoding));

@@ -35,8 +35,8 @@ struct Truncate {
   Bucket bucket;
 };
 
-// A window function, or a join on a range of dates: a row bears on rows up to so many days away.  Without a bound it also bears
-// on undated rows, and they on it, because they sort at an end.
+// A window function, or a join on a range of dates: a row bears on rows up to so many days away.
+// Without a bound it also bears on undated rows, and they on it, because they sort at an end.
 struct Spread {
   std::optional<std::int64_t> earlier;
   std::optional<std::int64_t> later;
@@ -82,8 +82,9 @@ struct Formula {
 
 }  // namespace step
 
-using Step = std::variant<step::AddDays, step::AddMonths, step::Truncate, step::Spread,
-                          step::SpreadInBucket, step::ParseKey, step::LookUp, step::Lasts, step::Formula>;
+using Step =
+    std::variant<step::AddDays, step::AddMonths, step::Truncate, step::Spread, step::SpreadInBucket,
+                 step::ParseKey, step::LookUp, step::Lasts, step::Formula>;
 
 // Whether a source day feeds a mart date that only its first hours belong to.  That happens when a
 // query moves to another time zone, or ends its day at 04:00.

@@ -103,13 +103,15 @@ class Chooser {
     const bool is_linear = layer_.inputs()[input].is_linear;
     if (reliance_ == Reliance::full) return is_linear || evaluation_.anchors().has_anchor(input);
     return is_linear && layer_.is_proved(input) &&
-           std::ranges::none_of(
-               taken, [&](const Known& other) { return layer_.can_meet(other.change.input, input); });
+           std::ranges::none_of(taken, [&](const Known& other) {
+             return layer_.can_meet(other.change.input, input);
+           });
   }
 
   void rebuild(const Known& known, const std::vector<Change>& all) {
     const Change& change = known.change;
-    approach_.rebuilt.add(has_dates(change.input) ? change.dates : evaluation_.dates_reached(change, all));
+    approach_.rebuilt.add(has_dates(change.input) ? change.dates
+                                                  : evaluation_.dates_reached(change, all));
     for (const mart::PendingMark* cause : known.causes) approach_.rebuilt_in_mart.add(cause->dates);
   }
 

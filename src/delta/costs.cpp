@@ -70,8 +70,8 @@ class CostFinder {
   void follow(const Joined& joined, std::size_t position, Oid table, Finding& finding,
               bool is_rebuilt = false) const {
     const Input& input = joined.layer.inputs()[position];
-    is_rebuilt |= !input.has_known_changes() ||
-                  (!input.is_linear && !joined.anchors.has_anchor(position));
+    is_rebuilt |=
+        !input.has_known_changes() || (!input.is_linear && !joined.anchors.has_anchor(position));
     if (is_rebuilt) {
       rebuild(joined, position, table, finding);
     } else {
@@ -86,10 +86,12 @@ class CostFinder {
   }
 
   static void apply(const Joined& joined, std::size_t position, Finding& finding) {
-    if (!joined.layer.inputs()[position].is_linear) finding.cost = std::max(finding.cost, Cost::keys);
+    if (!joined.layer.inputs()[position].is_linear)
+      finding.cost = std::max(finding.cost, Cost::keys);
     finding.indexes.add_for_change(joined.layer, joined.anchors, position);
     const auto is_opaque = [](const Subtotal& it) { return it.kind == Subtotal::Kind::opaque; };
-    if (joined.part == nullptr || std::ranges::none_of(joined.part->subtotals.subtotals(), is_opaque))
+    if (joined.part == nullptr ||
+        std::ranges::none_of(joined.part->subtotals.subtotals(), is_opaque))
       return;
     if (joined.part->subtotals.key_count() == 0) return rebuild_single_group(joined, finding);
     finding.cost = std::max(finding.cost, Cost::keys);

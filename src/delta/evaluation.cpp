@@ -4,6 +4,7 @@
 
 #include "delta/posting.hpp"
 #include "mart/reach.hpp"
+#include "pg/exact_rows.hpp"
 #include "pg/nodes.hpp"
 #include "pg/statistics.hpp"
 
@@ -82,6 +83,7 @@ void Evaluation::select(const DateSet& dates, const pg::RowHandler& on_row,
   const auto if_wanted = [&](TupleTableSlot& row) {
     if (dates.contains(layer_.date_of(row))) on_row(row);
   };
+  const pg::ExactNamedRows all_groups;
   pg::run_select(query, snapshot_.get(), if_wanted, named_rows);
 }
 
@@ -121,7 +123,8 @@ bool Evaluation::select_changes(std::vector<Change> changes, const SideHandler& 
   for (const Change& change : changes) {
     const Input& input = layer_.inputs()[change.input];
     const bool is_weighed = changes.size() > 1 && !input.part;
-    weights[change.input] = {is_weighed ? pg::estimated_rows(input.scan.table) : 0, input.is_linear};
+    weights[change.input] = {is_weighed ? pg::estimated_rows(input.scan.table) : 0,
+                             input.is_linear};
     likely_dates.add(change.likely_dates);
   }
   std::ranges::stable_sort(changes, std::greater<>{},
@@ -135,7 +138,8 @@ bool Evaluation::select_changes(std::vector<Change> changes, const SideHandler& 
   };
   // Rows that a term reads are then joined, as they are and as they were.
   constexpr int kTimesRead = 4;
-  mart::Budget budget{snapshot_, is_sure_to_be_cheap(changes) ? nullptr : cost_of_rebuild, kTimesRead};
+  mart::Budget budget{snapshot_, is_sure_to_be_cheap(changes) ? nullptr : cost_of_rebuild,
+                      kTimesRead};
   const Sources sources{*this, changes};
   std::set<std::size_t> past;
   for (const Change& change : changes) {
@@ -161,10 +165,9 @@ DateSet Evaluation::dates_reached(const Change& change, const std::vector<Change
   if (!reach.routes().connects(change.input) || change.likely_dates.is_everything())
     return DateSet::everything();
 
-  mart::Budget budget{snapshot_, [&] {
-                        return estimate(DateSet::everything()).cost -
-                               estimate(change.likely_dates).cost;
-                      }};
+  mart::Budget budget{
+      snapshot_,
+      [&] { return estimate(DateSet::everything()).cost - estimate(change.likely_dates).cost; }};
   std::map<int, DateSet> dates = reach.dates_of(change.input, sources.all(), budget);
   return budget.is_spent() ? DateSet::everything() : dates[0];
 }
@@ -172,8 +175,9 @@ DateSet Evaluation::dates_reached(const Change& change, const std::vector<Change
 DateSet Evaluation::dates_in_calendar(std::size_t input, const DateSet& days,
                                       const mart::PendingWork& work) {
   if (days.is_everything()) return days;
-  const std::optional<DateMap> map = mart::map_through_calendar(
-      input, layer_.leaves(), anchors().graph(), work.causes, layer_.plan().shape().zone(), snapshot_);
+  const std::optional<DateMap> map =
+      mart::map_through_calendar(input, layer_.leaves(), anchors().graph(), work.causes,
+                                 layer_.plan().shape().zone(), snapshot_);
   return map ? map->image(days) : DateSet::everything();
 }
 

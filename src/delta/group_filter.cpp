@@ -53,7 +53,7 @@ void GroupFilter::apply_to(Query* query) const {
       combinations <= static_cast<double>(size_))
     return;
   require(mart::is_among(keys_.hash_expression(keys),
-                   pg::to_value(std::vector<std::int64_t>{hashes_.begin(), hashes_.end()})));
+                         pg::to_value(std::vector<std::int64_t>{hashes_.begin(), hashes_.end()})));
 }
 
 }  // namespace late_arrival::delta

@@ -15,7 +15,8 @@ std::int64_t seed_at(int position) { return position + 1; }
 
 }  // namespace
 
-GroupKeys::GroupKeys(const SubtotalPlan& plan, std::optional<int> date, DateEncoding encoding, pg::TimeZone zone)
+GroupKeys::GroupKeys(const SubtotalPlan& plan, std::optional<int> date, DateEncoding encoding,
+                     pg::TimeZone zone)
     : hashed_count_{plan.key_count()}, date_{date}, zone_{zone} {
   for (int i = 0; i < plan.first_subtotal(); ++i) {
     const pg::Column& column = plan.columns()[i];

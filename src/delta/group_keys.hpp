@@ -27,7 +27,8 @@ constexpr Place end_of_day(Place place) { return place | UINT32_MAX; }
 class GroupKeys {
  public:
   // `date` is the key whose day the groups are stored under, if there is one.
-  GroupKeys(const SubtotalPlan& plan, std::optional<int> date, DateEncoding encoding, pg::TimeZone zone);
+  GroupKeys(const SubtotalPlan& plan, std::optional<int> date, DateEncoding encoding,
+            pg::TimeZone zone);
 
   [[nodiscard]] BusinessDate date_of(const pg::RowValues& group) const;
   [[nodiscard]] std::int64_t hash_of(const pg::RowValues& group) const;

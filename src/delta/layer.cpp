@@ -51,7 +51,8 @@ void Layer::allow_amendments(const std::set<AttrNumber>& sums) {
   analysis::NeededColumns needed = analysis::needed_columns(query_, sums);
   for (Input& input : inputs_) {
     if (input.wanted && input.is_linear)
-      input.wanted->decisive = mart::columns_to_copy(input.scan.table, needed[entry_of(input.scan)]);
+      input.wanted->decisive =
+          mart::columns_to_copy(input.scan.table, needed[entry_of(input.scan)]);
   }
 }
 

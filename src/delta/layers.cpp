@@ -73,7 +73,8 @@ Layers::Layers(const mart::MartPlan& plan, Query* top, std::vector<Part> parts)
   top_.add_to(request_);
 }
 
-void Layers::find_dates(Layer& layer, const analysis::DateOutput& date, const std::optional<DateMap>& to_mart) {
+void Layers::find_dates(Layer& layer, const analysis::DateOutput& date,
+                        const std::optional<DateMap>& to_mart) {
   pg::call(check_stack_depth);
   layer.take_dates_from(date);
   const std::vector<Input>& inputs = layer.inputs();

@@ -53,7 +53,8 @@ class Layers {
  private:
   Layers(const mart::MartPlan& plan, Query* top, std::vector<Part> parts);
 
-  void find_dates(Layer& layer, const analysis::DateOutput& date, const std::optional<DateMap>& to_mart);
+  void find_dates(Layer& layer, const analysis::DateOutput& date,
+                  const std::optional<DateMap>& to_mart);
 
   Layer top_;
   std::vector<Part> parts_;

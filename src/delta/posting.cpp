@@ -92,7 +92,9 @@ bool Posting::post_changes(Evaluation& evaluation, const std::vector<Change>& ch
   // The same groups will be unsettled again, and this time their entries say what they are.
   evaluation.select(
       unsettled.dates(),
-      [&](TupleTableSlot& row) { entries.add_row(entry_for(pg::values_of(row), Entry::recomputed)); },
+      [&](TupleTableSlot& row) {
+        entries.add_row(entry_for(pg::values_of(row), Entry::recomputed));
+      },
       [&](Query* query) { unsettled.apply_to(query); });
   forget_changes();
   post(entries, nullptr);
@@ -134,7 +136,7 @@ void Posting::post(const pg::NamedRows& entries, GroupFilter* unsettled) {
 }
 
 void Posting::apply_entries(std::vector<Group>& groups,
-                          std::vector<std::pair<Entry, std::string>>& entries) {
+                            std::vector<std::pair<Entry, std::string>>& entries) {
   std::ranges::stable_sort(entries, {}, &std::pair<Entry, std::string>::first);
   for (const auto& [entry, row] : entries) {
     pg::check_for_interrupts();

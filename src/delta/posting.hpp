@@ -47,7 +47,8 @@ class Posting {
   void rebuild(const Evaluation& evaluation, const DateSet& dates);
   [[nodiscard]] std::array<pg::Value, 3> entry_for(const pg::RowValues& group, Entry entry);
   void post(const pg::NamedRows& entries, GroupFilter* unsettled);
-  void apply_entries(std::vector<Group>& groups, std::vector<std::pair<Entry, std::string>>& entries);
+  void apply_entries(std::vector<Group>& groups,
+                     std::vector<std::pair<Entry, std::string>>& entries);
   void conclude(Group& group, std::uint32_t hash, GroupStore::Filler& filler,
                 GroupFilter* unsettled);
   [[nodiscard]] pg::RowValues unpacked(std::string_view row) const;

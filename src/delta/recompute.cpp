@@ -84,10 +84,10 @@ void Recomputation::compute_layers(bool may_use_copies) {
 
   for (const Part& part : layers_->parts()) {
     const auto behind = [&](const DateSet& dates) { return part.dates_behind(dates); };
-    note(part.layer, postings_[part.number].apply(
-                         {work_, behind,
-                          new_layout_ ? DateSet::everything() : behind(wanted_.from_source),
-                          behind(wanted_.kept), may_use_copies}));
+    note(part.layer,
+         postings_[part.number].apply(
+             {work_, behind, new_layout_ ? DateSet::everything() : behind(wanted_.from_source),
+              behind(wanted_.kept), may_use_copies}));
   }
   compute_top(may_use_copies);
 }

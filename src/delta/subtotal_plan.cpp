@@ -118,7 +118,9 @@ std::optional<SubtotalPlan> SubtotalPlan::of(const analysis::Aggregation& aggreg
   plan.labels_ = aggregation.keys();
   plan.key_count_ = plan.first_subtotal();
   plan.has_grouping_sets_ = aggregation.has_grouping_sets() && plan.key_count_ > 0;
-  plan.has_loose_key_ = std::ranges::any_of(aggregation.keys(), analysis::is_loose);
+  plan.has_loose_key_ = std::ranges::any_of(aggregation.keys(), [&](Node* key) {
+    return analysis::is_loose(analysis::arithmetic_behind(plan.level_, key));
+  });
   if (plan.has_grouping_sets_) plan.labels_.push_back(aggregation.grouping_of_keys());
   for (Node* result : aggregation.results()) {
     if (IsA(result, GroupingFunc) && plan.column_for(result) == nullptr)
@@ -199,7 +201,8 @@ int SubtotalPlan::position_of_sum(Node* value, Expr* filter) {
   if (const std::optional<int> greatest = analysis::greatest_scale_of(arithmetic)) {
     Node* is_longest =
         pg::function_of(F_INT4EQ, BOOLOID, {scale, pg::constant_for(pg::to_value(*greatest))});
-    Node* counted = pg::call(make_and_qual, filter != nullptr ? is_true(filter) : nullptr, is_longest);
+    Node* counted =
+        pg::call(make_and_qual, filter != nullptr ? is_true(filter) : nullptr, is_longest);
     sum.longest = position_of(
         {Kind::count, aggregate_of(F_COUNT_, INT8OID, nullptr, reinterpret_cast<Expr*>(counted))});
   }

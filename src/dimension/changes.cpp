@@ -39,8 +39,15 @@ class MemberWrites {
   void mark() const {
     if (rows_ == 0) return;
     const pg::Instant now = pg::clock_now();
-    journal::Writer{}.append(
-        {table_.id, {}, ChangeKind::dimension, kAllDays, {}, rows_, now, now, pg::acting_role_name()});
+    journal::Writer{}.append({table_.id,
+                              {},
+                              ChangeKind::dimension,
+                              kAllDays,
+                              {},
+                              rows_,
+                              now,
+                              now,
+                              pg::acting_role_name()});
   }
 
   MemberList take_remapped() { return std::move(remapped_); }
@@ -48,8 +55,9 @@ class MemberWrites {
  private:
   bool is_change(TupleTableSlot* before, TupleTableSlot* after) const {
     return before == nullptr || after == nullptr ||
-           std::ranges::any_of(table_.columns,
-                               [&](const Column& column) { return differs(before, after, column); });
+           std::ranges::any_of(table_.columns, [&](const Column& column) {
+             return differs(before, after, column);
+           });
   }
 
   bool moves_facts(TupleTableSlot* before, TupleTableSlot* after) const {

@@ -36,7 +36,8 @@ class BoundLink {
       : zone_{pg::TimeZone::named(source.config.time_zone)},
         key_{facts.match_columns(link.natural_key)},
         date_{facts.match_column(source.config.business_date.value_or(""))},
-        date_type_{pg::date_type_of(date_.type, source.config.date_encoding).value_or(pg::DateType::date)},
+        date_type_{
+            pg::date_type_of(date_.type, source.config.date_encoding).value_or(pg::DateType::date)},
         members_{table, key_, zone_, has_foreign_key(source.table, table->oid)} {
     if (!link.surrogate_key) return;
     surrogate_ = facts.match_column(*link.surrogate_key);

@@ -142,7 +142,10 @@ class SnapshotJoin {
         zone_{pg::TimeZone::named(request.time_zone())} {
     if (request.days != kAllDays && request.source)
       business_date_ = request.target.match_column(request.source->config.business_date.value());
-    if (business_date_) date_type_ = pg::date_type_of(business_date_->type, request.source.value().config.date_encoding).value();
+    if (business_date_)
+      date_type_ =
+          pg::date_type_of(business_date_->type, request.source.value().config.date_encoding)
+              .value();
   }
 
   Counts find(const Difference& difference) {

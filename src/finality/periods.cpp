@@ -18,14 +18,16 @@ void follow_calendars(const mart::MartPlan& plan, const analysis::DateOutput& da
     const auto leaf = std::ranges::find(leaves, origin.scan, &mart::Leaf::scan);
     if (leaf == leaves.end() || origin.mixes_dates) continue;
     std::optional<mart::Dating>& dating = datings[leaf - leaves.begin()];
-    if (!dating) dating = mart::Dating::of(origin, pg::call(get_atttype, origin.scan.table, origin.column));
+    if (!dating)
+      dating = mart::Dating::of(origin, pg::call(get_atttype, origin.scan.table, origin.column));
   }
   const analysis::KeyGraph graph{plan.analysed_query()};
   for (std::size_t i = 0; i < leaves.size(); ++i) {
     if (leaves[i].map) continue;
     if (const auto calendar =
             mart::Calendar::of(i, leaves, datings, graph, mart::Calendar::Join::any, date.zone)) {
-      plan.errors().guard([&] { leaves[i].map = calendar->read(pg::HeldSnapshot::of_transaction()); });
+      plan.errors().guard(
+          [&] { leaves[i].map = calendar->read(pg::HeldSnapshot::of_transaction()); });
     }
   }
 }
@@ -35,7 +37,9 @@ std::vector<mart::Leaf> dated_leaves_of(const mart::MartPlan& plan) {
   const std::optional<analysis::DateOutput> date = plan.date_output();
   if (!date) return {};
   std::vector<mart::Leaf> leaves = plan.leaves();
-  const auto is_undated = [](const mart::Leaf& leaf) { return leaf.date_column == InvalidAttrNumber; };
+  const auto is_undated = [](const mart::Leaf& leaf) {
+    return leaf.date_column == InvalidAttrNumber;
+  };
   const auto is_exact = [&](const mart::Leaf& leaf) {
     return is_undated(leaf) || (leaf.map && !leaf.map->has_doubt());
   };

@@ -155,6 +155,7 @@ void PublishDecision::find_remnants(const mart::RowsByDate& rows) {
     Verdict& verdict = verdicts_.at(date);
     if (const Day holder = rules_.date_holding(*date); holder != *date) {
       verdict.period = holder;
+      verdict.is_own_day = rules_.periods().earliest_declared_start_for(*date) != *date;
     } else if (std::ranges::any_of(verdict.causes, is_new_query) ||
                (before_.contains(*date) && before_.at(*date).hold)) {
       const Day earliest = rules_.periods().earliest_declared_start_for(*date);

@@ -200,7 +200,7 @@ class Folding {
 }  // namespace
 
 void fold_marks(TableId source, const std::vector<TableId>& running,
-                               const pg::HeldSnapshot& snapshot) {
+                const pg::HeldSnapshot& snapshot) {
   Folding folding{source, running, snapshot};
   folding.remove_settled();
   if (!catalog::store::awaits_update()) folding.condense();

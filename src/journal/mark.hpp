@@ -31,6 +31,8 @@ struct Mark {
   std::string written_by;
   // The dimension on whose account the rows changed.
   std::optional<TableId> via = {};
+  // In a mark as read, if version 0.1.0 wrote it for a dimension: the ids of its lists of members.
+  std::vector<MarkId> member_lists = {};
   // Set if the changed rows were copied: see journal/copies.hpp.
   std::optional<std::string> copied_columns = {};
   // In a mark as read, the rows of the change log that hold the copies.
@@ -49,6 +51,7 @@ struct Mark {
                       source,
                       kind,
                       via,
+                      member_lists.empty(),
                       written_by,
                       copied_columns};
   }
@@ -57,6 +60,7 @@ struct Mark {
     rows += like.rows;
     first_written_at = std::min(first_written_at, like.first_written_at);
     last_written_at = std::max(last_written_at, like.last_written_at);
+    member_lists.insert(member_lists.end(), like.member_lists.begin(), like.member_lists.end());
     copies.insert(copies.end(), like.copies.begin(), like.copies.end());
   }
 };

@@ -24,13 +24,13 @@ constexpr std::size_t kCopiedBytesPerId = 4096;
 // clang-format off
 enum MarkColumn {
   kId, kSource, kConsumer, kFirstDay, kLastDay, kRowCount, kFirstWrittenAt, kLastWrittenAt,
-  kArrival, kKind, kWrittenBy, kVia,
+  kArrival, kKind, kWrittenBy, kVia, kMemberList,
   // The change log alone has the rest.
   kColumns, kChanges, kReaders, kReadersRanAt, kOriginals
 };
-constexpr std::array<const char*, 17> kMarkColumns{
+constexpr std::array<const char*, 18> kMarkColumns{
     "mark_id", "source_id", "consumer_id", "first_day", "last_day", "row_count", "first_written_at",
-    "last_written_at", "arrival_date", "kind", "written_by", "via_id",
+    "last_written_at", "arrival_date", "kind", "written_by", "via_id", "batch_id",
     "columns", "changes", "readers", "readers_ran_at", "originals"};
 // clang-format on
 
@@ -52,6 +52,9 @@ Mark mark_in(const pg::IndexScan& row) {
   mark.last_written_at = row.get<pg::Instant>(kLastWrittenAt);
   mark.written_by = row.get<std::string>(kWrittenBy);
   mark.via = row.get<std::optional<TableId>>(kVia);
+  // In other marks, version 0.1.0 kept the id of their late rows there.
+  const auto members = row.get<std::optional<MarkId>>(kMemberList);
+  if (members && mark.kind == ChangeKind::dimension) mark.member_lists = {*members};
   return mark;
 }
 
@@ -157,6 +160,7 @@ void Writer::write(const Mark& mark, const Readers* readers, std::string_view ch
       to_value(name_of(mark.kind)),
       to_value(mark.written_by),
       to_value(mark.via),
+      pg::Value{INT8OID},
       to_value(mark.copied_columns),
       changes.empty() ? pg::Value{BYTEAOID} : pg::bytea_of(changes),
       readers != nullptr ? to_value(readers->ids) : pg::Value{INT4ARRAYOID},

@@ -5,6 +5,7 @@
 
 #include "catalog/locks.hpp"
 #include "catalog/marts.hpp"
+#include "catalog/members.hpp"
 #include "journal/folding.hpp"
 #include "journal/late_batches.hpp"
 #include "pg/background.hpp"
@@ -45,6 +46,7 @@ void tidy(TableId source) {
   std::vector<TableId> running = catalog::marts::readers_of(source);
   std::erase_if(running, std::not_fn(is_running));
   fold_marks(source, running, snapshot);
+  catalog::members::forget_unmarked_changes(source);
   expire_late_rows(source);
   cap_late_rows(source);
 }

@@ -1,12 +1,15 @@
 #include "mart/budget.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/scoped_value.hpp"
 #include "pg/exact_rows.hpp"
+#include "pg/nodes.hpp"
 
 extern "C" {
 #include "jit/jit.h"
+#include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 }
 
@@ -28,16 +31,31 @@ PlannedStmt* plan_for_few_rows(Query* query, const pg::HeldSnapshot& snapshot) {
   return pg::plan_select(query, snapshot.get());
 }
 
+// With that of the planning, which outgrows the rest when many tables are joined.
+double cost_of(const PlannedStmt& plan) {
+  constexpr int kScansPlannedQuickly = 8;
+  const auto scans = std::ranges::count_if(pg::items_of<RangeTblEntry>(plan.rtable), [](auto* it) {
+    return it->rtekind == RTE_NAMEDTUPLESTORE ||
+           (it->rtekind == RTE_RELATION && it->relkind != RELKIND_VIEW &&
+            !pg::call(get_rel_relispartition, it->relid));
+  });
+  const double more = static_cast<double>(std::max<std::int64_t>(0, scans - kScansPlannedQuickly));
+  // Before PostgreSQL 18, a way of scanning that is turned off shows as a vast cost.
+  const double cost = plan.planTree->total_cost;
+  return (enable_seqscan ? cost : std::fmod(cost, disable_cost)) +
+         kCostOfPlanning * (1 + 2 * more * more);
+}
+
 }  // namespace
 
 Estimate estimate_of(Query* query, const pg::HeldSnapshot& snapshot) {
-  const Plan* plan = plan_for_few_rows(query, snapshot)->planTree;
-  return {plan->total_cost, plan->plan_rows};
+  const PlannedStmt& plan = *plan_for_few_rows(query, snapshot);
+  return {cost_of(plan), plan.planTree->plan_rows};
 }
 
 bool Budget::spend(double cost, int times) {
-  const double expected = spent_ + cost * times;
   spent_ += cost;
+  const double expected = std::max(spent_, cost * times);
   if (!is_spent_ && has_limit() && expected > kSlightCost) {
     if (!limit_) limit_ = find_limit_();
     is_spent_ = expected > *limit_;
@@ -53,8 +71,7 @@ void Budget::run(Query* query, const pg::RowHandler& on_row, const pg::RowSets& 
                  int times) {
   if (is_spent_) return;
   PlannedStmt* plan = plan_for_few_rows(query, snapshot_);
-  if (spend(kCostOfPlanning + plan->planTree->total_cost, times))
-    pg::run_plan(plan, snapshot_.get(), on_row, named_rows);
+  if (spend(cost_of(*plan), times)) pg::run_plan(plan, snapshot_.get(), on_row, named_rows);
 }
 
 }  // namespace late_arrival::mart

@@ -61,13 +61,21 @@ void visit(TableId id, boost::container::flat_set<TableId>& seen, std::vector<Ta
 
 std::optional<Input> input_for(Oid table) {
   if (const std::optional<catalog::Source> source = catalog::sources::covering(table)) {
-    return Input{source->id, source->table, source, source->config.business_date,
-                 source->config.time_zone, source->config.date_encoding};
+    return Input{source->id,
+                 source->table,
+                 source,
+                 source->config.business_date,
+                 source->config.time_zone,
+                 source->config.date_encoding};
   }
   if (const std::optional<catalog::Mart> mart =
           catalog::marts::of_table(pg::with_ancestors(table).back())) {
-    return Input{mart->id, mart->table, std::nullopt, mart->config.date_column,
-                 mart->config.time_zone, mart->config.date_encoding};
+    return Input{mart->id,
+                 mart->table,
+                 std::nullopt,
+                 mart->config.date_column,
+                 mart->config.time_zone,
+                 mart->config.date_encoding};
   }
   return std::nullopt;
 }

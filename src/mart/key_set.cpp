@@ -105,7 +105,8 @@ Node* KeySet::condition_over(const std::vector<Node*>& columns) const {
   return all;
 }
 
-Node* KeySet::condition_on(Node* key, std::size_t column, const std::vector<pg::RowValues>& rows) const {
+Node* KeySet::condition_on(Node* key, std::size_t column,
+                           const std::vector<pg::RowValues>& rows) const {
   // The planner would count a value once for each time that it is listed.
   KeySet distinct{{key}, nulls_, max_values_};
   std::vector<pg::Value> elements;

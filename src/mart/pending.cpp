@@ -4,6 +4,7 @@
 
 #include "catalog/mart_days.hpp"
 #include "mart/calendar.hpp"
+#include "mart/old_members.hpp"
 #include "mart/reach.hpp"
 
 namespace late_arrival::mart {
@@ -50,7 +51,6 @@ class DateFinder {
       : plan_{plan},
         causes_{causes},
         snapshot_{snapshot},
-        log_{snapshot},
         reach_{plan},
         budget_{snapshot,
                 [&] { return kShareForDates * estimate_of(plan.query(), snapshot).cost; }} {
@@ -75,6 +75,10 @@ class DateFinder {
       if (!causes_[i].bears_on(leaf)) continue;
       if (leaf.is_proved()) {
         dates[i].add(leaf.dates_affected(mark.dates()));
+      } else if (!mark.member_lists.empty()) {
+        dates[i].add(
+            dates_of_old_members(plan_, position, mark, reach_.from(position), sources_, snapshot_)
+                .value_or(DateSet::everything()));
       } else if (!plan_.has_copies_for(leaf, mark)) {
         uncopied.push_back(i);
       } else if (!mark.copies.empty()) {
@@ -100,10 +104,15 @@ class DateFinder {
     }
   }
 
+  const journal::CopyLog& log() {
+    if (!log_) log_.emplace(snapshot_);
+    return *log_;
+  }
+
   // Another mart may have had more columns copied.
-  [[nodiscard]] bool changes_what_is_read(const Leaf& leaf, const journal::Mark& mark) const {
+  [[nodiscard]] bool changes_what_is_read(const Leaf& leaf, const journal::Mark& mark) {
     if (mark.kind != ChangeKind::updated && mark.kind != ChangeKind::dimension) return true;
-    return ChangedRows{leaf.scan.table}.add_copies(mark, *plan_.columns_read(leaf), log_);
+    return ChangedRows{leaf.scan.table}.add_copies(mark, *plan_.columns_read(leaf), log());
   }
 
   // Each row is tagged with the position of its cause.  Of a table whose business date gives its
@@ -116,7 +125,7 @@ class DateFinder {
       const journal::Mark& mark = causes_[i].mark;
       if (causes_[i].bears_on(leaf) && plan_.has_copies_for(leaf, mark) &&
           !(leaf.is_proved() && only_adds_rows(leaf, mark))) {
-        rows->second.add_copies(mark, *plan_.columns_read(leaf), log_, i);
+        rows->second.add_copies(mark, *plan_.columns_read(leaf), log(), i);
       }
     }
     return &rows->second;
@@ -125,7 +134,7 @@ class DateFinder {
   const MartPlan& plan_;
   const std::vector<PendingMark>& causes_;
   const pg::HeldSnapshot& snapshot_;
-  journal::CopyLog log_;
+  std::optional<journal::CopyLog> log_;
   LazyReach reach_;
   Budget budget_;
   std::vector<ScanSource> sources_;
@@ -137,7 +146,8 @@ void narrow_dates(const MartPlan& plan, std::vector<PendingMark>& causes,
                   const pg::HeldSnapshot& snapshot) {
   const auto may_narrow = [&](const PendingMark& cause) {
     return cause.dates.is_everything() && cause.mark.source != plan.mart().id &&
-           (cause.mark.copied_columns || cause.mark.days != kAllDays);
+           (cause.mark.copied_columns || !cause.mark.member_lists.empty() ||
+            cause.mark.days != kAllDays);
   };
   if (std::ranges::none_of(causes, may_narrow)) return;
   const pg::AsRole role = plan.as_owner();

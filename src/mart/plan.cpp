@@ -84,8 +84,7 @@ bool reads_copied_rows(const Leaf& leaf) {
          entry->tablesample == nullptr && entry->securityQuals == NIL;
 }
 
-std::map<Oid, WantedColumns> columns_read_by(Query* query,
-                                                            const std::vector<Leaf>& leaves) {
+std::map<Oid, WantedColumns> columns_read_by(Query* query, const std::vector<Leaf>& leaves) {
   analysis::NeededColumns needed = analysis::needed_columns(query);
   std::map<Oid, std::set<AttrNumber>> numbers;
   for (const Leaf& leaf : leaves) numbers[leaf.scan.table].merge(needed[entry_of(leaf.scan)]);
@@ -109,21 +108,22 @@ Node* Dating::expression() const {
 }
 
 DateMap Leaf::into_zone(const pg::TimeZone& zone) const {
-  const auto type = pg::date_type_of(pg::call(get_atttype, scan.table, date_column),
-                                     input.value().date_encoding);
+  const auto type =
+      pg::date_type_of(pg::call(get_atttype, scan.table, date_column), input.value().date_encoding);
   if (!type || !pg::has_zone(*type)) return {};
   return analysis::between_zones(pg::TimeZone::named(input.value().time_zone), zone);
 }
 
 Node* Leaf::condition_for(const DateSet& dates, const pg::TimeZone& zone) const {
   if (is_proved() && map && input) {
-    return analysis::condition_for_dates(
-        {scan, date_column, pg::TimeZone::named(input->time_zone), input->date_encoding, map->parses_keys()},
-        map->preimage(dates));
+    return analysis::condition_for_dates({scan, date_column, pg::TimeZone::named(input->time_zone),
+                                          input->date_encoding, map->parses_keys()},
+                                         map->preimage(dates));
   }
   if (!dating) return nullptr;
-  return analysis::condition_for_dates({scan, dating->column, zone, dating->encoding, dating->map.parses_keys()},
-                                       dating->map.preimage(dates));
+  return analysis::condition_for_dates(
+      {scan, dating->column, zone, dating->encoding, dating->map.parses_keys()},
+      dating->map.preimage(dates));
 }
 
 std::optional<std::vector<pg::TableColumn>> columns_to_copy(Oid table,
@@ -209,7 +209,9 @@ MartPlan::MartPlan(catalog::Mart mart)
   // A transaction that began yesterday must not bring back what has since aged out.
   Expanded expanded = expand(stored, mart_.name, [&] {
     const Day began = shape_.zone().day_of(pg::Instant{GetCurrentTransactionStartTimestamp()});
-    if (!today_) today_ = std::max(began, catalog::mart_days::of_mart(mart_.id, pg::HeldSnapshot::latest()).value_or(began));
+    if (!today_)
+      today_ = std::max(
+          began, catalog::mart_days::of_mart(mart_.id, pg::HeldSnapshot::latest()).value_or(began));
     return *today_;
   });
   query_ = in_table_form(expanded.query, mart_, shape_);
@@ -348,8 +350,11 @@ bool MartPlan::is_empty_on(TableId input, const DateSet& dates,
   const pg::AsRole role{pg::owner_of(table), leaf->input->time_zone};
   Query* query =
       pg::prepare_select(fmt::format("SELECT FROM {} LIMIT 1", pg::name_of(table).sql()));
-  analysis::restrict_to_dates(
-      {{query, 1, table}, leaf->date_column, pg::TimeZone::named(leaf->input->time_zone), leaf->input->date_encoding}, dates);
+  analysis::restrict_to_dates({{query, 1, table},
+                               leaf->date_column,
+                               pg::TimeZone::named(leaf->input->time_zone),
+                               leaf->input->date_encoding},
+                              dates);
   bool is_empty = true;
   pg::run_select(query, snapshot.get(), [&](TupleTableSlot& /*row*/) { is_empty = false; });
   return is_empty;

@@ -39,6 +39,7 @@ ScanRows::ScanRows(const ScanSource& source, Limits limits, Budget& budget, cons
     : source_{source}, limits_{std::move(limits)}, budget_{budget}, name_{name} {}
 
 Node* ScanRows::condition() const {
+  if (source_.has_only_keys) return limits_.condition();
   Node* own = analysis::condition_on_entry(source_.scan.query, source_.scan.entry);
   return pg::call(make_and_qual, analysis::moved_to_entry(own, 1), limits_.condition());
 }
@@ -51,7 +52,7 @@ void ScanRows::select_present(const std::vector<Node*>& outputs, const pg::RowHa
   }
   const pg::NamedRows& groups = present();
   budget_.read(pg::select_from(pg::entry_for(groups), copies_of(outputs), condition()), on_row,
-              {&groups});
+               {&groups});
 }
 
 void ScanRows::select_changed(bool gains, const std::vector<Node*>& outputs,
@@ -61,7 +62,7 @@ void ScanRows::select_changed(bool gains, const std::vector<Node*>& outputs,
     const pg::NamedRows* rows = changes != nullptr ? changes->on(side) : nullptr;
     if (rows == nullptr || is_gain(side) != gains) continue;
     budget_.read(pg::select_from(pg::entry_for(*rows), copies_of(outputs), condition()), on_row,
-                {rows});
+                 {rows});
   }
 }
 

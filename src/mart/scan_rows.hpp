@@ -35,6 +35,8 @@ struct ScanSource {
   const std::vector<pg::TableColumn>* columns = nullptr;
   // For stored groups: adds those within the limits to the rows, and perhaps others.
   std::function<void(const Limits&, const pg::NamedRows&, Budget&)> read_groups = {};
+  // The query's conditions cannot be tried on changed rows that have nothing but their keys.
+  bool has_only_keys = false;
 };
 
 // It leaves out the rows that the query's own conditions on the scan would.

@@ -12,8 +12,11 @@ Query* MartPlan::table_query(const DateSet& dates, const char* suffix) const {
                                                 pg::quoted_list(pg::names_of(shape_.columns())),
                                                 pg::name_of(mart_.table).sql(), suffix));
   if (const std::optional<int> date = shape_.date()) {
-    analysis::restrict_to_dates(
-        {{query, 1, mart_.table}, shape_.columns()[*date].number, shape_.zone(), mart_.config.date_encoding}, dates);
+    analysis::restrict_to_dates({{query, 1, mart_.table},
+                                 shape_.columns()[*date].number,
+                                 shape_.zone(),
+                                 mart_.config.date_encoding},
+                                dates);
   }
   return query;
 }
@@ -39,8 +42,8 @@ std::vector<BusinessDate> MartPlan::dates_in_table(std::vector<BusinessDate> dat
   std::vector<Day> days;
   days.reserve(dates.size());
   for (const BusinessDate date : dates) days.push_back(*date);
-  const auto [lower, upper] =
-      analysis::bounds_of({{nullptr, 1, mart_.table}, column.number, shape_.zone(), mart_.config.date_encoding}, days);
+  const auto [lower, upper] = analysis::bounds_of(
+      {{nullptr, 1, mart_.table}, column.number, shape_.zone(), mart_.config.date_encoding}, days);
   stream_by_index(
       fmt::format(
           "SELECT day FROM unnest($1::date[], $2::{0}, $3::{0}) AS d(day, low, high) WHERE EXISTS "

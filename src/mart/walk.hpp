@@ -24,6 +24,7 @@ struct Reached {
 
 // `sources` has an item for each scan.  Changed rows without tags of their own have the tag 0.
 void walk_back(const analysis::Routes& routes, const std::vector<ScanSource>& sources,
-               std::size_t start, Budget& budget, const std::function<void(const Reached&)>& at_end);
+               std::size_t start, Budget& budget,
+               const std::function<void(const Reached&)>& at_end);
 
 }  // namespace late_arrival::mart

@@ -1,4 +1,5 @@
-// Tells the planner that all of a query's named rows meet the conditions on them.
+// Tells the planner that all of a query's named rows meet the conditions on them, and find a
+// match in the other named rows that they are joined to.
 //
 // Named rows have no statistics, so the planner guesses that a condition keeps one in two hundred.
 // For rows that were chosen by that very condition it would then expect one row, and join it to

@@ -128,7 +128,8 @@ std::optional<DateType> date_type_of(Oid type, DateEncoding encoding) {
       return DateType::timestamptz;
     case INT4OID:
     case INT8OID:
-      return static_cast<DateType>(static_cast<int>(DateType::yyyymmdd) + static_cast<int>(encoding));
+      return static_cast<DateType>(static_cast<int>(DateType::yyyymmdd) +
+                                   static_cast<int>(encoding));
     default:
       return std::nullopt;
   }

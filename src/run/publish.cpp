@@ -71,7 +71,8 @@ void publish(const mart::MartPlan& plan, const finality::Rules& rules,
     merge.add(change);
     passing_on.add(change);
     ++count_of(change, run);
-    if (!overrides.is_first_fill && !decision.has_aged_out(change.date)) restatements.add(finality::restatement_of(plan.shape(), change));
+    if (!overrides.is_first_fill && !decision.has_aged_out(change.date))
+      restatements.add(finality::restatement_of(plan.shape(), change));
   });
 
   progress.begin(mart::Progress::Phase::writing);

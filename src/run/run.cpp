@@ -127,13 +127,17 @@ RunSummary reconcile(const catalog::Mart& mart, const RunRequest& request) {
   mart::repair_triggers(plan);
   require_no_open_write(plan);
   for (const catalog::Source& source : plan.polled_sources()) capture::poll(source, mart.id);
+  // Version 0.1.0 left it to the plan which of two rows that tie was chosen.
+  if (plan.breaks_ties() && delta::is_unprepared(mart.id, pg::HeldSnapshot::latest()))
+    journal::touch_mart(mart.id, ChangeKind::recheck);
   const auto snapshot = pg::HeldSnapshot::of_transaction();
   mart::PendingWork work = mart::pending_work(plan, snapshot);
   const finality::Overrides overrides = overrides_of(plan, request);
   const bool has_dates = !work.dates.empty() || !overrides.released.empty();
   // Rows that bear on no date may yet belong to stored groups, which a later row will be joined to.
-  const bool has_rows = std::ranges::any_of(
-      work.backlog.pending, [](const journal::Mark& mark) { return !mark.copies.empty(); });
+  const bool has_rows = std::ranges::any_of(work.backlog.pending, [](const journal::Mark& mark) {
+    return !mark.copied_columns || !mark.copies.empty();
+  });
   const bool is_due = has_dates || has_rows || delta::is_unprepared(mart.id, snapshot);
   if (work.empty() && !is_due) return summary;
 

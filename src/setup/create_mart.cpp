@@ -115,7 +115,8 @@ catalog::Mart define(MartRequest& request) {
   mart::index_table(mart);
 
   if (!before || before->config.date_column != mart.config.date_column ||
-      before->config.time_zone != mart.config.time_zone || before->config.date_encoding != mart.config.date_encoding) {
+      before->config.time_zone != mart.config.time_zone ||
+      before->config.date_encoding != mart.config.date_encoding) {
     rebind_readers(id, replaced);
   }
   return mart;
@@ -134,7 +135,8 @@ void advise(const catalog::Mart& mart) {
   }
   std::vector<std::string> reasons;
   for (const delta::TableCost& table : delta::costs_of(plan)) {
-    if (table.cost == delta::Cost::whole && table.has_business_date) reasons.push_back(table.reason);
+    if (table.cost == delta::Cost::whole && table.has_business_date)
+      reasons.push_back(table.reason);
   }
   if (!reasons.empty()) {
     pg::report(NOTICE, fmt::format("mart \"{}\" will be recomputed in full", mart.name),

@@ -53,12 +53,13 @@ void warn_if_no_dates(Oid table, const catalog::SourceConfig& config) {
     hint = fmt::format("Pass date_encoding => '{}', or track a generated column of dates.", name);
     break;
   }
-  pg::report(WARNING,
-             fmt::format(R"(column "{}" of table "{}" does not seem to hold dates)", column.name,
-                         pg::name_of(table).name),
-             fmt::format("None of its first values, such as {}, is a likely date in the encoding {}.",
-                         keys.front(), name_of(config.date_encoding)),
-             hint);
+  pg::report(
+      WARNING,
+      fmt::format(R"(column "{}" of table "{}" does not seem to hold dates)", column.name,
+                  pg::name_of(table).name),
+      fmt::format("None of its first values, such as {}, is a likely date in the encoding {}.",
+                  keys.front(), name_of(config.date_encoding)),
+      hint);
 }
 
 }  // namespace late_arrival::setup

@@ -33,7 +33,8 @@ void rebind(catalog::Mart mart, const std::optional<mart::definition::Substituti
   mart.config.query = mart::definition::text_of(query, mart.config.time_zone);
   setup::bind(mart, query, mart::tables_of(leaves));
   mart::require_watched(mart::MartPlan{mart});
-  if (mart.config.time_zone != old_zone || mart.config.date_encoding != old_encoding) rebind_readers(mart.id, std::nullopt);
+  if (mart.config.time_zone != old_zone || mart.config.date_encoding != old_encoding)
+    rebind_readers(mart.id, std::nullopt);
 }
 
 // A view in between follows the old table, which is about to go.

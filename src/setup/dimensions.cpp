@@ -189,6 +189,8 @@ void track(Oid oid, const catalog::DimensionConfig& config) {
       before->config.valid_from != config.valid_from) {
     catalog::members::forget_sightings(id);
   }
+  // They name the keys as they were.
+  catalog::members::forget_changes_of(id);
 
   const std::optional<catalog::Source> watched = catalog::sources::find(id);
   if (!watched || capture::Watch{*watched}.fault())

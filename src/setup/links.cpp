@@ -102,6 +102,8 @@ void follow_retyped(TableId table, const std::vector<std::string>& columns) {
     const catalog::DimensionConfig& config = found->config;
     if (!has_retyped_key(config) && !is_retyped(config.valid_from) && !is_retyped(config.inferred))
       return;
+    // They have the keys as they were.
+    catalog::members::forget_changes_of(table);
     dimension::list_placeholders(members);
   } else if (std::ranges::none_of(links, has_retyped_key)) {
     return;

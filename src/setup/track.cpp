@@ -110,7 +110,8 @@ DateEncoding encoding_from(const pg::Call& call, const pg::OpenTable& table,
   }
   const pg::TableColumn column = table.match_column(config.business_date.value());
   if (encoding != DateEncoding::yyyymmdd && holds_times(column))
-    throw wrong_type(table, column, "a date with an encoding", "an integer column, or no date_encoding");
+    throw wrong_type(table, column, "a date with an encoding",
+                     "an integer column, or no date_encoding");
   return *encoding;
 }
 
@@ -169,7 +170,7 @@ void track(Oid table, const catalog::SourceConfig& config) {
   const bool dates_changed = !before || replaced ||
                              before->config.business_date != config.business_date ||
                              before->config.time_zone != config.time_zone ||
- before->config.date_encoding != config.date_encoding ||
+                             before->config.date_encoding != config.date_encoding ||
                              before->config.polling.has_value() != config.polling.has_value();
   const bool missed_changes = dates_changed || capture::Watch{*before}.mend().has_value();
 

@@ -1,7 +1,6 @@
 #include "update/migrate.hpp"
 
 #include "catalog/installation.hpp"
-#include "catalog/members.hpp"
 #include "catalog/owners.hpp"
 #include "catalog/store.hpp"
 #include "core/scoped_value.hpp"
@@ -67,18 +66,12 @@ void recheck_running_periods(const catalog::Mart& mart) {
              "Its next run applies them, and the audit records that.");
 }
 
-// Version 0.1.0 left it to the plan which of two rows that tie was chosen.
-void recheck_ties(const catalog::Mart& mart) {
-  if (mart::MartPlan{mart}.breaks_ties()) journal::touch_mart(mart.id, ChangeKind::recheck);
-}
-
 }  // namespace
 
 void migrate(Origin origin) {
   if (origin == Origin::dump) catalog::store::run_ddl("CALL reset_privileges()");
   catalog::owners::record_by_name();
   delta::forget_old_subtotals();
-  catalog::members::forget_old_changes();
   for (const TableId id : catalog::sources::all()) {
     const std::optional<catalog::Source> source = catalog::sources::find(id);
     // It fails if the statement that called us is reading the table.
@@ -96,9 +89,7 @@ void migrate(Origin origin) {
       }
     };
     step([&] { name_operators(*mart, origin); });
-    if (mart::problem_of(*mart)) continue;
-    step([&] { recheck_running_periods(*mart); });
-    step([&] { recheck_ties(*mart); });
+    if (!mart::problem_of(*mart)) step([&] { recheck_running_periods(*mart); });
   }
 }
 

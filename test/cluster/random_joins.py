@@ -50,7 +50,9 @@ class JoinedTables:
     def change(self, table: str, writer: int, writers: int) -> str:
         """Each writer has rows of its own, so that none waits for another."""
         own = f"id % {writers} = {writer}"
-        one = f"id = (SELECT id FROM {table} WHERE {own} ORDER BY id * 7919 % {self._prime} LIMIT 1)"
+        one = (
+            f"id = (SELECT id FROM {table} WHERE {own} ORDER BY id * 7919 % {self._prime} LIMIT 1)"
+        )
         rows = self.pick([one, one, f"{own} AND k = {self.random.randint(1, KEYS)}"])
         column = self.pick(["k", "k", "j", "d", "v", "v", "unread"])
         return self.pick(

@@ -70,7 +70,9 @@ class Round:
         if {cost for (cost,) in costs} <= {"rows", "keys"}:
             self.by_key.add(mart)
         if follows_key:
-            self.tally.add("marts that follow a key", "by key" if mart in self.by_key else "rebuilt")
+            self.tally.add(
+                "marts that follow a key", "by key" if mart in self.by_key else "rebuilt"
+            )
         return mart
 
     def _write(self, number: int) -> None:

@@ -180,5 +180,8 @@ def test_the_initial_copy_is_followed_as_one_statement(publisher: Database, db: 
     publish(publisher, columns, "SELECT n, n, 'north' FROM generate_series(1, 500) n")
     set_up(db, columns, ", inferred => NULL")
     subscribe(db, publisher)
-    assert db.value("SELECT count(*) FROM late_arrival_internal.member_change") == 1
+    assert db.sql("""
+        SELECT row_count FROM late_arrival_internal.journal
+        JOIN late_arrival_internal.dimension ON dimension_id = source_id WHERE row_count > 0
+    """) == [(500,)]
     assert regions(db) == ["north"] * 3

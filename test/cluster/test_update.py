@@ -359,7 +359,7 @@ def test_an_update_thaws_running_periods_and_names_what_it_cannot_mend(released_
           sum(amount) AS revenue FROM sales GROUP BY 1', every => NULL,
           closed_through => '2024-03-12');
         SELECT create_mart('fiscal', 'SELECT first, sum(amount) AS revenue FROM sales
-          JOIN calendar ON day = sold_on GROUP BY 1', every => NULL,
+          JOIN calendar ON day - sold_on = 0 GROUP BY 1', every => NULL,
           closed_through => '2024-03-12');
         SELECT create_mart('swapped', 'SELECT sold_on, sum(amount) AS revenue FROM sales
           JOIN calendar USING (email) GROUP BY 1', every => NULL);
@@ -416,3 +416,53 @@ def test_an_update_keeps_grants_on_create_mart_and_the_functions_that_call_it(cl
     restored = cluster.create_database("restored", extension=False)
     restored.psql(db.run("pg_dump"))
     assert not restored.value(may_call, ["other"])
+
+
+def test_an_update_keeps_grants_on_track_and_the_functions_that_call_it(cluster):
+    db = cluster.create_database("warehouse", extension=False)
+    db.sql(f"""
+        {CREATE_OLD};
+        REVOKE EXECUTE ON FUNCTION late_arrival.track FROM PUBLIC;
+        GRANT EXECUTE ON FUNCTION late_arrival.track TO analyst;
+        CREATE TABLE keyed (day int);
+        CREATE FUNCTION begin_tracking() RETURNS void LANGUAGE sql
+        BEGIN ATOMIC SELECT late_arrival.track('keyed', 'day'); END""")
+    db.sql(UPDATE)
+    may_call = "SELECT has_function_privilege(%s, 'late_arrival.track'::regproc, 'EXECUTE')"
+    assert db.value(may_call, ["analyst"])
+    assert not db.value(may_call, [cluster.create_role("other")])
+    db.sql("SELECT begin_tracking()")
+    assert db.value("SELECT date_encoding FROM late_arrival.sources") == "yyyymmdd"
+
+    db.sql("SELECT late_arrival.track('keyed', 'day', date_encoding => 'julian')")
+    restored = cluster.create_database("restored", extension=False)
+    restored.psql(db.run("pg_dump"))
+    assert restored.value("SELECT date_encoding FROM late_arrival.sources") == "julian"
+
+
+def test_a_dimension_that_was_busy_during_the_update_is_still_followed(released_cluster):
+    db = released_cluster.create_database("warehouse")
+    track = "SELECT late_arrival.track_dimension('stores', '{store}', inferred => NULL)"
+    db.sql(f"""
+        CREATE TABLE sales (sold_on date, store int);
+        CREATE TABLE stores (store int PRIMARY KEY, area text);
+        INSERT INTO sales VALUES ('2024-03-01', 1), ('2024-03-02', 2);
+        INSERT INTO stores VALUES (1, 'north'), (2, 'south');
+        SELECT late_arrival.track('sales', 'sold_on'); {track};
+        SELECT late_arrival.create_mart('areas', every => NULL, query =>
+          'SELECT sold_on, area, count(*) FROM sales JOIN stores USING (store) GROUP BY 1, 2')""")
+    released_cluster.restart_with_current_library()
+    with db.connect(autocommit=False) as writer:
+        writer.execute("UPDATE stores SET area = 'east' WHERE store = 1")
+        db.sql(UPDATE)
+    db.sql("SELECT late_arrival.reconcile('areas')")
+
+    def rename(area):
+        db.sql("UPDATE stores SET area = %s WHERE store = 2", [area])
+        [run] = db.sql("SELECT method, dates FROM late_arrival.reconcile('areas')")
+        assert db.sql("SELECT area FROM areas ORDER BY sold_on") == [("east",), (area,)]
+        return run
+
+    assert rename("west") == ("rebuild", 2)
+    db.sql(track)
+    assert rename("coast") == ("delta", 1)

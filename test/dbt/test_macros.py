@@ -8,22 +8,30 @@ DAYS = {
     "timestamp": ("2024-03-01 23:59", "2024-03-02 23:59", "2024-03-03 00:00", "-infinity"),
     "timestamptz": ("2024-03-02 04:59Z", "2024-03-03 04:59Z", "2024-03-03 05:00Z", "infinity"),
     "date_key": ("20240301", "20240302", "20240303", "20240230"),
+    "julian": ("2460371", "2460372", "2460373", "0"),
+    "epoch_seconds": ("1709355599", "1709441999", "1709442000", "-1"),
+    "epoch_millis": ("1709355599999", "1709441999999", "1709442000000", "999999999999999999"),
 }
+ENCODINGS = ["julian", "epoch_seconds", "epoch_millis"]
 
 
 def test_touched_dates_of_every_type(project: Project) -> None:
     db = project.db
     project.copy_package()
     db.sql("CREATE DOMAIN date_key AS integer")
+    for encoding in ENCODINGS:
+        db.sql(f"CREATE DOMAIN {encoding} AS bigint")
     project.write(
         "models/sources.yml",
         f"sources: [{{name: public, tables: {[{'name': f'by_{kind}'} for kind in DAYS]}}}]",
     )
     for kind, (first, second, third, _) in DAYS.items():
+        encoding = kind if kind in ENCODINGS else "yyyymmdd"
         db.sql(f"""
             CREATE TABLE by_{kind} ("Day" {kind}, amount integer);
             INSERT INTO by_{kind} VALUES ('{first}', 1), ('{second}', 2), ('{third}', 4), (NULL, 8);
-            SELECT late_arrival.track('by_{kind}', 'Day', time_zone => 'America/New_York')""")
+            SELECT late_arrival.track('by_{kind}', 'Day', time_zone => 'America/New_York',
+                                      date_encoding => '{encoding}')""")
         source = f"source('public', 'by_{kind}')"
         project.model(
             f"total_{kind}",

@@ -296,5 +296,27 @@ TEST(DateMap, TheFirstHoursOfTheNextDayCountOnlyIfAskedTo) {
   EXPECT_EQ(last_day(ends_at_four, ymd(2024, 3, 31), Overlap::is_ignored), ymd(2024, 3, 31));
 }
 
+TEST(DateMap, ACalendarGivesEachPeriodItsDays) {
+  const Day first = ymd(2024, 1, 1);
+  const Day second = ymd(2024, 1, 29);
+  std::vector<step::LookUp::Pair> pairs{{ymd(2024, 3, 1), std::nullopt}};
+  for (int i = 55; i >= 0; --i) pairs.emplace_back(first + i, i < 28 ? first : second);
+  const DateMap fiscal{step::LookUp::of(pairs)};
+
+  EXPECT_EQ(fiscal.image(DateSet{ymd(2024, 1, 28)}), DateSet{first});
+  EXPECT_EQ(fiscal.image(DateSet{ymd(2024, 3, 1)}), DateSet{std::nullopt});
+  EXPECT_TRUE(fiscal.image(DateSet{ymd(2024, 2, 26)}).empty());
+  EXPECT_EQ(fiscal.preimage(DateSet{second}), (DateSet{DayRange{second, ymd(2024, 2, 25)}}));
+  EXPECT_EQ(last_day(fiscal, first), ymd(2024, 1, 28));
+}
+
+TEST(DateMap, AShiftByMonthsIsARangeOfDays) {
+  const DateMap back{step::AddMonths{-2}, step::AddDays{1, 1}};
+  const step::AddDays days = back.as_shift().value_or(step::AddDays{0, 0});
+  EXPECT_EQ(days.least, -61);
+  EXPECT_EQ(days.most, -55);
+  EXPECT_FALSE(DateMap{step::Truncate{Bucket::month}}.as_shift());
+}
+
 }  // namespace
 }  // namespace late_arrival
