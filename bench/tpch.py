@@ -119,8 +119,8 @@ def loaded(db: Database, scale_factor: float) -> Iterator[None]:
 def batches() -> Iterator[str]:
     for number in count():
         yield f"""
-            WITH gone AS (DELETE FROM orders WHERE abs(hashint4(o_orderkey) % 1000) = {number % 1000}
-                          RETURNING *)
+            WITH gone AS (DELETE FROM orders
+                          WHERE abs(hashint4(o_orderkey) % 1000) = {number % 1000} RETURNING *)
             INSERT INTO gone_orders TABLE gone;
             WITH gone AS (DELETE FROM lineitem
                           WHERE l_orderkey = ANY (ARRAY(SELECT o_orderkey FROM gone_orders))

@@ -17,7 +17,7 @@ using Days = step::AddDays;
 // A row bears on the days that lie so many after its own.
 DateMap over(Days days) {
   const std::int64_t nearest = std::clamp<std::int64_t>(0, days.least, days.most);
-  const DateMap shift = nearest != 0 ? DateMap{Days{nearest, nearest}} : DateMap{};
+  DateMap shift = nearest != 0 ? DateMap{Days{nearest, nearest}} : DateMap{};
   if (days.least == days.most) return shift;
   return shift.then({step::Spread{nearest - days.least, days.most - nearest}});
 }

@@ -39,7 +39,9 @@ class Layer {
   // Gives the layer dates: the days of that column.  Without one, all its rows are undated.
   void take_dates_from(const analysis::DateOutput& date);
   // Says how they follow from the days of an input's groups.
-  void date_groups(std::size_t input, mart::Dating dating) { inputs_[input].dating = dating; }
+  void date_groups(std::size_t input, const mart::Dating& dating) {
+    inputs_[input].dating = dating;
+  }
   // Tells amendments from other updates.  `sums` are the output columns that only add up.
   void allow_amendments(const std::set<AttrNumber>& sums);
 

@@ -73,11 +73,12 @@ struct Expanded {
   std::vector<analysis::ClockBound> clock_bounds;
 };
 
+// Stands for today where a query is only looked at.
+inline Day any_day() { return Day{}; }
+
 // Expands views and WITH queries as the current role, and refuses what is not deterministic.
-Expanded expand(
-    Query* definition, const std::string& mart,
-    const std::function<Day()>& today = [] { return Day{}; },
-    std::size_t max_scans = kMaxInlinedScans);
+Expanded expand(Query* definition, const std::string& mart, const std::function<Day()>& today,
+                std::size_t max_scans = kMaxInlinedScans);
 std::vector<Leaf> leaves_of(Query* expanded);
 // Works out each leaf's map to an output column.
 void trace(std::vector<Leaf>& leaves, Query* expanded, const analysis::DateOutput& output,

@@ -25,7 +25,7 @@ void rebind(catalog::Mart mart, const std::optional<mart::definition::Substituti
   {
     const pg::AsRole as_owner{pg::owner_of(mart.table), old_zone};
     query = mart::definition::parse_stored(mart, substitution);
-    Query* expanded = mart::expand(query, mart.name).query;
+    Query* expanded = mart::expand(query, mart.name, mart::any_day).query;
     leaves = mart::leaves_of(expanded);
     mart.config.date_encoding = date_encoding_of(mart.config, expanded, leaves);
   }

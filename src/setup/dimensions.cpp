@@ -216,7 +216,8 @@ SQL_FUNCTION(track_dimension) {
 
   const std::optional<catalog::Dimension> existing = catalog::dimensions::of_table(table);
   const std::optional<catalog::Source> source = catalog::sources::of_table(table);
-  if (existing && source && existing->config == config && !capture::Watch{*source}.fault()) {
+  if (existing && source && existing->config == config && !capture::Watch{*source}.fault() &&
+      !capture::Watch{*source}.is_outdated()) {
     catalog::tables::confirm_name(existing->id);
   } else {
     track(table, config);

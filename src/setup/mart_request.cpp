@@ -71,9 +71,7 @@ void analyse(MartRequest& request, const std::string& text, const Keys& given) {
     const pg::AsRole as_owner{owner, zone};
     // A grain can be inferred only through WITH queries that are inlined.
     const std::size_t max_scans = given.grain ? mart::kMaxInlinedScans : 1000;
-    Query* expanded = mart::expand(
-                          request.query, mart, [] { return Day{}; }, max_scans)
-                          .query;
+    Query* expanded = mart::expand(request.query, mart, mart::any_day, max_scans).query;
     request.leaves = mart::leaves_of(expanded);
     return expanded;
   };

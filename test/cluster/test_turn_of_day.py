@@ -30,7 +30,7 @@ def pass_days(cluster: Cluster, monkeypatch: pytest.MonkeyPatch) -> PassDays:
         cluster.stop()
         with monkeypatch.context() as patch:
             patch.setenv("LD_PRELOAD", str(library))
-            patch.setenv("FAKETIME", f"+{days}d")
+            patch.setenv("FAKETIME", f"{days:+}d")
             patch.setenv("FAKETIME_DONT_FAKE_MONOTONIC", "1")
             patch.setenv("FAKETIME_DISABLE_SHM", "1")
             cluster.start()
@@ -96,10 +96,15 @@ def test_bounds_are_followed(db: Database, pass_days: PassDays, query: str) -> N
         assert_equals_query(db, "bounded", query)
 
 
-def test_the_worker_follows_the_day_without_a_write(db: Database, pass_days: PassDays) -> None:
+def test_the_worker_follows_the_day_without_a_write(
+    cluster: Cluster, db: Database, pass_days: PassDays
+) -> None:
+    # Background workers keep the real time whatever the library says, so the mart is made earlier.
+    cluster.restart({"max_worker_processes": 0})
+    pass_days(-2)
     db.sql(SALES)
     create(db, "recent", RECENT, "every => '0'")
-    pass_days(2)
+    cluster.restart({"max_worker_processes": 8})
     db.wait_for("SELECT current_date - min(sold_on) FROM recent", 29)
 
 

@@ -115,9 +115,11 @@ def old(released_cluster):
 def assert_shows_the_same(db):
     assert db.value("SELECT count(*) FROM shown") > 50
     assert db.sql("SELECT query FROM shown WHERE rows = '{}' AND query !~ 'as_of'") == []
+    # strategy_reason says what a change costs, which is less than it was.
     differences = """
-        SELECT query, was, now FROM shown, unnest(rows, rows_of(query)) r (was, now)
-        WHERE was IS DISTINCT FROM now"""
+        SELECT query, was, now
+        FROM shown, unnest(rows, rows_of(query)) r (was, now), concat('"A change to .*[.]"') reason
+        WHERE regexp_replace(was, reason, '') IS DISTINCT FROM regexp_replace(now, reason, '')"""
     assert db.sql(differences) == []
 
 

@@ -60,7 +60,10 @@ Dates targets(step::ParseKey /*parse*/, BusinessDate date) {
   return date ? Dates{date} : any_date();
 }
 
-// The steps that serve finality have tests of their own, below.
+// Calendars and the steps that serve finality have tests of their own, below.
+Dates targets(const step::LookUp& /*calendar*/, BusinessDate /*date*/) {
+  throw std::logic_error{"not modelled"};
+}
 Dates targets(step::Lasts /*lasts*/, BusinessDate /*date*/) {
   throw std::logic_error{"not modelled"};
 }
