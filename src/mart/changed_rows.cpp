@@ -12,8 +12,10 @@ TupleDesc columns_of_rows(Oid table, bool are_tagged) {
   return pg::call([&] {
     TupleDesc own = RelationGetDescr(open.get());
     TupleDesc columns = CreateTemplateTupleDesc(own->natts + (are_tagged ? 1 : 0));
-    for (AttrNumber number = 1; number <= own->natts; ++number)
+    for (int i = 0; i < own->natts; ++i) {
+      const auto number = static_cast<AttrNumber>(i + 1);
       TupleDescCopyEntry(columns, number, own, number);
+    }
     if (are_tagged) {
       TupleDescInitEntry(columns, static_cast<AttrNumber>(columns->natts), "tag", INT4OID, -1, 0);
     } else {

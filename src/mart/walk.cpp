@@ -15,6 +15,7 @@ struct Walk {
     if (join == nullptr) return at_end(here);
 
     std::vector<std::shared_ptr<KeySet>> keys;
+    keys.reserve(join->referring.size());
     for (const analysis::ScanKey& key : join->referring)
       keys.push_back(std::make_shared<KeySet>(key.columns, KeySet::Nulls::match_nothing));
     here.select(join->looked_up.columns, [&](std::span<const pg::Value> values, const Tags& tags) {
