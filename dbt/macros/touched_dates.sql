@@ -22,12 +22,13 @@
   {% if not is_incremental() or late_arrival.reads_partial_data() %}
     {{ return('') }}
   {% endif %}
+  {% set tracked = late_arrival.tracking_of(source) %}
   delete from {{ this }}
   where {{ late_arrival.claimed_sql(
              adapter.quote(date_column), late_arrival.base_type_of(this, date_column),
-             late_arrival.tracking_of(source).get('time_zone', 'UTC'),
+             tracked.get('time_zone', 'UTC'),
              late_arrival.claim_sql(source),
-             late_arrival.tracking_of(source).get('date_encoding', 'yyyymmdd')) }}
+             tracked.get('date_encoding', 'yyyymmdd')) }}
 {% endmacro %}
 
 

@@ -25,36 +25,34 @@ need_packages() {
     die "could not install: ${missing[*]}"
 }
 
+# update_venv DIRECTORY REQUIREMENTS [PIP_OPTION...]: installs the requirements into a virtual
+# environment, unless it has them already.
+update_venv() {
+  local directory=$1 requirements=$2
+  shift 2
+  need_packages python3 python3-venv
+  mkdir -p "$directory"
+  (
+    flock 9
+    if ! cmp -s "$requirements" "$directory/requirements.txt"; then
+      say "installing Python tools into $directory"
+      python3 -m venv "$directory"
+      quietly "$directory/bin/pip" install "$@" --requirement "$requirements"
+      cp "$requirements" "$directory/requirements.txt"
+    fi
+  ) 9>"$directory/install.lock"
+}
+
 # need_own_venv NAME REQUIREMENTS: makes an environment for tools that few runs need, as $venv.
 need_own_venv() {
   venv=$(realpath -m "${VENV_DIR:-$root/build/venv}/$1")
-  need_packages python3 python3-venv
-  mkdir -p "$venv"
-  (
-    flock 9
-    if ! cmp -s "$2" "$venv/requirements.txt"; then
-      say "installing $1 into $venv"
-      python3 -m venv "$venv"
-      quietly "$venv/bin/pip" install --no-compile --requirement "$2"
-      cp "$2" "$venv/requirements.txt"
-    fi
-  ) 9>"$venv/install.lock"
+  update_venv "$venv" "$2" --no-compile
 }
 
 # Brings the virtual environment up to date with the pinned tools, and puts it first in PATH.
 need_python_tools() {
-  local venv requirements=$root/scripts/requirements.txt
+  local venv
   venv=$(realpath -m "${VENV_DIR:-$root/build/venv}")
-  need_packages python3 python3-venv
-  mkdir -p "$venv"
-  (
-    flock 9
-    if ! cmp -s "$requirements" "$venv/requirements.txt"; then
-      say "installing Python tools into $venv"
-      python3 -m venv "$venv"
-      quietly "$venv/bin/pip" install --requirement "$requirements"
-      cp "$requirements" "$venv/requirements.txt"
-    fi
-  ) 9>"$venv/install.lock"
+  update_venv "$venv" "$root/scripts/requirements.txt"
   export PATH=$venv/bin:$PATH PYTHONPYCACHEPREFIX=$build_root/pycache
 }

@@ -19,11 +19,6 @@ namespace {
 // GROUPING() takes no more arguments than this.
 constexpr int kMaxKeysOfSets = 31;
 
-bool groups_rows(const Query* level) {
-  return level->hasAggs || level->groupClause != NIL || level->groupingSets != NIL ||
-         level->havingQual != nullptr;
-}
-
 bool is_plain_distinct(const Query* level) {
   return level->distinctClause != NIL && !level->hasDistinctOn && !groups_rows(level) &&
          !level->hasWindowFuncs && !level->hasTargetSRFs;
@@ -64,6 +59,11 @@ bool repeats_a_set(const Query* level) {
 }
 
 }  // namespace
+
+bool groups_rows(const Query* level) {
+  return level->hasAggs || level->groupClause != NIL || level->groupingSets != NIL ||
+         level->havingQual != nullptr;
+}
 
 Aggregation::Aggregation(Query* level) : level_{level}, is_distinct_{is_plain_distinct(level)} {
   clauses_ =

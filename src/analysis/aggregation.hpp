@@ -52,4 +52,7 @@ class Aggregation {
   Node* group_condition_ = nullptr;
 };
 
+// Whether the level has GROUP BY, HAVING or an aggregate.
+bool groups_rows(const Query* level);
+
 }  // namespace late_arrival::analysis

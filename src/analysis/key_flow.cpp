@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/aggregation.hpp"
 #include "analysis/joins.hpp"
 #include "analysis/linearity.hpp"
 #include "analysis/numbers.hpp"
@@ -69,8 +70,7 @@ bool commutes_with_level(Query* level, Node* key) {
       has_open_ties(level)) {
     return false;
   }
-  const bool groups = level->hasAggs || level->groupClause != NIL || level->havingQual != nullptr;
-  if (groups && !follows_from(level, level->groupClause, key)) return false;
+  if (groups_rows(level) && !follows_from(level, level->groupClause, key)) return false;
   if (level->distinctClause != NIL && !follows_from(level, level->distinctClause, key))
     return false;
   return std::ranges::all_of(pg::items_of<WindowClause>(level->windowClause),

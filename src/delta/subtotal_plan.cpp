@@ -192,8 +192,9 @@ int SubtotalPlan::position_of_sum(Node* value, Expr* filter) {
   const ExactType& exact = *exact_type_of(value);
   Subtotal sum{Kind::sum, aggregate_of(exact.sum, exact.type_of_sum, value, filter)};
   sum.count = position_of({Kind::count, count_of_values(value, filter)});
+  if (exact.type != NUMERICOID) return position_of(sum);
   Node* arithmetic = analysis::arithmetic_behind(level_, value);
-  if (exact.type != NUMERICOID || analysis::fixed_scale_of(arithmetic)) return position_of(sum);
+  if (analysis::fixed_scale_of(arithmetic)) return position_of(sum);
 
   Node* scale = pg::function_of(F_SCALE, INT4OID, {value});
   sum.least_scale =

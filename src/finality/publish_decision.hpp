@@ -38,10 +38,10 @@ class PublishDecision {
 
   // Gives whether the change is to be applied.  If not, it keeps what it must.
   bool admit(const mart::Change& change);
-  // The dates with admitted changes.
   [[nodiscard]] bool has_aged_out(BusinessDate date) const {
     return verdicts_.at(date).has_aged_out;
   }
+  // The dates with admitted changes.
   [[nodiscard]] std::vector<audit::ChangedDate> changed_dates() const;
   // Call it after the last change.  The result refers to this object.
   Outcome conclude();
