@@ -83,4 +83,6 @@ deb: all
 dist:
 	$(here)packaging/make-dist $(EXTVERSION)
 
+# The lists of dependencies may name a file that has since been removed.
+$(here)src/%.cpp: ;
 -include $(OBJS:.o=.d)

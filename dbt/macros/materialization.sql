@@ -54,7 +54,7 @@
 {% macro mart_options() %}
   {% set options = {'every': none} %}
   {% for name in ['date_column', 'grain', 'every', 'refreshed_column', 'horizon', 'past_horizon',
-                  'closed_through', 'publish', 'expected_scopes', 'period'] %}
+                  'closed_through', 'publish', 'expected_scopes', 'period', 'timeout'] %}
     {% set value = (config.get('meta') or {}).get(name, model.config.get(name)) %}
     {% if value is not none %}
       {% do options.update({name: value}) %}

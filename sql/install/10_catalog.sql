@@ -57,6 +57,13 @@ CREATE TABLE late_arrival_internal.mart (
 -- For a source or a mart whose date column holds integers of another kind than 20240312.
 CREATE TABLE late_arrival_internal.date_encoding (table_id integer PRIMARY KEY, encoding text NOT NULL);
 
+-- For the marts and sources that were given those arguments.
+CREATE TABLE late_arrival_internal.mart_timeout (mart_id integer PRIMARY KEY, timeout interval NOT NULL);
+CREATE TABLE late_arrival_internal.write_interval (
+  source_id integer PRIMARY KEY,
+  expect_every interval NOT NULL
+);
+
 -- For a mart whose query uses current_date: the day that its last run took for that.
 CREATE TABLE late_arrival_internal.mart_day (mart_id integer PRIMARY KEY, today date NOT NULL);
 
@@ -100,6 +107,15 @@ CREATE TABLE late_arrival_internal.consumer (
   retry_at timestamptz,
   last_error text
 );
+
+-- When a worker began to run a mart, or to pull a feed into a table.  NULL once it has finished.
+-- "feed" is a hash of the feed's name, or 0.  src/catalog/attempts.hpp says what it is for.
+CREATE TABLE late_arrival_internal.attempt (
+  table_id integer,
+  feed bigint,
+  began_at timestamptz,
+  PRIMARY KEY (table_id, feed)
+) WITH (fillfactor = 50);
 
 -- A caller of claim_dates.  Its id comes from the tables' sequence, and has rows in "consumer" and
 -- "subscription" too.

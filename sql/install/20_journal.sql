@@ -27,14 +27,16 @@ CREATE TABLE late_arrival_internal.journal (
 );
 CREATE INDEX journal_source_id_idx ON late_arrival_internal.journal (source_id);
 
--- The marks that carry copies of the changed rows: see src/journal/copies.hpp.  The last three
--- columns say who can use the copies: see Readers in src/journal/stored_marks.hpp.
+-- The marks that carry copies of the changed rows: see src/journal/copies.hpp.  "readers" and
+-- the next two say who can use the copies: see Readers in src/journal/stored_marks.hpp.
 CREATE TABLE late_arrival_internal.change_log (
   columns text,
   changes bytea,
   readers integer[],
   readers_ran_at timestamptz[],
-  originals bigint[]
+  originals bigint[],
+  -- In a mark that a run leaves for the marts above it, the table whose rows it counts.
+  origin_id integer
 ) INHERITS (late_arrival_internal.journal) WITH (toast_tuple_target = 8160);
 ALTER TABLE late_arrival_internal.change_log ALTER changes SET STORAGE EXTERNAL;
 CREATE INDEX change_log_source_id_idx ON late_arrival_internal.change_log (source_id);
@@ -51,6 +53,12 @@ CREATE TABLE late_arrival_internal.arrival (
 
 -- How often marks have left the journal.  A new consumer asks whether any did since its snapshot.
 CREATE TABLE late_arrival_internal.tidied (source_id integer PRIMARY KEY, rounds bigint NOT NULL);
+
+-- The time of the last write whose mark has left the journal, or else when tracking began.
+CREATE TABLE late_arrival_internal.last_write (
+  source_id integer PRIMARY KEY,
+  written_at timestamptz NOT NULL
+);
 
 -- The late rows of a statement, in one or more parts.  src/capture/late_batch.hpp has the format.
 CREATE TABLE late_arrival_internal.late_batch (

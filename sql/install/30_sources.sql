@@ -30,7 +30,7 @@ CREATE FUNCTION late_arrival.track(
   source regclass, business_date text, arrived_at text = NULL, modified_at text = NULL,
   late_after integer = 2, time_zone text = 'UTC', class_column text = NULL, lag_column text = NULL,
   capture text = 'trigger', overlap interval = '5 minutes', full_scan_every interval = '1 day',
-  date_encoding text = 'yyyymmdd')
+  date_encoding text = 'yyyymmdd', expect_every interval = NULL)
 RETURNS void AS 'MODULE_PATHNAME', 'late_arrival_track' LANGUAGE c;
 COMMENT ON FUNCTION late_arrival.track IS
   'classifies every write to a table and records the business dates that it touches';
@@ -62,10 +62,11 @@ SELECT t.relation AS source, s.business_date, s.arrived_at, s.modified_at, s.lat
        CASE WHEN s.overlap IS NULL THEN 'trigger' ELSE 'watermark' END AS capture,
        justify_hours(s.overlap * interval '1 microsecond') AS overlap,
        justify_hours(s.full_scan_every * interval '1 microsecond') AS full_scan_every,
-       r.retired_before, coalesce(e.encoding, 'yyyymmdd') AS date_encoding
+       r.retired_before, coalesce(e.encoding, 'yyyymmdd') AS date_encoding, w.expect_every
 FROM late_arrival_internal.source s
 LEFT JOIN late_arrival_internal.retention r USING (source_id)
 LEFT JOIN late_arrival_internal.date_encoding e ON e.table_id = s.source_id
+LEFT JOIN late_arrival_internal.write_interval w USING (source_id)
 JOIN late_arrival_internal.readable_table t ON t.table_id = s.source_id
 WHERE s.business_date IS NOT NULL;
 COMMENT ON VIEW late_arrival.sources IS 'tracked tables and their configuration';

@@ -24,6 +24,12 @@ CREATE TABLE late_arrival_internal.run (
 );
 CREATE INDEX ON late_arrival_internal.run (mart_id, started_at);
 
+-- How many rows of "run" each mart has.
+CREATE TABLE late_arrival_internal.run_count (
+  mart_id integer PRIMARY KEY,
+  runs bigint NOT NULL
+) WITH (fillfactor = 50);
+
 CREATE TABLE late_arrival_internal.restatement (
   audit_id bigint NOT NULL DEFAULT nextval('late_arrival_internal.audit_id_seq'),
   run_id bigint NOT NULL,

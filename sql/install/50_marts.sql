@@ -8,7 +8,8 @@ CREATE FUNCTION late_arrival.create_mart(
   mart text, query text, date_column text = NULL, grain text[] = NULL,
   every interval = '1 minute', refreshed_column text = NULL,
   horizon integer = NULL, past_horizon text = 'hold', closed_through date = NULL,
-  publish text = 'always', expected_scopes integer = 1, period interval = NULL)
+  publish text = 'always', expected_scopes integer = 1, period interval = NULL,
+  timeout interval = NULL)
 RETURNS regclass AS 'MODULE_PATHNAME', 'late_arrival_create_mart' LANGUAGE c;
 COMMENT ON FUNCTION late_arrival.create_mart IS
   'creates, adopts or redefines a table that is kept equal to a query';
@@ -62,9 +63,10 @@ SELECT t.relation AS mart, m.query, m.date_column, m.grain, m.every, m.refreshed
                 CASE WHEN pg_has_role(t.owner_oid, 'USAGE') THEN c.last_error
                      WHEN c.failures > 0 THEN 'the last run failed; the mart''s owner can see why'
                 END) AS last_error,
-       p.period
+       p.period, l.timeout
 FROM late_arrival_internal.mart m
 JOIN late_arrival_internal.policy p USING (mart_id)
+LEFT JOIN late_arrival_internal.mart_timeout l USING (mart_id)
 JOIN late_arrival_internal.consumer c ON c.consumer_id = m.mart_id
 JOIN late_arrival_internal.readable_table t ON t.table_id = m.mart_id
 CROSS JOIN LATERAL late_arrival_internal.mart_status(t.table_id) s;

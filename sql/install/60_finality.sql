@@ -2,7 +2,7 @@
 -- Finality --------------------------------------------------------------------------------------
 
 -- The dates that the last run to recompute them left held, unpublished or complete.  Like the next
--- three tables, it is written only under the mart's lock.
+-- four tables, it is written only under the mart's lock.
 CREATE TABLE late_arrival_internal.date_state (
   mart_id integer,
   business_date date,
@@ -46,6 +46,15 @@ CREATE TABLE late_arrival_internal.checked_total (
   rows_outside bigint
 );
 CREATE INDEX ON late_arrival_internal.checked_total (mart_id, business_date);
+CREATE INDEX checked_total_mismatch_idx
+ON late_arrival_internal.checked_total (mart_id, business_date) WHERE NOT matches;
+
+-- The final dates with a total that does not match, once an alert has said so.
+CREATE TABLE late_arrival_internal.final_mismatch (
+  mart_id integer,
+  business_date date,
+  PRIMARY KEY (mart_id, business_date)
+);
 
 -- Runs only read this one, so stating a total never waits for a run.
 CREATE TABLE late_arrival_internal.expectation (

@@ -9,7 +9,7 @@ DECLARE
   name text;
 BEGIN
   FOREACH name IN ARRAY ARRAY['known_table', 'source', 'mart', 'policy', 'retention', 'subscription',
-                              'activation', 'dimension', 'link', 'date_encoding']
+                              'activation', 'dimension', 'link', 'date_encoding', 'write_interval']
   LOOP
     EXECUTE pg_catalog.format(
       'CREATE TRIGGER set_up_changed AFTER INSERT OR UPDATE OR DELETE ON late_arrival_internal.%1$I

@@ -24,13 +24,16 @@ ALTER TABLE late_arrival_internal.checked_total ADD COLUMN rows_outside bigint;
 DROP INDEX late_arrival_internal.held_row_mart_id_business_date_idx;
 CREATE INDEX held_row_grain_idx
 ON late_arrival_internal.held_row (mart_id, business_date, jsonb_hash(grain));
+CREATE INDEX checked_total_mismatch_idx
+ON late_arrival_internal.checked_total (mart_id, business_date) WHERE NOT matches;
 
 CREATE TABLE late_arrival_internal.change_log (
   columns text,
   changes bytea,
   readers integer[],
   readers_ran_at timestamptz[],
-  originals bigint[]
+  originals bigint[],
+  origin_id integer
 ) INHERITS (late_arrival_internal.journal) WITH (toast_tuple_target = 8160);
 ALTER TABLE late_arrival_internal.change_log ALTER changes SET STORAGE EXTERNAL;
 CREATE INDEX change_log_source_id_idx ON late_arrival_internal.change_log (source_id);
@@ -79,6 +82,30 @@ FROM (SELECT table_id, owner_name FROM late_arrival_internal.known_table
 CREATE TABLE late_arrival_internal.date_encoding (table_id integer PRIMARY KEY, encoding text NOT NULL);
 CREATE TABLE late_arrival_internal.mart_day (mart_id integer PRIMARY KEY, today date NOT NULL);
 CREATE TABLE late_arrival_internal.data_version (version text NOT NULL);
+CREATE TABLE late_arrival_internal.mart_timeout (mart_id integer PRIMARY KEY, timeout interval NOT NULL);
+CREATE TABLE late_arrival_internal.write_interval (
+  source_id integer PRIMARY KEY,
+  expect_every interval NOT NULL
+);
+CREATE TABLE late_arrival_internal.attempt (
+  table_id integer,
+  feed bigint,
+  began_at timestamptz,
+  PRIMARY KEY (table_id, feed)
+) WITH (fillfactor = 50);
+CREATE TABLE late_arrival_internal.last_write (
+  source_id integer PRIMARY KEY,
+  written_at timestamptz NOT NULL
+);
+CREATE TABLE late_arrival_internal.run_count (
+  mart_id integer PRIMARY KEY,
+  runs bigint NOT NULL
+) WITH (fillfactor = 50);
+CREATE TABLE late_arrival_internal.final_mismatch (
+  mart_id integer,
+  business_date date,
+  PRIMARY KEY (mart_id, business_date)
+);
 
 ALTER TABLE late_arrival_internal.change_log REPLICA IDENTITY FULL;
 ALTER TABLE late_arrival_internal.copy_request REPLICA IDENTITY FULL;
@@ -88,11 +115,22 @@ ALTER TABLE late_arrival_internal.owner_role REPLICA IDENTITY FULL;
 ALTER TABLE late_arrival_internal.date_encoding REPLICA IDENTITY FULL;
 ALTER TABLE late_arrival_internal.mart_day REPLICA IDENTITY FULL;
 ALTER TABLE late_arrival_internal.data_version REPLICA IDENTITY FULL;
+ALTER TABLE late_arrival_internal.mart_timeout REPLICA IDENTITY FULL;
+ALTER TABLE late_arrival_internal.write_interval REPLICA IDENTITY FULL;
+ALTER TABLE late_arrival_internal.attempt REPLICA IDENTITY FULL;
+ALTER TABLE late_arrival_internal.last_write REPLICA IDENTITY FULL;
+ALTER TABLE late_arrival_internal.run_count REPLICA IDENTITY FULL;
+ALTER TABLE late_arrival_internal.final_mismatch REPLICA IDENTITY FULL;
 SELECT pg_extension_config_dump('late_arrival_internal.change_log', '');
 SELECT pg_extension_config_dump('late_arrival_internal.owner_role', '');
 SELECT pg_extension_config_dump('late_arrival_internal.date_encoding', '');
 SELECT pg_extension_config_dump('late_arrival_internal.mart_day', '');
 SELECT pg_extension_config_dump('late_arrival_internal.data_version', '');
+SELECT pg_extension_config_dump('late_arrival_internal.mart_timeout', '');
+SELECT pg_extension_config_dump('late_arrival_internal.write_interval', '');
+SELECT pg_extension_config_dump('late_arrival_internal.last_write', '');
+SELECT pg_extension_config_dump('late_arrival_internal.run_count', '');
+SELECT pg_extension_config_dump('late_arrival_internal.final_mismatch', '');
 
 -- Functions -------------------------------------------------------------------------------------
 
@@ -109,6 +147,9 @@ CREATE FUNCTION late_arrival_internal.spread(
 RETURNS numeric AS 'MODULE_PATHNAME', 'late_arrival_spread' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
 CREATE FUNCTION late_arrival_internal.set_up_changed() RETURNS trigger
 AS 'MODULE_PATHNAME', 'late_arrival_set_up_changed' LANGUAGE c;
+CREATE FUNCTION late_arrival_internal.metrics()
+RETURNS TABLE (name text, relation text, value double precision)
+AS 'MODULE_PATHNAME', 'late_arrival_metrics' LANGUAGE c;
 
 CREATE FUNCTION late_arrival.explain_mart(mart regclass)
 RETURNS TABLE (relation regclass, cost text, reason text, suggested_index text)
@@ -121,7 +162,7 @@ DECLARE
   name text;
 BEGIN
   FOREACH name IN ARRAY ARRAY['known_table', 'source', 'mart', 'policy', 'retention', 'subscription',
-                              'activation', 'dimension', 'link', 'date_encoding']
+                              'activation', 'dimension', 'link', 'date_encoding', 'write_interval']
   LOOP
     EXECUTE pg_catalog.format(
       'CREATE TRIGGER set_up_changed AFTER INSERT OR UPDATE OR DELETE ON late_arrival_internal.%1$I
@@ -151,10 +192,11 @@ SELECT t.relation AS source, s.business_date, s.arrived_at, s.modified_at, s.lat
        CASE WHEN s.overlap IS NULL THEN 'trigger' ELSE 'watermark' END AS capture,
        justify_hours(s.overlap * interval '1 microsecond') AS overlap,
        justify_hours(s.full_scan_every * interval '1 microsecond') AS full_scan_every,
-       r.retired_before, coalesce(e.encoding, 'yyyymmdd') AS date_encoding
+       r.retired_before, coalesce(e.encoding, 'yyyymmdd') AS date_encoding, w.expect_every
 FROM late_arrival_internal.source s
 LEFT JOIN late_arrival_internal.retention r USING (source_id)
 LEFT JOIN late_arrival_internal.date_encoding e ON e.table_id = s.source_id
+LEFT JOIN late_arrival_internal.write_interval w USING (source_id)
 JOIN late_arrival_internal.readable_table t ON t.table_id = s.source_id
 WHERE s.business_date IS NOT NULL;
 
@@ -167,9 +209,10 @@ SELECT t.relation AS mart, m.query, m.date_column, m.grain, m.every, m.refreshed
                 CASE WHEN pg_has_role(t.owner_oid, 'USAGE') THEN c.last_error
                      WHEN c.failures > 0 THEN 'the last run failed; the mart''s owner can see why'
                 END) AS last_error,
-       p.period
+       p.period, l.timeout
 FROM late_arrival_internal.mart m
 JOIN late_arrival_internal.policy p USING (mart_id)
+LEFT JOIN late_arrival_internal.mart_timeout l USING (mart_id)
 JOIN late_arrival_internal.consumer c ON c.consumer_id = m.mart_id
 JOIN late_arrival_internal.readable_table t ON t.table_id = m.mart_id
 CROSS JOIN LATERAL late_arrival_internal.mart_status(t.table_id) s;
@@ -182,6 +225,11 @@ FROM late_arrival_internal.claimant n
 JOIN late_arrival_internal.consumer c USING (consumer_id)
 JOIN late_arrival_internal.recorded_owner o ON o.owned_id = n.consumer_id
 JOIN late_arrival_internal.readable_table t ON t.table_id = n.source_id;
+
+CREATE VIEW late_arrival.metrics AS SELECT name, relation, value FROM late_arrival_internal.metrics();
+COMMENT ON VIEW late_arrival.metrics IS
+  'figures for monitoring; pg_monitor reads them all, and it never waits for a lock';
+GRANT SELECT ON late_arrival.metrics TO PUBLIC;
 
 -- Privileges ------------------------------------------------------------------------------------
 
@@ -223,7 +271,7 @@ $$;
 
 CALL late_arrival_internal.reset_privileges();
 
--- track and create_mart gain an argument, which takes a new function ------------------------------
+-- track and create_mart gain arguments, which takes new functions ---------------------------------
 
 ALTER FUNCTION late_arrival.track(
   regclass, text, text, text, integer, text, text, text, text, interval, interval)
@@ -233,7 +281,7 @@ CREATE FUNCTION late_arrival.track(
   source regclass, business_date text, arrived_at text = NULL, modified_at text = NULL,
   late_after integer = 2, time_zone text = 'UTC', class_column text = NULL, lag_column text = NULL,
   capture text = 'trigger', overlap interval = '5 minutes', full_scan_every interval = '1 day',
-  date_encoding text = 'yyyymmdd')
+  date_encoding text = 'yyyymmdd', expect_every interval = NULL)
 RETURNS void AS 'MODULE_PATHNAME', 'late_arrival_track' LANGUAGE c;
 COMMENT ON FUNCTION late_arrival.track IS
   'classifies every write to a table and records the business dates that it touches';
@@ -246,7 +294,8 @@ CREATE FUNCTION late_arrival.create_mart(
   mart text, query text, date_column text = NULL, grain text[] = NULL,
   every interval = '1 minute', refreshed_column text = NULL,
   horizon integer = NULL, past_horizon text = 'hold', closed_through date = NULL,
-  publish text = 'always', expected_scopes integer = 1, period interval = NULL)
+  publish text = 'always', expected_scopes integer = 1, period interval = NULL,
+  timeout interval = NULL)
 RETURNS regclass AS 'MODULE_PATHNAME', 'late_arrival_create_mart' LANGUAGE c;
 COMMENT ON FUNCTION late_arrival.create_mart IS
   'creates, adopts or redefines a table that is kept equal to a query';

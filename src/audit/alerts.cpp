@@ -1,5 +1,6 @@
 #include "audit/alerts.hpp"
 
+#include "catalog/consumers.hpp"
 #include "catalog/store.hpp"
 
 namespace late_arrival::audit {
@@ -18,13 +19,24 @@ void raise(const Alert& alert) {
 }
 
 void raise_once(const Alert& alert) {
-  const pg::Result earlier = catalog::store::run(R"(
-      SELECT FROM alert
-      WHERE table_id = $1 AND kind = $2
-        AND raised_at >= (SELECT last_run_at FROM consumer WHERE consumer_id = $1)
-      LIMIT 1)",
-                                                 alert.table, alert.kind);
+  const auto last_run =
+      catalog::consumers::position_of(alert.table, pg::HeldSnapshot::latest()).last_run_at;
+  raise_once_since(alert, last_run.value_or(pg::Instant{DT_NOEND}));
+}
+
+void raise_once_since(const Alert& alert, pg::Instant since) {
+  const pg::Result earlier = catalog::store::run(
+      "SELECT FROM alert WHERE table_id = $1 AND kind = $2 AND raised_at >= $3 LIMIT 1",
+      alert.table, alert.kind, since);
   if (earlier.empty()) raise(alert);
+}
+
+bool was_raised_on_date(const Alert& alert, pg::Instant since) {
+  return !catalog::store::run(R"(
+      SELECT FROM alert
+      WHERE table_id = $1 AND kind = $2 AND raised_at >= $3 AND business_date = $4 LIMIT 1)",
+                              alert.table, alert.kind, since, alert.date)
+              .empty();
 }
 
 }  // namespace late_arrival::audit

@@ -8,6 +8,7 @@
 
 #include "core/calendar.hpp"
 #include "core/ids.hpp"
+#include "pg/datum.hpp"
 
 namespace late_arrival::audit {
 
@@ -23,5 +24,9 @@ struct Alert {
 void raise(const Alert& alert);
 // Raises it unless the mart has had one of its kind since its last run.
 void raise_once(const Alert& alert);
+// Raises it unless the table has had one of its kind since that time.
+void raise_once_since(const Alert& alert, pg::Instant since);
+// Whether the date has had one of its kind since that time.
+bool was_raised_on_date(const Alert& alert, pg::Instant since);
 
 }  // namespace late_arrival::audit

@@ -73,7 +73,18 @@ RunId append(const Run& run, const Restatements& restatements,
            run.reason, run.method, run.dates, run.inserted, run.updated, run.deleted,
            kActionNames.at(static_cast<std::size_t>(run.action)), unless_open(run.days.first),
            unless_open(run.days.last));
+  catalog::store::run(R"(
+      MERGE INTO run_count USING (SELECT) one ON mart_id = $1
+      WHEN NOT MATCHED THEN INSERT (mart_id, runs) VALUES ($1, 1)
+      WHEN MATCHED THEN UPDATE SET runs = runs + 1)",
+                      run.mart);
   return id;
+}
+
+void count_old_runs() {
+  catalog::store::run(
+      "INSERT INTO run_count (mart_id, runs) SELECT mart_id, count(*) FROM run GROUP BY 1 "
+      "ON CONFLICT (mart_id) DO UPDATE SET runs = excluded.runs");
 }
 
 Beginning beginning_of(TableId mart, const pg::HeldSnapshot& snapshot) {

@@ -71,6 +71,8 @@ struct ChangedDate {
 
 RunId append(const Run& run, const Restatements& restatements,
              const std::vector<ChangedDate>& dates);
+// Version 0.1.0 kept no count of runs.
+void count_old_runs();
 
 // The run that history starts from: the last fill of a new table, or else the adoption.
 struct Beginning {

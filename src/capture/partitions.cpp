@@ -1,11 +1,15 @@
 #include "capture/partitions.hpp"
 
+#include <algorithm>
+#include <map>
+
 #include "catalog/store.hpp"
 #include "catalog/tables.hpp"
 #include "pg/nodes.hpp"
 
 extern "C" {
 #include "access/stratnum.h"
+#include "catalog/namespace.h"
 #include "utils/partcache.h"
 #include "utils/typcache.h"
 }
@@ -70,6 +74,34 @@ std::vector<StoredPartition> stored_partitions(TableId root) {
     partitions.push_back({row.get<TableId>(0), row.optional<Oid>(1).value_or(InvalidOid), dates});
   }
   return partitions;
+}
+
+// With thousands of partitions, a statement that joins the catalogs would take much longer.
+bool are_stored_partitions(TableId root, const std::vector<Oid>& tables) {
+  std::multimap<std::string, Oid> schemas_by_name;
+  for (const Oid table : tables) {
+    const char* name = pg::call(get_rel_name, table);
+    if (name == nullptr) return false;
+    schemas_by_name.emplace(name, pg::call(get_rel_namespace, table));
+  }
+
+  const auto snapshot = pg::HeldSnapshot::latest();
+  pg::IndexScan listed = catalog::store::scan("partition", "partition_pkey",
+                                              std::array{"root_id", "partition_id"}, snapshot);
+  pg::IndexScan known = catalog::store::scan(
+      "known_table", "known_table_pkey",
+      std::array{"table_id", "schema_name", "table_name", "dropped"}, snapshot);
+  for (listed.start({{0, BTEqualStrategyNumber, pg::to_value(root)}}); listed.next();) {
+    if (!known.find({{0, BTEqualStrategyNumber, listed.get<pg::Value>(1)}}) || known.get<bool>(3))
+      return false;
+    const Oid schema = pg::call(get_namespace_oid, known.get<std::string>(1).c_str(), true);
+    const auto [first, last] = schemas_by_name.equal_range(known.get<std::string>(2));
+    const auto same =
+        std::find_if(first, last, [&](const auto& it) { return it.second == schema; });
+    if (same == last) return false;
+    schemas_by_name.erase(same);
+  }
+  return schemas_by_name.empty();
 }
 
 void store_partition(TableId root, Oid table, const DateSet& dates) {

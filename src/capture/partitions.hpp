@@ -21,6 +21,8 @@ struct StoredPartition {
 };
 
 std::vector<StoredPartition> stored_partitions(TableId root);
+// Whether the stored list has exactly these tables.
+bool are_stored_partitions(TableId root, const std::vector<Oid>& tables);
 void store_partition(TableId root, Oid table, const DateSet& dates);
 void forget_partition(TableId root, TableId partition);
 // The sources and marts that have it on their list.

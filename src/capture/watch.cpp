@@ -5,6 +5,7 @@
 #include <span>
 
 #include "capture/attached_rows.hpp"
+#include "capture/sound_partitions.hpp"
 #include "catalog/store.hpp"
 #include "journal/journal.hpp"
 #include "pg/nodes.hpp"
@@ -15,6 +16,7 @@ extern "C" {
 #include "catalog/pg_namespace.h"
 #include "commands/trigger.h"
 #include "storage/lmgr.h"
+#include "utils/inval.h"
 }
 
 namespace late_arrival::capture {
@@ -265,9 +267,20 @@ Watch::Drift Watch::compare_partitions() const {
   return drift;
 }
 
+bool Watch::are_partitions_sound() const {
+  if (pg::OpenTable{table_, AccessShareLock}.form().relkind != RELKIND_PARTITIONED_TABLE)
+    return false;
+  std::vector<std::string> names;
+  names.reserve(triggers_.size());
+  for (const Trigger& trigger : triggers_) names.emplace_back(trigger.name);
+  return partitions_look_sound(id_, table_, names);
+}
+
 Watch::Drift Watch::inspect() const {
-  const std::vector<Oid> members = pg::with_descendants(table_);
-  Drift drift = compare_partitions();
+  const bool skips_partitions = are_partitions_sound();
+  const std::vector<Oid> members =
+      skips_partitions ? std::vector{table_} : pg::with_descendants(table_);
+  Drift drift = skips_partitions ? Drift{} : compare_partitions();
   if (triggers_.empty()) return drift;
   for (const Oid member : members) {
     const pg::OpenTable table{member, NoLock};
@@ -293,6 +306,9 @@ void Watch::follow_partitions(Oid attached) const {
 }
 
 void Watch::follow_partitions(const Drift& drift, Oid attached) const {
+  // Should we roll back, what we have learnt of the list since must be forgotten too.
+  if (!drift.removed.empty() || !drift.added.empty())
+    pg::call(CacheInvalidateRelcacheByRelid, table_);
   for (const StoredPartition& partition : drift.removed) {
     if (OidIsValid(partition.table)) drop_triggers(partition.table);
     forget_partition(id_, partition.id);

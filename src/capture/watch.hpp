@@ -69,6 +69,7 @@ class Watch {
   };
 
   [[nodiscard]] Drift compare_partitions() const;
+  [[nodiscard]] bool are_partitions_sound() const;
   [[nodiscard]] Drift inspect() const;
   void follow_partitions(const Drift& drift, Oid attached) const;
   void inspect_triggers(const pg::OpenTable& table, bool is_new, Drift& drift) const;

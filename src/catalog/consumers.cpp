@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "catalog/store.hpp"
-#include "pg/time_zone.hpp"
 
 extern "C" {
 #include "utils/multirangetypes.h"
@@ -141,34 +140,11 @@ bool has_run_beside_transaction(TableId consumer) {
               .empty();
 }
 
-std::optional<TimestampTz> earliest_run_of(TableId mart) {
-  const pg::Result rows = store::run(R"(
-      SELECT coalesce(retry_at, last_run_at + every, '-infinity')
-      FROM mart, consumer WHERE mart_id = $1 AND consumer_id = $1 AND every IS NOT NULL)",
-                                     mart);
-  if (rows.empty()) return std::nullopt;
-  return rows.scalar<std::int64_t>();
-}
-
-std::optional<std::int64_t> polling_interval_of(TableId mart) {
-  const pg::Result rows = store::run(R"(
-      SELECT greatest(every, '1 second') FROM mart
-      WHERE mart_id = $1 AND EXISTS (SELECT FROM subscription JOIN source USING (source_id)
-                                     WHERE consumer_id = $1 AND overlap IS NOT NULL))",
-                                     mart);
-  return rows.empty() ? std::nullopt : pg::length_of(rows.scalar<Interval>());
-}
-
-std::optional<Retry> count_failure(TableId mart, const std::string& error) {
-  const pg::Result retry = store::run(R"(
-      UPDATE consumer
-      SET failures = failures + 1, last_error = $2,
-          retry_at = clock_timestamp() + greatest(every, interval '1 second' * 2 ^ least(failures, 12))
-      FROM mart WHERE consumer_id = $1 AND mart_id = $1
-      RETURNING retry_at, failures)",
-                                      mart, error);
-  if (retry.empty()) return std::nullopt;
-  return Retry{retry.scalar<std::int64_t>(), retry.front().get<std::int32_t>(1)};
+void count_failure(TableId mart, const std::string& error, pg::Instant retry_at) {
+  store::run(R"(
+      UPDATE consumer SET failures = failures + 1, last_error = $2, retry_at = $3
+      WHERE consumer_id = $1)",
+             mart, error, retry_at);
 }
 
 void clear_failures(TableId mart) {
@@ -179,7 +155,9 @@ void clear_failures(TableId mart) {
 }
 
 bool is_failing(TableId mart) {
-  return !store::run("SELECT FROM consumer WHERE consumer_id = $1 AND failures > 0", mart).empty();
+  return !store::run_at(pg::HeldSnapshot::of_statement(),
+                        "SELECT FROM consumer WHERE consumer_id = $1 AND failures > 0", mart)
+              .empty();
 }
 
 }  // namespace late_arrival::catalog::consumers

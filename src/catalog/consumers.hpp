@@ -1,4 +1,4 @@
-// How far each consumer of marks has got, and when it is next due.  A consumer is a mart, or a
+// How far each consumer of marks has got, and whether it is failing.  A consumer is a mart, or a
 // caller of claim_dates().  Only the holder of a consumer's lock writes its row.
 #pragma once
 
@@ -47,21 +47,10 @@ bool has_run_since(TableId consumer, const pg::HeldSnapshot& snapshot);
 // Whether another transaction has run it since this one began.
 bool has_run_beside_transaction(TableId consumer);
 
-// When the worker may next run the mart.  Nothing if it is run by hand only.
-std::optional<TimestampTz> earliest_run_of(TableId mart);
-// In microseconds, for a mart that reads a polled source: its "every", but at least a second.
-std::optional<std::int64_t> polling_interval_of(TableId mart);
-
-struct Retry {
-  TimestampTz at;
-  std::int32_t failures;
-};
-
-// The wait doubles from a second to about an hour, and is never shorter than "every".  Gives
-// nothing if the mart is gone.
-std::optional<Retry> count_failure(TableId mart, const std::string& error);
+void count_failure(TableId mart, const std::string& error, pg::Instant retry_at);
 // For a run that succeeded by finding nothing to do.
 void clear_failures(TableId mart);
+// As the calling statement sees it, so that a view's "state" agrees with its "last_error".
 bool is_failing(TableId mart);
 
 }  // namespace late_arrival::catalog::consumers

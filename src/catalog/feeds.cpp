@@ -59,6 +59,10 @@ std::optional<Feed> lock(const std::string& name) {
   return find(name);
 }
 
+bool try_lock(const std::string& name) {
+  return !store::run("SELECT FROM feed WHERE feed = $1 FOR UPDATE SKIP LOCKED", name).empty();
+}
+
 // A stranger must not get as far as the lock, and the feed may change while we wait for it.
 Feed lock_owned(const std::string& name) {
   require_owned(name, find(name));
@@ -118,19 +122,6 @@ void return_to_declared_origin(const std::string& name) {
              name);
 }
 
-std::vector<std::string> scheduled() {
-  return store::run("SELECT feed FROM feed WHERE every IS NOT NULL").column<std::string>();
-}
-
-// Nothing tells a feed that its origin has changed, so without a least wait it would spin.
-TimestampTz next_pull_of(const std::string& name) {
-  const pg::Result rows = store::run(R"(
-      SELECT coalesce(retry_at, last_run_at + greatest(every, interval '1 second'), '-infinity')
-      FROM feed WHERE feed = $1 AND every IS NOT NULL)",
-                                     name);
-  return rows.empty() ? DT_NOEND : rows.scalar<std::int64_t>();
-}
-
 void record_pull(const std::string& name, std::optional<pg::Instant> watermark,
                  const std::string& run_by, std::int64_t rows_loaded, std::int64_t untimed_rows) {
   store::run(R"(
@@ -141,14 +132,10 @@ void record_pull(const std::string& name, std::optional<pg::Instant> watermark,
              name, watermark, run_by, rows_loaded, untimed_rows);
 }
 
-std::int32_t count_failure(const std::string& name, const std::string& error) {
-  const pg::Result failed = store::run(R"(
-      UPDATE feed
-      SET failures = failures + 1, last_error = $2,
-          retry_at = clock_timestamp() + greatest(every, interval '1 second' * 2 ^ least(failures, 12))
-      WHERE feed = $1 RETURNING failures)",
-                                       name, error);
-  return failed.empty() ? 0 : failed.scalar<std::int32_t>();
+void count_failure(const std::string& name, const std::string& error, pg::Instant retry_at) {
+  store::run(
+      "UPDATE feed SET failures = failures + 1, last_error = $2, retry_at = $3 WHERE feed = $1",
+      name, error, retry_at);
 }
 
 void forget_unused_versions(TableId target) {

@@ -37,6 +37,8 @@ namespace feeds {
 std::optional<Feed> find(const std::string& name);
 // Keeps other pulls and changes of the feed out until the transaction ends.
 std::optional<Feed> lock(const std::string& name);
+// The same without waiting.  Gives false if someone else has the lock.
+bool try_lock(const std::string& name);
 // Fails unless the feed exists and the current role owns its target, or did until it was dropped.
 Feed lock_owned(const std::string& name);
 
@@ -53,14 +55,9 @@ std::optional<Feed> with_other_key(const std::string& name, TableId target,
 // For a feed whose origin was renamed and dropped, when a new one has the first name.
 void return_to_declared_origin(const std::string& name);
 
-// The feeds that the worker pulls, and when each is next due.
-std::vector<std::string> scheduled();
-TimestampTz next_pull_of(const std::string& name);
 void record_pull(const std::string& name, std::optional<pg::Instant> watermark,
                  const std::string& run_by, std::int64_t rows_loaded, std::int64_t untimed_rows);
-// The wait doubles from a second to about an hour, and is never shorter than "every".  Gives the
-// number of failures in a row, or 0 if the feed is gone.
-std::int32_t count_failure(const std::string& name, const std::string& error);
+void count_failure(const std::string& name, const std::string& error, pg::Instant retry_at);
 
 // Forgets the versions of the target's keys if no feed loads it any more.
 void forget_unused_versions(TableId target);

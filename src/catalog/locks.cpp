@@ -35,4 +35,11 @@ void release(Purpose purpose, TableId id) {
   pg::call(LockRelease, &tag, ExclusiveLock, false);
 }
 
+bool is_taken(Purpose purpose, TableId id) {
+  const LOCKTAG tag = tag_of(purpose, id);
+  int holders = 0;
+  pg::call(GetLockConflicts, &tag, ExclusiveLock, &holders);
+  return holders > 0;
+}
+
 }  // namespace late_arrival::catalog::locks

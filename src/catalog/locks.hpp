@@ -22,11 +22,17 @@ enum class Purpose : std::uint16_t {
   members,
   // On id 0.  Held by whoever migrates the rows of a restored dump.
   migrate,
+  // Held during a run, and unlike the mart's lock not for the rest of the transaction.
+  run,
+  // Held by whoever looks whether a source has gone silent.  Nobody waits for it.
+  silence,
 };
 
 // Locks last until the transaction ends.
 void acquire(Purpose purpose, TableId id, LOCKMODE mode = ExclusiveLock);
 bool try_acquire(Purpose purpose, TableId id);
 void release(Purpose purpose, TableId id);
+// Whether another transaction holds it.
+bool is_taken(Purpose purpose, TableId id);
 
 }  // namespace late_arrival::catalog::locks

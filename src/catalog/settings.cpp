@@ -39,6 +39,14 @@ void define() {
   define_integer("late_arrival.sweep_interval",
                  "Sets how often the worker reads the journal although no commit woke it.",
                  sweep_interval_seconds, 1, SECS_PER_DAY, PGC_SIGHUP, GUC_UNIT_S);
+  define_integer("late_arrival.max_runs", "Sets how many marts of a database may run at once.",
+                 max_runs, 1, 1024, PGC_SUSET);
+  define_integer("late_arrival.run_timeout",
+                 "Sets the longest that the worker's run of a mart or pull of a feed may take.",
+                 run_timeout_milliseconds, 0, INT_MAX, PGC_SUSET, GUC_UNIT_MS);
+  define_integer("late_arrival.stale_after",
+                 "Sets how long past twice its \"every\" a mart may be behind without an alert.",
+                 stale_after_seconds, 1, INT_MAX, PGC_SUSET, GUC_UNIT_S);
 
   // The server accepts a start-up setting only from a preloaded library.
   if (process_shared_preload_libraries_in_progress) {

@@ -1,5 +1,6 @@
 #include "core/chain_ladder.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <map>
 
@@ -11,6 +12,9 @@ constexpr std::size_t kFewestDates = 3;
 constexpr long double kMostFinalGrowth = 0.3;
 // A sum this small beside its terms is what rounding leaves of zero.
 constexpr long double kRounding = 1e-15;
+
+// A source that has been quiet for more dates than this, and more than it has, has ended.
+constexpr std::int64_t kLongestPause = 100;
 
 using Totals = std::map<Day, long double>;
 
@@ -113,6 +117,30 @@ class Pattern {
   std::map<std::int64_t, double> fraction_from_;
 };
 
+// The dates between the last one with an arrival and `as_of`, at the source's usual step: a day, a
+// week, or a month.
+std::vector<Day> empty_dates_after(const Totals& totals, Day as_of) {
+  std::vector<std::int64_t> gaps;
+  std::optional<Day> last;
+  for (auto date = totals.begin(); date != totals.upper_bound(as_of); ++date) {
+    if (last) gaps.push_back(date->first - *last);
+    last = date->first;
+  }
+  if (!last || gaps.empty()) return {};
+  const auto middle = gaps.begin() + (std::ssize(gaps) - 1) / 2;
+  std::ranges::nth_element(gaps, middle);
+  const bool is_monthly = *middle >= 28 && *middle <= 31 && to_civil(*last).day == 1;
+
+  std::vector<Day> dates;
+  for (std::int64_t steps = 1; steps <= std::max<std::int64_t>(std::ssize(gaps), kLongestPause) + 1;
+       ++steps) {
+    const Day date = is_monthly ? add_months(*last, steps) : *last + steps * *middle;
+    if (date >= as_of) return dates;
+    dates.push_back(date);
+  }
+  return {};
+}
+
 }  // namespace
 
 std::vector<Estimate> chain_ladder(std::span<const Arrival> arrivals,
@@ -132,6 +160,10 @@ std::vector<Estimate> chain_ladder(std::span<const Arrival> arrivals,
     if (estimate.fraction > 0) estimate.expected = estimate.so_far / *estimate.fraction;
     estimates.push_back(estimate);
   }
+  // Nothing times any factor is nothing, which would be no estimate.
+  for (const Day date : empty_dates_after(totals, options.as_of))
+    estimates.push_back({date, 0, {}, pattern.at(options.as_of - date)});
+  std::ranges::sort(estimates, {}, &Estimate::date);
   return estimates;
 }
 

@@ -34,8 +34,8 @@ struct LadderOptions {
   std::function<void()> poll = [] {};
 };
 
-// An estimate for each date that had an arrival by `as_of`, in order of date.  The cost follows
-// the number of arrivals, not the span of their days.
+// An estimate for each date that had an arrival by `as_of`, and for the empty dates after the last
+// of those, in order of date.  The cost follows the number of arrivals, not the span of their days.
 std::vector<Estimate> chain_ladder(std::span<const Arrival> arrivals, const LadderOptions& options);
 
 }  // namespace late_arrival::inline core

@@ -7,6 +7,7 @@
 #include "feed/target.hpp"
 #include "setup/arguments.hpp"
 #include "shmem/touched_set.hpp"
+#include "shmem/worker_slots.hpp"
 #include "update/resume.hpp"
 
 namespace late_arrival::feed {
@@ -136,7 +137,10 @@ SQL_FUNCTION(set_watermark) {
 
 SQL_FUNCTION(drop_feed) {
   catalog::installation::require_ready("late_arrival.drop_feed()");
-  catalog::feeds::remove(catalog::feeds::lock_owned(call.required<std::string>(0)));
+  const auto name = call.required<std::string>(0);
+  if (const auto feed = catalog::feeds::find(name); feed && catalog::tables::is_own(feed->target))
+    shmem::stop_jobs(Job::Kind::pull, feed->target);
+  catalog::feeds::remove(catalog::feeds::lock_owned(name));
   shmem::note_schedule_change();
   return pg::kVoid;
 }

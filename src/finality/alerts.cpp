@@ -1,6 +1,8 @@
 #include "finality/alerts.hpp"
 
 #include "audit/alerts.hpp"
+#include "finality/rules.hpp"
+#include "finality/stored_totals.hpp"
 
 namespace late_arrival::finality {
 namespace {
@@ -68,6 +70,25 @@ void raise_alerts(const Outcome& outcome, const DateSet& newly_held) {
       alert(outcome.mart, "control_total", *date, rows,
             "leaves it no longer matching its control totals");
     }
+  }
+}
+
+void alert_final_mismatches(const mart::MartPlan& plan, pg::Instant since, const DateSet& pending) {
+  const catalog::Mart& mart = plan.mart();
+  if (!catalog::policies::of_mart(mart.id).finality.applies()) return;
+  std::vector<Day> dates = mismatched_dates(mart.id, kOpenEnd);
+  if (!dates.empty()) {
+    const Rules rules{plan};
+    const Day today = plan.shape().today();
+    std::erase_if(dates, [&](Day date) { return !rules.is_final(date, today); });
+  }
+  for (const Day date : exchange_final_mismatches(mart.id, dates, pending)) {
+    const audit::Alert alert{
+        "control_total", mart.id,
+        fmt::format("{} in mart \"{}\" is final, but does not match its control totals",
+                    pg::to_text(date), mart.name),
+        date};
+    if (!audit::was_raised_on_date(alert, since)) audit::raise(alert);
   }
 }
 

@@ -1,5 +1,7 @@
 #include "finality/stored_totals.hpp"
 
+#include <algorithm>
+
 #include "catalog/store.hpp"
 #include "pg/table_writer.hpp"
 
@@ -77,11 +79,33 @@ std::vector<CheckedTotal> load_checked_totals(TableId mart, const DateSet& dates
 }
 
 std::vector<Day> mismatched_dates(TableId mart, Day through) {
-  return catalog::store::run(
-             "SELECT business_date FROM checked_total WHERE mart_id = $1 AND business_date <= $2 "
-             "AND NOT matches",
-             mart, through)
+  return catalog::store::run(R"(
+      SELECT DISTINCT business_date FROM checked_total c
+      WHERE mart_id = $1 AND business_date <= $2 AND NOT matches
+        AND EXISTS (SELECT FROM expectation e
+                    WHERE (e.mart_id, e.business_date, e.scope) = ($1, c.business_date, c.scope) OFFSET 0)
+      ORDER BY 1)",
+                             mart, through)
       .column<Day>();
+}
+
+std::vector<Day> exchange_final_mismatches(TableId mart, std::vector<Day> dates,
+                                           const DateSet& unsure) {
+  const std::vector<Day> before =
+      catalog::store::run("SELECT business_date FROM final_mismatch WHERE mart_id = $1 ORDER BY 1",
+                          mart)
+          .column<Day>();
+  std::erase_if(dates, [&](Day date) {
+    return unsure.contains(date) && !std::ranges::binary_search(before, date);
+  });
+  std::vector<Day> added;
+  if (before == dates) return added;
+  std::ranges::set_difference(dates, before, std::back_inserter(added));
+  catalog::store::run(R"(
+      WITH gone AS (DELETE FROM final_mismatch WHERE mart_id = $1 AND business_date <> ALL ($2))
+      INSERT INTO final_mismatch (mart_id, business_date) SELECT $1, unnest($3))",
+                      mart, dates, added);
+  return added;
 }
 
 }  // namespace late_arrival::finality

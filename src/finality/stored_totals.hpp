@@ -45,7 +45,11 @@ void replace_checked_totals(TableId mart, const DateSet& dates,
 // Leaves out those whose expectation has been removed since.
 std::vector<CheckedTotal> load_checked_totals(TableId mart, const DateSet& dates,
                                               const pg::HeldSnapshot& snapshot);
-// The dates up to that day with a total that does not match.
+// The dates up to that day with a total that does not match, in order.
 std::vector<Day> mismatched_dates(TableId mart, Day through);
+// Needs the mart's lock.  Stores which of them are final, and gives those that were not stored as
+// such before.  It adds none of the dates in `unsure`.
+std::vector<Day> exchange_final_mismatches(TableId mart, std::vector<Day> dates,
+                                           const DateSet& unsure);
 
 }  // namespace late_arrival::finality

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <map>
 
+#include "catalog/locks.hpp"
 #include "catalog/settings.hpp"
 #include "catalog/store.hpp"
 #include "journal/copies.hpp"
+#include "journal/last_writes.hpp"
 #include "journal/stored_marks.hpp"
 
 namespace late_arrival::journal {
@@ -14,6 +16,10 @@ namespace {
 // How many marks writers may leave unacknowledged before they are condensed.  Every run of every
 // consumer has to read past them.
 constexpr std::int64_t kMaxOwedMarks = 400;
+// Marks that a run is about to acknowledge are spared, but the other consumers must read past those
+// too.  So there is a limit, and a lower one if the run is over and only its transaction is not.
+constexpr std::int64_t kMaxSparedForRun = 20'000;
+constexpr std::int64_t kMaxSparedForTransaction = 1000;
 constexpr std::size_t kMaxBytesInMemory = std::size_t{4} * 1024 * 1024;
 
 // Condensing rewrites a mark's copies.  So a writer's full mark is left alone, and a condensed one
@@ -69,11 +75,17 @@ class Condenser {
 
 class Folding {
  public:
-  Folding(TableId source, const std::vector<TableId>& running, const pg::HeldSnapshot& snapshot)
+  Folding(TableId source, const pg::HeldSnapshot& snapshot)
       : source_{source},
-        running_{running},
         snapshot_{snapshot},
-        consumers_{catalog::consumers::positions_on(source, snapshot)} {}
+        consumers_{catalog::consumers::positions_on(source, snapshot)} {
+    using catalog::locks::Purpose;
+    for (const catalog::consumers::Position& consumer : consumers_) {
+      if (consumer.id == source || !catalog::locks::is_taken(Purpose::mart, consumer.id)) continue;
+      const bool is_at_work = catalog::locks::is_taken(Purpose::run, consumer.id);
+      running_.push_back({&consumer, is_at_work ? kMaxSparedForRun : kMaxSparedForTransaction});
+    }
+  }
 
   // Deletes the marks that nobody is owed, and takes stock of the others.
   void remove_settled() {
@@ -81,7 +93,13 @@ class Folding {
       if (std::ranges::none_of(consumers_, [&](const auto& it) { return is_owed(stored, it); }))
         return remove(stored);
       if (stored.size > 0) copies_.emplace_back(stored.id, size_on_disk(stored));
-      if (!stored.mark.consumer && is_worth_condensing(stored)) ++small_marks_;
+      if (stored.mark.consumer || !is_small(stored)) return;
+      if (is_worth_condensing(stored)) ++small_marks_;
+      for (Running& run : running_) run.spared += is_owed(stored, *run.consumer) ? 1 : 0;
+    });
+    std::erase_if(running_, [&](const Running& run) {
+      if (run.spared > run.limit) small_marks_ += run.spared;
+      return run.spared > run.limit;
     });
   }
 
@@ -104,6 +122,7 @@ class Folding {
   // Adds the deleted marks to the statistics.
   void finish() const {
     if (!has_removed_) return;
+    if (last_write_ && !catalog::store::awaits_update()) note_write(source_, *last_write_);
     const pg::NamedRows counted{"counted",
                                 {{"business_date", DATEOID},
                                  {"arrival_date", DATEOID},
@@ -126,6 +145,13 @@ class Folding {
   }
 
  private:
+  // A mart whose lock someone else holds.
+  struct Running {
+    const catalog::consumers::Position* consumer;
+    std::int64_t limit;
+    std::int64_t spared = 0;
+  };
+
   // Our own uncommitted marks stay, for a consumer that subscribes before we commit.
   void for_each_foldable(const std::function<void(StoredMark&)>& on_mark) const {
     for_each_mark(source_, snapshot_, [&](StoredMark& stored) {
@@ -141,8 +167,8 @@ class Folding {
   // joined with later ones, its next run could not tell their copies apart, and would rebuild their
   // dates.
   [[nodiscard]] bool is_worth_condensing(const StoredMark& stored) const {
-    return is_small(stored) && std::ranges::none_of(consumers_, [&](const auto& consumer) {
-             return std::ranges::count(running_, consumer.id) > 0 && is_owed(stored, consumer);
+    return is_small(stored) && std::ranges::none_of(running_, [&](const Running& run) {
+             return is_owed(stored, *run.consumer);
            });
   }
 
@@ -177,15 +203,16 @@ class Folding {
     const Mark& mark = stored.mark;
     journal_.remove(stored);
     has_removed_ = true;
+    if (mark.rows > 0) last_write_ = std::max(last_write_, std::optional{mark.last_written_at});
     if (!mark.arrival) return;
     const BusinessDate date = mark.days ? BusinessDate{mark.days->first} : std::nullopt;
     arrivals_[{date, *mark.arrival, mark.kind}] += mark.rows;
   }
 
   TableId source_;
-  const std::vector<TableId>& running_;
   const pg::HeldSnapshot& snapshot_;
   std::vector<catalog::consumers::Position> consumers_;
+  std::vector<Running> running_;
   Writer journal_;
 
   // Of the marks that are still owed.
@@ -194,14 +221,14 @@ class Folding {
 
   // Of those that were deleted.
   bool has_removed_ = false;
+  std::optional<pg::Instant> last_write_;
   std::map<std::tuple<BusinessDate, Day, ChangeKind>, std::int64_t> arrivals_;
 };
 
 }  // namespace
 
-void fold_marks(TableId source, const std::vector<TableId>& running,
-                const pg::HeldSnapshot& snapshot) {
-  Folding folding{source, running, snapshot};
+void fold_marks(TableId source, const pg::HeldSnapshot& snapshot) {
+  Folding folding{source, snapshot};
   folding.remove_settled();
   if (!catalog::store::awaits_update()) folding.condense();
   folding.finish();

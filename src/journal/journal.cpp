@@ -42,6 +42,29 @@ Backlog read(TableId consumer, const pg::HeldSnapshot& snapshot) {
   return backlog;
 }
 
+std::map<TableId, pg::Instant> oldest_pending() {
+  const auto snapshot = pg::HeldSnapshot::latest();
+  std::map<TableId, pg::Instant> oldest;
+  for (const TableId table : untidy_sources()) {
+    const auto consumers = catalog::consumers::positions_on(table, snapshot);
+    std::vector<std::optional<pg::Instant>> times(consumers.size());
+    for_each_mark(table, snapshot, [&](const StoredMark& stored) {
+      const pg::Instant written = stored.mark.first_written_at;
+      for (std::size_t i = 0; i < consumers.size(); ++i) {
+        if ((!times[i] || written < times[i]) && stored.debt_of(consumers[i]) >= Debt::owed)
+          times[i] = written;
+      }
+    });
+    for (std::size_t i = 0; i < consumers.size(); ++i) {
+      const std::optional<pg::Instant> time = times[i];
+      if (!time) continue;
+      pg::Instant& known = oldest.try_emplace(consumers[i].id, *time).first->second;
+      known = std::min(known, *time);
+    }
+  }
+  return oldest;
+}
+
 std::vector<MarkId> touches_of(TableId source, const pg::HeldSnapshot& snapshot) {
   return catalog::store::run_at(snapshot, R"(
       SELECT mark_id FROM journal

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -35,6 +36,10 @@ struct Backlog {
 };
 
 Backlog read(TableId consumer, const pg::HeldSnapshot& snapshot);
+
+// For each consumer that has pending marks, when the oldest of them was written.  It reads each
+// mark once, however many consumers there are.
+std::map<TableId, pg::Instant> oldest_pending();
 
 // The marks that stand for changes which no poll finds: touches, and partitions that went.
 std::vector<MarkId> touches_of(TableId source, const pg::HeldSnapshot& snapshot);

@@ -37,6 +37,8 @@ struct Mark {
   std::optional<std::string> copied_columns = {};
   // In a mark as read, the rows of the change log that hold the copies.
   std::vector<ItemPointerData> copies = {};
+  // In a mark that a run leaves for the marts above it, the table whose rows it counts.
+  std::optional<TableId> origin = {};
 
   [[nodiscard]] DateSet dates() const {
     if (!days) return DateSet{std::nullopt};
@@ -51,6 +53,7 @@ struct Mark {
                       source,
                       kind,
                       via,
+                      origin,
                       member_lists.empty(),
                       written_by,
                       copied_columns};

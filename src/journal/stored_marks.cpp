@@ -26,12 +26,12 @@ enum MarkColumn {
   kId, kSource, kConsumer, kFirstDay, kLastDay, kRowCount, kFirstWrittenAt, kLastWrittenAt,
   kArrival, kKind, kWrittenBy, kVia, kMemberList,
   // The change log alone has the rest.
-  kColumns, kChanges, kReaders, kReadersRanAt, kOriginals
+  kColumns, kChanges, kReaders, kReadersRanAt, kOriginals, kOrigin
 };
-constexpr std::array<const char*, 18> kMarkColumns{
+constexpr std::array<const char*, 19> kMarkColumns{
     "mark_id", "source_id", "consumer_id", "first_day", "last_day", "row_count", "first_written_at",
     "last_written_at", "arrival_date", "kind", "written_by", "via_id", "batch_id",
-    "columns", "changes", "readers", "readers_ran_at", "originals"};
+    "columns", "changes", "readers", "readers_ran_at", "originals", "origin_id"};
 // clang-format on
 
 std::span<const char* const> mark_columns(bool is_change_log) {
@@ -60,6 +60,7 @@ Mark mark_in(const pg::IndexScan& row) {
 
 void add_what_the_log_has(const pg::IndexScan& row, StoredMark& stored) {
   stored.mark.copied_columns = row.get<std::optional<std::string>>(kColumns);
+  stored.mark.origin = row.get<std::optional<TableId>>(kOrigin);
   stored.changes = row.get<pg::Value>(kChanges);
   if (!stored.changes.is_null) {
     stored.size = toast_raw_datum_size(stored.changes.datum) - VARHDRSZ;
@@ -89,7 +90,7 @@ void scan_marks(const char* name, const char* index, bool is_change_log, TableId
 }  // namespace
 
 Debt StoredMark::debt_of(const catalog::consumers::Position& consumer) const {
-  const bool is_listed = readers && std::ranges::count(readers->ids, consumer.id) > 0;
+  const bool is_listed = readers && std::ranges::binary_search(readers->ids, consumer.id);
   const bool is_addressed =
       mark.consumer ? mark.consumer == consumer.id : mark.source != consumer.id;
   if (is_condensed() ? !is_listed : !is_addressed) return Debt::none;
@@ -97,8 +98,8 @@ Debt StoredMark::debt_of(const catalog::consumers::Position& consumer) const {
   if (!readers) return Debt::owed;
   if (!is_listed) return Debt::owed_in_part;
 
-  const auto& ran_at =
-      readers->ran_at.at(std::ranges::find(readers->ids, consumer.id) - readers->ids.begin());
+  const auto& ran_at = readers->ran_at.at(std::ranges::lower_bound(readers->ids, consumer.id) -
+                                          readers->ids.begin());
   if (ran_at && ran_at == consumer.last_run_at) return Debt::owed;
   const auto has_had = [&](MarkId original) { return consumer.has_acknowledged(original); };
   const bool had_all = is_condensed() && std::ranges::all_of(readers->originals, has_had);
@@ -165,8 +166,9 @@ void Writer::write(const Mark& mark, const Readers* readers, std::string_view ch
       changes.empty() ? pg::Value{BYTEAOID} : pg::bytea_of(changes),
       readers != nullptr ? to_value(readers->ids) : pg::Value{INT4ARRAYOID},
       readers != nullptr ? to_value(readers->ran_at) : pg::Value{TIMESTAMPTZARRAYOID},
-      readers != nullptr ? to_value(readers->originals) : pg::Value{INT8ARRAYOID}};
-  const bool is_for_log = mark.copied_columns || readers != nullptr;
+      readers != nullptr ? to_value(readers->originals) : pg::Value{INT8ARRAYOID},
+      to_value(mark.origin)};
+  const bool is_for_log = mark.copied_columns || mark.origin || readers != nullptr;
   table(is_for_log).add_row(std::span{row}.first(mark_columns(is_for_log).size()));
 }
 

@@ -1,5 +1,5 @@
 // The two tables that hold marks.  "journal" has those that carry nothing.  Its child "change_log"
-// has those with copies of rows, and those that tidying made by condensing others.
+// has those with copies of rows or an origin, and those that tidying made by condensing others.
 #pragma once
 
 #include <functional>
@@ -22,7 +22,7 @@ namespace late_arrival::journal {
 //   that it was made from.
 // - The mark of an attached partition is for everyone.  The run may read the partition's rows.
 struct Readers {
-  // The consumers, and the time of each one's last run by then.
+  // The consumers in order of id, and the time of each one's last run by then.
   std::vector<TableId> ids;
   std::vector<std::optional<pg::Instant>> ran_at;
   // Empty for an attached partition.

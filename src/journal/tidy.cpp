@@ -1,10 +1,8 @@
 #include "journal/tidy.hpp"
 
-#include <algorithm>
 #include <utility>
 
 #include "catalog/locks.hpp"
-#include "catalog/marts.hpp"
 #include "catalog/members.hpp"
 #include "journal/folding.hpp"
 #include "journal/late_batches.hpp"
@@ -14,12 +12,6 @@ namespace late_arrival::journal {
 namespace {
 
 bool requested = false;
-
-bool is_running(TableId consumer) {
-  if (!catalog::locks::try_acquire(catalog::locks::Purpose::mart, consumer)) return true;
-  catalog::locks::release(catalog::locks::Purpose::mart, consumer);
-  return false;
-}
 
 void at_transaction(XactEvent event, void* /*argument*/) {
   if (event != XACT_EVENT_COMMIT && event != XACT_EVENT_ABORT && event != XACT_EVENT_PREPARE)
@@ -43,9 +35,7 @@ void tidy(TableId source) {
   const auto snapshot = pg::HeldSnapshot::latest();
   catalog::locks::release(catalog::locks::Purpose::subscribe, source);
 
-  std::vector<TableId> running = catalog::marts::readers_of(source);
-  std::erase_if(running, std::not_fn(is_running));
-  fold_marks(source, running, snapshot);
+  fold_marks(source, snapshot);
   catalog::members::forget_unmarked_changes(source);
   expire_late_rows(source);
   cap_late_rows(source);

@@ -1,10 +1,29 @@
 #include "mart/health.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "audit/alerts.hpp"
 
 namespace late_arrival::mart {
+namespace {
+
+// A mart above may be reached by many ways.
+void alert_with_readers(const catalog::Mart& mart, const std::string& problem,
+                        std::set<TableId>& seen) {
+  if (!seen.insert(mart.id).second) return;
+  pg::call(check_stack_depth);
+  audit::raise_once({"broken", mart.id, problem});
+  for (const TableId id : catalog::marts::readers_of(mart.id)) {
+    if (const std::optional<catalog::Mart> above = catalog::marts::find(id)) {
+      const std::string why = fmt::format("It reads mart \"{}\", which is broken.", mart.name);
+      alert_with_readers(*above, broken(*above, why).summary(), seen);
+    }
+  }
+}
+
+}  // namespace
+
 std::vector<capture::Watch> watches_of(const MartPlan& plan) {
   std::vector<capture::Watch> watches{capture::Watch{plan.mart()}};
   for (const Input& input : plan.inputs()) {
@@ -39,15 +58,8 @@ std::optional<std::string> problem_of(const catalog::Mart& mart) {
 }
 
 void alert_broken(const catalog::Mart& mart, const std::string& problem) {
-  pg::call(check_stack_depth);
-  audit::raise_once({"broken", mart.id, problem});
-  for (const TableId id : catalog::marts::readers_of(mart.id)) {
-    if (const std::optional<catalog::Mart> above = catalog::marts::find(id)) {
-      alert_broken(*above,
-                   broken(*above, fmt::format("It reads mart \"{}\", which is broken.", mart.name))
-                       .summary());
-    }
-  }
+  std::set<TableId> seen;
+  alert_with_readers(mart, problem, seen);
 }
 
 void alert_if_broken(TableId mart) {

@@ -6,6 +6,7 @@
 #include "mart/calendar.hpp"
 #include "mart/old_members.hpp"
 #include "mart/reach.hpp"
+#include "mart/repeated_rows.hpp"
 
 namespace late_arrival::mart {
 namespace {
@@ -194,6 +195,7 @@ PendingWork pending_work(const MartPlan& plan, const pg::HeldSnapshot& snapshot)
     work.causes.push_back({mark, plan.dates_affected(mark.source, mark.dates())});
   }
   narrow_dates(plan, work.causes, snapshot);
+  count_rows_once(work.causes);
   add_turn_of_day(plan, work, snapshot);
   for (const PendingMark& cause : work.causes) work.dates.add(cause.dates);
   return work;

@@ -157,12 +157,19 @@ class MartPlan {
   // Those of the dates on which the table has a row.
   [[nodiscard]] std::vector<BusinessDate> dates_in_table(std::vector<BusinessDate> dates,
                                                          const pg::HeldSnapshot& snapshot) const;
-  // Runs a SELECT that finds rows of the table by index, and keeps its plan.  Call it as the owner.
+  // A condition on the table, as "m", from which the planner can tell which of its partitions have
+  // those dates.  It adds what it needs to `parameters`.  It lets other dates through as well.
+  [[nodiscard]] std::string partition_filter(const DateSet& dates,
+                                             std::vector<pg::Value>& parameters) const;
+  // Runs a SELECT that finds rows of the table by index.  It keeps the plan, unless that would have
+  // to cover every partition.  Call it as the owner.
   void stream_by_index(const std::string& text, const pg::RowSets& named_rows,
                        const std::vector<pg::Value>& parameters, const pg::HeldSnapshot& snapshot,
                        const RowHandler& on_row) const;
 
  private:
+  [[nodiscard]] bool is_partitioned() const;
+  [[nodiscard]] std::pair<pg::Value, pg::Value> bounds_of(const std::vector<Day>& days) const;
   [[nodiscard]] Query* table_query(const DateSet& dates, const char* suffix) const;
   // Runs a query whose columns begin as the shape's do, and passes on its rows on those dates.
   void select(Query* query, const DateSet& dates, const pg::HeldSnapshot& snapshot,

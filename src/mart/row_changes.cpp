@@ -19,11 +19,11 @@ std::vector<pg::Column> grain_columns(const Shape& shape) {
 
 // No index answers IS NOT DISTINCT FROM, so there is a statement for each pattern of NULLs.
 std::string look_up_statement(const MartPlan& plan, const std::vector<bool>& nulls,
-                              const GrainIndex& index) {
+                              const GrainIndex& index, const std::string& filter) {
   const Shape& shape = plan.shape();
   const auto in_table = [&](int key) { return "m." + pg::quoted(shape.columns()[key].name); };
   const auto wanted = [&](int key) { return fmt::format("g.k{}", key); };
-  std::vector<std::string> matches{"true"};
+  std::vector<std::string> matches{filter};
   std::vector<std::string> pattern{"true"};
   for (std::size_t i = 0; i < nulls.size(); ++i) {
     const int key = shape.keys()[i];
@@ -170,8 +170,11 @@ void RowChanges::Collector::look_up(const std::vector<bool>& nulls, const GrainI
     changes_.published_.add_row(published);
     ++changes_.rows_by_date_[date].published;
   };
-  changes_.plan_.stream_by_index(look_up_statement(changes_.plan_, nulls, index), {&grains_}, {},
-                                 snapshot, on_row);
+  const MartPlan& plan = changes_.plan_;
+  std::vector<pg::Value> parameters;
+  const std::string filter = plan.partition_filter(changes_.dates(), parameters);
+  plan.stream_by_index(look_up_statement(plan, nulls, index, filter), {&grains_}, parameters,
+                       snapshot, on_row);
 }
 
 }  // namespace late_arrival::mart

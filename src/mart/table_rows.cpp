@@ -21,6 +21,37 @@ Query* MartPlan::table_query(const DateSet& dates, const char* suffix) const {
   return query;
 }
 
+bool MartPlan::is_partitioned() const {
+  return pg::call(get_rel_relkind, mart_.table) == RELKIND_PARTITIONED_TABLE;
+}
+
+std::pair<pg::Value, pg::Value> MartPlan::bounds_of(const std::vector<Day>& days) const {
+  return analysis::bounds_of({{nullptr, 1, mart_.table},
+                              shape_.columns()[shape_.date().value()].number,
+                              shape_.zone(),
+                              mart_.config.date_encoding},
+                             days);
+}
+
+std::string MartPlan::partition_filter(const DateSet& dates,
+                                       std::vector<pg::Value>& parameters) const {
+  constexpr std::size_t kMaxRanges = 32;
+  const std::optional<int> date = shape_.date();
+  if (!date || dates.has_undated() || dates.empty() || !is_partitioned()) return "true";
+  std::vector<Day> firsts;
+  std::vector<Day> lasts;
+  std::vector<std::string> ranges;
+  for (const DayRange range : dates.covering_ranges(kMaxRanges)) {
+    firsts.push_back(range.first);
+    lasts.push_back(range.last);
+    ranges.push_back(fmt::format("m.{0} >= (${1})[{3}] AND m.{0} < (${2})[{3}]",
+                                 pg::quoted(shape_.columns()[*date].name), parameters.size() + 1,
+                                 parameters.size() + 2, firsts.size()));
+  }
+  parameters.insert(parameters.end(), {bounds_of(firsts).first, bounds_of(lasts).second});
+  return fmt::format("({})", join(ranges, " OR "));
+}
+
 void MartPlan::read_table(const DateSet& dates, const pg::HeldSnapshot& snapshot,
                           const RowHandler& on_row) const {
   if (!dates.empty()) select(table_query(dates, ""), dates, snapshot, on_row);
@@ -41,15 +72,21 @@ std::vector<BusinessDate> MartPlan::dates_in_table(std::vector<BusinessDate> dat
   const pg::TableColumn& column = shape_.columns()[shape_.date().value()];
   std::vector<Day> days;
   days.reserve(dates.size());
-  for (const BusinessDate date : dates) days.push_back(*date);
-  const auto [lower, upper] = analysis::bounds_of(
-      {{nullptr, 1, mart_.table}, column.number, shape_.zone(), mart_.config.date_encoding}, days);
+  DateSet wanted;
+  for (const BusinessDate date : dates) {
+    days.push_back(*date);
+    wanted.add(date);
+  }
+  const auto [lower, upper] = bounds_of(days);
+  std::vector<pg::Value> parameters{pg::to_value(days), lower, upper};
+  const std::string filter = partition_filter(wanted, parameters);
   stream_by_index(
       fmt::format(
           "SELECT day FROM unnest($1::date[], $2::{0}, $3::{0}) AS d(day, low, high) WHERE EXISTS "
-          "(SELECT FROM {1} m WHERE m.{2} >= d.low AND m.{2} < d.high OFFSET 0)",
-          pg::type_name(lower.type), pg::name_of(mart_.table).sql(), pg::quoted(column.name)),
-      {}, {pg::to_value(days), lower, upper}, snapshot, [&](TupleTableSlot& row) {
+          "(SELECT FROM {1} m WHERE m.{2} >= d.low AND m.{2} < d.high AND {3} OFFSET 0)",
+          pg::type_name(lower.type), pg::name_of(mart_.table).sql(), pg::quoted(column.name),
+          filter),
+      {}, parameters, snapshot, [&](TupleTableSlot& row) {
         present.emplace_back(pg::from_value<Day>(pg::value_of(row, 0)));
       });
   return present;
@@ -60,7 +97,10 @@ void MartPlan::stream_by_index(const std::string& text, const pg::RowSets& named
                                const pg::HeldSnapshot& snapshot, const RowHandler& on_row) const {
   const pg::SettingScope planning;
   pg::SettingScope::insist_on_indexes();
-  pg::stream({pg::lasting(text), snapshot.get(), true, named_rows, true}, parameters, on_row);
+  const bool keeps_plan = !is_partitioned();
+  pg::stream({keeps_plan ? pg::lasting(text) : text.c_str(), snapshot.get(), keeps_plan, named_rows,
+              keeps_plan},
+             parameters, on_row);
 }
 
 }  // namespace late_arrival::mart

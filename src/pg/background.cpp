@@ -9,9 +9,19 @@ extern "C" {
 #include "storage/latch.h"
 #include "tcop/tcopprot.h"
 #include "utils/guc.h"
+#include "utils/timeout.h"
 }
 
 namespace late_arrival::pg {
+namespace {
+
+TimeoutId termination_timer() {
+  static const TimeoutId timer = call(
+      RegisterTimeout, USER_TIMEOUT, +[] { kill(MyProcPid, SIGTERM); });
+  return timer;
+}
+
+}  // namespace
 
 BackgroundWorker describe_background(const char* type, const char* function) {
   BackgroundWorker worker{};
@@ -50,6 +60,14 @@ void connect_background(Oid database) {
     pin("default_transaction_read_only", "off");
     pin("check_function_bodies", "on");
     pin("application_name", MyBgworkerEntry->bgw_type);
+    // If a user's transaction and ours wait for each other, ours gives way before the deadlock
+    // check can pick the user's.
+    pin("lock_timeout", "100ms");
+#if PG_VERSION_NUM >= 170000
+    // It would end the process in the same run again and again.  Runs have time limits of their
+    // own.
+    pin("transaction_timeout", "0");
+#endif
   });
 }
 
@@ -85,6 +103,25 @@ std::optional<Failure> in_transaction(const std::string& activity,
   return failure;
 }
 
+TimeLimit::TimeLimit(std::int64_t microseconds) {
+  if (microseconds == 0) return;
+  deadline_ = GetCurrentTimestamp() + microseconds;
+  call(enable_timeout_at, STATEMENT_TIMEOUT, deadline_);
+  call(enable_timeout_at, termination_timer(), deadline_ + 5 * USECS_PER_SEC);
+}
+
+TimeLimit::~TimeLimit() {
+  if (deadline_ == DT_NOEND) return;
+  disable_timeout(STATEMENT_TIMEOUT, false);
+  disable_timeout(termination_timer(), false);
+}
+
+void reload_settings_if_asked() {
+  if (ConfigReloadPending == 0) return;
+  ConfigReloadPending = 0;
+  call(ProcessConfigFile, PGC_SIGHUP);
+}
+
 void sleep_until(TimestampTz time) {
   const TimestampTz now = GetCurrentTimestamp();
   const long milliseconds =
@@ -94,11 +131,8 @@ void sleep_until(TimestampTz time) {
               PG_WAIT_EXTENSION);
     ResetLatch(MyLatch);
     CHECK_FOR_INTERRUPTS();
-    if (ConfigReloadPending != 0) {
-      ConfigReloadPending = 0;
-      ProcessConfigFile(PGC_SIGHUP);
-    }
   });
+  reload_settings_if_asked();
 }
 
 }  // namespace late_arrival::pg

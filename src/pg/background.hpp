@@ -1,6 +1,7 @@
 // Background processes: starting one, and living as one.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <optional>
 
@@ -33,6 +34,25 @@ struct Failure {
 std::optional<Failure> in_transaction(const std::string& activity,
                                       const std::function<void()>& body);
 
+// For as long as it exists, cancels whatever the process is doing once the time is up.  If that is
+// ignored for five seconds, it terminates the process.  0 is no limit.
+class TimeLimit {
+ public:
+  explicit TimeLimit(std::int64_t microseconds);
+  ~TimeLimit();
+  TimeLimit(const TimeLimit&) = delete;
+  TimeLimit& operator=(const TimeLimit&) = delete;
+
+  [[nodiscard]] bool has_passed() const { return GetCurrentTimestamp() >= deadline_; }
+
+ private:
+  TimestampTz deadline_ = DT_NOEND;
+};
+
+// Drops a cancellation that came too late for the work that it was meant for.
+inline void forget_cancellation() { QueryCancelPending = 0; }
+
+void reload_settings_if_asked();
 // Sleeps until the time or until the latch is set, then handles interrupts and reloads.
 void sleep_until(TimestampTz time);
 

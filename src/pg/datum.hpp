@@ -69,6 +69,13 @@ template <std::size_t Size>
 struct Codec<char[Size]> : Codec<std::string> {};  // NOLINT(*-avoid-c-arrays): string literals
 
 template <>
+struct Codec<double> {
+  static constexpr Oid kType = FLOAT8OID;
+  static Datum encode(double value) { return Float8GetDatum(value); }
+  static double decode(Datum datum) { return DatumGetFloat8(datum); }
+};
+
+template <>
 struct Codec<Interval> {
   static constexpr Oid kType = INTERVALOID;
   static Datum encode(const Interval& interval);

@@ -123,7 +123,7 @@ std::optional<Error> caught(const std::function<void()>& body) {
   return Error{failure};
 }
 
-std::optional<Error> attempt(const std::function<void()>& body) {
+std::optional<Error> in_subtransaction(const std::function<void()>& body) {
   MemoryContext context = CurrentMemoryContext;
   ResourceOwner owner = CurrentResourceOwner;
   call(BeginInternalSubTransaction, nullptr);
@@ -136,7 +136,11 @@ std::optional<Error> attempt(const std::function<void()>& body) {
   if (failure) call(RollbackAndReleaseCurrentSubTransaction);
   MemoryContextSwitchTo(context);
   CurrentResourceOwner = owner;
+  return failure;
+}
 
+std::optional<Error> attempt(const std::function<void()>& body) {
+  std::optional<Error> failure = in_subtransaction(body);
   if (failure && failure->is_transient()) throw Error{failure->data()};
   return failure;
 }

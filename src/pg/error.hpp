@@ -93,7 +93,8 @@ auto enter(Body&& body) {
 std::optional<Error> caught(const std::function<void()>& body);
 
 // Runs `body` in a subtransaction.  If it fails, its work is rolled back and the error returned.
-// A transient error says nothing about the work, so it is thrown instead.
+std::optional<Error> in_subtransaction(const std::function<void()>& body);
+// The same, but a transient error says nothing about the work, so it is thrown instead.
 std::optional<Error> attempt(const std::function<void()>& body);
 
 // Sends a message below ERROR.

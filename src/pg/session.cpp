@@ -98,6 +98,17 @@ HeldSnapshot HeldSnapshot::latest() {
 
 HeldSnapshot::~HeldSnapshot() noexcept(false) { cleanup_(UnregisterSnapshot, snapshot_); }
 
+bool unless_locked(int patience, const std::function<void()>& body) {
+  const std::optional<Error> error = in_subtransaction([&] {
+    const SettingScope waiting;
+    // To the server, 0 means for ever.
+    SettingScope::set("lock_timeout", std::to_string(std::max(patience, 1)).c_str());
+    body();
+  });
+  if (error && !error->is_lock_conflict()) throw Error{error->data()};
+  return !error;
+}
+
 std::string acting_role_name() {
   const char* name = call(GetUserNameFromId, GetOuterUserId(), true);
   return name != nullptr ? name : "";

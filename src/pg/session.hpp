@@ -66,6 +66,10 @@ class HeldSnapshot {
   Cleanup cleanup_;
 };
 
+// Runs `body` in a subtransaction, waiting for no lock longer than that many milliseconds.  If that
+// is not enough, its work is rolled back and the result is false.
+bool unless_locked(int patience, const std::function<void()>& body);
+
 // The role that the connection acts as, outside any SECURITY DEFINER function.
 std::string acting_role_name();
 

@@ -11,6 +11,8 @@ extern "C" {
 #include "catalog/pg_statistic.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/plancat.h"
+#include "partitioning/partdesc.h"
+#include "storage/lmgr.h"
 #include "utils/selfuncs.h"
 #include "utils/syscache.h"
 }
@@ -34,25 +36,46 @@ bool begins_with(Oid oid, Node* expression) {
   return fits;
 }
 
-// Those that hold the table's rows.
-std::vector<Oid> stored_parts_of(Oid table) {
-  std::vector<Oid> parts = with_descendants(table);
-  std::erase_if(parts, [](Oid part) { return call(get_rel_relkind, part) != RELKIND_RELATION; });
-  return parts;
+// Nothing if someone has it locked.  Our own lock is given back, since the run may not need it.
+std::optional<double> rows_in_part(Oid part) {
+  if (!call(ConditionalLockRelationOid, part, AccessShareLock)) return std::nullopt;
+  const char kind = call(get_rel_relkind, part);
+  double rows = 0;
+  if (kind == RELKIND_RELATION) {
+    BlockNumber pages = 0;
+    double visible = 0;
+    call(estimate_rel_size, OpenTable{part, NoLock}.get(), nullptr, &pages, &rows, &visible);
+  } else if (kind == RELKIND_PARTITIONED_TABLE) {
+    rows = estimated_rows(part);
+  }
+  unlock_table(part, AccessShareLock);
+  return rows;
 }
 
 }  // namespace
 
+// Of many partitions it takes a sample, evenly spread.
 double estimated_rows(Oid table) {
-  double all = 0;
-  for (const Oid part : stored_parts_of(table)) {
-    BlockNumber pages = 0;
-    double rows = 0;
-    double visible = 0;
-    call(estimate_rel_size, OpenTable{part, NoLock}.get(), nullptr, &pages, &rows, &visible);
-    all += rows;
+  constexpr int kSample = 32;
+  const OpenTable open{table, AccessShareLock};
+  if (open.form().relkind != RELKIND_PARTITIONED_TABLE)
+    return std::max(rows_in_part(table).value_or(0), 1.0);
+
+  const PartitionDescData* described = call(RelationGetPartitionDesc, open.get(), true);
+  const int parts = described->nparts;
+  std::vector<Oid> sample(std::min(parts, kSample));
+  for (std::size_t i = 0; i < sample.size(); ++i)
+    sample[i] = described->oids[(2 * i + 1) * parts / (2 * sample.size())];
+  double rows = 0;
+  int counted = 0;
+  for (const Oid part : sample) {
+    const std::optional<double> in_part = rows_in_part(part);
+    rows += in_part.value_or(0);
+    counted += in_part ? 1 : 0;
   }
-  return std::max(all, 1.0);
+  // A sample may miss the few partitions that are full.  ANALYZE of the whole table does not.
+  const double analysed = counted < parts ? open.form().reltuples : 0;
+  return std::max({rows * parts / std::max(counted, 1), analysed, 1.0});
 }
 
 double estimated_values(Oid table, Node* expression) {

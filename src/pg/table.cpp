@@ -191,4 +191,9 @@ std::vector<Oid> with_descendants(Oid table) {
   return oids_of(call(find_all_inheritors, table, AccessShareLock, nullptr));
 }
 
+std::vector<Oid> with_unlocked_descendants(Oid table) {
+  lock_table(table, AccessShareLock);
+  return oids_of(call(find_all_inheritors, table, NoLock, nullptr));
+}
+
 }  // namespace late_arrival::pg

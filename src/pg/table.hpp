@@ -93,5 +93,7 @@ bool can_read_all(Oid role, Oid table);
 std::vector<Oid> with_ancestors(Oid table);
 // The table, then everything below it, all share-locked.
 std::vector<Oid> with_descendants(Oid table);
+// The same, but only the table is locked.  One of the others may be dropped at any moment.
+std::vector<Oid> with_unlocked_descendants(Oid table);
 
 }  // namespace late_arrival::pg

@@ -155,6 +155,19 @@ std::optional<std::int64_t> length_of(const Interval& interval) {
   return days * USECS_PER_DAY + (interval.time % USECS_PER_DAY + USECS_PER_DAY) % USECS_PER_DAY;
 }
 
+std::string in_words(std::int64_t microseconds) {
+  constexpr std::array<std::pair<std::int64_t, const char*>, 4> kUnits{
+      {{USECS_PER_DAY, "day"},
+       {USECS_PER_HOUR, "hour"},
+       {USECS_PER_MINUTE, "minute"},
+       {USECS_PER_SEC, "second"}}};
+  for (const auto& [unit, name] : kUnits) {
+    if (microseconds == unit) return fmt::format("1 {}", name);
+    if (microseconds >= 2 * unit) return fmt::format("{} {}s", microseconds / unit, name);
+  }
+  return fmt::format("{} ms", microseconds / 1000);
+}
+
 Timestamp midnight_of(Day day) {
   if (number_of(day) <= MIN_TIMESTAMP / USECS_PER_DAY) return DT_NOBEGIN;
   if (number_of(day) >= END_TIMESTAMP / USECS_PER_DAY) return DT_NOEND;

@@ -108,6 +108,8 @@ std::optional<Instant> instant_of(DateType type, NullableDatum value, TimeZone& 
 
 // In microseconds, a month being 30 days.  Nothing unless it is from 0 to 100 years.
 std::optional<std::int64_t> length_of(const Interval& interval);
+// For a message, rounded down: "90 seconds", "5 minutes", "3 days".
+std::string in_words(std::int64_t microseconds);
 
 // The start of a day as a timestamp, or an infinite one if the day is out of a timestamp's range.
 Timestamp midnight_of(Day day);

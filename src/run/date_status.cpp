@@ -21,21 +21,28 @@ finality::Totals check_now(const mart::MartPlan& plan, const DateSet& dates,
   return totals;
 }
 
-void add_statuses(const mart::MartPlan& plan, const pg::RowWriter& rows) {
+// A date is listed for its state, a pending change or a control total, even if the table lacks it.
+void add_dates_without_rows(TableId mart, const finality::DateStates& states,
+                            const FirstTouches& pending, const pg::HeldSnapshot& snapshot,
+                            boost::container::flat_set<BusinessDate>& dates) {
+  for (const auto& [date, state] : states) dates.insert(date);
+  for (const auto& [date, since] : pending) dates.insert(date);
+  for (const Day date : finality::expected_dates(mart, snapshot)) dates.insert(date);
+}
+
+void add_statuses(const mart::MartPlan& plan, const FirstTouches& pending,
+                  const pg::RowWriter& rows) {
   const auto snapshot = pg::HeldSnapshot::of_transaction();
   const finality::Rules rules{plan};
   const finality::DateStates states =
       finality::load_states(plan.mart().id, DateSet::everything(), snapshot);
   const DateSet stale = rules.unretired(mart::pending_work(plan, snapshot).dates);
   const finality::Totals fresh = check_now(plan, stale, snapshot);
-  const FirstTouches pending = list_pending(plan, snapshot);
 
   boost::container::flat_set<BusinessDate> dates;
   plan.read_table(DateSet::everything(), snapshot,
                   [&](TupleTableSlot& row) { dates.insert(plan.shape().date_of(row)); });
-  for (const auto& [date, state] : states) dates.insert(date);
-  for (const auto& [date, since] : pending) dates.insert(date);
-  for (const Day date : finality::expected_dates(plan.mart().id, snapshot)) dates.insert(date);
+  add_dates_without_rows(plan.mart().id, states, pending, snapshot, dates);
 
   const catalog::Policy& policy = rules.policy();
   const Day today = plan.shape().today();
@@ -63,35 +70,78 @@ void add_totals(const mart::MartPlan& plan, const pg::RowWriter& rows) {
   }
 }
 
-// One broken mart must not hide the others.
-void add_if_sound(pg::Call& call, const catalog::Mart& mart,
-                  void (*add)(const mart::MartPlan&, const pg::RowWriter&)) {
-  const pg::RowWriter rows = call.rows();
-  const std::optional<pg::Error> error = pg::attempt([&] { add(mart::MartPlan{mart}, rows); });
-  if (!error) return;
-  pg::report(WARNING, fmt::format("skipping mart \"{}\", whose query cannot run", mart.name), {},
-             "See last_error in late_arrival.marts.");
+// Whether a date is final or complete depends on the mart's query, which cannot be read now.
+void add_stored_statuses(const catalog::Mart& mart, const FirstTouches& pending, Survey& survey,
+                         const pg::RowWriter& rows) {
+  const auto snapshot = pg::HeldSnapshot::of_transaction();
+  const finality::DateStates states =
+      finality::load_states(mart.id, DateSet::everything(), snapshot);
+  boost::container::flat_set<BusinessDate> dates;
+  survey.unless_locked([&] {
+    if (!mart.config.date_column) return;
+    const mart::Shape shape{mart};
+    const pg::AsRole role{pg::owner_of(mart.table), mart.config.time_zone};
+    for (const pg::Row& row :
+         pg::execute(fmt::format("SELECT DISTINCT {} FROM {}", pg::quoted(*mart.config.date_column),
+                                 pg::name_of(mart.table).sql())))
+      dates.insert(shape.date_of(row.get<pg::Value>(0)));
+  });
+  add_dates_without_rows(mart.id, states, pending, snapshot, dates);
+  for (const BusinessDate date : dates) {
+    const bool is_held = date && states.contains(*date) && states.at(*date).hold;
+    rows.add(date, std::optional<std::string>{}, pending.contains(date), is_held);
+  }
+}
+
+// What the last run found still holds if nothing is pending.
+void add_stored_totals(TableId mart, bool is_current, const pg::RowWriter& rows) {
+  const auto snapshot = pg::HeldSnapshot::of_transaction();
+  const DateSet all = DateSet::everything();
+  if (is_current) {
+    for (const finality::CheckedTotal& total : finality::load_checked_totals(mart, all, snapshot))
+      rows.add(total.date, total.scope, total.expected, total.actual, total.matches);
+    return;
+  }
+  for (const finality::Expectation& stated : finality::load_expectations(mart, all, snapshot))
+    rows.add(stated.date, stated.scope, stated.totals, pg::Value{JSONBOID}, std::optional<bool>{});
+}
+
+// One broken or locked mart must not hide the others.  Gives false if it is locked.
+bool add_if_sound(const catalog::Mart& mart, Survey& survey,
+                  const std::function<void(const mart::MartPlan&)>& add) {
+  std::optional<pg::Error> error;
+  if (!survey.unless_locked([&] { error = pg::attempt([&] { add(mart::MartPlan{mart}); }); })) {
+    pg::report(WARNING, fmt::format("a table of mart \"{}\" is locked", mart.name),
+               "What cannot be told without it is NULL.");
+    return false;
+  }
+  if (error) {
+    pg::report(WARNING, fmt::format("skipping mart \"{}\", whose query cannot run", mart.name), {},
+               "See last_error in late_arrival.marts.");
+  }
+  return true;
 }
 
 }  // namespace
 
 SQL_FUNCTION(date_statuses) {
+  const pg::RowWriter rows = call.rows();
   const std::optional<catalog::Mart> mart = readable_mart(call);
-  if (mart) {
-    add_if_sound(call, *mart, add_statuses);
-  } else {
-    call.rows();
-  }
+  if (!mart) return pg::kVoid;
+  Survey& survey = Survey::of(call);
+  const FirstTouches pending = survey.status_of(*mart).pending;
+  if (!add_if_sound(*mart, survey, [&](const auto& plan) { add_statuses(plan, pending, rows); }))
+    add_stored_statuses(*mart, pending, survey, rows);
   return pg::kVoid;
 }
 
 SQL_FUNCTION(checked_totals) {
+  const pg::RowWriter rows = call.rows();
   const std::optional<catalog::Mart> mart = readable_mart(call);
-  if (mart && finality::has_expectations(mart->id)) {
-    add_if_sound(call, *mart, add_totals);
-  } else {
-    call.rows();
-  }
+  if (!mart || !finality::has_expectations(mart->id)) return pg::kVoid;
+  Survey& survey = Survey::of(call);
+  if (!add_if_sound(*mart, survey, [&](const auto& plan) { add_totals(plan, rows); }))
+    add_stored_totals(mart->id, survey.status_of(*mart).pending.empty(), rows);
   return pg::kVoid;
 }
 

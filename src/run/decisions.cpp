@@ -4,6 +4,7 @@
 
 #include "audit/alerts.hpp"
 #include "catalog/installation.hpp"
+#include "finality/alerts.hpp"
 #include "finality/date_states.hpp"
 #include "finality/rules.hpp"
 #include "finality/stored_totals.hpp"
@@ -96,6 +97,7 @@ SQL_FUNCTION(close_period) {
     journal::touch_mart(mart.id, ChangeKind::recheck, deferred);
     reconcile(mart, {"after close_period"});
   }
+  finality::alert_final_mismatches(plan, pg::clock_now());
   return pg::kVoid;
 }
 

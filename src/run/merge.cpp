@@ -51,7 +51,8 @@ std::vector<pg::Column> change_columns(const mart::Shape& shape) {
 Merge::Merge(const mart::MartPlan& plan)
     : plan_{plan}, rows_{"difference", change_columns(plan.shape())} {}
 
-void Merge::add(const mart::Change& change) const {
+void Merge::add(const mart::Change& change) {
+  dates_.add(change.date);
   const int width = static_cast<int>(plan_.shape().columns().size());
   pg::RowValues values = pg::values_of(change.either());
   values.resize(width);
@@ -71,7 +72,7 @@ void Merge::add(const mart::Change& change) const {
 }
 
 // Rows are matched by address: it is exact for any grain, and the mart's lock keeps it valid.
-std::string Merge::statement() const {
+std::string Merge::statement(const std::string& filter) const {
   const mart::Shape& shape = plan_.shape();
   std::vector<std::string> names = pg::names_of(shape.columns());
   std::vector<std::string> values;
@@ -88,10 +89,10 @@ std::string Merge::statement() const {
   });
   return fmt::format(
       "MERGE INTO {} AS m USING difference AS d ON m.ctid = d.at_tuple AND m.tableoid = d.in_table "
-      "WHEN MATCHED AND d.is_gone THEN DELETE "
+      "AND {} WHEN MATCHED AND d.is_gone THEN DELETE "
       "WHEN MATCHED THEN {} "
       "WHEN NOT MATCHED AND d.in_table = 0 THEN INSERT ({}) VALUES ({})",
-      pg::name_of(plan_.mart().table).sql(),
+      pg::name_of(plan_.mart().table).sql(), filter,
       updated.empty() ? "DO NOTHING" : "UPDATE SET " + assignments, pg::quoted_list(names),
       join(values, ", "));
 }
@@ -106,12 +107,16 @@ void Merge::execute(pg::Instant refreshed_at) {
   // The plan of a small change is kept, until the table's size doubles or halves.
   const std::optional<int> size =
       rows_.size() <= kMaxRowsOfKeptPlan ? size_class_of(plan_.mart().table) : std::nullopt;
-  const std::string text = size ? fmt::format("{} /* {} */", statement(), *size) : statement();
-  const std::int64_t written =
-      pg::execute(
-          {size ? pg::lasting(text) : text.c_str(), nullptr, size.has_value(), {&rows_}, true},
-          std::array{pg::to_value(refreshed_at)})
-          .processed();
+  std::vector<pg::Value> parameters{pg::to_value(refreshed_at)};
+  std::string text = statement(plan_.partition_filter(dates_, parameters));
+  if (size) text += fmt::format(" /* {} */", *size);
+  const std::int64_t written = pg::execute({size ? pg::lasting(text) : text.c_str(),
+                                            nullptr,
+                                            size.has_value(),
+                                            {&rows_},
+                                            size.has_value()},
+                                           parameters)
+                                   .processed();
   if (written != rows_.size()) {
     throw pg::Error{ERRCODE_TRIGGERED_ACTION_EXCEPTION,
                     fmt::format("could not write every change to mart \"{}\"", plan_.mart().name)}

@@ -9,14 +9,15 @@ class Merge {
  public:
   explicit Merge(const mart::MartPlan& plan);
 
-  void add(const mart::Change& change) const;
+  void add(const mart::Change& change);
   void execute(pg::Instant refreshed_at);
 
  private:
-  [[nodiscard]] std::string statement() const;
+  [[nodiscard]] std::string statement(const std::string& filter) const;
 
   const mart::MartPlan& plan_;
   pg::NamedRows rows_;
+  DateSet dates_;
 };
 
 // Whether a run is writing the table right now, and so has not yet left its marks.

@@ -2,12 +2,15 @@
 
 #include <algorithm>
 
+#include "capture/sound_partitions.hpp"
 #include "catalog/copy_requests.hpp"
 #include "catalog/settings.hpp"
+#include "catalog/store.hpp"
 #include "pg/nodes.hpp"
 #include "pg/query.hpp"
 
 extern "C" {
+#include "catalog/pg_trigger.h"
 #include "utils/reltrigger.h"
 }
 
@@ -16,11 +19,18 @@ namespace {
 
 // Such a trigger may store other values than the run gave.
 bool has_trigger_before_rows(Oid mart) {
-  return std::ranges::any_of(pg::with_descendants(mart), [](Oid member) {
-    const TriggerDesc* triggers = pg::OpenTable{member, NoLock}.get()->trigdesc;
-    return triggers != nullptr &&
-           (triggers->trig_insert_before_row || triggers->trig_update_before_row);
-  });
+  if (pg::call(get_rel_relkind, mart) == RELKIND_PARTITIONED_TABLE) {
+    // The run is not to lock the partitions that it does not write.
+    const pg::SettingScope planning;
+    pg::SettingScope::insist_on_indexes();
+    return !catalog::store::run(
+                "SELECT FROM pg_trigger WHERE tgrelid = ANY ($1) AND tgtype & $2 = $2 LIMIT 1",
+                capture::with_partitions(mart), TRIGGER_TYPE_ROW | TRIGGER_TYPE_BEFORE)
+                .empty();
+  }
+  const TriggerDesc* triggers = pg::OpenTable{mart, NoLock}.get()->trigdesc;
+  return triggers != nullptr &&
+         (triggers->trig_insert_before_row || triggers->trig_update_before_row);
 }
 
 std::optional<journal::CopyFormat> format_wanted_of(const mart::MartPlan& plan) {
@@ -90,6 +100,7 @@ void PassingOn::write(const mart::PendingWork& work,
   // The copies of a date go in more marks like one of its own, which count no rows.
   std::map<BusinessDate, journal::Mark> patterns;
   const auto append = [&](journal::Mark mark, const DateSet& marked) {
+    if (!mark.origin && stands_for_rows(mark.kind)) mark.origin = mark.source;
     mark.source = plan_.mart().id;
     mark.consumer.reset();
     mark.copies.clear();
@@ -119,7 +130,7 @@ void PassingOn::write(const mart::PendingWork& work,
     for (const audit::Cause& cause : explained.contains(date.date) ? date.deferred : date.causes) {
       const auto via =
           cause.kind == ChangeKind::dimension ? std::optional{cause.source} : std::nullopt;
-      append({{}, {}, cause.kind, {}, {}, cause.rows, now, now, cause.written_by, via},
+      append({cause.source, {}, cause.kind, {}, {}, cause.rows, now, now, cause.written_by, via},
              DateSet{date.date});
     }
   }

@@ -1,15 +1,22 @@
 #include "run/run.hpp"
 
 #include <algorithm>
+#include <set>
 
+#include "audit/silence.hpp"
 #include "capture/batch.hpp"
 #include "capture/poll.hpp"
 #include "capture/remote.hpp"
 #include "catalog/consumers.hpp"
 #include "catalog/installation.hpp"
+#include "catalog/locks.hpp"
 #include "catalog/mart_days.hpp"
+#include "catalog/tables.hpp"
+#include "catalog/write_intervals.hpp"
 #include "delta/recompute.hpp"
+#include "finality/alerts.hpp"
 #include "finality/publish_decision.hpp"
+#include "finality/stored_totals.hpp"
 #include "journal/tidy.hpp"
 #include "mart/health.hpp"
 #include "mart/pending.hpp"
@@ -17,11 +24,8 @@
 #include "pg/memory.hpp"
 #include "pg/query.hpp"
 #include "run/publish.hpp"
+#include "run/table_ages.hpp"
 #include "update/resume.hpp"
-
-extern "C" {
-#include "utils/syscache.h"
-}
 
 namespace late_arrival::run {
 namespace {
@@ -47,37 +51,19 @@ void require_no_open_write(const mart::MartPlan& plan) {
   }
 }
 
-// To a snapshot from before a TRUNCATE or a rewrite, the table looks empty.
-void require_tables_as_old_as(const mart::MartPlan& plan, const pg::HeldSnapshot& snapshot) {
-  if (!IsolationUsesXactSnapshot()) return;
-  std::vector<Oid> roots = mart::tables_of(plan.leaves());
-  roots.push_back(plan.mart().table);
-  for (const Oid root : roots) {
-    for (const Oid table : pg::with_descendants(root)) {
-      const bool is_newer = pg::call([&] {
-        HeapTuple entry = SearchSysCache1(RELOID, ObjectIdGetDatum(table));
-        const TransactionId writer = HeapTupleHeaderGetXmin(entry->t_data);
-        ReleaseSysCache(entry);
-        return !TransactionIdIsCurrentTransactionId(writer) &&
-               XidInMVCCSnapshot(writer, snapshot.get());
-      });
-      if (!is_newer) continue;
-      throw pg::Error{ERRCODE_T_R_SERIALIZATION_FAILURE,
-                      fmt::format("could not serialize access due to concurrent DDL on \"{}\"",
-                                  pg::name_of(table).name)}
-          .hint("Retry the transaction.");
-    }
-  }
-}
-
 // The marks of an ATTACH become visible a moment before the server announces the partition.  The
 // command keeps the partition locked until it has.
 void wait_for_attached_partitions(const mart::MartPlan& plan, const mart::PendingWork& work) {
   for (const mart::Input& input : plan.inputs()) {
-    const auto is_touch = [&](const journal::Mark& mark) {
-      return mark.source == input.id && mark.kind == ChangeKind::touch;
-    };
-    if (std::ranges::any_of(work.backlog.pending, is_touch)) pg::with_descendants(input.table);
+    DateSet touched;
+    for (const journal::Mark& mark : work.backlog.pending) {
+      if (mark.source == input.id && mark.kind == ChangeKind::touch) touched.add(mark.dates());
+    }
+    if (touched.empty()) continue;
+    for (const capture::StoredPartition& partition : capture::stored_partitions(input.id)) {
+      if (OidIsValid(partition.table) && !partition.dates.intersection(touched).empty())
+        pg::lock_table(partition.table, AccessShareLock);
+    }
   }
 }
 
@@ -115,22 +101,10 @@ void tidy_after(const mart::MartPlan& plan, const journal::Backlog& backlog) {
   journal::tidy(plan.mart().id);
 }
 
-}  // namespace
-
-RunSummary reconcile(const catalog::Mart& mart, const RunRequest& request) {
-  const pg::ScratchContext memory;
-  const pg::ContextSwitch for_this_run = memory.fresh();
+RunSummary apply_pending_work(const mart::MartPlan& plan, const RunRequest& request,
+                              const TableAges& ages, const pg::HeldSnapshot& snapshot) {
+  const catalog::Mart& mart = plan.mart();
   RunSummary summary{{}, describe(mart, request)};
-
-  mart::MartPlan plan{mart};
-  if (mart::repair_subscriptions(plan)) plan = mart::MartPlan{mart};
-  mart::repair_triggers(plan);
-  require_no_open_write(plan);
-  for (const catalog::Source& source : plan.polled_sources()) capture::poll(source, mart.id);
-  // Version 0.1.0 left it to the plan which of two rows that tie was chosen.
-  if (plan.breaks_ties() && delta::is_unprepared(mart.id, pg::HeldSnapshot::latest()))
-    journal::touch_mart(mart.id, ChangeKind::recheck);
-  const auto snapshot = pg::HeldSnapshot::of_transaction();
   mart::PendingWork work = mart::pending_work(plan, snapshot);
   const finality::Overrides overrides = overrides_of(plan, request);
   const bool has_dates = !work.dates.empty() || !overrides.released.empty();
@@ -142,7 +116,7 @@ RunSummary reconcile(const catalog::Mart& mart, const RunRequest& request) {
   if (work.empty() && !is_due) return summary;
 
   wait_for_attached_partitions(plan, work);
-  require_tables_as_old_as(plan, snapshot);
+  ages.require_as_old_as(snapshot);
   capture::keep_doubtful_work(mart.id, plan.polled_sources(), work.dates, work.backlog, snapshot);
   summary.run.started_at = catalog::consumers::acknowledge(mart.id, work.backlog.seen, snapshot);
   if (const std::optional<Day> today = plan.today()) catalog::mart_days::save(mart.id, *today);
@@ -160,8 +134,70 @@ RunSummary reconcile(const catalog::Mart& mart, const RunRequest& request) {
   if (has_dates) publish(plan, rules, work, overrides, recomputation, snapshot, progress, summary);
   recomputation.store();
   if (recomputation.starts_afresh()) try_to_index(plan);
+  ages.require_as_old_as(snapshot);
   tidy_after(plan, work.backlog);
   return summary;
+}
+
+// Gives nothing, and leaves nothing behind, if a partition was emptied or dropped under the run.
+std::optional<RunSummary> apply_unless_overtaken(const mart::MartPlan& plan,
+                                                 const RunRequest& request, const TableAges& ages) {
+  std::optional<RunSummary> summary;
+  const auto snapshot = pg::HeldSnapshot::of_transaction();
+  bool was_overtaken = false;
+  const std::optional<pg::Error> error = pg::in_subtransaction([&] {
+    summary = apply_pending_work(plan, request, ages, snapshot);
+    was_overtaken = ages.newer_than(snapshot).has_value();
+    if (was_overtaken)
+      throw pg::Error{ERRCODE_T_R_SERIALIZATION_FAILURE, "a partition has changed"};
+  });
+  if (was_overtaken) return std::nullopt;
+  if (error) throw pg::Error{error->data()};
+  return summary;
+}
+
+RunSummary catch_up_with_marks(const mart::MartPlan& plan, const RunRequest& request) {
+  const TableAges ages{plan};
+  if (ages.has_partitions() && !IsolationUsesXactSnapshot()) {
+    if (std::optional<RunSummary> summary = apply_unless_overtaken(plan, request, ages))
+      return *std::move(summary);
+    ages.lock_partitions();
+  }
+  return apply_pending_work(plan, request, ages, pg::HeldSnapshot::of_transaction());
+}
+
+}  // namespace
+
+RunSummary reconcile(const catalog::Mart& mart, const RunRequest& request) {
+  const pg::ScratchContext memory;
+  const pg::ContextSwitch for_this_run = memory.fresh();
+  const pg::Instant began_at = pg::clock_now();
+  catalog::locks::acquire(catalog::locks::Purpose::run, mart.id);
+
+  mart::MartPlan plan{mart};
+  if (mart::repair_subscriptions(plan)) plan = mart::MartPlan{mart};
+  mart::repair_triggers(plan);
+  require_no_open_write(plan);
+  for (const catalog::Source& source : plan.polled_sources()) capture::poll(source, mart.id);
+  // Version 0.1.0 left it to the plan which of two rows that tie was chosen.
+  if (plan.breaks_ties() && delta::is_unprepared(mart.id, pg::HeldSnapshot::latest()))
+    journal::touch_mart(mart.id, ChangeKind::recheck);
+  RunSummary summary = catch_up_with_marks(plan, request);
+  finality::alert_final_mismatches(plan, began_at);
+  catalog::locks::release(catalog::locks::Purpose::run, mart.id);
+  return summary;
+}
+
+bool check(const catalog::Mart& mart) {
+  const mart::MartPlan plan{mart};
+  mart::require_watched(plan);
+  const bool has_mismatches = !finality::mismatched_dates(mart.id, kOpenEnd).empty();
+  const bool is_locked =
+      has_mismatches && catalog::locks::try_acquire(catalog::locks::Purpose::mart, mart.id);
+  const auto snapshot = pg::HeldSnapshot::latest();
+  const mart::PendingWork work = mart::pending_work(plan, snapshot);
+  if (is_locked) finality::alert_final_mismatches(plan, pg::clock_now(), work.dates);
+  return !work.empty() || mart::has_drifted(plan) || delta::is_unprepared(mart.id, snapshot);
 }
 
 void record_decision(const catalog::Mart& mart, const RunRequest& request) {
@@ -208,6 +244,7 @@ SQL_FUNCTION(reconcile) {
   update::resume();
 
   const pg::RowWriter rows = call.rows();
+  std::set<TableId> inputs;
   for (const catalog::Mart& mart : lock_runnable(wanted)) {
     // A mart that was not asked for by name must not hold up the others.
     if (const std::optional<std::string> problem = table ? std::nullopt : mart::problem_of(mart)) {
@@ -216,6 +253,12 @@ SQL_FUNCTION(reconcile) {
       continue;
     }
     add_summary(rows, mart, reconcile(mart, request));
+    std::ranges::copy(catalog::marts::inputs_of(mart.id), std::inserter(inputs, inputs.end()));
+  }
+  // Without the background worker, nobody else would notice.
+  for (const TableId source : catalog::write_intervals::sources()) {
+    if (inputs.contains(source) || (!table && catalog::tables::is_own(source)))
+      audit::alert_if_silent(source);
   }
   return pg::kVoid;
 }

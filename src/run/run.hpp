@@ -33,6 +33,10 @@ RunSummary reconcile(const catalog::Mart& mart, const RunRequest& request);
 // Records a close or a reopening as a run that changes no row.
 void record_decision(const catalog::Mart& mart, const RunRequest& request);
 
+// For a sweep.  Gives whether a run has anything to do, and raises the alerts that time alone
+// brings about.  Fails if the mart is broken.
+bool check(const catalog::Mart& mart);
+
 // Those of the marts, and of the marts under them, that the current role owns.  They come locked,
 // each after the ones that it reads.
 std::vector<catalog::Mart> lock_runnable(const std::vector<TableId>& marts);

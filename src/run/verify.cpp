@@ -7,12 +7,14 @@
 #include "mart/health.hpp"
 #include "mart/pending.hpp"
 #include "pg/query.hpp"
+#include "run/table_ages.hpp"
 
 namespace late_arrival::run {
 
 SQL_FUNCTION(verify) {
   const mart::MartPlan plan{catalog::marts::require_readable(call.required<Oid>(0))};
   mart::require_watched(plan);
+  TableAges{plan}.lock_partitions();
   const auto snapshot = pg::HeldSnapshot::of_transaction();
   DateSet excused = mart::pending_work(plan, snapshot).dates;
   for (const auto& [date, state] :

@@ -2,8 +2,10 @@
 
 #include "audit/alerts.hpp"
 #include "capture/watch.hpp"
+#include "catalog/consumers.hpp"
 #include "catalog/installation.hpp"
 #include "catalog/locks.hpp"
+#include "catalog/schedule.hpp"
 #include "catalog/store.hpp"
 #include "delta/costs.hpp"
 #include "finality/rules.hpp"
@@ -18,6 +20,7 @@
 #include "setup/mart_table.hpp"
 #include "setup/policy.hpp"
 #include "shmem/touched_set.hpp"
+#include "shmem/worker_slots.hpp"
 #include "update/resume.hpp"
 
 namespace late_arrival::setup {
@@ -32,6 +35,29 @@ bool is_in_place(const catalog::Mart& mart, const catalog::MartConfig& wanted) {
     return false;
   }
   return !mart::problem_of(mart) && mart::MartPlan{mart}.is_subscribed();
+}
+
+// The owner must not have to wait for a slow run, which may be the very reason for the call.
+// Gives whether we got the mart's lock, which keeps the worker from starting again before we
+// commit.
+bool stop_worker_on(TableId mart) {
+  shmem::stop_jobs(Job::Kind::run, mart);
+  return catalog::locks::try_acquire(catalog::locks::Purpose::mart, mart);
+}
+
+void change_in_place(const catalog::Mart& mart, const MartRequest& request) {
+  catalog::tables::confirm_name(mart.id);
+  const bool changes_policy = catalog::policies::of_mart(mart.id).options != request.policy;
+  if (changes_policy) {
+    shmem::stop_jobs(Job::Kind::run, mart.id);
+    change_policy(mart, request.policy);
+  }
+  const bool changes_timeout = catalog::schedule::set_timeout(mart.id, request.timeout);
+  // Its failures may have been those of the old limit.
+  if (changes_timeout && stop_worker_on(mart.id)) catalog::consumers::clear_failures(mart.id);
+  if (mart.config.every && !request.config.every) stop_worker_on(mart.id);
+  if (catalog::marts::save(mart.id, request.config) || changes_timeout)
+    shmem::note_schedule_change();
 }
 
 // A table that another mart merely joined has capture triggers, which a mart does not need.
@@ -155,12 +181,12 @@ SQL_FUNCTION(create_mart) {
   const std::optional<catalog::Mart> existing =
       OidIsValid(request.table) ? catalog::marts::of_table(request.table) : std::nullopt;
   if (existing && is_in_place(*existing, request.config)) {
-    catalog::tables::confirm_name(existing->id);
-    if (catalog::policies::of_mart(existing->id).options != request.policy)
-      change_policy(*existing, request.policy);
-    if (catalog::marts::save(existing->id, request.config)) shmem::note_schedule_change();
+    change_in_place(*existing, request);
   } else {
-    advise(define(request));
+    if (existing) shmem::stop_jobs(Job::Kind::run, existing->id);
+    const catalog::Mart defined = define(request);
+    catalog::schedule::set_timeout(defined.id, request.timeout);
+    advise(defined);
   }
   const catalog::Mart mart = catalog::marts::require(request.table);
   if (!request.policy.period && catalog::policies::of_mart(mart.id).finality.applies()) {
@@ -174,7 +200,9 @@ SQL_FUNCTION(drop_mart) {
   const auto table = call.required<Oid>(0);
   const auto keep_table = call.required<bool>(1);
   pg::require_ownership(table);
-  catalog::locks::acquire(catalog::locks::Purpose::mart, catalog::marts::require(table).id);
+  const TableId id = catalog::marts::require(table).id;
+  shmem::stop_jobs(Job::Kind::run, id);
+  catalog::locks::acquire(catalog::locks::Purpose::mart, id);
   const catalog::Mart mart = catalog::marts::require(table);
   require_unread(mart.id, fmt::format("cannot drop mart \"{}\"", mart.name));
 

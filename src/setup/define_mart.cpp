@@ -6,6 +6,8 @@
 #include "catalog/consumers.hpp"
 #include "catalog/feeds.hpp"
 #include "catalog/locks.hpp"
+#include "catalog/schedule.hpp"
+#include "catalog/store.hpp"
 #include "delta/recompute.hpp"
 #include "journal/journal.hpp"
 #include "mart/definition.hpp"
@@ -84,6 +86,7 @@ void unbind(TableId mart) {
   mart::definition::drop(mart);
   delta::forget_mart(mart);
   catalog::marts::remove(mart);
+  if (!catalog::store::awaits_update()) catalog::schedule::set_timeout(mart, std::nullopt);
   mart::release_unread(inputs);
   shmem::note_schedule_change();
 }

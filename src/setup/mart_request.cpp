@@ -90,12 +90,12 @@ void analyse(MartRequest& request, const std::string& text, const Keys& given) {
   infer_keys(config, given, expanded, request.leaves, mart);
 }
 
-std::optional<Interval> schedule_from(const pg::Call& call, const std::string& mart) {
-  const std::optional<Interval> every = call.optional<Interval>(4);
-  if (!every || pg::length_of(*every)) return every;
+std::optional<Interval> checked_length(const std::optional<Interval>& given, const char* argument,
+                                       const std::string& mart, const char* hint) {
+  if (!given || pg::length_of(*given)) return given;
   throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE,
-                  fmt::format("\"every\" of mart \"{}\" must be from 0 to 100 years", mart)}
-      .hint("Use '0' to run after each commit, or NULL to run by hand only.");
+                  fmt::format(R"("{}" of mart "{}" must be from 0 to 100 years)", argument, mart)}
+      .hint(hint);
 }
 
 std::optional<std::string> refreshed_column_from(const pg::Call& call, const MartRequest& request) {
@@ -122,7 +122,12 @@ MartRequest mart_request_from(const pg::Call& call) {
   MartRequest request;
   locate(request, call.required<std::string>(0));
   analyse(request, call.required<std::string>(1), {call.optional<std::string>(2), call.names(3)});
-  request.config.every = schedule_from(call, request.name.name);
+  request.config.every =
+      checked_length(call.optional<Interval>(4), "every", request.name.name,
+                     "Use '0' to run after each commit, or NULL to run by hand only.");
+  request.timeout =
+      checked_length(call.optional<Interval>(12), "timeout", request.name.name,
+                     "Use '0' for no limit, or NULL for that of late_arrival.run_timeout.");
   request.config.refreshed_column = refreshed_column_from(call, request);
   request.policy = policy_from(call, request.name.name, request.config);
   return request;

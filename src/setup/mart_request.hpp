@@ -16,6 +16,7 @@ struct MartRequest {
   Oid table = InvalidOid;  // if it exists
   catalog::MartConfig config;
   catalog::PolicyOptions policy;
+  std::optional<Interval> timeout;
   Query* query = nullptr;
   std::vector<mart::Leaf> leaves;
 };

@@ -9,12 +9,15 @@
 #include "catalog/locks.hpp"
 #include "catalog/store.hpp"
 #include "catalog/tables.hpp"
+#include "catalog/write_intervals.hpp"
 #include "journal/journal.hpp"
+#include "journal/last_writes.hpp"
 #include "mart/plan.hpp"
 #include "setup/arguments.hpp"
 #include "setup/date_sample.hpp"
 #include "setup/define_mart.hpp"
 #include "setup/links.hpp"
+#include "shmem/touched_set.hpp"
 #include "update/resume.hpp"
 
 namespace late_arrival::setup {
@@ -147,6 +150,14 @@ catalog::SourceConfig config_from(const pg::Call& call, const pg::OpenTable& tab
   return config;
 }
 
+std::optional<Interval> write_interval_from(const pg::Call& call, Oid table) {
+  const std::optional<Interval> interval = call.optional<Interval>(12);
+  if (!interval || pg::length_of(*interval).value_or(0) > 0) return interval;
+  throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE,
+                  fmt::format("invalid expect_every for table \"{}\"", pg::name_of(table).name)}
+      .hint("Give more than 0 and at most 100 years, or NULL for no alert.");
+}
+
 bool is_in_place(Oid table, const catalog::SourceConfig& config) {
   const std::optional<catalog::Source> source = catalog::sources::of_table(table);
   if (!source || source->config != config) return false;
@@ -187,6 +198,7 @@ void track(Oid table, const catalog::SourceConfig& config) {
         .hint("Call late_arrival.unlink first.");
   }
   capture::Watch{source}.install();
+  if (!before || !before->config.is_tracked()) journal::note_write(id, pg::clock_now());
   if (missed_changes) relink(id);
   const bool count_existing = config.arrived_at && !journal::has_arrivals(id);
   if (count_existing && !config.polling) capture::count_existing_rows(source);
@@ -217,6 +229,7 @@ SQL_FUNCTION(track) {
         .hint("Another mart can read it without tracking.");
   }
   const catalog::SourceConfig config = config_from(call, pg::OpenTable{table, AccessShareLock});
+  const std::optional<Interval> expect_every = write_interval_from(call, table);
   update::resume();
   if (is_in_place(table, config)) {
     rebind_undefined_readers(catalog::sources::require_tracked(table).id);
@@ -224,6 +237,8 @@ SQL_FUNCTION(track) {
     track(table, config);
     warn_if_no_dates(table, config);
   }
+  if (catalog::write_intervals::save(catalog::sources::require_tracked(table).id, expect_every))
+    shmem::note_schedule_change();
   return pg::kVoid;
 }
 
@@ -236,6 +251,7 @@ SQL_FUNCTION(untrack) {
   require_unread(source.id, fmt::format("cannot untrack table \"{}\"", pg::name_of(table).name));
   capture::Watch::remove(source.id, table);
   catalog::sources::remove(source.id);
+  catalog::write_intervals::save(source.id, std::nullopt);
   for (const catalog::DimensionLink& link : catalog::dimensions::links_of(source.id))
     catalog::dimensions::unlink(source.id, link.dimension);
   return pg::kVoid;

@@ -1,7 +1,7 @@
-// The touched set: the dates written since a worker last looked, for all databases.
+// The touched set: the dates written since a scheduler last looked, for all databases.
 //
-// It only tells workers which sources to look at; the journal says what to do.  A commit adds its
-// dates after it has become visible, and a worker clears entries before it takes its snapshot, so
+// It only tells schedulers which sources to look at; the journal says what to do.  A commit adds
+// its dates after it has become visible, and a scheduler clears entries before it starts a run, so
 // a commit is either seen by the run or leaves an entry behind.  A commit that finds the set full
 // says so in its database's slot instead.  One LWLock guards the set.
 #pragma once

@@ -1,12 +1,17 @@
-// Where commits, the launcher and the workers leave word for each other, in shared memory.
+// Where commits, the launcher, the schedulers and their workers leave word for each other, in
+// shared memory.
 //
-// Each database has a slot.  One LWLock guards them all, and nothing that can fail runs under it.
-// The slots are only a hint: whatever they lose, a worker finds in the journal at its next sweep.
+// Each database has a slot, and each worker a seat.  One LWLock guards them all, and nothing that
+// can fail runs under it.  They are only a hint: whatever they lose, a scheduler finds in the
+// journal at its next sweep.
 #pragma once
 
 #include <boost/container/flat_map.hpp>
 #include <boost/container/static_vector.hpp>
+#include <span>
+#include <vector>
 
+#include "core/jobs.hpp"
 #include "pg/postgres.hpp"
 
 extern "C" {
@@ -16,7 +21,7 @@ extern "C" {
 
 namespace late_arrival::shmem {
 
-// What a commit tells a database's worker.
+// What a commit tells a database's scheduler.
 struct News {
   bool dates = false;     // the touched set has a new entry
   bool overflow = false;  // the set could not hold every date, so any mart may have work
@@ -27,16 +32,41 @@ struct News {
 
 struct DatabaseSlot {
   News news;
-  // When to start a worker if there is no news.
+  // When to start a scheduler if there is no news.
   TimestampTz next_due = DT_NOBEGIN;
   TimestampTz next_sweep = DT_NOBEGIN;
-  // No worker is started before then, whatever the news.
+  // No scheduler is started before then, whatever the news.
   TimestampTz not_before = DT_NOBEGIN;
   // Until then a command needs the database to have no connections.
   TimestampTz kept_clear_until = DT_NOBEGIN;
+  // When such a command last ended its processes, through no fault of their jobs.
+  TimestampTz cleared_at = DT_NOBEGIN;
   bool logged_version_mismatch = false;
-  int worker_pid = 0;
-  Latch* worker_latch = nullptr;
+  int scheduler_pid = 0;
+  Latch* scheduler_latch = nullptr;
+};
+
+// A worker takes a seat when it starts, and frees it when it exits, however it exits.  The
+// scheduler moves it from idle to busy, the worker from busy to done, and the scheduler back.
+struct Seat {
+  enum class State : std::uint8_t { connecting, idle, busy, done, dismissed };
+
+  // 0 if the seat is free.
+  int pid = 0;
+  Oid database = InvalidOid;
+  Latch* latch = nullptr;
+  State state = State::connecting;
+
+  // The rest is for a seat that is busy or done.
+  Job job = {};
+  TimestampTz started_at = DT_NOBEGIN;
+  // The table of the mart that it is running.
+  Oid mart_table = InvalidOid;
+  // The owner has asked for the job to stop, so its end is no failure.
+  bool is_stopped = false;
+  JobOutcome outcome = {};
+
+  [[nodiscard]] bool has_job() const { return state == State::busy || state == State::done; }
 };
 
 struct WorkerSlots {
@@ -46,13 +76,21 @@ struct WorkerSlots {
       boost::container::static_vector<std::pair<Oid, DatabaseSlot>, kMaxDatabases>>;
 
   Slots databases;
+  // One for each process that max_worker_processes allows.
+  std::span<Seat> seats;
   Latch* launcher_latch = nullptr;
-  // A database is due and no worker slot is free, so workers should not linger.
+  // When the server started, if it had been shut down in good order.
+  TimestampTz clean_start_at = DT_NOBEGIN;
+  // A database is due and no process can be started for it, so schedulers should make room.
   bool crowded = false;
   bool databases_changed = false;
 
   // Null if every slot is taken.
   DatabaseSlot* find_or_add(Oid database);
+  // Null if there is no such seat.  0 finds a free one.
+  [[nodiscard]] Seat* seat_of(int pid) const;
+  // Tells the idle workers of all other databases to exit.  Gives whether there were any.
+  bool dismiss_idle_workers() const;  // NOLINT(*-use-nodiscard)
 };
 
 class LockedSlots {
@@ -70,7 +108,15 @@ void attach_slots();
 // Whether the library was preloaded.  Without that there is no shared memory and no worker.
 bool is_shared();
 
-// Wakes the current database's worker, or the launcher if it has none.
+// Wakes the current database's scheduler, or the launcher if it has none.
 void post(News news);
+
+// A copy of the current database's seats.
+std::vector<Seat> own_seats();
+
+// Cancels what workers are doing for a mart or a feed's target, and waits until they have let go.
+// The scheduler then leaves it alone for a second, in which the caller can take its lock.  Check
+// that the current role owns the table first.
+void stop_jobs(Job::Kind kind, TableId table);
 
 }  // namespace late_arrival::shmem

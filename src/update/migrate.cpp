@@ -1,5 +1,6 @@
 #include "update/migrate.hpp"
 
+#include "audit/audit.hpp"
 #include "catalog/installation.hpp"
 #include "catalog/owners.hpp"
 #include "catalog/store.hpp"
@@ -8,6 +9,7 @@
 #include "finality/date_states.hpp"
 #include "finality/rules.hpp"
 #include "journal/journal.hpp"
+#include "journal/last_writes.hpp"
 #include "mart/definition.hpp"
 #include "mart/health.hpp"
 #include "shmem/touched_set.hpp"
@@ -72,8 +74,10 @@ void migrate(Origin origin) {
   if (origin == Origin::dump) catalog::store::run_ddl("CALL reset_privileges()");
   catalog::owners::record_by_name();
   delta::forget_old_subtotals();
+  audit::count_old_runs();
   for (const TableId id : catalog::sources::all()) {
     const std::optional<catalog::Source> source = catalog::sources::find(id);
+    journal::note_write(id, pg::clock_now());
     // It fails if the statement that called us is reading the table.
     if (source && OidIsValid(source->table))
       pg::attempt([&] { capture::Watch{*source}.renew_if_idle(); });

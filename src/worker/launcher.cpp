@@ -21,9 +21,9 @@ namespace {
 
 using Databases = boost::container::flat_set<Oid>;
 
-// A worker that dies before it can report back is not started again at once.
+// A scheduler that dies before it can report back is not started again at once.
 constexpr TimestampTz kRetryAfter = 5 * USECS_PER_SEC;
-constexpr TimestampTz kRetryWhenCrowded = USECS_PER_SEC;
+constexpr TimestampTz kRetryWhenCrowded = USECS_PER_SEC / 10;
 
 // Templates are left alone: a connection would make CREATE DATABASE fail.
 List* connectable_databases() {
@@ -56,18 +56,18 @@ class Launcher {
   [[noreturn]] void run() {
     for (;;) {
       if (GetCurrentTimestamp() >= next_survey_ || has_unsurveyed_news()) survey_databases();
-      // After the survey, since a wait in it may have reset the latch that a worker's exit set.
-      forget_stopped_workers();
-      pg::sleep_until(std::min(start_due_workers(), next_survey_));
+      // After the survey, since a wait in it may have reset the latch that a scheduler's exit set.
+      forget_stopped_schedulers();
+      pg::sleep_until(std::min(start_due_schedulers(), next_survey_));
     }
   }
 
  private:
-  void forget_stopped_workers() {
-    std::erase_if(workers_, [](const auto& worker) {
+  void forget_stopped_schedulers() {
+    std::erase_if(schedulers_, [](const auto& scheduler) {
       pid_t pid = 0;
-      if (GetBackgroundWorkerPid(worker.second, &pid) != BGWH_STOPPED) return false;
-      pfree(worker.second);
+      if (GetBackgroundWorkerPid(scheduler.second, &pid) != BGWH_STOPPED) return false;
+      pfree(scheduler.second);
       return true;
     });
   }
@@ -80,8 +80,8 @@ class Launcher {
            });
   }
 
-  // A database that is new to us gets one visit.  If it has no extension, its worker gives up the
-  // slot, and it has none until a commit posts news for it.
+  // A database that is new to us gets one visit.  If it has no extension, its scheduler gives up
+  // the slot, and it has none until a commit posts news for it.
   void survey_databases() {
     next_survey_ =
         GetCurrentTimestamp() + catalog::settings::sweep_interval_seconds * USECS_PER_SEC;
@@ -116,43 +116,45 @@ class Launcher {
   }
 
   // Gives the time when the next database is due.
-  TimestampTz start_due_workers() {
+  TimestampTz start_due_schedulers() {
     const TimestampTz now = GetCurrentTimestamp();
     std::vector<std::pair<TimestampTz, Oid>> waiting;
     {
       const shmem::LockedSlots slots;
-      slots->crowded = false;
       for (const auto& [database, slot] : slots->databases) {
-        if (workers_.contains(database) || slot.worker_pid != 0) continue;
+        if (schedulers_.contains(database) || slot.scheduler_pid != 0) continue;
         const TimestampTz due = slot.news.any() ? std::min(now, slot.next_due) : slot.next_due;
         waiting.emplace_back(std::max(due, slot.not_before), database);
       }
     }
     std::ranges::sort(waiting);
-    for (const auto& [due, database] : waiting) {
-      if (due > now) return due;
-      if (!start_worker(database, now)) return now + kRetryWhenCrowded;
+    auto next = waiting.begin();
+    for (; next != waiting.end() && next->first <= now; ++next) {
+      if (!start_scheduler(next->second, now)) return now + kRetryWhenCrowded;
     }
-    return DT_NOEND;
+    const shmem::LockedSlots slots;
+    slots->crowded = false;
+    return next != waiting.end() ? next->first : DT_NOEND;
   }
 
-  bool start_worker(Oid database, TimestampTz now) {
+  bool start_scheduler(Oid database, TimestampTz now) {
     BackgroundWorkerHandle* handle = nullptr;
-    const bool started = pg::call(pg::start_background, "late_arrival worker",
-                                  "late_arrival_worker_main", database, &handle);
-    if (started) workers_.emplace(database, handle);
+    const bool started = pg::call(pg::start_background, "late_arrival scheduler",
+                                  "late_arrival_scheduler_main", database, &handle);
+    if (started) schedulers_.emplace(database, handle);
 
     const shmem::LockedSlots slots;
-    slots->crowded = !started;
+    // Idle workers make room first, and schedulers only if that is not enough.
+    if (!started && !slots->dismiss_idle_workers()) slots->crowded = true;
     for (auto& [listed, slot] : slots->databases) {
-      if (started && listed == database && slot.worker_pid == 0)
+      if (started && listed == database && slot.scheduler_pid == 0)
         slot.not_before = now + kRetryAfter;
-      if (!started && slot.worker_latch != nullptr) SetLatch(slot.worker_latch);
+      if (!started && slot.scheduler_latch != nullptr) SetLatch(slot.scheduler_latch);
     }
     return started;
   }
 
-  std::map<Oid, BackgroundWorkerHandle*> workers_;
+  std::map<Oid, BackgroundWorkerHandle*> schedulers_;
   Databases known_;
   TimestampTz next_survey_ = DT_NOBEGIN;
 };

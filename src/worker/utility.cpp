@@ -1,11 +1,14 @@
+#include <algorithm>
 #include <csignal>
 #include <string_view>
 
 #include "pg/nodes.hpp"
+#include "pg/table.hpp"
 #include "shmem/worker_slots.hpp"
 #include "worker/worker.hpp"
 
 extern "C" {
+#include "catalog/namespace.h"
 #include "catalog/pg_database.h"
 #include "commands/dbcommands.h"
 #include "commands/defrem.h"
@@ -44,7 +47,7 @@ const char* database_wanted_clear_by(const Node* statement) {
   return model != nullptr ? defGetString(model) : nullptr;
 }
 
-// Only someone whom the command will obey may stop a worker.
+// Only someone whom the command will obey may end a database's processes.
 Oid owned_database(const char* name) {
   const Oid database = name != nullptr ? get_database_oid(name, true) : InvalidOid;
   if (!OidIsValid(database)) return InvalidOid;
@@ -60,7 +63,35 @@ void keep_clear(Oid database, TimestampTz until) {
   shmem::DatabaseSlot* slot = slots->find_or_add(database);
   if (slot == nullptr) return;
   slot->kept_clear_until = slot->not_before = until;
-  if (until != DT_NOBEGIN && slot->worker_pid != 0) kill(slot->worker_pid, SIGTERM);
+  if (until == DT_NOBEGIN) return;
+  slot->cleared_at = GetCurrentTimestamp();
+  if (slot->scheduler_pid != 0) kill(slot->scheduler_pid, SIGTERM);
+  for (const shmem::Seat& seat : slots->seats) {
+    if (seat.database == database) kill(seat.pid, SIGTERM);
+  }
+}
+
+// Whether the command names the table or its schema, and the current role may drop the table.
+bool drops(const DropStmt& command, Oid table) {
+  const Oid schema = pg::call(get_rel_namespace, table);
+  if (!OidIsValid(schema) || !pg::owns(GetUserId(), table)) return false;
+  return std::ranges::any_of(pg::items_of<Node>(command.objects), [&](Node* name) {
+    return pg::call([&] {
+      if (command.removeType == OBJECT_SCHEMA)
+        return command.behavior == DROP_CASCADE && get_namespace_oid(strVal(name), true) == schema;
+      return command.removeType == OBJECT_TABLE &&
+             RangeVarGetRelid(makeRangeVarFromNameList(castNode(List, name)), NoLock, true) ==
+                 table;
+    });
+  });
+}
+
+// DROP TABLE would wait for the end of a run, however slow.
+void stop_runs_in_way_of(const DropStmt& command) {
+  for (const shmem::Seat& seat : shmem::own_seats()) {
+    if (seat.state == shmem::Seat::State::busy && drops(command, seat.mart_table))
+      shmem::stop_jobs(Job::Kind::run, seat.job.table);
+  }
 }
 
 bool has_slot(Oid database) {
@@ -97,6 +128,8 @@ void process_utility(PlannedStmt* plan, const char* text, bool read_only_tree,
     database_command_ran = true;
     if (OidIsValid(kept_clear)) keep_clear(kept_clear, GetCurrentTimestamp() + kKeepClearFor);
   }
+  if (const auto* drop = NODE_AS(DropStmt, statement))
+    pg::enter([&] { stop_runs_in_way_of(*drop); });
   const auto* transaction = NODE_AS(TransactionStmt, statement);
   const bool commits_prepared =
       transaction != nullptr && transaction->kind == TRANS_STMT_COMMIT_PREPARED;

@@ -201,6 +201,28 @@ class Crasher(Actor):
             self.warehouse.db.sql(f"{self.random.choice(('COMMIT', 'ROLLBACK'))} PREPARED '{name}'")
 
 
+class Terminator(Actor):
+    """Ends a worker in the middle of a run, or a scheduler, which leaves the server running."""
+
+    steps = 40
+    pause = 0.05
+
+    def step(self, connection: Connection) -> None:
+        running = connection.execute("""
+            SELECT pid FROM pg_stat_activity
+            WHERE backend_type = 'late_arrival worker' AND state = 'active'
+              AND query LIKE 'reconcile mart%'""").fetchall()
+        if len(running) > 1:
+            self.warehouse.tally.add("workers", "seen running at once")
+        if running and self.chance(0.15):
+            connection.execute("SELECT pg_terminate_backend(%s)", self.random.choice(running))
+            self.warehouse.tally.add("workers", "terminated")
+        elif self.chance(0.02):
+            connection.execute("""SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+                                  WHERE backend_type = 'late_arrival scheduler'""")
+            self.warehouse.tally.add("workers", "left without a scheduler")
+
+
 CAST = (
     Writer,
     Writer,
@@ -219,4 +241,5 @@ CAST = (
     Attacher,
     Vacuumer,
     Crasher,
+    Terminator,
 )

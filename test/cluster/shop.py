@@ -32,6 +32,40 @@ def pending(db: Database, mart: str = "daily") -> list[str]:
     return sorted(day for (day,) in db.sql(query, [mart]))
 
 
+def alerts(db: Database, kind: str) -> list[tuple[str, str]]:
+    """The table and the message of each alert of that kind."""
+    query = "SELECT relation::text, message FROM late_arrival.alerts WHERE kind = %s ORDER BY 1, 2"
+    return db.sql(query, [kind])
+
+
+def create_slow_mart(db: Database, name: str = "slow", *, timeout: str | None = None) -> None:
+    """Over a table `name`_sales of its own. A run sleeps for as many seconds as a row's amount."""
+    track_sales(db, f"{name}_sales")
+    db.sql(f"""CREATE FUNCTION {name}_nap(seconds int) RETURNS int IMMUTABLE LANGUAGE plpgsql
+               AS 'BEGIN PERFORM pg_sleep(seconds); RETURN seconds; END'""")
+    db.sql(
+        "SELECT late_arrival.create_mart(%s, %s, every => '0', timeout => %s)",
+        [name, slow_query(name), timeout],
+    )
+
+
+def slow_query(name: str = "slow") -> str:
+    return f"SELECT sold_on, sum({name}_nap(amount)) AS revenue FROM {name}_sales GROUP BY 1"
+
+
+def begin_slow_run(db: Database, name: str = "slow") -> int:
+    """Give a slow mart an hour's work, and return the process that takes it up."""
+    db.sql(f"INSERT INTO {name}_sales VALUES ('2024-03-01', 3600)")
+    return wait_until(lambda: sleepers(db, name), f"a run of {name}")[0]
+
+
+def sleepers(db: Database, name: str = "slow") -> list[int]:
+    """The processes that are in a slow run of the mart."""
+    query = """SELECT pid FROM pg_stat_activity
+               WHERE datname = current_database() AND wait_event = 'PgSleep' AND query = %s"""
+    return [pid for (pid,) in db.sql(query, [f'reconcile mart "{name}"'])]
+
+
 @contextmanager
 def runs_paused(db: Database, mart: str = "daily") -> Iterator[None]:
     """Within the block, a run that has written to `mart` waits before it can commit."""

@@ -20,7 +20,8 @@ PARTITIONED = f"""
     {PLAIN} PARTITION BY RANGE (sold_on);
     CREATE TABLE sales_march PARTITION OF sales FOR VALUES FROM ('2024-03-01') TO ('2024-04-01');
     CREATE TABLE sales_other PARTITION OF sales DEFAULT"""
-WORKERS = "SELECT count(*) FROM pg_stat_activity WHERE backend_type = 'late_arrival worker'"
+WORKERS = """SELECT count(*) FROM pg_stat_activity
+             WHERE backend_type IN ('late_arrival scheduler', 'late_arrival worker')"""
 
 
 def set_up(db: Database, table: str = PLAIN, every: str | None = "10 ms") -> None:

@@ -1,4 +1,4 @@
-"""Writers, reconcilers, the worker and crashes at once, checked against plain SQL each round.
+"""Writers, reconcilers, several workers and crashes at once, checked against plain SQL each round.
 
 LATE_ARRIVAL_SEED chooses the seed. The test goes on until it has played LATE_ARRIVAL_ROUNDS rounds,
 committed changes to LATE_ARRIVAL_ROWS rows, and come through LATE_ARRIVAL_CRASHES crashes:
@@ -31,6 +31,7 @@ CRASHES = int(os.environ.get("LATE_ARRIVAL_CRASHES", "0"))
 ROUNDS_PER_CLUSTER = 6
 
 SETTINGS = {
+    "max_worker_processes": 16,
     "max_prepared_transactions": 10,
     "deadlock_timeout": "300ms",
     "statement_timeout": "60s",
@@ -49,7 +50,8 @@ COVERAGE: dict[str, Iterable[str]] = {
     "shortcuts of runs": shortcuts.ALL,
     "shortcuts of live": shortcuts.OF_LIVE,
     "failed shortcuts": ["division by zero"],
-    "alerts": ["held"],
+    "alerts": ["held", "failing"],
+    "workers": ["seen running at once", "terminated"],
     "condensing": ["marks with copies"],
     "VACUUM FULL": ["sources", "marts", "own tables"],
 }

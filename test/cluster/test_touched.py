@@ -1,7 +1,8 @@
-"""The shared-memory set. A worker empties it, so these tests keep the worker busy."""
+"""The shared-memory set. A table's entries go when a run over it starts."""
 
 from contextlib import contextmanager
 
+from cluster import wait_until
 from shop import create_mart, paused_run, runs_paused, sell, track_sales, wait_for_revenue
 
 TOUCHED = """SELECT business_date::text, row_count FROM late_arrival.touched
@@ -17,10 +18,9 @@ def open_shop(cluster, name):
 
 @contextmanager
 def worker_busy(db):
-    track_sales(db, "other")
-    create_mart(db, "slow", "SELECT sold_on, count(*) FROM other GROUP BY 1")
-    with runs_paused(db, "slow"):
-        db.sql("INSERT INTO other VALUES ('2024-01-01', 1)")
+    """The mart's next run has to wait for one that books a sale of 0."""
+    with runs_paused(db):
+        sell(db, 0, "2023-01-01")
         paused_run(db)
         yield
 
@@ -48,17 +48,22 @@ def test_the_set_has_committed_dates_until_the_worker_looks(cluster):
 def test_overflow_loses_nothing_in_any_database(make_cluster):
     cluster = make_cluster({"late_arrival.max_touched": 4, "late_arrival.sweep_interval": "1d"})
     db, neighbour = open_shop(cluster, "one"), open_shop(cluster, "two")
+    hog = cluster.create_database("hog")
+    track_sales(hog)
+    create_mart(hog, every="1 hour")
     track_sales(db, "refunds")
     create_mart(db, "refunded", "SELECT sold_on, sum(amount) AS revenue FROM refunds GROUP BY 1")
-    with worker_busy(db):
-        db.sql("INSERT INTO sales SELECT date '2024-01-01' + n, 1 FROM generate_series(1, 100) n")
-        assert db.value("SELECT count(*) FROM late_arrival.touched") == 4
 
-        # Neither of these gets an entry.
-        db.sql("INSERT INTO refunds VALUES ('2024-03-01', 3)")
-        sell(neighbour, 7)
-        assert db.value("SELECT count(*) FROM late_arrival.touched") == 4
-        wait_for_revenue(neighbour, 7)
+    # The hourly mart leaves its source's entries in the set, so the other writes get none.
+    def fill_the_set():
+        hog.sql("INSERT INTO sales SELECT date '2024-01-01' + n, 1 FROM generate_series(1, 4) n")
+        return hog.value("SELECT count(*) FROM late_arrival.touched") == 4
+
+    wait_until(fill_the_set, "the set to fill")
+    db.sql("INSERT INTO sales SELECT date '2024-01-01' + n, 1 FROM generate_series(1, 100) n")
+    db.sql("INSERT INTO refunds VALUES ('2024-03-01', 3)")
+    sell(neighbour, 7)
+    wait_for_revenue(neighbour, 7)
     wait_for_revenue(db, 100)
     wait_for_revenue(db, 3, "refunded")
     assert db.value("SELECT count(*) FROM late_arrival.pending") == 0

@@ -182,6 +182,16 @@ def assert_carries_on(db, march_12=160):
     assert db.value("SELECT revenue FROM by_segment") == 151
     assert db.value("SELECT count(*) FROM own_status") == 8
 
+    # The metrics count the old version's runs too.
+    runs = """SELECT sum(value) = (SELECT count(*) FROM late_arrival.runs
+                                   JOIN late_arrival.marts USING (mart))
+              FROM late_arrival.metrics WHERE name = 'runs_total'"""
+    assert db.value(runs)
+    assert db.value("""
+        SELECT bool_and(EXISTS (SELECT FROM late_arrival.metrics
+                                WHERE name = 'seconds_since_write' AND relation::regclass = source))
+        FROM late_arrival.sources""")
+
 
 def test_the_released_script_is_frozen():
     script = (ROOT / "sql" / "versions" / "late_arrival--0.1.0.sql").read_bytes()

@@ -14,7 +14,8 @@ from shop import (
     wait_for_revenue,
 )
 
-WORKERS = "SELECT count(*) FROM pg_stat_activity WHERE backend_type = 'late_arrival worker'"
+WORKERS = """SELECT count(*) FROM pg_stat_activity
+             WHERE backend_type IN ('late_arrival scheduler', 'late_arrival worker')"""
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ from collections import Counter
 from datetime import date
 
 import oracle
-from cluster import Cluster, Connection
+from cluster import Cluster, Connection, wait_until
 from tally import Tally
 from warehouse_marts import MARTS, Mart
 
@@ -115,16 +115,14 @@ class Warehouse:
 
     def settle(self) -> None:
         """Once writing has stopped: wait for the worker's marts, then run the others."""
-        self.db.wait_for(
-            "SELECT count(*) FROM late_arrival.marts WHERE every IS NOT NULL AND pending_dates > 0",
-            0,
-            timeout=90,
-        )
+        wait_until(self._has_caught_up, "the worker's marts", timeout=90)
         with self.connect() as connection:
             for mart in self.marts:
                 if mart.every is None:
                     self.check_live(connection, mart)
                     self.run_and_check(connection, mart)
+        # The last death of a worker may have been recorded only now.
+        wait_until(self._has_caught_up, "the worker's marts", timeout=90)
 
     def check(self) -> None:
         """Assert all that must hold once the marts have settled."""
@@ -145,12 +143,26 @@ class Warehouse:
         assert self.db.sql("SELECT DISTINCT state, pending_dates FROM late_arrival.marts") == [
             ("ok", 0)
         ]
-        alerted = set(self.db.sql("SELECT kind, relation::text FROM late_arrival.alerts"))
+        # Killed workers and prepared transactions raise these.  No run may fail of itself.
+        assert "LOG:  could not reconcile" not in self.cluster.log()
+        alerted = set(
+            self.db.sql("""SELECT kind, relation::text FROM late_arrival.alerts
+                           WHERE kind NOT IN ('failing', 'stale')""")
+        )
         signed = [mart.name for mart in self.marts if mart.is_signed]
         assert alerted <= {(kind, name) for kind in ("held", "control_total") for name in signed}
         assert not self.db.sql("""
             SELECT mart, business_date FROM late_arrival.held
             EXCEPT SELECT relation, business_date FROM late_arrival.alerts""")
+
+    def _has_caught_up(self) -> bool:
+        # A mart whose worker was killed again and again would rest for minutes.
+        self.db.sql("""
+            UPDATE late_arrival_internal.consumer SET retry_at = now()
+            WHERE retry_at > now() AND last_error LIKE 'the run did not finish%'""")
+        return not self.db.sql("""
+            SELECT FROM late_arrival.marts
+            WHERE every IS NOT NULL AND (pending_dates > 0 OR state <> 'ok')""")
 
     def _check_figures(
         self, connection: Connection, mart: Mart, earlier: Counter[str] | None = None

@@ -195,7 +195,7 @@ def test_upstream_models_replaced_in_parallel(project: Project) -> None:
     assert db.sql("SELECT DISTINCT state FROM late_arrival.marts") == [("ok",)]
 
 
-def test_period_and_a_query_with_a_backslash(project: Project) -> None:
+def test_period_timeout_and_a_query_with_a_backslash(project: Project) -> None:
     db = project.db
     project.copy_package()
     db.sql(
@@ -207,7 +207,9 @@ def test_period_and_a_query_with_a_backslash(project: Project) -> None:
         "daily",
         r"select sold_on, E'a\\b' as label, sum(amount) as revenue from public.sales group by 1",
         period="2 weeks",
+        timeout="10 minutes",
     )
     project.dbt("run")
     assert db.sql("SELECT DISTINCT label FROM shop.daily") == [("a\\b",)]
-    assert db.value("SELECT period::text FROM late_arrival.marts") == "14 days"
+    options = db.sql("SELECT period::text, timeout::text FROM late_arrival.marts")
+    assert options == [("14 days", "00:10:00")]

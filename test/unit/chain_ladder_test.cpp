@@ -29,6 +29,25 @@ std::vector<Estimate> estimate(const Increments& rows, int as_of) {
 // The factors are (80 + 160) / (50 + 70) = 2 and 100 / 80 = 1.25.
 const Increments kSmall{{50, 30, 20}, {70, 90}, {10}};
 
+TEST(ChainLadder, ListsTheEmptyDatesOfASourceThatHasGoneQuiet) {
+  const auto empty_dates = [](const std::vector<Day>& dates, Day as_of) {
+    std::vector<Arrival> arrivals;
+    arrivals.reserve(dates.size());
+    for (const Day date : dates) arrivals.push_back({date, date, 1});
+    std::vector<Day> empty;
+    for (const Estimate& listed : chain_ladder(arrivals, {as_of})) {
+      if (listed.so_far == 0 && !listed.expected) empty.push_back(listed.date);
+    }
+    return empty;
+  };
+  EXPECT_EQ(empty_dates({Day{0}, Day{1}, Day{2}}, Day{5}), (std::vector{Day{3}, Day{4}}));
+  EXPECT_EQ(empty_dates({Day{0}, Day{7}, Day{14}}, Day{30}), (std::vector{Day{21}, Day{28}}));
+  // The first days of the months of 2000.
+  EXPECT_EQ(empty_dates({Day{0}, Day{31}, Day{60}}, Day{125}), (std::vector{Day{91}, Day{121}}));
+  EXPECT_TRUE(empty_dates({Day{0}, Day{1}, Day{2}}, Day{3}).empty());
+  EXPECT_TRUE(empty_dates({Day{0}, Day{1}, Day{2}}, Day{500}).empty());
+}
+
 TEST(ChainLadder, WeighsDatesByVolume) {
   const std::vector<Estimate> estimates = estimate(kSmall, 2);
   ASSERT_EQ(estimates.size(), 3U);
@@ -48,7 +67,7 @@ TEST(ChainLadder, IgnoresWhatCameAfterAsOf) {
 TEST(ChainLadder, GivesNoEstimateFromTooFewDates) {
   EXPECT_TRUE(estimate({}, 5).empty());
   const std::vector<Estimate> estimates = estimate({{50, 1}, {70}}, 30);
-  ASSERT_EQ(estimates.size(), 2U);
+  ASSERT_EQ(estimates.size(), 30U);  // The 28 dates after them are empty.
   EXPECT_EQ(estimates[0].so_far, 51);
   EXPECT_FALSE(estimates[0].expected || estimates[1].fraction);
 }

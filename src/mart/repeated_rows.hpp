@@ -1,0 +1,18 @@
+// A source's row can reach a mart by several ways.
+//
+// Say that "gross" and "refunds" both read "sales", and "net" reads both of them.  One late sale
+// makes each of the two leave a mark for "net" that counts one row.  It is the same row, and were
+// it counted twice, each further layer of marts would double the count again.
+#pragma once
+
+#include <vector>
+
+#include "mart/pending.hpp"
+
+namespace late_arrival::mart {
+
+// Takes the rows out of the marks that repeat those of another input: they have the same origin,
+// kind and writer, bear on the same dates, and were written in the same span of time.
+void count_rows_once(std::vector<PendingMark>& causes);
+
+}  // namespace late_arrival::mart

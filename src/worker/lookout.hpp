@@ -1,0 +1,49 @@
+// Notices marts that have fallen behind, and says why.
+//
+// A mart with every => '1 minute' is stale when its oldest pending change is older than twice that
+// minute plus late_arrival.stale_after.  The scheduler looks for itself, because the reason may
+// well be that all of its workers are stuck.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "catalog/schedule.hpp"
+#include "core/job_queue.hpp"
+
+namespace late_arrival::worker {
+
+class Lookout {
+ public:
+  explicit Lookout(const JobQueue& queue) : queue_{queue} {}
+
+  // Needs a transaction.  Raises the alerts, once for each time that a mart falls behind.
+  void look(const std::vector<catalog::schedule::Item>& items,
+            const std::map<TableId, pg::Instant>& oldest_pending);
+  // When a mart next turns stale, unless it has run by then.
+  [[nodiscard]] Moment next_look() const;
+
+ private:
+  struct Mart {
+    catalog::schedule::Item item;
+    // Of its own marks.
+    std::optional<Moment> oldest;
+  };
+
+  // Since when a change has been waiting, and for what.
+  struct Delay {
+    Moment since;
+    std::string reason;
+  };
+
+  [[nodiscard]] std::optional<Delay> own_delay(const Mart& mart) const;
+  [[nodiscard]] bool is_overdue(const Mart& mart, Moment since) const;
+
+  const JobQueue& queue_;
+  std::map<TableId, Mart> marts_;
+  Moment looked_at_ = kLongAgo;
+};
+
+}  // namespace late_arrival::worker
