@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from fnmatch import fnmatchcase
 
 from bench import (
+    busy,
     everyday,
     footprint,
     growth,
@@ -14,6 +15,7 @@ from bench import (
     late_batches,
     live,
     loads,
+    partitions,
     peers,
     report,
     scaling,
@@ -32,6 +34,8 @@ WORKLOADS: dict[str, Workload] = (
     | scaling.WORKLOADS
     | footprint.WORKLOADS
     | growth.WORKLOADS
+    | partitions.WORKLOADS
+    | busy.WORKLOADS
     | live.WORKLOADS
     | everyday.WORKLOADS
     | tpch.WORKLOADS

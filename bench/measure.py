@@ -2,7 +2,8 @@
 
 import statistics
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from bench.peers import Peer
@@ -56,6 +57,15 @@ class Bench:
 
     def scaled(self, count: int) -> int:
         return max(1, round(count * self.scale))
+
+    @contextmanager
+    def own_database(self) -> Iterator[Database]:
+        """An empty one with the extension, for a workload that leaves much behind."""
+        self.db.sql("CREATE DATABASE own")
+        db = Database(self.db.host, "own")
+        db.sql("CREATE EXTENSION late_arrival")
+        yield db
+        self.db.sql("DROP DATABASE own WITH (FORCE)")
 
     def race(self, contenders: Mapping[str, Contender]) -> Race:
         """Time the contenders, after one round of warming up.
