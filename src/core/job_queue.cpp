@@ -16,21 +16,21 @@ constexpr int kMostRetryDoublings = 5;
 }  // namespace
 
 JobQueue::Lane JobQueue::lane_of(const Job& job) {
-  if (job.kind == Job::Kind::run) return kRuns;
-  return job.kind == Job::Kind::pull ? kPulls : kChores;
+  if (job.is_chore()) return kChores;
+  return job.kind == Job::Kind::run ? kRuns : kPulls;
 }
 
 void JobQueue::define(const std::map<Job, Terms>& jobs, Moment now) {
   for (auto at = entries_.begin(); at != entries_.end();) {
     auto& [job, entry] = *at;
-    const bool is_gone = lane_of(job) != kChores && !jobs.contains(job);
+    const bool is_gone = !job.is_chore() && !jobs.contains(job);
     if (is_gone && !entry.serving) {
       at = entries_.erase(at);
       continue;
     }
     // One that is under way keeps its place until it ends, and is never due again.
     if (is_gone) entry = {{.not_before = kNever}, 0, 0, {}, entry.serving};
-    entry.was_redefined = lane_of(job) != kChores && entry.serving.has_value();
+    entry.was_redefined = !job.is_chore() && entry.serving.has_value();
     ++at;
   }
 
@@ -53,7 +53,7 @@ void JobQueue::want(Entry& entry, Moment since) {
 }
 
 void JobQueue::want(const Job& job, Moment now) {
-  if (lane_of(job) == kChores || entries_.contains(job)) want(entries_[job], now);
+  if (job.is_chore() || entries_.contains(job)) want(entries_[job], now);
 }
 
 // A mart also reads the marks that are addressed to itself.
@@ -140,7 +140,7 @@ void JobQueue::finish(const Job& job, const JobOutcome& outcome, Moment now) {
   using Result = JobOutcome::Result;
   Entry& entry = entries_.at(job);
   const Moment since = std::exchange(entry.serving, std::nullopt).value_or(now);
-  if (lane_of(job) == kChores) {
+  if (job.is_chore()) {
     if (outcome.result == Result::found_work) want({Job::Kind::run, job.table}, now);
     if (!entry.wanted_since) entries_.erase(job);
     return;

@@ -31,6 +31,7 @@ struct Job {
   // For a pull, a hash of the feed's name.  The name itself may not fit in shared memory.
   std::int64_t feed = 0;
 
+  [[nodiscard]] bool is_chore() const { return kind == Kind::check || kind == Kind::tidy; }
   auto operator<=>(const Job&) const = default;
 };
 

@@ -135,8 +135,7 @@ void require_still_watchable(Oid table) {
   for (const TableId id : watched_families(table)) {
     if (const auto source = catalog::sources::find(id); source && source->config.polling) continue;
     const Oid root = catalog::tables::oid_of(id);
-    const bool is_partitioned = pg::call(get_rel_relkind, root) == RELKIND_PARTITIONED_TABLE;
-    capture::require_watchable(is_partitioned ? table : root);
+    capture::require_watchable(pg::is_partitioned(root) ? table : root);
   }
 }
 

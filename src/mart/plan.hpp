@@ -168,7 +168,6 @@ class MartPlan {
                        const RowHandler& on_row) const;
 
  private:
-  [[nodiscard]] bool is_partitioned() const;
   [[nodiscard]] std::pair<pg::Value, pg::Value> bounds_of(const std::vector<Day>& days) const;
   [[nodiscard]] Query* table_query(const DateSet& dates, const char* suffix) const;
   // Runs a query whose columns begin as the shape's do, and passes on its rows on those dates.

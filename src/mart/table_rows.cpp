@@ -21,10 +21,6 @@ Query* MartPlan::table_query(const DateSet& dates, const char* suffix) const {
   return query;
 }
 
-bool MartPlan::is_partitioned() const {
-  return pg::call(get_rel_relkind, mart_.table) == RELKIND_PARTITIONED_TABLE;
-}
-
 std::pair<pg::Value, pg::Value> MartPlan::bounds_of(const std::vector<Day>& days) const {
   return analysis::bounds_of({{nullptr, 1, mart_.table},
                               shape_.columns()[shape_.date().value()].number,
@@ -37,7 +33,8 @@ std::string MartPlan::partition_filter(const DateSet& dates,
                                        std::vector<pg::Value>& parameters) const {
   constexpr std::size_t kMaxRanges = 32;
   const std::optional<int> date = shape_.date();
-  if (!date || dates.has_undated() || dates.empty() || !is_partitioned()) return "true";
+  if (!date || dates.has_undated() || dates.empty() || !pg::is_partitioned(mart_.table))
+    return "true";
   std::vector<Day> firsts;
   std::vector<Day> lasts;
   std::vector<std::string> ranges;
@@ -97,7 +94,7 @@ void MartPlan::stream_by_index(const std::string& text, const pg::RowSets& named
                                const pg::HeldSnapshot& snapshot, const RowHandler& on_row) const {
   const pg::SettingScope planning;
   pg::SettingScope::insist_on_indexes();
-  const bool keeps_plan = !is_partitioned();
+  const bool keeps_plan = !pg::is_partitioned(mart_.table);
   pg::stream({keeps_plan ? pg::lasting(text) : text.c_str(), snapshot.get(), keeps_plan, named_rows,
               keeps_plan},
              parameters, on_row);

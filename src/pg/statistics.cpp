@@ -80,7 +80,7 @@ double estimated_rows(Oid table) {
 
 double estimated_values(Oid table, Node* expression) {
   const Var* column = NODE_AS(Var, without_relabelling(expression));
-  const bool has_parts = call(get_rel_relkind, table) == RELKIND_PARTITIONED_TABLE;
+  const bool has_parts = is_partitioned(table);
   // Below 0 it is a share of the rows.
   const double values = call([&]() -> double {
     if (column == nullptr) return 0;

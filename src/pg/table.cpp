@@ -186,6 +186,8 @@ std::vector<Oid> with_ancestors(Oid table) {
   return family;
 }
 
+bool is_partitioned(Oid table) { return call(get_rel_relkind, table) == RELKIND_PARTITIONED_TABLE; }
+
 std::vector<Oid> with_descendants(Oid table) {
   lock_table(table, AccessShareLock);
   return oids_of(call(find_all_inheritors, table, AccessShareLock, nullptr));

@@ -91,6 +91,8 @@ bool can_read_all(Oid role, Oid table);
 
 // The table, then its parents, then theirs, by partitioning or inheritance.
 std::vector<Oid> with_ancestors(Oid table);
+// Takes no lock.
+bool is_partitioned(Oid table);
 // The table, then everything below it, all share-locked.
 std::vector<Oid> with_descendants(Oid table);
 // The same, but only the table is locked.  One of the others may be dropped at any moment.

@@ -19,7 +19,7 @@ namespace {
 
 // Such a trigger may store other values than the run gave.
 bool has_trigger_before_rows(Oid mart) {
-  if (pg::call(get_rel_relkind, mart) == RELKIND_PARTITIONED_TABLE) {
+  if (pg::is_partitioned(mart)) {
     // The run is not to lock the partitions that it does not write.
     const pg::SettingScope planning;
     pg::SettingScope::insist_on_indexes();

@@ -28,7 +28,7 @@ TableAges::TableAges(const mart::MartPlan& plan) {
   std::vector<Oid> roots = mart::tables_of(plan.leaves());
   roots.push_back(plan.mart().table);
   for (const Oid root : roots) {
-    const bool is_partitioned = pg::call(get_rel_relkind, root) == RELKIND_PARTITIONED_TABLE;
+    const bool is_partitioned = pg::is_partitioned(root);
     has_partitions_ |= is_partitioned;
     families_.emplace_back(root,
                            is_partitioned ? capture::with_partitions(root) : std::vector{root});

@@ -134,7 +134,7 @@ class Scheduler {
     const Moment now = GetCurrentTimestamp();
     queue_.finish(job, outcome, now);
     doubts_schedule_ |= outcome.doubts_schedule;
-    if (job.kind == Job::Kind::run || job.kind == Job::Kind::pull) idle_since_ = now;
+    if (!job.is_chore()) idle_since_ = now;
   }
 
   [[nodiscard]] Moment next_read() const {

@@ -64,9 +64,8 @@ void serve_scheduler() {
     pg::reload_settings_if_asked();
     report_back(SeatState::done, perform(*job));
     pg::forget_cancellation();
-    const bool is_chore = job->kind == Job::Kind::check || job->kind == Job::Kind::tidy;
-    leave_at = std::max(leave_at,
-                        GetCurrentTimestamp() + (is_chore ? kLingerAfterChore : kLingerAfterWork));
+    const Duration linger = job->is_chore() ? kLingerAfterChore : kLingerAfterWork;
+    leave_at = std::max(leave_at, GetCurrentTimestamp() + linger);
   }
 }
 
