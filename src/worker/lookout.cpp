@@ -64,20 +64,21 @@ std::optional<Lookout::Delay> Lookout::own_delay(const Mart& mart) const {
 
   // A change bears the time of its write, so it is old on arrival if its transaction was long.
   if (!is_overdue(mart, queue_.behind_since(job).value_or(looked_at_))) return std::nullopt;
-  if (seat != seats.end() && seat->started_at < looked_at_ - kSecond) {
+  // A blocked run is tried again and again.  Only a try that lasts has got past the lock.
+  const bool was_blocked = queue_.was_blocked(job);
+  if (seat != seats.end() && (!was_blocked || seat->started_at < looked_at_ - kSecond)) {
     return because(fmt::format("its run, which process {} began {} ago", seat->pid,
                                pg::in_words(looked_at_ - seat->started_at)));
   }
   if (const std::optional<TableId> below = queue_.awaited_by(job, looked_at_))
     return because(fmt::format("mart \"{}\"", marts_.at(*below).item.name));
-  if (seat != seats.end() || queue_.was_blocked(job))
-    return because("a lock that another transaction holds");
-  return because("a free worker");
+  return because(was_blocked ? "a lock that another transaction holds" : "a free worker");
 }
 
 void Lookout::look(const std::vector<catalog::schedule::Item>& items,
                    const std::map<TableId, pg::Instant>& oldest_pending) {
   looked_at_ = GetCurrentTimestamp();
+  stale_after_at_look_ = catalog::settings::stale_after_seconds;
   marts_.clear();
   std::vector<TableId> ids;
   for (const catalog::schedule::Item& item : items) {
@@ -114,6 +115,8 @@ void Lookout::look(const std::vector<catalog::schedule::Item>& items,
 }
 
 Moment Lookout::next_look() const {
+  // A lower setting may make a mart stale that was not at the last look.
+  if (catalog::settings::stale_after_seconds < stale_after_at_look_) return kLongAgo;
   Moment next = kNever;
   for (const auto& [id, mart] : marts_) {
     const std::optional<Moment> behind = queue_.behind_since(mart.item.job);

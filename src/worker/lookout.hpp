@@ -44,6 +44,7 @@ class Lookout {
   const JobQueue& queue_;
   std::map<TableId, Mart> marts_;
   Moment looked_at_ = kLongAgo;
+  int stale_after_at_look_ = 0;
 };
 
 }  // namespace late_arrival::worker

@@ -22,6 +22,9 @@ from shop import (
 )
 
 SETTINGS = {"late_arrival.sweep_interval": "1d", "late_arrival.stale_after": 1}
+# No mart is stale until the test calls stop_being_patient, so that an alert, which is raised only
+# once, cannot describe an earlier step of the test.
+PATIENT = SETTINGS | {"late_arrival.stale_after": "1h"}
 # The launcher and one more.
 ONE_SLOT = {"max_worker_processes": 2, "max_logical_replication_workers": 0}
 ASLEEP = "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'"
@@ -43,7 +46,14 @@ def stale_reason(db, mart):
     return message.partition(" behind: it waits for ")[2]
 
 
-def test_a_slow_mart_holds_up_only_the_marts_above_it(cluster, db):
+def stop_being_patient(db):
+    db.sql("ALTER SYSTEM SET late_arrival.stale_after = 1")
+    db.sql("SELECT pg_reload_conf()")
+
+
+def test_a_slow_mart_holds_up_only_the_marts_above_it(make_cluster):
+    cluster = make_cluster(PATIENT)
+    db = cluster.create_database("shop")
     analyst = new_owner(cluster, db, "analyst")
     create_slow_mart(analyst)
     create_mart(analyst, "above", "SELECT sold_on, sum(revenue) AS revenue FROM slow GROUP BY 1")
@@ -54,8 +64,25 @@ def test_a_slow_mart_holds_up_only_the_marts_above_it(cluster, db):
         sell(db, 1)
         wait_for_revenue(db, revenue)
     assert sleepers(db) == [pid]
+    db.wait_for("""SELECT value > 1 FROM late_arrival.metrics
+                   WHERE name = 'running_seconds' AND relation = 'public.slow'""")
+    stop_being_patient(db)
     assert stale_reason(db, "slow").startswith(f"its run, which process {pid} began")
     assert stale_reason(db, "above") == 'mart "slow"'
+
+
+def test_a_run_that_has_only_just_begun_is_not_taken_for_a_lock(make_cluster):
+    db = make_cluster(PATIENT | {"late_arrival.max_runs": 1}).create_database("shop")
+    create_slow_mart(db, "first")
+    create_slow_mart(db, "second")
+    begin_slow_run(db, "first")
+    db.sql("INSERT INTO second_sales VALUES ('2024-03-01', 3600)")
+    db.wait_for("""SELECT value > 2 FROM late_arrival.metrics
+                   WHERE name = 'staleness_seconds' AND relation = 'public.second'""")
+    db.sql("SELECT late_arrival.drop_mart('first')")
+    [pid] = wait_until(lambda: sleepers(db, "second"), "the second run")
+    stop_being_patient(db)
+    assert stale_reason(db, "second").startswith(f"its run, which process {pid} began")
 
 
 def test_no_more_marts_run_at_once_than_the_setting_allows(make_cluster):
