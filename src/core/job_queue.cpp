@@ -12,6 +12,8 @@ constexpr Duration kTurnForOthers = 200 * kMillisecond;
 // A blocked job is tried again after the first of these, then after twice as long each time.
 constexpr Duration kFirstRetry = 25 * kMillisecond;
 constexpr int kMostRetryDoublings = 5;
+// If the lock is still there, the next try has met it within this time of falling due.
+constexpr Duration kTimeToMeetLock = kSecond;
 
 }  // namespace
 
@@ -151,8 +153,10 @@ void JobQueue::finish(const Job& job, const JobOutcome& outcome, Moment now) {
   if (outcome.result == Result::blocked) {
     not_before = now + (kFirstRetry << entry.times_blocked);
     entry.times_blocked = std::min(entry.times_blocked + 1, kMostRetryDoublings);
+    entry.counts_as_blocked_until = not_before + kTimeToMeetLock;
   } else {
     entry.times_blocked = 0;
+    entry.counts_as_blocked_until = kLongAgo;
   }
   // Starting too early does no harm, since the worker reads the time again.
   if (has_newer_terms && outcome.result == Result::done) {

@@ -56,8 +56,10 @@ class JobQueue {
 
   // Since when a job has been wanted without getting done.
   [[nodiscard]] std::optional<Moment> behind_since(const Job& job) const;
-  [[nodiscard]] bool was_blocked(const Job& job) const {
-    return entries_.at(job).times_blocked > 0;
+  // Whether its tries keep meeting a lock.  That ends when the next try is long overdue, as for
+  // want of a worker, or has lasted so long that it must have got past the lock.
+  [[nodiscard]] bool is_blocked(const Job& job, Moment now) const {
+    return now < entries_.at(job).counts_as_blocked_until;
   }
   // The mart under it that a run is waiting for.
   [[nodiscard]] std::optional<TableId> awaited_by(const Job& job, Moment now) const;
@@ -78,6 +80,7 @@ class JobQueue {
     // Its terms were read again while it was under way, so they may be newer than its outcome.
     bool was_redefined = false;
     int times_blocked = 0;
+    Moment counts_as_blocked_until = kLongAgo;
 
     [[nodiscard]] bool is_ready(Moment now) const {
       return wanted_since && !serving && terms.not_before <= now;

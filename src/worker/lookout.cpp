@@ -64,15 +64,14 @@ std::optional<Lookout::Delay> Lookout::own_delay(const Mart& mart) const {
 
   // A change bears the time of its write, so it is old on arrival if its transaction was long.
   if (!is_overdue(mart, queue_.behind_since(job).value_or(looked_at_))) return std::nullopt;
-  // A blocked run is tried again and again.  Only a try that lasts has got past the lock.
-  const bool was_blocked = queue_.was_blocked(job);
-  if (seat != seats.end() && (!was_blocked || seat->started_at < looked_at_ - kSecond)) {
+  if (queue_.is_blocked(job, looked_at_)) return because("a lock that another transaction holds");
+  if (seat != seats.end()) {
     return because(fmt::format("its run, which process {} began {} ago", seat->pid,
                                pg::in_words(looked_at_ - seat->started_at)));
   }
   if (const std::optional<TableId> below = queue_.awaited_by(job, looked_at_))
     return because(fmt::format("mart \"{}\"", marts_.at(*below).item.name));
-  return because(was_blocked ? "a lock that another transaction holds" : "a free worker");
+  return because("a free worker");
 }
 
 void Lookout::look(const std::vector<catalog::schedule::Item>& items,

@@ -46,6 +46,11 @@ def stale_reason(db, mart):
     return message.partition(" behind: it waits for ")[2]
 
 
+def wait_until_behind(db, mart, seconds=3):
+    db.wait_for(f"""SELECT value > {seconds} FROM late_arrival.metrics
+                    WHERE name = 'staleness_seconds' AND relation = 'public.{mart}'""")
+
+
 def stop_being_patient(db):
     db.sql("ALTER SYSTEM SET late_arrival.stale_after = 1")
     db.sql("SELECT pg_reload_conf()")
@@ -64,8 +69,7 @@ def test_a_slow_mart_holds_up_only_the_marts_above_it(make_cluster):
         sell(db, 1)
         wait_for_revenue(db, revenue)
     assert sleepers(db) == [pid]
-    db.wait_for("""SELECT value > 1 FROM late_arrival.metrics
-                   WHERE name = 'running_seconds' AND relation = 'public.slow'""")
+    wait_until_behind(db, "slow")
     stop_being_patient(db)
     assert stale_reason(db, "slow").startswith(f"its run, which process {pid} began")
     assert stale_reason(db, "above") == 'mart "slow"'
@@ -77,21 +81,45 @@ def test_a_run_that_has_only_just_begun_is_not_taken_for_a_lock(make_cluster):
     create_slow_mart(db, "second")
     begin_slow_run(db, "first")
     db.sql("INSERT INTO second_sales VALUES ('2024-03-01', 3600)")
-    db.wait_for("""SELECT value > 2 FROM late_arrival.metrics
-                   WHERE name = 'staleness_seconds' AND relation = 'public.second'""")
+    wait_until_behind(db, "second")
     db.sql("SELECT late_arrival.drop_mart('first')")
     [pid] = wait_until(lambda: sleepers(db, "second"), "the second run")
     stop_being_patient(db)
     assert stale_reason(db, "second").startswith(f"its run, which process {pid} began")
 
 
+@pytest.mark.parametrize(
+    ("lock_ends", "reason"),
+    [(False, "a lock that another transaction holds"), (True, "a free worker")],
+    ids=["still held", "ended"],
+)
+def test_a_row_lock_is_blamed_only_while_runs_meet_it(make_cluster, lock_ends, reason):
+    db = make_cluster(PATIENT | {"late_arrival.max_runs": 1}).create_database("shop")
+    create_slow_mart(db)
+    track_sales(db)
+    sell(db, 1)
+    create_mart(db)
+    with db.connect() as locker:
+        locker.execute("BEGIN; SELECT FROM daily FOR UPDATE")
+        sell(db, 1)
+        wait_until_behind(db, "daily")
+        if lock_ends:
+            begin_slow_run(db)
+            locker.execute("COMMIT")
+            wait_until_behind(db, "slow", 4)
+        stop_being_patient(db)
+        assert stale_reason(db, "daily") == reason
+
+
 def test_no_more_marts_run_at_once_than_the_setting_allows(make_cluster):
-    db = make_cluster(SETTINGS | {"late_arrival.max_runs": 2}).create_database("shop")
+    db = make_cluster(PATIENT | {"late_arrival.max_runs": 2}).create_database("shop")
     for name in ("first", "second", "third"):
         create_slow_mart(db, name)
     begin_slow_run(db, "first")
     begin_slow_run(db, "second")
     db.sql("INSERT INTO third_sales VALUES ('2024-03-01', 3600)")
+    wait_until_behind(db, "third")
+    stop_being_patient(db)
     assert stale_reason(db, "third") == "a free worker"
     assert db.value(ASLEEP) == 2
 

@@ -150,6 +150,26 @@ TEST_F(JobQueueTest, ABlockedJobStepsAsideForLongerEachTime) {
   EXPECT_EQ(queue.behind_since(run_of(1)), wanted_at);
 }
 
+TEST_F(JobQueueTest, AJobCountsAsBlockedOnlyWhileItsTriesMeetALock) {
+  add_mart(1, {1000});
+  write_to(1000);
+  const auto make_try = [&](JobOutcome::Result result) {
+    queue.start(run_of(1), now);
+    now += 100 * kMillisecond;
+    queue.finish(run_of(1), {result}, now);
+  };
+  EXPECT_FALSE(queue.is_blocked(run_of(1), now));
+  for (int tries = 0; tries < 10; ++tries) {
+    make_try(JobOutcome::Result::blocked);
+    now = queue.next_due(now);
+    EXPECT_TRUE(queue.is_blocked(run_of(1), now + 100 * kMillisecond));
+  }
+  // No worker was free for the next try.
+  EXPECT_FALSE(queue.is_blocked(run_of(1), now + 2 * kSecond));
+  make_try(JobOutcome::Result::done);
+  EXPECT_FALSE(queue.is_blocked(run_of(1), now));
+}
+
 TEST_F(JobQueueTest, FeedsAndChoresHavePlacesOfTheirOwnAndGetATurn) {
   add_mart(1, {1000});
   jobs[{Job::Kind::pull, TableId{50}}] = {1, tables({50}), {}, kLongAgo, true};
