@@ -52,6 +52,15 @@ def db(cluster: Cluster) -> Database:
 
 
 @pytest.fixture
+def db_without_worker(make_cluster: Callable[..., Cluster]) -> Database:
+    """For a test whose result depends on when the journal is tidied.
+
+    The worker first tidies a database at some moment soon after its first `track`.
+    """
+    return make_cluster(preload=False).create_database("test")
+
+
+@pytest.fixture
 def data_set() -> Callable[[str], Path]:
     """Find a public data set's directory by name, or skip the test where it is absent."""
 

@@ -138,7 +138,8 @@ def test_a_long_run_does_not_keep_the_log_from_being_capped(make_cluster):
     assert_exact(db, slow=LIFETIME)
 
 
-def test_condensing_beside_a_run_does_not_cost_the_next_run_its_delta(db):
+def test_condensing_beside_a_run_does_not_cost_the_next_run_its_delta(db_without_worker):
+    db = db_without_worker
     marts = {"prompt": BY_BUYER, "slow": LIFETIME, "idle": LIFETIME}
     set_up(db, **marts)
     commit_one_by_one(db, 1, 380)
@@ -153,3 +154,20 @@ def test_condensing_beside_a_run_does_not_cost_the_next_run_its_delta(db):
         assert db.value(CONDENSED)
     assert [run(db, "slow"), run(db, "idle")] == ["delta", "delta"]
     assert_exact(db, **marts)
+
+
+def test_a_first_claim_loses_no_change_that_is_tidied_away_under_it(make_cluster):
+    """Until its first claim a consumer is unknown, so tidying keeps nothing for it."""
+    db = make_cluster({"late_arrival.sweep_interval": 1}).create_database("t")
+    claim = "SELECT day::text FROM late_arrival.claim_dates('sales', 'model') day ORDER BY 1"
+    shop.track_sales(db)
+    shop.sell(db, 1, "2024-03-01")
+    with db.connect() as model:
+        # A cursor takes its snapshot now, and claims when it is read.
+        model.execute(f"BEGIN; DECLARE first_claim CURSOR FOR {claim}")
+        shop.sell(db, 1, "2024-03-02")
+        db.wait_for(MARKS, 0)
+        assert model.execute("FETCH ALL first_claim").fetchall() == [("2024-03-01",)]
+        model.execute("COMMIT")
+    assert db.sql(claim) == [("2024-03-01",), ("2024-03-02",)]
+    assert db.sql(claim) == []

@@ -111,7 +111,10 @@ def test_default_privileges_neither_block_writers_nor_open_the_internal_schema(c
     assert sorted(db.sql(granted)) == [("late_arrival", "SELECT"), ("late_arrival", "USAGE")]
 
 
-def test_a_renamed_role_keeps_its_consumers_and_its_dropped_tables(cluster, db):
+def test_a_renamed_role_keeps_its_consumers_and_its_dropped_tables(make_cluster):
+    # If the worker tidied during the first claim, the second would repeat its date.
+    cluster = make_cluster(preload=False)
+    db = cluster.create_database("test")
     claim = "SELECT count(*) FROM late_arrival.claim_dates('sales', 'model')"
     history = "SELECT count(*) FROM late_arrival.runs WHERE mart_name = 'daily'"
     before = db.as_user(cluster.create_role("before"))
@@ -151,8 +154,9 @@ def test_a_restore_keeps_operators_that_sql_cannot_qualify(cluster, db):
     assert restored.value("SELECT revenue FROM daily") == 150
 
 
-def test_additions_to_the_stored_tables_do_no_harm(db):
+def test_additions_to_the_stored_tables_do_no_harm(db_without_worker):
     """An administrator's indexes, and the columns of a later version."""
+    db = db_without_worker
     shop.track_sales(db)
     shop.create_mart(db, every=None)
     db.sql("""
