@@ -32,6 +32,7 @@ Backlog read(TableId consumer, const pg::HeldSnapshot& snapshot) {
     if (debt == Debt::owed_in_part) mark.copied_columns.reset();
     mark.arrival.reset();
     backlog.copied_bytes += stored.size;
+    backlog.was_redefined_elsewhere |= mark.kind == ChangeKind::definition && !stored.is_own;
     if (const auto [like, is_new] = pending.try_emplace(mark.likeness(), mark); !is_new)
       like->second.absorb(mark);
   };

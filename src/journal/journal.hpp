@@ -33,6 +33,8 @@ struct Backlog {
   std::size_t settled = 0;
   // The size of the copies that the pending marks carry.
   std::size_t copied_bytes = 0;
+  // Whether one of them says that another transaction has changed what the query means.
+  bool was_redefined_elsewhere = false;
 };
 
 Backlog read(TableId consumer, const pg::HeldSnapshot& snapshot);

@@ -27,6 +27,10 @@
 #include "run/table_ages.hpp"
 #include "update/resume.hpp"
 
+extern "C" {
+#include "utils/inval.h"
+}
+
 namespace late_arrival::run {
 namespace {
 
@@ -101,11 +105,10 @@ void tidy_after(const mart::MartPlan& plan, const journal::Backlog& backlog) {
   journal::tidy(plan.mart().id);
 }
 
-RunSummary apply_pending_work(const mart::MartPlan& plan, const RunRequest& request,
-                              const TableAges& ages, const pg::HeldSnapshot& snapshot) {
+RunSummary apply_work(mart::PendingWork work, const mart::MartPlan& plan, const RunRequest& request,
+                      const TableAges& ages, const pg::HeldSnapshot& snapshot) {
   const catalog::Mart& mart = plan.mart();
   RunSummary summary{{}, describe(mart, request)};
-  mart::PendingWork work = mart::pending_work(plan, snapshot);
   const finality::Overrides overrides = overrides_of(plan, request);
   const bool has_dates = !work.dates.empty() || !overrides.released.empty();
   // Rows that bear on no date may yet belong to stored groups, which a later row will be joined to.
@@ -137,6 +140,19 @@ RunSummary apply_pending_work(const mart::MartPlan& plan, const RunRequest& requ
   ages.require_as_old_as(snapshot);
   tidy_after(plan, work.backlog);
   return summary;
+}
+
+// CREATE OR REPLACE FUNCTION and its like do not wait for a run.  So the plan may be older than the
+// command whose mark the snapshot sees.  The server's caches may be too, since a commit is visible
+// a moment before it is announced.  Emptying them costs little beside the rebuild that follows.
+RunSummary apply_pending_work(const mart::MartPlan& plan, const RunRequest& request,
+                              const TableAges& ages, const pg::HeldSnapshot& snapshot) {
+  mart::PendingWork work = mart::pending_work(plan, snapshot);
+  if (!work.backlog.was_redefined_elsewhere)
+    return apply_work(std::move(work), plan, request, ages, snapshot);
+  pg::call(InvalidateSystemCaches);
+  const mart::MartPlan current{plan.mart()};
+  return apply_work(mart::pending_work(current, snapshot), current, request, ages, snapshot);
 }
 
 // Gives nothing, and leaves nothing behind, if a partition was emptied or dropped under the run.

@@ -5,6 +5,7 @@
 #include <limits>
 #include <new>
 #include <tuple>
+#include <utility>
 
 #include "catalog/settings.hpp"
 #include "pg/function.hpp"
@@ -12,6 +13,7 @@
 
 extern "C" {
 #include "storage/shmem.h"
+#include "utils/resowner.h"
 }
 
 namespace late_arrival::shmem {
@@ -62,6 +64,7 @@ class SetLock {
 // What this transaction will publish.  Later subtransactions sort last, so an abort cuts the tail.
 boost::container::flat_map<std::tuple<SubTransactionId, TableId, Day>, std::int64_t> notes;
 News noted;
+bool has_committed = false;
 
 std::size_t capacity() { return catalog::settings::max_touched; }
 
@@ -117,12 +120,24 @@ void publish() {
   if (noted.any()) post(noted);
 }
 
-void at_transaction(XactEvent event, void* /*argument*/) {
-  if (event != XACT_EVENT_COMMIT && event != XACT_EVENT_ABORT && event != XACT_EVENT_PREPARE)
-    return;
-  if (event == XACT_EVENT_COMMIT) publish();
+void forget_notes() {
   notes.clear();
   noted = {};
+}
+
+void at_transaction(XactEvent event, void* /*argument*/) {
+  if (event == XACT_EVENT_COMMIT) has_committed = true;
+  if (event == XACT_EVENT_ABORT || event == XACT_EVENT_PREPARE) forget_notes();
+}
+
+// At XACT_EVENT_COMMIT the server has not yet told other processes what to drop from their caches,
+// so a scheduler that was woken then could read the old set-up.  By now it has told them, and has
+// released the locks that a run would have to step aside for.
+void at_release(ResourceReleasePhase phase, bool /*is_commit*/, bool /*is_top_level*/,
+                void* /*argument*/) {
+  if (phase != RESOURCE_RELEASE_AFTER_LOCKS || !std::exchange(has_committed, false)) return;
+  publish();
+  forget_notes();
 }
 
 void at_subtransaction(SubXactEvent event, SubTransactionId id, SubTransactionId /*parent*/,
@@ -151,6 +166,7 @@ void attach_set() {
 void watch_transactions() {
   RegisterXactCallback(at_transaction, nullptr);
   RegisterSubXactCallback(at_subtransaction, nullptr);
+  RegisterResourceReleaseCallback(at_release, nullptr);
 }
 
 void note_touched(TableId source, BusinessDate date, std::int64_t rows) {
