@@ -19,6 +19,7 @@ using SeatState = shmem::Seat::State;
 // How long a worker waits for its next job.  A chore is seldom followed by more work.
 constexpr Duration kLingerAfterWork = 10 * kSecond;
 constexpr Duration kLingerAfterChore = kSecond;
+constexpr Duration kPatienceWithScheduler = kSecond;
 
 void wake_scheduler(const shmem::LockedSlots& slots, Oid database) {
   const auto slot = slots->databases.find(database);
@@ -26,9 +27,14 @@ void wake_scheduler(const shmem::LockedSlots& slots, Oid database) {
     SetLatch(slot->second.scheduler_latch);
 }
 
-bool has_scheduler(const shmem::LockedSlots& slots) {
+// A scheduler that is doing a job itself may not look at its workers for an hour, and another
+// database could use their process slots meanwhile.
+bool has_scheduler_at_hand(const shmem::LockedSlots& slots) {
   const auto slot = slots->databases.find(MyDatabaseId);
-  return slot != slots->databases.end() && slot->second.scheduler_pid != 0;
+  if (slot == slots->databases.end() || slot->second.scheduler_pid == 0) return false;
+  const shmem::Seat* own_job = slots->seat_of(slot->second.scheduler_pid);
+  return own_job == nullptr || !own_job->has_job() ||
+         GetCurrentTimestamp() < own_job->started_at + kPatienceWithScheduler;
 }
 
 void report_back(SeatState state, const JobOutcome& outcome = {}) {
@@ -47,7 +53,7 @@ std::optional<Job> wait_for_job(Moment leave_at) {
       const shmem::LockedSlots slots;
       shmem::Seat* seat = slots->seat_of(MyProcPid);
       if (seat->state == SeatState::busy) return seat->job;
-      if (!has_scheduler(slots)) return std::nullopt;
+      if (!has_scheduler_at_hand(slots)) return std::nullopt;
       if (seat->state == SeatState::idle && GetCurrentTimestamp() >= leave_at)
         seat->state = SeatState::dismissed;
       if (seat->state == SeatState::dismissed) return std::nullopt;

@@ -336,6 +336,41 @@ def test_a_slow_run_in_one_database_leaves_a_slot_for_another(make_cluster):
     assert sleepers(first) == [pid]
 
 
+def test_a_worker_gives_up_its_slot_while_its_scheduler_stands_in(make_cluster):
+    cluster = make_cluster(ONE_SLOT | {"max_worker_processes": 3, "late_arrival.sweep_interval": 1})
+    first = cluster.create_database("first")
+    create_slow_mart(first)
+    track_sales(first)
+    first.sql("""
+        CREATE FUNCTION gate() RETURNS trigger LANGUAGE plpgsql SET lock_timeout = 0 AS $$
+        BEGIN
+          IF current_setting('application_name') = 'late_arrival worker' THEN
+            PERFORM pg_advisory_xact_lock(1);
+          END IF;
+          RETURN NULL;
+        END $$;
+        CREATE TRIGGER gate AFTER INSERT ON late_arrival_internal.arrival
+        EXECUTE FUNCTION gate()""")
+
+    def is_worker_tidying():
+        sell(first, 1)
+        return first.sql("SELECT FROM pg_stat_activity WHERE wait_event = 'advisory'")
+
+    with first.connect() as holder:
+        holder.execute("SELECT pg_advisory_lock(1)")
+        wait_until(is_worker_tidying, "the only worker to be held up in tidying")
+        pid = begin_slow_run(first)
+    process = "SELECT backend_type FROM pg_stat_activity WHERE pid = %s"
+    assert first.value(process, [pid]) == "late_arrival scheduler"
+
+    second = cluster.create_database("second")
+    track_sales(second)
+    create_mart(second)
+    sell(second, 1)
+    wait_for_revenue(second, 1)
+    assert sleepers(first) == [pid]
+
+
 def test_a_new_scheduler_takes_over_a_run_under_way(db):
     create_slow_mart(db)
     track_sales(db)
