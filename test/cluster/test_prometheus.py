@@ -123,6 +123,8 @@ def test_a_monitoring_role_exports_every_metric_and_each_rule_fires(cluster, db,
         sell(db, 0)
         sell(db, 5)
         db.sql("ALTER TABLE clicks DISABLE TRIGGER ALL; DROP TABLE origin")
+        # A run that began just as the triggers were disabled may have succeeded. This one cannot.
+        db.sql("SELECT late_arrival.touch('clicks')")
         db.wait_for(
             "SELECT count(*) FROM late_arrival.metrics WHERE value > 0 AND (name, relation) IN"
             " (('failures', 'public.fragile'), ('feed_failures', 'public.copied'),"
