@@ -6,7 +6,6 @@ A seed fixes what each actor tries to do. How their steps interleave is up to th
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from datetime import date, timedelta
 from random import Random
 
@@ -70,7 +69,7 @@ class Actor:
                 # A step that is cut short must not change the choices of the next.
                 self.random.seed(f"{self.seed}/{step}")
                 time.sleep(self.random.uniform(0, self.pause))
-                if connection is None or connection.broken:
+                if connection is None or connection.closed:
                     connection = self._connect()
                 try:
                     connection.rollback()
@@ -78,9 +77,10 @@ class Actor:
                     completed[type(self).__name__] += 1
                 except self.tolerated:
                     pass
-                except psycopg.Error:
-                    if not (self.round.may_lose_connections and _is_lost(connection)):
+                except psycopg.Error as error:
+                    if not (self.round.may_lose_connections and _is_loss(error, connection)):
                         raise
+                    connection.close()
         finally:
             if connection is not None:
                 connection.close()
@@ -119,8 +119,7 @@ class Actor:
                 time.sleep(0.05)
 
 
-def _is_lost(connection: Connection) -> bool:
-    """An actor with two connections may have heard of a crash on the other one."""
-    with suppress(psycopg.Error):
-        connection.execute("ROLLBACK")
-    return connection.broken
+def _is_loss(error: psycopg.Error, connection: Connection) -> bool:
+    """An actor with two connections may hear of a crash on one while the other still answers."""
+    is_from_server = error.sqlstate is not None
+    return connection.broken or (isinstance(error, psycopg.OperationalError) and not is_from_server)
