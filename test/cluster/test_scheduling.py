@@ -318,6 +318,14 @@ def test_with_one_free_slot_everything_gets_its_turn(make_cluster):
         db.wait_for("SELECT state FROM late_arrival.marts WHERE mart = 'slow'::regclass", "failing")
 
 
+def wait_for_a_run_in_a_new_database(cluster):
+    second = cluster.create_database("second")
+    track_sales(second)
+    create_mart(second)
+    sell(second, 1)
+    wait_for_revenue(second, 1)
+
+
 def test_a_slow_run_in_one_database_leaves_a_slot_for_another(make_cluster):
     cluster = make_cluster(ONE_SLOT | SETTINGS | {"max_worker_processes": 3})
     first = cluster.create_database("first")
@@ -328,11 +336,7 @@ def test_a_slow_run_in_one_database_leaves_a_slot_for_another(make_cluster):
         0,
     )
     pid = begin_slow_run(first)
-    second = cluster.create_database("second")
-    track_sales(second)
-    create_mart(second)
-    sell(second, 1)
-    wait_for_revenue(second, 1)
+    wait_for_a_run_in_a_new_database(cluster)
     assert sleepers(first) == [pid]
 
 
@@ -363,11 +367,7 @@ def test_a_worker_gives_up_its_slot_while_its_scheduler_stands_in(make_cluster):
     process = "SELECT backend_type FROM pg_stat_activity WHERE pid = %s"
     assert first.value(process, [pid]) == "late_arrival scheduler"
 
-    second = cluster.create_database("second")
-    track_sales(second)
-    create_mart(second)
-    sell(second, 1)
-    wait_for_revenue(second, 1)
+    wait_for_a_run_in_a_new_database(cluster)
     assert sleepers(first) == [pid]
 
 
