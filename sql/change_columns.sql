@@ -33,6 +33,8 @@ ALTER TABLE sales RENAME "Sold on" TO day;
 ALTER TABLE by_day RENAME TO daily;
 DROP SCHEMA change_moved;
 ALTER TABLE daily RENAME total TO revenue;
+SELECT outcome('daily');
+ALTER TABLE daily RENAME revenue TO total;
 
 CREATE TYPE visit AS (day date, amount int);
 CREATE TABLE visits OF visit;

@@ -122,9 +122,10 @@ BEGIN
   RETURN after - before;
 END $$;
 -- Each mart has 12,080 audit rows, of which 200 are of that date and 40 of the last run.
+-- why_changed reads none of them, only a cause for each of its five runs.
 CREATE VIEW costs AS
 SELECT name, CASE WHEN n BETWEEN needed AND 3 * needed THEN 'few' ELSE n::text END AS rows_read
-FROM (VALUES ('why_changed', 200, $$SELECT * FROM why_changed('big', '2024-02-01', '2024-02-01')$$),
+FROM (VALUES ('why_changed', 5, $$SELECT * FROM why_changed('big', '2024-02-01', '2024-02-01')$$),
              ('audit', 200, $$SELECT * FROM audit WHERE mart = 'big'::regclass AND business_date = '2024-02-01'$$),
              ('as_of', 40, format('SELECT * FROM as_of_run(NULL::big, %s)', :big_run)),
              ('as_of, refreshed', 200, format('SELECT * FROM as_of_run(NULL::stamped, %s)', :stamped_run))

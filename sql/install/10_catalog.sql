@@ -81,7 +81,12 @@ CREATE TABLE late_arrival_internal.policy (
   reopened_from date[] NOT NULL,
   reopened_on date[] NOT NULL,
   -- How long one of the mart's dates lasts, if create_mart was told.
-  period interval
+  period interval,
+  -- The days before closed_through, and before aged_through, that were reopened.
+  not_closed datemultirange NOT NULL DEFAULT '{}',
+  not_aged datemultirange NOT NULL DEFAULT '{}',
+  -- The last day of each reopening.  Those of version 0.1.0 have none.
+  reopened_to date[] NOT NULL DEFAULT '{}'
 );
 
 -- Rows before the date may be purged.
@@ -147,6 +152,12 @@ CREATE TABLE late_arrival_internal.owner_role (
   role late_arrival_internal.role_ref NOT NULL
 );
 
+-- The roles whose members decide about a mart's final figures, in place of its owner.
+CREATE TABLE late_arrival_internal.approver (
+  mart_id integer NOT NULL,
+  role late_arrival_internal.role_ref NOT NULL
+);
+
 CREATE VIEW late_arrival_internal.recorded_owner AS
 SELECT named.id AS owned_id,
        coalesce((SELECT r.oid FROM late_arrival_internal.owner_role o
@@ -171,8 +182,8 @@ FROM late_arrival_internal.known_table k
 LEFT JOIN (pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace)
   ON c.relname = k.table_name::name AND n.nspname = k.schema_name::name AND NOT k.dropped;
 
--- The tables of which the current role may see every row.  Each view of the interface is a
--- security barrier over a join with this one.
+-- The tables of which the current role may see every row.  Each view of the interface is, or reads,
+-- a security barrier over a join with this one.
 CREATE VIEW late_arrival_internal.readable_table AS
 SELECT t.table_id, t.table_oid::regclass AS relation, t.schema_name, t.table_name, t.owner_oid
 FROM late_arrival_internal.located_table t

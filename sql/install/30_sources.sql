@@ -23,6 +23,8 @@ AS 'MODULE_PATHNAME', 'late_arrival_capture_row' LANGUAGE c;
 
 CREATE FUNCTION late_arrival_internal.capture_truncate() RETURNS trigger
 AS 'MODULE_PATHNAME', 'late_arrival_capture_truncate' LANGUAGE c;
+CREATE FUNCTION late_arrival_internal.count_truncated() RETURNS trigger
+AS 'MODULE_PATHNAME', 'late_arrival_count_truncated' LANGUAGE c;
 CREATE FUNCTION late_arrival_internal.stamp_row() RETURNS trigger
 AS 'MODULE_PATHNAME', 'late_arrival_stamp_row' LANGUAGE c;
 

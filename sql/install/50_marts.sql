@@ -9,12 +9,12 @@ CREATE FUNCTION late_arrival.create_mart(
   every interval = '1 minute', refreshed_column text = NULL,
   horizon integer = NULL, past_horizon text = 'hold', closed_through date = NULL,
   publish text = 'always', expected_scopes integer = 1, period interval = NULL,
-  timeout interval = NULL)
+  timeout interval = NULL, renames jsonb = '{}')
 RETURNS regclass AS 'MODULE_PATHNAME', 'late_arrival_create_mart' LANGUAGE c;
 COMMENT ON FUNCTION late_arrival.create_mart IS
   'creates, adopts or redefines a table that is kept equal to a query';
 
-CREATE FUNCTION late_arrival.drop_mart(mart regclass, keep_table boolean = false)
+CREATE FUNCTION late_arrival.drop_mart(mart regclass, keep_table boolean = false, forget boolean = false)
 RETURNS void AS 'MODULE_PATHNAME', 'late_arrival_drop_mart' LANGUAGE c;
 COMMENT ON FUNCTION late_arrival.drop_mart IS 'stops maintaining a mart; its audit stays';
 
@@ -63,7 +63,9 @@ SELECT t.relation AS mart, m.query, m.date_column, m.grain, m.every, m.refreshed
                 CASE WHEN pg_has_role(t.owner_oid, 'USAGE') THEN c.last_error
                      WHEN c.failures > 0 THEN 'the last run failed; the mart''s owner can see why'
                 END) AS last_error,
-       p.period, l.timeout
+       p.period, l.timeout, p.not_closed AS reopened,
+       (SELECT array_agg(a.role::oid::regrole ORDER BY a.role::oid::regrole::text)
+        FROM late_arrival_internal.approver a WHERE a.mart_id = m.mart_id) AS approvers
 FROM late_arrival_internal.mart m
 JOIN late_arrival_internal.policy p USING (mart_id)
 LEFT JOIN late_arrival_internal.mart_timeout l USING (mart_id)

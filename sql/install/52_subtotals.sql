@@ -8,8 +8,10 @@
 CREATE TABLE late_arrival_internal.copy_request (
   table_id integer,
   mart_id integer,
+  -- For changed_rows(), and not for runs.
+  is_evidence boolean,
   columns integer[] NOT NULL,
-  PRIMARY KEY (table_id, mart_id)
+  PRIMARY KEY (table_id, mart_id, is_evidence)
 );
 
 -- What a mart's stored groups look like, or why it has none.

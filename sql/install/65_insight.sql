@@ -61,16 +61,16 @@ COMMENT ON VIEW late_arrival.lag_distribution IS
   'how many inserts, updates and deletes came with each lag';
 
 -- NaN and the infinities are strings in jsonb, and have no place in a sum.
-CREATE VIEW late_arrival.restatement_impact WITH (security_barrier) AS
-SELECT r.mart, r.business_date, i.key AS measure,
-       sum(greatest(i.value::numeric, 0)) AS increase, sum(least(i.value::numeric, 0)) AS decrease,
-       sum(i.value::numeric) AS net
-FROM late_arrival.restatements r
-CROSS JOIN LATERAL jsonb_each(r.impact) i
-WHERE NOT r.is_first_publication AND r.mart IS NOT NULL AND jsonb_typeof(i.value) = 'number'
-GROUP BY r.mart, r.business_date, i.key;
-COMMENT ON VIEW late_arrival.restatement_impact IS
-  'how far each measure of each date has moved since it was first published';
+CREATE VIEW late_arrival.restatement_impact AS
+SELECT t.relation AS mart, i.business_date, i.measure, i.increase, i.decrease, i.net
+FROM late_arrival_internal.named_mart t,
+LATERAL (SELECT d.business_date, e.key AS measure, sum(greatest(e.value::numeric, 0)) AS increase,
+                sum(least(e.value::numeric, 0)) AS decrease, sum(e.value::numeric) AS net
+         FROM late_arrival_internal.readable_change d, jsonb_each(d.impact) e
+         WHERE d.mart_id = t.mart_id AND d.is_restatement AND jsonb_typeof(e.value) = 'number'
+         GROUP BY d.business_date, e.key) i
+WHERE t.relation IS NOT NULL;
+COMMENT ON VIEW late_arrival.restatement_impact IS 'how far each measure of each date has been restated';
 
 CREATE FUNCTION late_arrival.report(mart regclass)
 RETURNS text AS 'MODULE_PATHNAME', 'late_arrival_report' LANGUAGE c;

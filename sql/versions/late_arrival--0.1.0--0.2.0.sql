@@ -19,7 +19,13 @@ $$;
 
 -- Tables ----------------------------------------------------------------------------------------
 
-ALTER TABLE late_arrival_internal.policy ADD COLUMN period interval;
+ALTER TABLE late_arrival_internal.policy
+  ADD COLUMN period interval,
+  ADD COLUMN not_closed datemultirange NOT NULL DEFAULT '{}',
+  ADD COLUMN not_aged datemultirange NOT NULL DEFAULT '{}',
+  ADD COLUMN reopened_to date[] NOT NULL DEFAULT '{}';
+ALTER TABLE late_arrival_internal.run ADD COLUMN session_by text, ADD COLUMN details jsonb;
+ALTER TABLE late_arrival_internal.cause ADD COLUMN is_restatement boolean, ADD COLUMN impact jsonb;
 ALTER TABLE late_arrival_internal.checked_total ADD COLUMN rows_outside bigint;
 DROP INDEX late_arrival_internal.held_row_mart_id_business_date_idx;
 CREATE INDEX held_row_grain_idx
@@ -41,8 +47,9 @@ CREATE INDEX change_log_source_id_idx ON late_arrival_internal.change_log (sourc
 CREATE TABLE late_arrival_internal.copy_request (
   table_id integer,
   mart_id integer,
+  is_evidence boolean,
   columns integer[] NOT NULL,
-  PRIMARY KEY (table_id, mart_id)
+  PRIMARY KEY (table_id, mart_id, is_evidence)
 );
 CREATE TABLE late_arrival_internal.group_layout (mart_id integer PRIMARY KEY, layout text NOT NULL);
 CREATE TABLE late_arrival_internal.group_bucket (
@@ -107,6 +114,75 @@ CREATE TABLE late_arrival_internal.final_mismatch (
   PRIMARY KEY (mart_id, business_date)
 );
 
+CREATE TABLE late_arrival_internal.approver (
+  mart_id integer NOT NULL,
+  role late_arrival_internal.role_ref NOT NULL
+);
+CREATE TABLE late_arrival_internal.adjustment (
+  audit_id bigint NOT NULL,
+  run_id bigint NOT NULL,
+  mart_id integer NOT NULL,
+  business_date date NOT NULL,
+  post_on date,
+  grain jsonb NOT NULL,
+  impact jsonb NOT NULL
+);
+CREATE TABLE late_arrival_internal.chain (
+  mart_id integer,
+  run_id bigint,
+  digest bytea NOT NULL,
+  rows_digest bytea NOT NULL,
+  baseline_digest bytea NOT NULL,
+  rows_to_baseline bigint NOT NULL,
+  PRIMARY KEY (mart_id, run_id)
+);
+CREATE TABLE late_arrival_internal.baseline (
+  mart_id integer,
+  run_id bigint,
+  part integer,
+  stored_by bigint NOT NULL,
+  columns text NOT NULL,
+  packed_rows text NOT NULL,
+  PRIMARY KEY (mart_id, run_id, part)
+);
+CREATE TABLE late_arrival_internal.settled_row (
+  mart_id integer NOT NULL,
+  business_date date NOT NULL,
+  grain jsonb NOT NULL,
+  published jsonb,
+  actual jsonb,
+  impact jsonb NOT NULL,
+  hold text NOT NULL,
+  tolerance jsonb NOT NULL
+);
+CREATE TABLE late_arrival_internal.evidence (
+  mart_id integer NOT NULL,
+  business_date date NOT NULL,
+  run_id bigint,
+  source_id integer NOT NULL,
+  class text NOT NULL,
+  written_by text,
+  processed_at timestamptz,
+  old_row jsonb,
+  new_row jsonb,
+  row_count bigint
+);
+CREATE INDEX run_notable_idx ON late_arrival_internal.run (mart_id, run_id)
+WHERE action <> 'reconcile' OR details IS NOT NULL;
+CREATE INDEX ON late_arrival_internal.adjustment (mart_id, business_date);
+CREATE INDEX settled_row_grain_idx
+ON late_arrival_internal.settled_row (mart_id, business_date, jsonb_hash(grain));
+CREATE INDEX ON late_arrival_internal.evidence (mart_id, business_date, run_id);
+ALTER TABLE late_arrival_internal.run ALTER mart_id SET (n_distinct = 1000);
+ALTER TABLE late_arrival_internal.restatement ALTER mart_id SET (n_distinct = 1000);
+ALTER TABLE late_arrival_internal.cause ALTER mart_id SET (n_distinct = 1000);
+DO $$
+BEGIN
+  ALTER TABLE late_arrival_internal.baseline ALTER packed_rows SET COMPRESSION lz4;
+EXCEPTION WHEN feature_not_supported THEN
+END
+$$;
+
 ALTER TABLE late_arrival_internal.change_log REPLICA IDENTITY FULL;
 ALTER TABLE late_arrival_internal.copy_request REPLICA IDENTITY FULL;
 ALTER TABLE late_arrival_internal.group_layout REPLICA IDENTITY FULL;
@@ -121,6 +197,12 @@ ALTER TABLE late_arrival_internal.attempt REPLICA IDENTITY FULL;
 ALTER TABLE late_arrival_internal.last_write REPLICA IDENTITY FULL;
 ALTER TABLE late_arrival_internal.run_count REPLICA IDENTITY FULL;
 ALTER TABLE late_arrival_internal.final_mismatch REPLICA IDENTITY FULL;
+ALTER TABLE late_arrival_internal.approver REPLICA IDENTITY FULL;
+ALTER TABLE late_arrival_internal.adjustment REPLICA IDENTITY FULL;
+ALTER TABLE late_arrival_internal.chain REPLICA IDENTITY FULL;
+ALTER TABLE late_arrival_internal.baseline REPLICA IDENTITY FULL;
+ALTER TABLE late_arrival_internal.settled_row REPLICA IDENTITY FULL;
+ALTER TABLE late_arrival_internal.evidence REPLICA IDENTITY FULL;
 SELECT pg_extension_config_dump('late_arrival_internal.change_log', '');
 SELECT pg_extension_config_dump('late_arrival_internal.owner_role', '');
 SELECT pg_extension_config_dump('late_arrival_internal.date_encoding', '');
@@ -131,6 +213,12 @@ SELECT pg_extension_config_dump('late_arrival_internal.write_interval', '');
 SELECT pg_extension_config_dump('late_arrival_internal.last_write', '');
 SELECT pg_extension_config_dump('late_arrival_internal.run_count', '');
 SELECT pg_extension_config_dump('late_arrival_internal.final_mismatch', '');
+SELECT pg_extension_config_dump('late_arrival_internal.approver', '');
+SELECT pg_extension_config_dump('late_arrival_internal.adjustment', '');
+SELECT pg_extension_config_dump('late_arrival_internal.chain', '');
+SELECT pg_extension_config_dump('late_arrival_internal.baseline', '');
+SELECT pg_extension_config_dump('late_arrival_internal.settled_row', '');
+SELECT pg_extension_config_dump('late_arrival_internal.evidence', '');
 
 -- Functions -------------------------------------------------------------------------------------
 
@@ -156,6 +244,73 @@ RETURNS TABLE (relation regclass, cost text, reason text, suggested_index text)
 AS 'MODULE_PATHNAME', 'late_arrival_explain_mart' LANGUAGE c ROWS 10;
 COMMENT ON FUNCTION late_arrival.explain_mart IS
   'what a change to each table of a mart costs, and the index that would make it cheaper';
+
+CREATE FUNCTION late_arrival_internal.count_truncated() RETURNS trigger
+AS 'MODULE_PATHNAME', 'late_arrival_count_truncated' LANGUAGE c;
+CREATE FUNCTION late_arrival_internal.renamed(object jsonb, renames jsonb[]) RETURNS jsonb
+AS 'MODULE_PATHNAME', 'late_arrival_renamed' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+
+CREATE FUNCTION late_arrival.close_all(
+  marts regclass[], through date, reason text = NULL, force boolean = false)
+RETURNS void AS 'MODULE_PATHNAME', 'late_arrival_close_all' LANGUAGE c;
+COMMENT ON FUNCTION late_arrival.close_all IS 'closes several marts on one snapshot, so that they agree';
+
+CREATE FUNCTION late_arrival.waive(
+  mart regclass, from_date date, to_date date, reason text,
+  scope jsonb = '{}', expected_impact jsonb = NULL)
+RETURNS bigint AS 'MODULE_PATHNAME', 'late_arrival_waive' LANGUAGE c;
+COMMENT ON FUNCTION late_arrival.waive IS 'ends the holds of some dates, and publishes nothing';
+
+CREATE FUNCTION late_arrival.carry_forward(
+  mart regclass, from_date date, to_date date, post_on date, reason text,
+  scope jsonb = '{}', expected_impact jsonb = NULL)
+RETURNS bigint AS 'MODULE_PATHNAME', 'late_arrival_carry_forward' LANGUAGE c;
+COMMENT ON FUNCTION late_arrival.carry_forward IS
+  'ends the holds of some dates by booking their differences on an open one';
+
+CREATE FUNCTION late_arrival.reported(mart anyelement)
+RETURNS SETOF anyelement AS 'MODULE_PATHNAME', 'late_arrival_reported' LANGUAGE c;
+COMMENT ON FUNCTION late_arrival.reported IS 'a mart with the differences that were carried forward';
+
+CREATE FUNCTION late_arrival.set_approvers(mart regclass, approvers regrole[])
+RETURNS void AS 'MODULE_PATHNAME', 'late_arrival_set_approvers' LANGUAGE c;
+COMMENT ON FUNCTION late_arrival.set_approvers IS
+  'names the roles that close, reopen and decide in place of a mart''s owner';
+
+CREATE FUNCTION late_arrival.changed_rows(mart regclass, from_date date, to_date date)
+RETURNS TABLE (business_date date, run_id bigint, source regclass, class text, written_by text,
+               processed_at timestamptz, old_row jsonb, new_row jsonb, row_count bigint)
+AS 'MODULE_PATHNAME', 'late_arrival_changed_rows' LANGUAGE c;
+COMMENT ON FUNCTION late_arrival.changed_rows IS 'the source rows behind the differences on final dates';
+
+CREATE FUNCTION late_arrival.audit_digest(mart regclass)
+RETURNS text AS 'MODULE_PATHNAME', 'late_arrival_audit_digest' LANGUAGE c;
+COMMENT ON FUNCTION late_arrival.audit_digest IS
+  'the head of a mart''s hash chain, to be kept outside the database';
+
+CREATE FUNCTION late_arrival.verify_audit(mart regclass, digest text = NULL)
+RETURNS TABLE (run_id bigint, problem text)
+AS 'MODULE_PATHNAME', 'late_arrival_verify_audit' LANGUAGE c ROWS 10;
+COMMENT ON FUNCTION late_arrival.verify_audit IS
+  'checks that a mart''s audit is whole and leads to its figures; any row is a fault';
+
+CREATE FUNCTION late_arrival.archive_audit(mart regclass, before timestamptz, archive text)
+RETURNS bigint AS 'MODULE_PATHNAME', 'late_arrival_archive_audit' LANGUAGE c;
+COMMENT ON FUNCTION late_arrival.archive_audit IS
+  'moves the audit rows of a mart''s earlier runs to a table of the caller''s';
+
+DO $$
+DECLARE
+  name text;
+BEGIN
+  FOREACH name IN ARRAY ARRAY['adjustment', 'chain', 'baseline'] LOOP
+    EXECUTE pg_catalog.format(
+      'CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON late_arrival_internal.%1$I
+       EXECUTE FUNCTION late_arrival_internal.refuse_change();
+       ALTER TABLE late_arrival_internal.%1$I ENABLE ALWAYS TRIGGER append_only', name);
+  END LOOP;
+END
+$$;
 
 DO $$
 DECLARE
@@ -209,7 +364,9 @@ SELECT t.relation AS mart, m.query, m.date_column, m.grain, m.every, m.refreshed
                 CASE WHEN pg_has_role(t.owner_oid, 'USAGE') THEN c.last_error
                      WHEN c.failures > 0 THEN 'the last run failed; the mart''s owner can see why'
                 END) AS last_error,
-       p.period, l.timeout
+       p.period, l.timeout, p.not_closed AS reopened,
+       (SELECT array_agg(a.role::oid::regrole ORDER BY a.role::oid::regrole::text)
+        FROM late_arrival_internal.approver a WHERE a.mart_id = m.mart_id) AS approvers
 FROM late_arrival_internal.mart m
 JOIN late_arrival_internal.policy p USING (mart_id)
 LEFT JOIN late_arrival_internal.mart_timeout l USING (mart_id)
@@ -226,10 +383,188 @@ JOIN late_arrival_internal.consumer c USING (consumer_id)
 JOIN late_arrival_internal.recorded_owner o ON o.owned_id = n.consumer_id
 JOIN late_arrival_internal.readable_table t ON t.table_id = n.source_id;
 
+CREATE VIEW late_arrival_internal.named_mart WITH (security_barrier) AS
+SELECT p.mart_id, t.relation
+FROM late_arrival_internal.policy p
+JOIN late_arrival_internal.readable_table t ON t.table_id = p.mart_id;
+
+CREATE VIEW late_arrival_internal.readable_run WITH (security_barrier) AS
+SELECT r.mart_id, r.run_id, r.started_at, r.finished_at, r.run_by, r.reason, r.method, r.dates,
+       r.inserted, r.updated, r.deleted, t.table_name, t.schema_name, r.action, r.from_date, r.to_date,
+       r.session_by, r.details
+FROM late_arrival_internal.run r
+JOIN late_arrival_internal.readable_table t ON t.table_id = r.mart_id;
+
+CREATE VIEW late_arrival_internal.readable_audit WITH (security_barrier) AS
+SELECT a.mart_id, a.audit_id, a.run_id, a.business_date, a.grain, a.change, a.before, a.after,
+       a.impact, a.recorded_at, t.table_name, t.schema_name
+FROM late_arrival_internal.restatement a
+JOIN late_arrival_internal.readable_table t ON t.table_id = a.mart_id;
+
+CREATE VIEW late_arrival_internal.renaming AS
+SELECT mart_id, run_id, details -> 'renames' AS renames
+FROM late_arrival_internal.run WHERE action = 'rename';
+
+CREATE VIEW late_arrival_internal.undecided_row AS
+SELECT h.mart_id, h.business_date, h.grain, h.published, h.actual, h.impact, d.hold,
+       h.impact AS whole_impact
+FROM late_arrival_internal.held_row h
+JOIN late_arrival_internal.date_state d USING (mart_id, business_date)
+WHERE NOT EXISTS (SELECT FROM late_arrival_internal.settled_row s
+                  WHERE (s.mart_id, s.business_date, jsonb_hash(s.grain), s.grain)
+                      = (h.mart_id, h.business_date, jsonb_hash(h.grain), h.grain))
+UNION ALL
+SELECT s.mart_id, s.business_date, s.grain, now.published, now.actual, rest.impact, s.hold,
+       coalesce(h.impact, '{}')
+FROM late_arrival_internal.settled_row s
+JOIN late_arrival_internal.mart m ON m.mart_id = s.mart_id
+LEFT JOIN late_arrival_internal.held_row h
+  ON (s.mart_id, s.business_date, jsonb_hash(s.grain), s.grain)
+   = (h.mart_id, h.business_date, jsonb_hash(h.grain), h.grain),
+LATERAL (SELECT CASE WHEN h.grain IS NULL THEN s.published ELSE h.published END AS published,
+                CASE WHEN h.grain IS NULL THEN s.published ELSE h.actual END AS actual) now,
+LATERAL (SELECT coalesce(jsonb_object_agg(key, net), '{}') AS impact,
+                bool_or(h.impact -> key IS DISTINCT FROM s.impact -> key
+                        AND (net = 'NaN' OR abs(net) > CASE WHEN jsonb_typeof(s.actual -> key) = 'number'
+                              THEN coalesce(abs((s.actual -> key)::numeric) * (s.tolerance -> key)::numeric, 0)
+                              ELSE 0 END)) AS has_moved
+         FROM jsonb_object_keys(coalesce(h.impact, s.impact)) key,
+         LATERAL (SELECT coalesce((h.impact ->> key)::numeric, 0)
+                         - coalesce((s.impact ->> key)::numeric, 0)) AS difference (net)) rest
+WHERE rest.has_moved OR (now.actual IS NULL) <> (s.actual IS NULL)
+   OR EXISTS (SELECT FROM jsonb_each(now.actual) e,
+                          coalesce(s.actual -> e.key, now.published -> e.key, 'null') was
+              WHERE e.value <> was AND (jsonb_typeof(e.value), jsonb_typeof(was)) <> ('number', 'number'));
+
+CREATE VIEW late_arrival_internal.remembered_mart AS
+SELECT p.mart_id, (SELECT coalesce(max(r.run_id), 0) FROM late_arrival_internal.run r
+                   WHERE r.mart_id = p.mart_id AND r.action = 'forget') AS forgotten_through
+FROM late_arrival_internal.policy p;
+
+CREATE VIEW late_arrival_internal.current_adjustment AS
+SELECT a.mart_id, a.run_id, a.business_date, a.post_on,
+       late_arrival_internal.renamed(a.grain, since.renames) AS grain,
+       late_arrival_internal.renamed(a.impact, since.renames) AS impact
+FROM late_arrival_internal.remembered_mart m
+JOIN late_arrival_internal.adjustment a ON a.mart_id = m.mart_id AND a.run_id > m.forgotten_through,
+LATERAL (SELECT ARRAY(SELECT n.renames FROM late_arrival_internal.renaming n
+                      WHERE n.mart_id = a.mart_id AND n.run_id > a.run_id ORDER BY n.run_id)
+        ) AS since (renames);
+
+CREATE VIEW late_arrival_internal.changed_date AS
+SELECT d.mart_id, d.business_date, d.run_id, d.rows_changed, d.was_published, d.is_restatement,
+       d.kinds, d.source_ids, d.writers, d.row_counts,
+       coalesce(d.impact, (
+         SELECT coalesce(jsonb_object_agg(measure, total), '{}')
+         FROM (SELECT e.key AS measure, sum(e.value::numeric) AS total
+               FROM (SELECT a.impact FROM late_arrival_internal.restatement a
+                     WHERE a.mart_id = d.mart_id AND a.run_id = d.run_id
+                       AND a.business_date = d.business_date
+                     UNION ALL
+                     SELECT a.impact FROM late_arrival_internal.restatement a
+                     WHERE a.mart_id = d.mart_id AND a.run_id = d.run_id
+                       AND a.business_date IS NULL AND d.business_date IS NULL) rows_of_date,
+                    jsonb_each_text(rows_of_date.impact) e
+               GROUP BY e.key) totals)) AS impact
+FROM (SELECT mart_id, business_date, run_id, rows_changed, was_published,
+             coalesce(is_restatement, was_published) AS is_restatement, impact,
+             array_agg(kind) AS kinds, array_agg(source_id) AS source_ids,
+             array_agg(written_by) AS writers, array_agg(row_count) AS row_counts
+      FROM late_arrival_internal.cause
+      GROUP BY 1, 2, 3, 4, 5, 6, 7) d;
+
+CREATE VIEW late_arrival_internal.readable_change WITH (security_barrier) AS
+SELECT d.mart_id, d.business_date, d.run_id, d.rows_changed, d.was_published, d.is_restatement,
+       (SELECT r.started_at FROM late_arrival_internal.run r WHERE r.run_id = d.run_id) AS recorded_at,
+       (SELECT r.run_by FROM late_arrival_internal.run r WHERE r.run_id = d.run_id) AS run_by,
+       (SELECT r.reason FROM late_arrival_internal.run r WHERE r.run_id = d.run_id) AS reason,
+       late_arrival_internal.renamed(d.impact, ARRAY(
+         SELECT n.renames FROM late_arrival_internal.renaming n
+         WHERE n.mart_id = d.mart_id AND n.run_id > d.run_id ORDER BY n.run_id)) AS impact,
+       (SELECT jsonb_agg(jsonb_build_object(
+                 'kind', c.kind,
+                 'source', CASE WHEN c.source_id <> d.mart_id THEN s.table_name END,
+                 'written_by', CASE WHEN s.table_id IS NOT NULL THEN nullif(c.written_by, '') END,
+                 'rows', CASE WHEN s.table_id IS NOT NULL THEN nullif(c.row_count, 0) END)
+                 ORDER BY c.kind, s.table_name, c.written_by)
+        FROM unnest(d.kinds, d.source_ids, d.writers, d.row_counts)
+             AS c (kind, source_id, written_by, row_count)
+        LEFT JOIN LATERAL (SELECT table_id, table_name FROM late_arrival_internal.readable_table
+                           WHERE table_id = c.source_id OFFSET 0) s ON true) AS causes
+FROM late_arrival_internal.changed_date d
+JOIN late_arrival_internal.readable_table t ON t.table_id = d.mart_id;
+
+CREATE OR REPLACE VIEW late_arrival.runs AS
+SELECT r.run_id, t.relation AS mart, r.started_at, r.finished_at, r.run_by, r.reason, r.method,
+       r.dates, r.inserted, r.updated, r.deleted,
+       r.table_name AS mart_name, r.schema_name AS mart_schema, r.action, r.from_date, r.to_date,
+       r.session_by, r.details
+FROM late_arrival_internal.named_mart t,
+LATERAL (SELECT * FROM late_arrival_internal.readable_run WHERE mart_id = t.mart_id ORDER BY mart_id) r;
+
+CREATE OR REPLACE VIEW late_arrival.audit AS
+SELECT a.audit_id, a.run_id, t.relation AS mart, a.business_date, a.grain, a.change, a.before,
+       a.after, a.impact, a.recorded_at, a.table_name AS mart_name, a.schema_name AS mart_schema
+FROM late_arrival_internal.named_mart t,
+LATERAL (SELECT * FROM late_arrival_internal.readable_audit WHERE mart_id = t.mart_id ORDER BY mart_id) a;
+
+CREATE OR REPLACE VIEW late_arrival.date_status AS
+SELECT t.relation AS mart, s.business_date, s.status, s.is_pending, s.is_held,
+       (SELECT count(DISTINCT c.run_id) FROM late_arrival_internal.cause c
+        WHERE c.mart_id = t.mart_id AND coalesce(c.is_restatement, c.was_published)
+          AND c.business_date = s.business_date)
+       + (SELECT count(DISTINCT c.run_id) FROM late_arrival_internal.cause c
+          WHERE c.mart_id = t.mart_id AND coalesce(c.is_restatement, c.was_published)
+            AND c.business_date IS NULL AND s.business_date IS NULL) AS restatements
+FROM late_arrival_internal.named_mart t
+CROSS JOIN LATERAL late_arrival_internal.date_statuses(t.mart_id) s;
+
+CREATE OR REPLACE VIEW late_arrival.held WITH (security_barrier) AS
+SELECT t.relation AS mart, h.business_date, h.grain, h.published, h.actual, h.impact,
+       h.hold AS held_because
+FROM late_arrival_internal.undecided_row h
+JOIN late_arrival_internal.readable_table t ON t.table_id = h.mart_id;
+COMMENT ON VIEW late_arrival.held IS 'the differences that wait for a decision';
+
+CREATE OR REPLACE VIEW late_arrival.restatements AS
+SELECT t.relation AS mart, d.business_date, d.run_id, d.recorded_at, d.run_by, d.reason,
+       d.rows_changed, d.impact, d.causes, NOT d.was_published AS is_first_publication,
+       d.is_restatement
+FROM late_arrival_internal.named_mart t,
+LATERAL (SELECT * FROM late_arrival_internal.readable_change WHERE mart_id = t.mart_id ORDER BY mart_id) d;
+
+CREATE OR REPLACE VIEW late_arrival.restatement_impact AS
+SELECT t.relation AS mart, i.business_date, i.measure, i.increase, i.decrease, i.net
+FROM late_arrival_internal.named_mart t,
+LATERAL (SELECT d.business_date, e.key AS measure, sum(greatest(e.value::numeric, 0)) AS increase,
+                sum(least(e.value::numeric, 0)) AS decrease, sum(e.value::numeric) AS net
+         FROM late_arrival_internal.readable_change d, jsonb_each(d.impact) e
+         WHERE d.mart_id = t.mart_id AND d.is_restatement AND jsonb_typeof(e.value) = 'number'
+         GROUP BY d.business_date, e.key) i
+WHERE t.relation IS NOT NULL;
+COMMENT ON VIEW late_arrival.restatement_impact IS 'how far each measure of each date has been restated';
+
+CREATE VIEW late_arrival.adjustments WITH (security_barrier) AS
+SELECT t.relation AS mart, a.run_id, a.business_date, a.post_on, a.grain, a.impact
+FROM late_arrival_internal.current_adjustment a
+JOIN late_arrival_internal.readable_table t ON t.table_id = a.mart_id;
+COMMENT ON VIEW late_arrival.adjustments IS
+  'the differences that were waived or carried forward, and their reversals';
+
+CREATE VIEW late_arrival.closes WITH (security_barrier) AS
+SELECT t.relation AS mart, r.run_id, r.to_date AS through, r.started_at AS closed_at,
+       r.run_by AS closed_by, r.reason, encode(c.digest, 'hex') AS digest
+FROM late_arrival_internal.remembered_mart m
+JOIN late_arrival_internal.readable_table t ON t.table_id = m.mart_id
+JOIN late_arrival_internal.run r ON r.mart_id = m.mart_id AND r.run_id > m.forgotten_through
+LEFT JOIN late_arrival_internal.chain c ON c.mart_id = r.mart_id AND c.run_id = r.run_id
+WHERE r.action = 'close';
+COMMENT ON VIEW late_arrival.closes IS 'each close, who signed it, and the audit''s digest at that point';
+
 CREATE VIEW late_arrival.metrics AS SELECT name, relation, value FROM late_arrival_internal.metrics();
 COMMENT ON VIEW late_arrival.metrics IS
   'figures for monitoring; pg_monitor reads them all, and it never waits for a lock';
-GRANT SELECT ON late_arrival.metrics TO PUBLIC;
+GRANT SELECT ON late_arrival.metrics, late_arrival.adjustments, late_arrival.closes TO PUBLIC;
 
 -- Privileges ------------------------------------------------------------------------------------
 
@@ -271,7 +606,7 @@ $$;
 
 CALL late_arrival_internal.reset_privileges();
 
--- track and create_mart gain arguments, which takes new functions ---------------------------------
+-- Functions that gain arguments have to be made anew -------------------------------------------------
 
 ALTER FUNCTION late_arrival.track(
   regclass, text, text, text, integer, text, text, text, text, interval, interval)
@@ -295,10 +630,30 @@ CREATE FUNCTION late_arrival.create_mart(
   every interval = '1 minute', refreshed_column text = NULL,
   horizon integer = NULL, past_horizon text = 'hold', closed_through date = NULL,
   publish text = 'always', expected_scopes integer = 1, period interval = NULL,
-  timeout interval = NULL)
+  timeout interval = NULL, renames jsonb = '{}')
 RETURNS regclass AS 'MODULE_PATHNAME', 'late_arrival_create_mart' LANGUAGE c;
 COMMENT ON FUNCTION late_arrival.create_mart IS
   'creates, adopts or redefines a table that is kept equal to a query';
+
+ALTER FUNCTION late_arrival.drop_mart(regclass, boolean) RENAME TO drop_mart_0_1_0;
+CREATE FUNCTION late_arrival.drop_mart(mart regclass, keep_table boolean = false, forget boolean = false)
+RETURNS void AS 'MODULE_PATHNAME', 'late_arrival_drop_mart' LANGUAGE c;
+COMMENT ON FUNCTION late_arrival.drop_mart IS 'stops maintaining a mart; its audit stays';
+
+ALTER FUNCTION late_arrival.reopen(regclass, date, text) RENAME TO reopen_0_1_0;
+CREATE FUNCTION late_arrival.reopen(mart regclass, from_date date, reason text, to_date date = NULL)
+RETURNS void AS 'MODULE_PATHNAME', 'late_arrival_reopen' LANGUAGE c;
+COMMENT ON FUNCTION late_arrival.reopen IS 'makes final dates provisional again';
+
+ALTER FUNCTION late_arrival.release(regclass, date, date, text) RENAME TO release_0_1_0;
+CREATE FUNCTION late_arrival.release(
+  mart regclass, from_date date, to_date date, reason text,
+  scope jsonb = '{}', expected_impact jsonb = NULL, cascade boolean = false)
+RETURNS TABLE (mart regclass, run_id bigint, method text, dates integer, inserted bigint,
+               updated bigint, deleted bigint, held integer)
+AS 'MODULE_PATHNAME', 'late_arrival_release' LANGUAGE c ROWS 1;
+COMMENT ON FUNCTION late_arrival.release IS
+  'applies the held differences of some dates, which stay final';
 
 DO $$
 DECLARE
@@ -307,7 +662,10 @@ DECLARE
   new_function regprocedure;
   holder record;
 BEGIN
-  FOREACH function_name IN ARRAY ARRAY['late_arrival.track', 'late_arrival.create_mart'] LOOP
+  FOREACH function_name IN ARRAY ARRAY[
+    'late_arrival.track', 'late_arrival.create_mart', 'late_arrival.drop_mart', 'late_arrival.reopen',
+    'late_arrival.release']
+  LOOP
     old_function = (function_name || '_0_1_0')::regproc;
     new_function = function_name::regproc;
     -- Those who could call the old function can call the new one, and nobody else.

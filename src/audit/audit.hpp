@@ -1,11 +1,13 @@
-// The append-only record of runs and of the mart rows that they changed.
+// The append-only record of runs, of the mart rows that they changed, and of decisions.
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
 
+#include "audit/baselines.hpp"
 #include "core/change_kind.hpp"
 #include "core/date_set.hpp"
 #include "core/ids.hpp"
@@ -34,22 +36,54 @@ class Restatements {
   pg::NamedRows rows_;
 };
 
-// A fill is the first run on a new table, and has no audit rows.
-enum class Action : std::uint8_t { reconcile, fill, close, reopen, release };
+// Differences that were waived or carried forward, or their reversals.
+class Adjustments : public pg::NamedRows {
+ public:
+  Adjustments()
+      : NamedRows{"adjusted",
+                  {{"business_date", DATEOID},
+                   {"post_on", DATEOID},
+                   {"grain", JSONBOID},
+                   {"impact", JSONBOID}}} {}
+};
+
+enum class Action : std::uint8_t {
+  reconcile,
+  // The first run on a new table.  It has audit rows only for dates that were final before.
+  fill,
+  close,
+  reopen,
+  release,
+  waive,
+  carry_forward,
+  // A control total was replaced or removed.
+  expect,
+  rename,
+  // The table was changed other than by a run.
+  alter,
+  // The table is gone.  It has audit rows only for final dates.
+  drop,
+  forget,
+  set_approvers,
+  archive
+};
 
 struct Run {
   TableId mart{};
   pg::Instant started_at{};
-  std::string run_by;
-  std::optional<std::string> reason;
+  std::string run_by = {};
+  std::optional<std::string> reason = {};
   std::string_view method = "none";
   std::int32_t dates = 0;
   std::int64_t inserted = 0;
   std::int64_t updated = 0;
   std::int64_t deleted = 0;
   Action action = Action::reconcile;
-  // The dates that a close, reopening or release names.
+  // The dates that a decision names.
   DayRange days = kAllDays;
+  std::optional<std::string> session_by = {};
+  // A jsonb object.  docs/audit.md lists the members of each action.
+  pg::Value details = pg::kNullJson;
 };
 
 // Writes of one kind, to one table, by one role.
@@ -64,25 +98,31 @@ struct ChangedDate {
   BusinessDate date;
   std::int64_t rows_changed;
   bool was_published;
+  bool is_restatement;
   std::vector<Cause> causes;
   // The part of them that earlier runs held back.
   std::vector<Cause> deferred;
 };
 
-RunId append(const Run& run, const Restatements& restatements,
-             const std::vector<ChangedDate>& dates);
-// Version 0.1.0 kept no count of runs.
-void count_old_runs();
-
-// The run that history starts from: the last fill of a new table, or else the adoption.
-struct Beginning {
-  RunId run;
-  pg::Instant at;
+// What goes with a run.
+struct Records {
+  const Restatements* restatements = nullptr;
+  std::vector<ChangedDate> dates = {};
+  const Adjustments* adjustments = nullptr;
+  // For an archiving: stores a baseline in the name of the given run, and gives its digest.
+  std::function<pg::Digest(RunId)> store_baseline = {};
 };
 
-Beginning beginning_of(TableId mart, const pg::HeldSnapshot& snapshot);
-// The mart's last run that was stamped by then.
-std::optional<RunId> last_run_by(TableId mart, pg::Instant time, const pg::HeldSnapshot& snapshot);
-bool is_run_of(TableId mart, RunId run, const pg::HeldSnapshot& snapshot);
+// Call it once the table has the run's changes.  It needs the mart's lock, or else an exclusive
+// lock on its table, which no run that is yet to commit can have let go of.
+RunId append(const catalog::Mart& mart, const Run& run, const Records& records = {});
+// The same for a run that acknowledges no marks.  It fills in who and when.
+RunId record(const catalog::Mart& mart, Run run, const Records& records = {});
+
+// Removes the audit rows of runs up to that one, and the baselines before it.
+void remove_through(TableId mart, RunId run);
+
+// Version 0.1.0 kept no count of runs, no impact of a date and no chain.
+void complete_old_runs();
 
 }  // namespace late_arrival::audit

@@ -1,11 +1,6 @@
 #include "capture/attached_rows.hpp"
 
 #include "capture/layout.hpp"
-#include "pg/memory.hpp"
-
-extern "C" {
-#include "access/tableam.h"
-}
 
 namespace late_arrival::capture {
 
@@ -29,22 +24,17 @@ bool AttachedRows::mark(const pg::OpenTable& partition) {
   tally_.copy_columns(&layout->copied->columns());
 
   Classifier classifier = layout->classifier;
-  const auto snapshot = pg::HeldSnapshot::latest();
-  TupleTableSlot* row = pg::call(table_slot_create, partition.get(), nullptr);
-  TableScanDesc scan = pg::call(table_beginscan, partition.get(), snapshot.get(), 0, nullptr);
-  const pg::ScratchContext scratch;
-  while (tally_.is_copying() && pg::call(table_scan_getnextslot, scan, ForwardScanDirection, row)) {
-    const pg::ContextSwitch per_row = scratch.fresh();
-    slot_getsomeattrs(row, layout->last_read);
-    const Cell cell = Cell::of(classifier.date_in(row), Day{}, ChangeKind::touch);
+  pg::for_each_stored_row(partition.get(), [&](TupleTableSlot& row) {
+    if (!tally_.is_copying()) return false;
+    slot_getsomeattrs(&row, layout->last_read);
+    const Cell cell = Cell::of(classifier.date_in(&row), Day{}, ChangeKind::touch);
     CellRows& rows = tally_.rows_of(cell);
     ++rows.count;
     const std::size_t before = rows.copies.size();
-    layout->copied->pack(*row, journal::CopyTag::added, rows.copies);
+    layout->copied->pack(row, journal::CopyTag::added, rows.copies);
     tally_.note_copied(cell, rows, rows.copies.size() - before);
-  }
-  pg::call(table_endscan, scan);
-  pg::call(ExecDropSingleTupleTableSlot, row);
+    return true;
+  });
 
   if (tally_.is_copying()) tally_.write();
   return tally_.is_copying();

@@ -1,9 +1,11 @@
 // The triggers on a source that stamp its rows and notice TRUNCATE.
 
+#include <map>
 #include <new>
 
 #include "capture/batch.hpp"
 #include "capture/partitions.hpp"
+#include "catalog/copy_requests.hpp"
 #include "catalog/settings.hpp"
 #include "journal/journal.hpp"
 #include "pg/trigger.hpp"
@@ -66,6 +68,31 @@ SQL_FUNCTION(capture_truncate) {
   if (const std::shared_ptr<const Layout> layout = layout_of(table.oid())) {
     journal::touch(layout->classifier.source, dates_within_bounds(table, layout->classifier),
                    ChangeKind::touch);
+  }
+  return pg::kVoid;
+}
+
+// TRUNCATE leaves no copies, so changed_rows() can only say how many rows went.  These marks are
+// for that alone.  They are made only while some mart over the table has final dates.
+SQL_FUNCTION(count_truncated) {
+  const TriggerData& trigger = pg::trigger_data(call, TRIGGER_EVENT_BEFORE);
+  if (trigger.tg_relation->rd_rel->relkind == RELKIND_PARTITIONED_TABLE) return pg::kVoid;
+  const std::shared_ptr<const Layout> layout = layout_of(RelationGetRelid(trigger.tg_relation));
+  if (!layout || !catalog::copy_requests::is_wanted_as_evidence(layout->classifier.source))
+    return pg::kVoid;
+
+  Classifier classifier = layout->classifier;
+  std::map<BusinessDate, std::int64_t> counts;
+  pg::for_each_stored_row(trigger.tg_relation, [&](TupleTableSlot& row) {
+    ++counts[classifier.date_in(&row)];
+    return true;
+  });
+  const pg::Instant now = pg::clock_now();
+  journal::Writer journal;
+  for (const auto& [date, rows] : counts) {
+    journal.append(
+        {classifier.source, {}, ChangeKind::touch, {}, {}, rows, now, now, pg::acting_role_name()},
+        classifier.business.exists() ? DateSet{date} : DateSet::everything());
   }
   return pg::kVoid;
 }

@@ -151,6 +151,10 @@ Watch::Watch(const catalog::Source& source)
        fmt::format("WHEN (note_delete(OLD.ctid{}))", dates)},
       {"late_arrival_truncate", "capture_truncate", "AFTER TRUNCATE", false},
   };
+  if (!catalog::store::awaits_update()) {
+    triggers_.push_back(
+        {"late_arrival_count", "count_truncated", "BEFORE TRUNCATE", false, "", "", true});
+  }
   if (config.class_column || config.lag_column) {
     triggers_.push_back({"zz_late_arrival_stamp", "stamp_row", "BEFORE INSERT", true});
   }
@@ -272,7 +276,9 @@ bool Watch::are_partitions_sound() const {
     return false;
   std::vector<std::string> names;
   names.reserve(triggers_.size());
-  for (const Trigger& trigger : triggers_) names.emplace_back(trigger.name);
+  for (const Trigger& trigger : triggers_) {
+    if (!trigger.is_optional) names.emplace_back(trigger.name);
+  }
   return partitions_look_sound(id_, table_, names);
 }
 

@@ -48,18 +48,28 @@ std::optional<Columns> of_table(TableId table) {
   return rows.empty() ? std::nullopt : std::optional{rows.scalar<Columns>()};
 }
 
-void save(TableId mart, const Request& request) {
+bool is_wanted_as_evidence(TableId table) {
+  return !store::awaits_update() &&
+         !store::run("SELECT FROM copy_request WHERE table_id = $1 AND is_evidence LIMIT 1", table)
+              .empty();
+}
+
+void save(TableId mart, Use use, const Request& request) {
+  const bool is_evidence = use == Use::evidence;
   Request before;
-  for (const pg::Row& row :
-       store::run("SELECT table_id, columns FROM copy_request WHERE mart_id = $1", mart)) {
+  for (const pg::Row& row : store::run(
+           "SELECT table_id, columns FROM copy_request WHERE mart_id = $1 AND is_evidence = $2",
+           mart, is_evidence)) {
     before[row.get<TableId>(0)] = row.get<Columns>(1);
   }
   if (before == request) return;
 
-  store::run("DELETE FROM copy_request WHERE mart_id = $1", mart);
+  store::run("DELETE FROM copy_request WHERE mart_id = $1 AND is_evidence = $2", mart, is_evidence);
   for (const auto& [table, columns] : request) {
-    store::run("INSERT INTO copy_request (table_id, mart_id, columns) VALUES ($1, $2, $3)", table,
-               mart, columns);
+    store::run(
+        "INSERT INTO copy_request (table_id, mart_id, is_evidence, columns) VALUES ($1, $2, $3, "
+        "$4)",
+        table, mart, is_evidence, columns);
     before.try_emplace(table);
   }
   for (const auto& [table, columns] : before) tell_writers(table);

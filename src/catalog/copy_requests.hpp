@@ -22,7 +22,12 @@ void add(Request& request, TableId table, const std::vector<pg::TableColumn>& co
 // What all marts together want of the table.  Nothing if none wants its rows.
 std::optional<Columns> of_table(TableId table);
 
+bool is_wanted_as_evidence(TableId table);
+
+// A mart has a request for its runs, and one for changed_rows() if it has final dates.
+enum class Use : std::uint8_t { runs, evidence };
+
 // Replaces the mart's request, and has writers take note.  Needs the mart's lock.
-void save(TableId mart, const Request& request);
+void save(TableId mart, Use use, const Request& request);
 
 }  // namespace late_arrival::catalog::copy_requests

@@ -55,10 +55,8 @@ Mart require_readable(Oid table) {
       .hint("This needs SELECT on the whole table, with no row security in effect.");
 }
 
-Mart require_own_dated(Oid table) {
-  Mart mart = require(table);
-  pg::require_ownership(table);
-  if (mart.config.date_column) return mart;
+void require_dates(const Mart& mart) {
+  if (mart.config.date_column) return;
   throw pg::Error{ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
                   fmt::format("mart \"{}\" has no date column", mart.name)}
       .hint("Select a date in its query, and name it as date_column if it is not inferred.");

@@ -41,7 +41,7 @@ Mart require(Oid table);
 // For functions that show the current role the mart's figures.
 Mart require_readable(Oid table);
 // For functions that act on some of its dates.
-Mart require_own_dated(Oid table);
+void require_dates(const Mart& mart);
 // Whether the snapshot shows the mart with the query that it has now.
 bool had_query(const Mart& mart, const pg::HeldSnapshot& snapshot);
 std::vector<TableId> all();

@@ -1,10 +1,62 @@
 #include "catalog/policy.hpp"
 
-#include "catalog/installation.hpp"
 #include "catalog/set_up_cache.hpp"
 #include "catalog/store.hpp"
 
 namespace late_arrival::catalog::policies {
+namespace {
+
+// A set of days is stored as its last day, and the gaps before that.
+Day last_of(const DateSet& days) { return days.empty() ? kOpenStart : days.lasts().back(); }
+
+DateSet gaps_in(const DateSet& days) {
+  return DateSet{DayRange{kOpenStart, last_of(days)}}.without(days);
+}
+
+DateSet days_between(const std::vector<Day>& firsts, const std::vector<Day>& lasts) {
+  DateSet days;
+  for (std::size_t i = 0; i < firsts.size(); ++i) days.add(DayRange{firsts[i], lasts.at(i)});
+  return days;
+}
+
+// Version 0.1.0 has none of these columns.
+void read_later_columns(TableId mart, Policy& policy) {
+  const pg::Row row = store::read_set_up(R"(
+      SELECT period, reopened_to,
+             ARRAY(SELECT lower(r) FROM unnest(not_closed) r), ARRAY(SELECT upper(r) - 1 FROM unnest(not_closed) r),
+             ARRAY(SELECT lower(r) FROM unnest(not_aged) r), ARRAY(SELECT upper(r) - 1 FROM unnest(not_aged) r)
+      FROM policy WHERE mart_id = $1)",
+                                         mart)
+                          .front();
+  if (const auto period = row.optional<Interval>(0))
+    policy.options.period = Period{period->month, period->day};
+  const auto days = [&](int at) { return row.get<std::vector<Day>>(at); };
+  Finality& finality = policy.finality;
+  for (std::size_t i = 0; const Day last : days(1)) finality.reopenings.at(i++).days.last = last;
+  finality.closed = finality.closed.without(days_between(days(2), days(3)));
+  finality.aged = finality.aged.without(days_between(days(4), days(5)));
+}
+
+void save_later_columns(TableId mart, const Policy& policy) {
+  std::vector<Day> lasts;
+  lasts.reserve(policy.finality.reopenings.size());
+  for (const Finality::Reopening& reopening : policy.finality.reopenings)
+    lasts.push_back(reopening.days.last);
+  const std::optional<Period> period = policy.options.period;
+  const DateSet not_closed = gaps_in(policy.finality.closed);
+  const DateSet not_aged = gaps_in(policy.finality.aged);
+  store::run(R"(
+      UPDATE policy
+      SET period = make_interval(months => $2, days => $3), reopened_to = $4,
+          not_closed = (SELECT coalesce(range_agg(daterange(a, b, '[]')), '{}') FROM unnest($5, $6) r (a, b)),
+          not_aged = (SELECT coalesce(range_agg(daterange(a, b, '[]')), '{}') FROM unnest($7, $8) r (a, b))
+      WHERE mart_id = $1)",
+             mart, period ? std::optional{period->months} : std::nullopt,
+             period ? std::optional{period->days} : std::nullopt, lasts, not_closed.firsts(),
+             not_closed.lasts(), not_aged.firsts(), not_aged.lasts());
+}
+
+}  // namespace
 
 bool exists(TableId mart) {
   return !store::run("SELECT FROM policy WHERE mart_id = $1", mart).empty();
@@ -22,16 +74,13 @@ Policy of_mart(TableId mart) {
       {row.optional<std::int32_t>(0), row.get<bool>(1) ? PastHorizon::hold : PastHorizon::restate,
        row.optional<Day>(2), row.get<bool>(3) ? Publish::always : Publish::when_complete,
        row.get<std::int32_t>(4)},
-      {row.optional<std::int32_t>(0), row.get<Day>(5), row.get<Day>(6)}};
+      {row.optional<std::int32_t>(0), DateSet{DayRange{kOpenStart, row.get<Day>(5)}},
+       DateSet{DayRange{kOpenStart, row.get<Day>(6)}}}};
   const auto from = row.get<std::vector<Day>>(7);
   const auto on = row.get<std::vector<Day>>(8);
   for (std::size_t i = 0; i < from.size(); ++i)
-    policy.finality.reopenings.push_back({from[i], on.at(i)});
-
-  if (!installation::is_current()) return policy;
-  const auto period = store::read_set_up("SELECT period FROM policy WHERE mart_id = $1", mart)
-                          .scalar<std::optional<Interval>>();
-  if (period) policy.options.period = Period{period->month, period->day};
+    policy.finality.reopenings.push_back({{from[i], kOpenEnd}, on.at(i)});
+  if (!store::awaits_update()) read_later_columns(mart, policy);
   return policy;
 }
 
@@ -39,7 +88,7 @@ void save(TableId mart, const Policy& policy) {
   std::vector<Day> from;
   std::vector<Day> on;
   for (const Finality::Reopening& reopening : policy.finality.reopenings) {
-    from.push_back(reopening.from);
+    from.push_back(reopening.days.first);
     on.push_back(reopening.on);
   }
   const PolicyOptions& options = policy.options;
@@ -51,12 +100,8 @@ void save(TableId mart, const Policy& policy) {
               CASE WHEN $4 THEN 'always' ELSE 'when_complete' END, $5, $6, $7, $8, $9, $10))",
              mart, policy.finality.horizon, options.past_horizon == PastHorizon::hold,
              options.publish == Publish::always, options.expected_scopes, options.closed_through,
-             policy.finality.closed_through, policy.finality.aged_through, from, on);
-  if (const std::optional<Period> period = options.period) {
-    store::run(
-        "UPDATE policy SET period = make_interval(months => $2, days => $3) WHERE mart_id = $1",
-        mart, period->months, period->days);
-  }
+             last_of(policy.finality.closed), last_of(policy.finality.aged), from, on);
+  if (!store::awaits_update()) save_later_columns(mart, policy);
 }
 
 Day retired_before(TableId source) {

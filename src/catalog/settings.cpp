@@ -27,6 +27,9 @@ void define() {
       &force_rebuild, force_rebuild, PGC_USERSET, 0, nullptr, nullptr, nullptr);
   define_integer("late_arrival.max_late_rows", "Sets how many late rows are kept for each source.",
                  max_late_rows, 0, INT_MAX, PGC_SUSET);
+  define_integer("late_arrival.max_changed_rows",
+                 "Sets how many source rows a run keeps as evidence of changes to final dates.",
+                 max_changed_rows, 0, INT_MAX, PGC_SUSET);
   define_integer("late_arrival.max_copy_size",
                  "Sets how much room the copies of each source's changed rows may take.",
                  max_copy_kilobytes, 0, INT_MAX, PGC_SUSET, GUC_UNIT_KB);

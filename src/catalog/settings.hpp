@@ -13,6 +13,7 @@ inline int max_runs = 4;
 inline int run_timeout_milliseconds = 60 * 60 * 1000;
 inline int stale_after_seconds = 30;
 inline int max_late_rows = 100'000;
+inline int max_changed_rows = 100'000;
 inline int max_copy_kilobytes = 256 * 1024;
 inline bool copy_unchanged_values = false;
 inline int late_rows_retention_minutes = 30 * 24 * 60;

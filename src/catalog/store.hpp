@@ -29,6 +29,7 @@ struct Literal {
   const char* text;
 };
 
+Oid owner();
 pg::Result execute(const pg::Statement& statement, std::span<const pg::Value> parameters);
 
 template <typename... Values>
@@ -55,6 +56,15 @@ pg::Result run_over(const pg::NamedRows& rows, Literal sql, const Values&... val
   return run_over(pg::RowSets{&rows}, sql, values...);
 }
 
+// For a SELECT that may give many rows.
+template <typename... Values>
+void stream(const pg::HeldSnapshot& snapshot, Literal sql, const pg::RowHandler& on_row,
+            const Values&... values) {
+  const std::array<pg::Value, sizeof...(Values)> parameters{pg::to_value(values)...};
+  const pg::AsRole as_owner{owner()};
+  pg::stream(sql.at(snapshot), parameters, on_row);
+}
+
 // For the look-ups that every run makes, where a statement would cost more than the look-up.
 pg::IndexScan scan(const char* table, const char* index, std::span<const char* const> columns,
                    const pg::HeldSnapshot& snapshot);
@@ -71,7 +81,6 @@ void run_user_ddl(const std::string& sql);
 bool in_own_ddl();
 
 Oid schema();
-Oid owner();
 // A table, view or sequence of the internal schema.
 Oid relation(const char* name);
 // Whether the tables and triggers are still those of version 0.1.0.  The library is replaced

@@ -48,6 +48,13 @@ constexpr std::optional<ChangeKind> change_kind_named(std::string_view name) {
 constexpr bool is_class(ChangeKind kind) { return kind <= ChangeKind::backfill; }
 constexpr bool stands_for_rows(ChangeKind kind) { return kind <= ChangeKind::dimension; }
 
+// The kinds that users know.
+constexpr ChangeKind shown_kind(ChangeKind kind) {
+  if (kind == ChangeKind::moved) return ChangeKind::updated;
+  return kind == ChangeKind::partition_removed || kind == ChangeKind::recheck ? ChangeKind::touch
+                                                                              : kind;
+}
+
 constexpr bool is_late(BusinessDate date, Day arrival, std::int32_t late_after) {
   return date && arrival - *date > late_after;
 }

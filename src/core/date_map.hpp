@@ -25,14 +25,20 @@ namespace step {
 struct AddDays {
   std::int64_t least;
   std::int64_t most;
+
+  bool operator==(const AddDays&) const = default;
 };
 
 struct AddMonths {
   std::int64_t months;
+
+  bool operator==(const AddMonths&) const = default;
 };
 
 struct Truncate {
   Bucket bucket;
+
+  bool operator==(const Truncate&) const = default;
 };
 
 // A window function, or a join on a range of dates: a row bears on rows up to so many days away.
@@ -40,6 +46,8 @@ struct Truncate {
 struct Spread {
   std::optional<std::int64_t> earlier;
   std::optional<std::int64_t> later;
+
+  bool operator==(const Spread&) const = default;
 };
 
 // A window partitioned by a bucket: a row bears on the rest of its bucket.
@@ -47,10 +55,14 @@ struct SpreadInBucket {
   Bucket bucket;
   bool earlier;
   bool later;
+
+  bool operator==(const SpreadInBucket&) const = default;
 };
 
 // Reads an integer as a date, which may give a day to a key that counts as undated.
-struct ParseKey {};
+struct ParseKey {
+  bool operator==(const ParseKey&) const = default;
+};
 
 // A calendar table: each pair is one of its days, and the date that it gives that day.
 struct LookUp {
@@ -60,6 +72,8 @@ struct LookUp {
   // Both are sorted, and the second has each pair the other way round.
   std::shared_ptr<const std::vector<Pair>> forth;
   std::shared_ptr<const std::vector<Pair>> back;
+
+  bool operator==(const LookUp&) const = default;
 };
 
 // The two steps below are for finality alone.
@@ -67,6 +81,8 @@ struct LookUp {
 // Each date stands for a period that begins on it, as create_mart() was told.
 struct Lasts {
   Period period;
+
+  bool operator==(const Lasts&) const = default;
 };
 
 // An expression that is evaluated instead of understood, such as make_date(year, month, 1).  It is
@@ -78,6 +94,9 @@ struct Formula {
   };
   std::function<Dates(Day)> evaluate;
   bool is_by_noon = false;
+
+  // Functions cannot be compared.
+  bool operator==(const Formula& /*other*/) const { return false; }
 };
 
 }  // namespace step
@@ -119,6 +138,9 @@ class DateMap {
   [[nodiscard]] std::optional<Bucket> as_bucket() const;
   [[nodiscard]] bool spreads() const;
   [[nodiscard]] bool parses_keys() const;
+
+  // Whether they are known to have the same steps.
+  bool operator==(const DateMap&) const = default;
 
  private:
   boost::container::small_vector<Step, 4> steps_;

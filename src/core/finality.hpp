@@ -5,37 +5,43 @@
 #include <optional>
 #include <vector>
 
-#include "core/calendar.hpp"
+#include "core/date_set.hpp"
 
 namespace late_arrival::inline core {
 
 struct Finality {
-  // From this day on, the horizon counts again from the day of the reopening.
+  // On these days, the horizon counts again from the day of the reopening.
   struct Reopening {
-    Day from;
+    DayRange days;
     Day on;
   };
 
   std::optional<std::int32_t> horizon;
-  Day closed_through = kOpenStart;
+  DateSet closed = {};
   // What had passed a horizon that has since been lengthened or removed.
-  Day aged_through = kOpenStart;
+  DateSet aged = {};
   std::vector<Reopening> reopenings = {};
 
-  [[nodiscard]] bool is_closed(Day period_end) const { return period_end <= closed_through; }
+  [[nodiscard]] bool is_closed(Day period_end) const { return closed.contains(period_end); }
+  // Whether no day up to that one is open.
+  [[nodiscard]] bool is_closed_through(Day day) const;
   [[nodiscard]] bool is_past_horizon(Day period_end, Day today) const;
   [[nodiscard]] bool is_final(Day period_end, Day today) const {
     return is_closed(period_end) || is_past_horizon(period_end, today);
   }
 
-  // Whether any period can be final, now or in time.
-  [[nodiscard]] bool applies() const {
-    return horizon || closed_through != kOpenStart || aged_through != kOpenStart;
+  // Whether the day is final whatever the horizon says, and whether any is.
+  [[nodiscard]] bool is_settled(BusinessDate day) const {
+    return closed.contains(day) || aged.contains(day);
   }
+  [[nodiscard]] bool has_settled_days() const { return !closed.empty() || !aged.empty(); }
+  // Whether any period can be final, now or in time.
+  [[nodiscard]] bool applies() const { return horizon || has_settled_days(); }
 
+  void close(Day through) { closed.add(DayRange{kOpenStart, through}); }
   // What is final stays final.
   void set_horizon(std::optional<std::int32_t> days, Day today);
-  void reopen(Day from, Day today);
+  void reopen(DayRange days, Day today);
 };
 
 }  // namespace late_arrival::inline core

@@ -7,6 +7,7 @@
 #include "catalog/store.hpp"
 #include "catalog/tables.hpp"
 #include "ddl/events.hpp"
+#include "ddl/figures.hpp"
 #include "ddl/watched.hpp"
 #include "journal/journal.hpp"
 #include "mart/definition.hpp"
@@ -29,12 +30,14 @@ struct Effects {
   bool on_our_triggers = false;
   bool enables_all_triggers = false;
   bool on_columns = false;
+  bool only_renames = false;
   bool on_access = false;
   // Any row may have other values, though none was rewritten.
   bool on_values = false;
   // A view, function or type means something else.
   bool on_meaning = false;
   RangeVar* attached = nullptr;
+  bool detaches = false;
   std::vector<std::string> retyped;
 
   bool operator==(const Effects&) const = default;
@@ -44,10 +47,11 @@ void add_effects(const AlterTableCmd& command, Effects& effects) {
   switch (command.subtype) {
     case AT_AttachPartition:
       effects.attached = castNode(PartitionCmd, command.def)->name;
-      [[fallthrough]];
+      effects.on_partitions = true;
+      break;
     case AT_DetachPartition:
     case AT_DetachPartitionFinalize:
-      effects.on_partitions = true;
+      effects.on_partitions = effects.detaches = true;
       break;
     case AT_AddInherit:
     case AT_SetUnLogged:
@@ -116,7 +120,7 @@ Effects effects_of(Node* statement) {
   if (const auto* create = NODE_AS(CreateTrigStmt, statement)) {
     effects.on_our_triggers = capture::Watch::is_our_trigger(create->trigname);
   } else if (const auto* rename = NODE_AS(RenameStmt, statement)) {
-    effects.on_columns =
+    effects.on_columns = effects.only_renames =
         rename->renameType == OBJECT_COLUMN || rename->renameType == OBJECT_ATTRIBUTE;
     effects.on_our_triggers =
         rename->renameType == OBJECT_TRIGGER && capture::Watch::is_our_trigger(rename->subname);
@@ -146,6 +150,12 @@ void require_attachable(Oid table) {
   }
 }
 
+bool has_no_pages(Oid table) {
+  return std::ranges::all_of(pg::with_descendants(table), [](Oid member) {
+    return pg::is_empty(pg::OpenTable{member, NoLock});
+  });
+}
+
 void after_table_command(Oid table, const Effects& effects) {
   if (effects.on_watchability) require_still_watchable(table);
   Oid attached = InvalidOid;
@@ -161,7 +171,11 @@ void after_table_command(Oid table, const Effects& effects) {
     if (!effects.retyped.empty()) setup::follow_retyped(id, effects.retyped);
     if (effects.on_our_triggers || effects.enables_all_triggers) watch->mend();
     if (effects.on_our_triggers || effects.on_values) distrust(id);
-    if (effects.on_columns) follow_columns(id);
+    if (effects.detaches || (OidIsValid(attached) && !has_no_pages(attached)))
+      record_partitions_of_mart(id, "ALTER TABLE");
+    if (effects.on_columns && !effects.only_renames)
+      record_columns_of_mart(id, "ALTER TABLE", effects.retyped);
+    if (effects.on_columns) follow_columns(id, effects.only_renames);
     if (effects.on_access) {
       catalog::tables::follow_owner(id);
       check_marts_around(id);
@@ -198,8 +212,11 @@ void after_command(Node* statement) {
         kind == RELKIND_FOREIGN_TABLE) {
       after_table_command(object, effects);
     } else if (kind == RELKIND_COMPOSITE_TYPE && effects.on_columns) {
+      record_type_change(pg::call(get_rel_type_id, object), nullptr);
       after_replacement(TypeRelationId, pg::call(get_rel_type_id, object));
     } else if (effects.on_meaning) {
+      if (const auto* labels = NODE_AS(AlterEnumStmt, statement))
+        record_type_change(object, labels);
       after_replacement(catalog, object);
     }
   }

@@ -6,9 +6,11 @@
 #include "catalog/store.hpp"
 #include "catalog/tables.hpp"
 #include "ddl/events.hpp"
+#include "ddl/figures.hpp"
 #include "ddl/watched.hpp"
 #include "mart/definition.hpp"
 #include "mart/health.hpp"
+#include "run/alterations.hpp"
 #include "setup/define_mart.hpp"
 
 namespace late_arrival::ddl {
@@ -77,16 +79,24 @@ Losses note_losses() {
 
 }  // namespace
 
-void after_drop() {
+void after_drop(Node* statement, const char* command) {
   const Losses losses = note_losses();
   for (const TableId id : losses.tables) {
-    if (catalog::marts::find(id)) setup::unbind(id);
+    const std::optional<catalog::Mart> mart = catalog::marts::find(id);
+    if (!mart) continue;
+    run::record_drop(*mart, command);
+    setup::unbind(id);
   }
   if (!catalog::installation::is_active()) return;
   for (const TableId id : losses.lost_partitions) {
     if (const std::optional<capture::Watch> watch = watch_of(id)) watch->follow_partitions();
+    record_partitions_of_mart(id, command);
   }
-  for (const TableId id : losses.lost_columns) follow_columns(id);
+  for (const TableId id : losses.lost_columns) {
+    // ALTER TABLE may go on to change other columns, and is recorded when it ends.
+    if (!IsA(statement, AlterTableStmt)) record_columns_of_mart(id, command);
+    follow_columns(id);
+  }
   for (const TableId id : losses.lost_triggers) distrust(id);
   for (const TableId id : losses.lost_definitions) mart::alert_if_broken(id);
 }

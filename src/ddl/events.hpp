@@ -11,6 +11,6 @@ void after_rename(Node* statement);
 void after_command(Node* statement);
 
 void before_rewrite();
-void after_drop();
+void after_drop(Node* statement, const char* command);
 
 }  // namespace late_arrival::ddl

@@ -1,13 +1,16 @@
 // Keeps the stored names of tables and columns current.
 
+#include "audit/chain.hpp"
 #include "catalog/feeds.hpp"
 #include "catalog/marts.hpp"
+#include "catalog/policy.hpp"
 #include "catalog/sources.hpp"
 #include "catalog/store.hpp"
 #include "catalog/tables.hpp"
 #include "ddl/events.hpp"
 #include "mart/definition.hpp"
 #include "pg/nodes.hpp"
+#include "run/alterations.hpp"
 #include "shmem/touched_set.hpp"
 
 extern "C" {
@@ -44,13 +47,15 @@ void follow_column(Oid table, const RenameStmt& rename) {
     catalog::feeds::follow_column(member, rename.subname, rename.newname);
     const std::optional<TableId> id = catalog::tables::id_of(member);
     if (!id) continue;
-    if (const std::optional<catalog::Mart> mart = catalog::marts::find(*id)) {
-      throw pg::Error{ERRCODE_FEATURE_NOT_SUPPORTED,
-                      fmt::format("cannot rename a column of mart \"{}\"", mart->name)}
-          .detail("Its query and its audit name the column.")
+    if (catalog::policies::exists(*id) && audit::is_chained()) {
+      run::follow_column_rename(*id, rename.subname, rename.newname);
+    } else if (const std::optional<catalog::Mart> mart = catalog::marts::find(*id)) {
+      throw pg::Error{ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+                      fmt::format("cannot rename a column of mart \"{}\" yet", mart->name)}
+          .detail("Its audit is still that of version 0.1.0, which cannot record it.")
           .hint(
-              "Call late_arrival.drop_mart(keep_table => true), rename, and create the mart "
-              "again.");
+              "Run ALTER EXTENSION late_arrival UPDATE, or after a restore call "
+              "late_arrival.reconcile().");
     }
     catalog::sources::follow_column(*id, rename.subname, rename.newname);
   }

@@ -35,9 +35,9 @@ void distrust(TableId id) {
   check_marts_around(id);
 }
 
-void follow_columns(TableId id) {
+void follow_columns(TableId id, bool only_renames) {
   // A mart's column may have come back empty, or now keep digits that it rounded off.
-  if (catalog::marts::find(id)) journal::touch_mart(id, ChangeKind::definition);
+  if (!only_renames && catalog::marts::find(id)) journal::touch_mart(id, ChangeKind::definition);
   for (const TableId reader : catalog::marts::readers_of(id)) {
     // A query that cannot be analysed now may be one that reads whole rows.
     bool affected = true;

@@ -18,6 +18,6 @@ void check_marts_around(TableId id);
 // Writes may have gone unseen, or may from now on.
 void distrust(TableId id);
 // A column was added, dropped, renamed or given another type.
-void follow_columns(TableId id);
+void follow_columns(TableId id, bool only_renames = false);
 
 }  // namespace late_arrival::ddl

@@ -151,7 +151,7 @@ std::string_view Recomputation::method() const {
 void Recomputation::store() const {
   if (new_layout_) {
     start_afresh(plan_.mart().id, new_layout_);
-    catalog::copy_requests::save(plan_.mart().id, request_);
+    catalog::copy_requests::save(plan_.mart().id, catalog::copy_requests::Use::runs, request_);
   }
   for (const Posting& posting : postings_) posting.write();
 }
@@ -164,7 +164,8 @@ void forget_mart(TableId mart) {
   // A mart can be dropped before the update from version 0.1.0, which has none of these tables.
   if (catalog::store::awaits_update()) return;
   start_afresh(mart, std::nullopt);
-  catalog::copy_requests::save(mart, {});
+  using catalog::copy_requests::Use;
+  for (const Use use : {Use::runs, Use::evidence}) catalog::copy_requests::save(mart, use, {});
 }
 
 }  // namespace late_arrival::delta

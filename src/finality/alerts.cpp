@@ -57,8 +57,8 @@ void raise_alerts(const Outcome& outcome, const DateSet& newly_held) {
   for (const auto& [date, verdict] : outcome.verdicts) {
     if (!date) continue;
     const std::int64_t rows = rows_behind(verdict);
-    if (verdict.state.hold && newly_held.contains(date)) {
-      alert(outcome.mart, "held", *date, rows, explanation_of(*verdict.state.hold));
+    if (verdict.protection && newly_held.contains(date)) {
+      alert(outcome.mart, "held", *date, rows, explanation_of(*verdict.protection));
     }
     if (verdict.restates_final && verdict.changes > 0) {
       alert(outcome.mart, "restated", *date, rows,

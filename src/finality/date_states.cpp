@@ -33,6 +33,14 @@ DateStates load_states(TableId mart, const DateSet& dates, const pg::HeldSnapsho
   return states;
 }
 
+DateSet held_among(const DateStates& states) {
+  DateSet held;
+  for (const auto& [date, state] : states) {
+    if (state.hold) held.add(date);
+  }
+  return held;
+}
+
 CausesByDate load_deferred_causes(TableId mart, const DateSet& dates) {
   CausesByDate causes;
   for (const pg::Row& row : catalog::store::run(R"(
@@ -60,6 +68,14 @@ DateSet deferred_dates(TableId mart, DayRange days) {
       "WHERE mart_id = $1 AND business_date BETWEEN $2 AND $3 AND (hold IS NOT NULL OR "
       "is_unpublished)",
       mart, days.first, days.last));
+}
+
+std::optional<HeldRow> find_held_row(TableId mart, Day date, pg::Value grain) {
+  const pg::Result rows = catalog::store::run(R"(
+      SELECT actual FROM held_row
+      WHERE mart_id = $1 AND business_date = $2 AND jsonb_hash(grain) = jsonb_hash($3) AND grain = $3)",
+                                              mart, date, grain);
+  return rows.empty() ? std::nullopt : std::optional{HeldRow{rows.scalar<pg::Value>()}};
 }
 
 bool holds_other_rows(TableId mart, Day date, const Grains& grains) {
@@ -133,6 +149,15 @@ void replace_states(TableId mart, const DateSet& dates, const DateStates& states
 void forget_dates(TableId mart, const DateSet& dates) {
   replace_held_rows(mart, dates, {}, {});
   replace_states(mart, dates, {}, {});
+}
+
+void rename_in_held_rows(TableId mart, pg::Value renames) {
+  catalog::store::run(R"(
+      UPDATE held_row
+      SET grain = renamed(grain, ARRAY[$2]), published = renamed(published, ARRAY[$2]),
+          actual = renamed(actual, ARRAY[$2]), impact = renamed(impact, ARRAY[$2])
+      WHERE mart_id = $1)",
+                      mart, renames);
 }
 
 }  // namespace late_arrival::finality

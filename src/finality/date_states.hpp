@@ -26,8 +26,10 @@ using DateStates = std::map<Day, DateState>;
 using CausesByDate = std::map<BusinessDate, std::vector<audit::Cause>>;
 
 DateStates load_states(TableId mart, const DateSet& dates, const pg::HeldSnapshot& snapshot);
+DateSet held_among(const DateStates& states);
 CausesByDate load_deferred_causes(TableId mart, const DateSet& dates);
-// The dates that are held, or that are either that or unpublished.
+// The dates that are held, or that are either that or unpublished.  A date stays held here after
+// its difference is waived or carried forward, since the table still differs from the query.
 DateSet held_dates(TableId mart, DayRange days);
 DateSet deferred_dates(TableId mart, DayRange days);
 
@@ -37,10 +39,16 @@ class Grains : public pg::NamedRows {
   Grains() : NamedRows{"grains", {{"business_date", DATEOID}, {"grain", JSONBOID}}} {}
 };
 
+struct HeldRow {
+  // The measures that the query gave, as jsonb.  NULL if it had no such row.
+  pg::Value actual;
+};
+std::optional<HeldRow> find_held_row(TableId mart, Day date, pg::Value grain);
+
 // Whether the date has a held row whose grain is not among those.
 bool holds_other_rows(TableId mart, Day date, const Grains& grains);
 
-// These three need the mart's lock.
+// These four need the mart's lock.
 // Replaces the held rows of those dates, and those that have those grains.  Gives the dates whose
 // rows are not as they were.
 DateSet replace_held_rows(TableId mart, const DateSet& dates, const Grains& grains,
@@ -49,5 +57,8 @@ void replace_states(TableId mart, const DateSet& dates, const DateStates& states
                     const CausesByDate& deferred);
 // Forgets all that runs remember about those dates.
 void forget_dates(TableId mart, const DateSet& dates);
+
+// See audit/renames.hpp.
+void rename_in_held_rows(TableId mart, pg::Value renames);
 
 }  // namespace late_arrival::finality

@@ -6,9 +6,12 @@
 
 namespace late_arrival::finality {
 
-std::int32_t Outcome::count_held_dates() const {
-  return static_cast<std::int32_t>(std::ranges::count_if(
-      verdicts, [](const auto& entry) { return entry.second.state.hold.has_value(); }));
+DateSet Outcome::held_dates() const {
+  DateSet held;
+  for (const auto& [date, verdict] : verdicts) {
+    if (verdict.state.hold) held.add(date);
+  }
+  return held;
 }
 
 DateSet store(const Outcome& outcome) {

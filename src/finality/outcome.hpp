@@ -22,8 +22,14 @@ struct Verdict {
   bool was_published = false;
   // The query has stopped showing the date because the day has turned, which restates nothing.
   bool has_aged_out = false;
-  // How many of the date's rows differ from the query's.
+  // Why a difference is held on the date, or would be if it had one.
+  std::optional<Hold> protection;
+  // How many of the date's rows differ from the query's.  Of those, how many the run changes, how
+  // many it changes in new columns alone, and how many still differ afterwards.
   std::int64_t changes = 0;
+  std::int64_t applied = 0;
+  std::int64_t filled = 0;
+  std::int64_t withheld = 0;
   std::vector<const mart::PendingMark*> causes;
 };
 
@@ -44,7 +50,7 @@ struct Outcome {
   // The causes of the differences that stay held or unpublished.
   CausesByDate deferred = {};
 
-  [[nodiscard]] std::int32_t count_held_dates() const;
+  [[nodiscard]] DateSet held_dates() const;
 };
 
 // Needs the mart's lock.  Gives the dates whose held rows are not as they were.

@@ -71,8 +71,10 @@ void MartPeriods::add_routes(const mart::MartPlan& plan, const DateMap& upward,
     if (!leaf.map || !leaf.input) continue;
 
     const DateMap route = leaf.map->then(upward);
-    routes_.push_back(route);
-    if (leaf.input->source) continue;
+    if (std::ranges::count(routes_, route) == 0) routes_.push_back(route);
+    const std::tuple way{leaf.input->id, route, is_declared_above};
+    if (leaf.input->source || std::ranges::count(followed_, way) > 0) continue;
+    followed_.push_back(way);
     const std::optional<Period> declared =
         is_declared_above ? std::nullopt
                           : catalog::policies::of_mart(leaf.input->id).options.period;

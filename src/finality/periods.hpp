@@ -34,6 +34,9 @@ class MartPeriods {
 
   // From the days of each source, and of each mart in between, to this mart's dates.
   std::vector<DateMap> routes_;
+  // The marts underneath that have been followed, each with its route and whether a period was
+  // declared above it.  Many ways may lead to the same.
+  std::vector<std::tuple<TableId, DateMap, bool>> followed_;
   // Its own, or that of a mart whose dates it keeps as they are.
   std::optional<Period> declared_;
   std::optional<std::string> table_in_doubt_;

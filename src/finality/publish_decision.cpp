@@ -5,13 +5,6 @@
 namespace late_arrival::finality {
 namespace {
 
-// The kinds that users know.
-ChangeKind shown_kind(ChangeKind kind) {
-  if (kind == ChangeKind::moved) return ChangeKind::updated;
-  return kind == ChangeKind::partition_removed || kind == ChangeKind::recheck ? ChangeKind::touch
-                                                                              : kind;
-}
-
 // A recheck asks for a look at a date.  It is not itself a change.
 bool is_change(const mart::PendingMark* cause) { return cause->mark.kind != ChangeKind::recheck; }
 
@@ -20,7 +13,7 @@ bool is_change(const mart::PendingMark* cause) { return cause->mark.kind != Chan
 audit::Restatement restatement_of(const mart::Shape& shape, const mart::Change& change) {
   return {change.date,
           change.verb(),
-          shape.grain_of(change.either()),
+          shape.grain_of(change.keyed()),
           shape.measures_of(change.published),
           shape.measures_of(change.actual),
           shape.impact_of(change.published, change.actual)};
@@ -32,6 +25,7 @@ PublishDecision::PublishDecision(const mart::MartPlan& plan, const Rules& rules,
     : plan_{plan},
       work_{work},
       overrides_{std::move(overrides)},
+      overridden_{plan, overrides_},
       rules_{rules},
       dates_{std::move(dates)},
       totals_{plan, dates_, snapshot},
@@ -106,7 +100,7 @@ bool PublishDecision::came_past_horizon(Day date, const Verdict& verdict) const 
 
 std::optional<Hold> PublishDecision::hold_for(Day date, const Verdict& verdict,
                                               mart::RowCounts rows) const {
-  if (overrides_.is_first_fill || overrides_.released.contains(date)) return std::nullopt;
+  if (overrides_.is_first_fill || overrides_.releases_all_of(date)) return std::nullopt;
 
   const auto before = before_.find(date);
   const std::optional<Hold> earlier = before != before_.end() ? before->second.hold : std::nullopt;
@@ -170,7 +164,7 @@ void PublishDecision::hold_periods_of_remnants() {
   for (const auto& [date, remnant] : verdicts_) {
     if (!remnant.state.hold || !remnant.period) continue;
     const auto period = verdicts_.find(remnant.period);
-    if (period == verdicts_.end() || overrides_.released.contains(period->first)) continue;
+    if (period == verdicts_.end() || overrides_.releases_all_of(period->first)) continue;
     DateState& state = period->second.state;
     if (!state.hold) state = {remnant.state.hold, false, state.is_complete};
   }
@@ -217,22 +211,80 @@ void PublishDecision::decide(mart::RowsByDate rows) {
                            !overrides_.released.contains(date);
   }
   hold_periods_of_remnants();
+  for (auto& [date, verdict] : verdicts_) verdict.protection = verdict.state.hold;
 }
 
-bool PublishDecision::admit(const mart::Change& change) {
+std::optional<mart::Change> PublishDecision::admit(const mart::Change& change) {
   Verdict& verdict = verdicts_.at(change.date);
   ++verdict.changes;
-  if (verdict.state.hold) held_.add(restatement_of(plan_.shape(), change));
-  return !verdict.state.hold && !verdict.state.is_unpublished;
+  std::optional<mart::Change> part;
+  if (verdict.state.hold) {
+    part = overridden_.of(change);
+    const mart::Change rest{change.date, part ? part->actual : change.published, change.actual};
+    const bool is_whole = rest.published == rest.actual ||
+                          (part && rest.actual != nullptr &&
+                           plan_.shape().same_measures(*rest.published, *rest.actual));
+    if (!is_whole) {
+      held_.add(restatement_of(plan_.shape(), rest));
+      ++verdict.withheld;
+    }
+    if (part && !overrides_.new_columns.empty()) ++verdict.filled;
+  } else if (verdict.state.is_unpublished) {
+    ++verdict.withheld;
+  } else {
+    part = change;
+    if (overridden_.only_fills(change)) ++verdict.filled;
+  }
+  if (part) ++verdict.applied;
+  return part;
 }
 
-std::vector<audit::Cause> PublishDecision::causes_of(BusinessDate date,
-                                                     const Verdict& verdict) const {
-  const auto deferred = deferred_.find(date);
-  std::vector<audit::Cause> causes =
-      deferred != deferred_.end() ? deferred->second : std::vector<audit::Cause>{};
-  const bool is_explained = !causes.empty() || std::ranges::any_of(verdict.causes, is_change);
-  for (const mart::PendingMark* cause : verdict.causes) {
+// Dates that a horizon makes final were not signed in a table that is filled for the first time.
+bool PublishDecision::is_audited(BusinessDate date) const {
+  if (!overrides_.is_first_fill) return !verdicts_.at(date).has_aged_out;
+  return overrides_.is_refill && rules_.policy().finality.is_settled(date);
+}
+
+std::vector<Day> PublishDecision::aged_out_dates() const {
+  std::vector<Day> dates;
+  for (const auto& [date, verdict] : verdicts_) {
+    if (date && verdict.has_aged_out && verdict.applied > 0) dates.push_back(*date);
+  }
+  return dates;
+}
+
+DateSet PublishDecision::unprotected(const DateSet& dates) const {
+  DateSet open;
+  for (const BusinessDate date : dates.listed_dates()) {
+    if (verdicts_.contains(date) && !verdicts_.at(date).protection) open.add(date);
+  }
+  return open;
+}
+
+// See "What counts as a restatement" in docs/finality.md.
+bool PublishDecision::is_restatement(BusinessDate date, const Verdict& verdict) const {
+  if (!date || !is_audited(date) || verdict.applied == verdict.filled) return false;
+  const auto before = before_.find(*date);
+  if (overrides_.is_first_fill || verdict.protection || verdict.restates_final ||
+      overrides_.released.contains(date) || (before != before_.end() && before->second.hold)) {
+    return true;
+  }
+  const bool waits = rules_.policy().options.publish == catalog::Publish::when_complete;
+  if (!verdict.was_published && (waits || overrides_.is_adoption)) return false;
+  return std::ranges::any_of(verdict.causes, [&](const mart::PendingMark* cause) {
+    return is_change(cause) && cause->mark.kind != ChangeKind::backfill &&
+           rules_.is_late_for(*date, cause->mark);
+  });
+}
+
+std::vector<audit::Cause> PublishDecision::deferred_causes_of(BusinessDate date) const {
+  return deferred_.contains(date) ? deferred_.at(date) : std::vector<audit::Cause>{};
+}
+
+std::vector<audit::Cause> PublishDecision::with_causes(
+    std::vector<audit::Cause> causes, const std::vector<const mart::PendingMark*>& marks) const {
+  const bool is_explained = !causes.empty() || std::ranges::any_of(marks, is_change);
+  for (const mart::PendingMark* cause : marks) {
     if (is_explained && !is_change(cause)) continue;
     const journal::Mark& mark = cause->mark;
     const auto like = std::ranges::find_if(causes, [&](const audit::Cause& known) {
@@ -254,15 +306,21 @@ std::vector<audit::Cause> PublishDecision::causes_of(BusinessDate date,
 std::vector<audit::ChangedDate> PublishDecision::changed_dates() const {
   std::vector<audit::ChangedDate> dates;
   for (const auto& [date, verdict] : verdicts_) {
-    if (verdict.changes == 0 || verdict.state.hold || verdict.state.is_unpublished) continue;
-    dates.push_back({date, verdict.changes, verdict.was_published, causes_of(date, verdict),
-                     deferred_.contains(date) ? deferred_.at(date) : std::vector<audit::Cause>{}});
+    if (verdict.applied == 0) continue;
+    // A cascade, or a new column, takes nothing out of what was held before.
+    const bool leaves_hold = verdict.protection && !overrides_.released.contains(date);
+    const auto deferred = leaves_hold ? std::vector<audit::Cause>{} : deferred_causes_of(date);
+    std::vector<const mart::PendingMark*> marks = verdict.causes;
+    if (leaves_hold && !overrides_.is_cascade)
+      std::erase_if(marks, [](const auto* it) { return it->mark.kind != ChangeKind::definition; });
+    dates.push_back({date, verdict.applied, verdict.was_published, is_restatement(date, verdict),
+                     with_causes(deferred, marks), deferred});
   }
   return dates;
 }
 
 bool PublishDecision::has_difference(BusinessDate date, const Verdict& verdict) const {
-  if (verdict.changes > 0) return true;
+  if (verdict.withheld > 0) return true;
   const auto before = date && by_group_.contains(date) ? before_.find(*date) : before_.end();
   return before != before_.end() && before->second.hold &&
          holds_other_rows(plan_.mart().id, *date, touched_grains_);
@@ -278,7 +336,9 @@ Outcome PublishDecision::conclude() {
     // With no difference, there is nothing to hold or to leave unpublished.
     if (!has_difference(date, verdict)) verdict.state = {{}, false, verdict.state.is_complete};
     if (verdict.state.hold || verdict.state.is_unpublished) {
-      outcome.deferred[date] = causes_of(date, verdict);
+      outcome.deferred[date] =
+          with_causes(deferred_causes_of(date),
+                      overrides_.is_cascade ? decltype(verdict.causes){} : verdict.causes);
     }
   }
   return outcome;

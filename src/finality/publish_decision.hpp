@@ -5,6 +5,7 @@
 
 #include "finality/date_states.hpp"
 #include "finality/outcome.hpp"
+#include "finality/overrides.hpp"
 #include "finality/rules.hpp"
 #include "finality/totals.hpp"
 #include "mart/comparison.hpp"
@@ -12,15 +13,6 @@
 #include "mart/row_changes.hpp"
 
 namespace late_arrival::finality {
-
-// What a run may overrule.
-struct Overrides {
-  // A new table has no figures to protect.
-  bool is_first_fill = false;
-  // An adopted table is brought up to date, whatever its dates' age.
-  bool is_adoption = false;
-  DateSet released = {};
-};
 
 class PublishDecision {
  public:
@@ -36,11 +28,14 @@ class PublishDecision {
   // Call it after the query's last row, and before the first change.
   void decide(mart::RowsByDate rows);
 
-  // Gives whether the change is to be applied.  If not, it keeps what it must.
-  bool admit(const mart::Change& change);
-  [[nodiscard]] bool has_aged_out(BusinessDate date) const {
-    return verdicts_.at(date).has_aged_out;
-  }
+  // Gives the part of the change that is to be applied, and keeps what it must of the rest.
+  std::optional<mart::Change> admit(const mart::Change& change);
+  // Whether the date's changes get audit rows.
+  [[nodiscard]] bool is_audited(BusinessDate date) const;
+  // The dates whose rows were deleted because the day has turned.
+  [[nodiscard]] std::vector<Day> aged_out_dates() const;
+  // Those of the dates on which nothing would be held any more.
+  [[nodiscard]] DateSet unprotected(const DateSet& dates) const;
   // The dates with admitted changes.
   [[nodiscard]] std::vector<audit::ChangedDate> changed_dates() const;
   // Call it after the last change.  The result refers to this object.
@@ -55,12 +50,15 @@ class PublishDecision {
   void find_remnants(const mart::RowsByDate& rows);
   void hold_periods_of_remnants();
   [[nodiscard]] bool came_past_horizon(Day date, const Verdict& verdict) const;
-  [[nodiscard]] std::vector<audit::Cause> causes_of(BusinessDate date,
-                                                    const Verdict& verdict) const;
+  [[nodiscard]] std::vector<audit::Cause> deferred_causes_of(BusinessDate date) const;
+  [[nodiscard]] std::vector<audit::Cause> with_causes(
+      std::vector<audit::Cause> causes, const std::vector<const mart::PendingMark*>& marks) const;
+  [[nodiscard]] bool is_restatement(BusinessDate date, const Verdict& verdict) const;
 
   const mart::MartPlan& plan_;
   const mart::PendingWork& work_;
   Overrides overrides_;
+  OverriddenPart overridden_;
   const Rules& rules_;
   DateSet dates_;
   DateSet by_group_;

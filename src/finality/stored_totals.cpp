@@ -7,13 +7,22 @@
 
 namespace late_arrival::finality {
 
-void save_expectation(TableId mart, const Expectation& expectation) {
-  catalog::store::run_at(pg::HeldSnapshot::of_transaction(), R"(
+bool add_expectation(TableId mart, const Expectation& expectation) {
+  return catalog::store::run_at(pg::HeldSnapshot::of_transaction(), R"(
       INSERT INTO expectation (mart_id, business_date, scope, totals, tolerance)
-      VALUES ($1, $2, $3, $4, $5)
-      ON CONFLICT (mart_id, business_date, scope) DO UPDATE SET totals = $4, tolerance = $5)",
-                         mart, expectation.date, expectation.scope, expectation.totals,
-                         expectation.tolerance);
+      VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING)",
+                                mart, expectation.date, expectation.scope, expectation.totals,
+                                expectation.tolerance)
+             .processed() > 0;
+}
+
+std::optional<Expectation> find_expectation(TableId mart, Day date, pg::Value scope) {
+  const pg::Result rows = catalog::store::run(
+      "SELECT totals, tolerance FROM expectation WHERE mart_id = $1 AND business_date = $2 AND "
+      "scope = $3",
+      mart, date, scope);
+  if (rows.empty()) return std::nullopt;
+  return Expectation{date, scope, rows.front().get<pg::Value>(0), rows.front().get<pg::Value>(1)};
 }
 
 void remove_expectation(TableId mart, Day date, pg::Value scope) {
@@ -106,6 +115,29 @@ std::vector<Day> exchange_final_mismatches(TableId mart, std::vector<Day> dates,
       INSERT INTO final_mismatch (mart_id, business_date) SELECT $1, unnest($3))",
                       mart, dates, added);
   return added;
+}
+
+void rename_in_totals(TableId mart, pg::Value renames) {
+  catalog::store::run(R"(
+      WITH stated AS (
+        UPDATE expectation
+        SET scope = renamed(scope, ARRAY[$2]), totals = renamed(totals, ARRAY[$2]),
+            tolerance = renamed(tolerance, ARRAY[$2])
+        WHERE mart_id = $1
+      )
+      UPDATE checked_total
+      SET scope = renamed(scope, ARRAY[$2]), expected = renamed(expected, ARRAY[$2]),
+          actual = renamed(actual, ARRAY[$2])
+      WHERE mart_id = $1)",
+                      mart, renames);
+}
+
+void forget_totals(TableId mart) {
+  catalog::store::run(R"(
+      WITH stated AS (DELETE FROM expectation WHERE mart_id = $1),
+           checked AS (DELETE FROM checked_total WHERE mart_id = $1)
+      DELETE FROM final_mismatch WHERE mart_id = $1)",
+                      mart);
 }
 
 }  // namespace late_arrival::finality

@@ -31,8 +31,9 @@ struct CheckedTotal {
   std::optional<std::int64_t> rows_outside = {};
 };
 
-// Replaces the one with the same date and scope.
-void save_expectation(TableId mart, const Expectation& expectation);
+// Gives false, and does nothing, if there is one with the same date and scope.
+bool add_expectation(TableId mart, const Expectation& expectation);
+std::optional<Expectation> find_expectation(TableId mart, Day date, pg::Value scope);
 void remove_expectation(TableId mart, Day date, pg::Value scope);
 bool has_expectations(TableId mart);
 std::vector<Expectation> load_expectations(TableId mart, const DateSet& dates,
@@ -51,5 +52,9 @@ std::vector<Day> mismatched_dates(TableId mart, Day through);
 // such before.  It adds none of the dates in `unsure`.
 std::vector<Day> exchange_final_mismatches(TableId mart, std::vector<Day> dates,
                                            const DateSet& unsure);
+
+// See audit/renames.hpp.
+void rename_in_totals(TableId mart, pg::Value renames);
+void forget_totals(TableId mart);
 
 }  // namespace late_arrival::finality

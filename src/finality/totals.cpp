@@ -11,20 +11,12 @@ namespace {
 
 Numeric zero() { return pg::call(int64_to_numeric, 0); }
 
-double as_double(Numeric number) {
-  return pg::call([&] {
-    return DatumGetFloat8(DirectFunctionCall1(numeric_float8_no_overflow, NumericGetDatum(number)));
-  });
-}
-
 bool is_within(Numeric difference, Numeric tolerance) {
   return pg::call([&] {
     const Datum distance = DirectFunctionCall1(numeric_abs, NumericGetDatum(difference));
     return DatumGetBool(DirectFunctionCall2(numeric_le, distance, NumericGetDatum(tolerance)));
   });
 }
-
-auto members_of(pg::Value object) { return pg::json_members(object).value(); }
 
 }  // namespace
 
@@ -43,17 +35,17 @@ std::optional<int> Totals::position_of(const std::string& name) const {
 
 void Totals::load(Day date, pg::Value scope, pg::Value expected, pg::Value tolerance) {
   Total total{scope, expected, {}};
-  for (const auto& [name, value] : members_of(expected)) {
+  for (const auto& [name, value] : pg::members_of(expected)) {
     Figure figure{name, position_of(name), value.val.numeric, zero(), zero()};
     if (figure.position && !shape_.encoder(*figure.position).is_number()) figure.position.reset();
-    for (const auto& [tolerated, allowance] : members_of(tolerance)) {
+    for (const auto& [tolerated, allowance] : pg::members_of(tolerance)) {
       if (tolerated == name) figure.tolerance = allowance.val.numeric;
     }
     total.figures.push_back(figure);
   }
 
   std::vector<int> columns;
-  for (const auto& [name, value] : members_of(scope)) {
+  for (const auto& [name, value] : pg::members_of(scope)) {
     const std::optional<int> position = position_of(name);
     if (!position) {
       dates_[date].unusable.push_back(total);
@@ -71,7 +63,7 @@ DateSet Totals::dates() const {
 }
 
 bool Totals::resume_from(Total& total, const CheckedTotal& checked) {
-  const auto found = members_of(checked.actual);
+  const auto found = pg::members_of(checked.actual);
   for (Figure& figure : total.figures) {
     const auto same =
         std::ranges::find(found, figure.name, [](const auto& it) { return it.first; });
@@ -149,7 +141,8 @@ bool Totals::matches(const Total& total) const {
     if (!figure.position) return false;
     return is_within(pg::subtract(figure.actual, figure.expected), figure.tolerance) ||
            (shape_.is_float(*figure.position) &&
-            nearly_equal(as_double(figure.actual), as_double(figure.expected), kDoubleTolerance));
+            nearly_equal(pg::to_double(figure.actual), pg::to_double(figure.expected),
+                         kDoubleTolerance));
   });
 }
 

@@ -116,7 +116,7 @@ void for_each_mark(TableId source, const pg::HeldSnapshot& snapshot,
 CopyLog::CopyLog(const pg::HeldSnapshot& snapshot)
     : snapshot_{snapshot},
       table_{catalog::store::relation("change_log"), AccessShareLock},
-      position_{pg::positions_of(table_, kMarkColumns)[kChanges]},
+      positions_{pg::positions_of(table_, kMarkColumns)},
       row_{pg::call(table_slot_create, table_.get(), nullptr)} {}
 
 CopyLog::~CopyLog() noexcept(false) { cleanup_(ExecDropSingleTupleTableSlot, row_); }
@@ -129,9 +129,15 @@ void CopyLog::read(const Mark& mark, const std::function<void(std::string_view)>
       if (!table_tuple_fetch_row_version(table_.get(), &address, snapshot_.get(), row_))
         elog(ERROR, "a mark has gone from the change log");
       bool is_null = false;
-      return slot_getattr(row_, position_ + 1, &is_null);
+      return slot_getattr(row_, positions_[kChanges] + 1, &is_null);
     })));
   }
+}
+
+pg::Instant CopyLog::written_at() const {
+  bool is_null = false;
+  return pg::Instant{
+      DatumGetTimestampTz(slot_getattr(row_, positions_[kLastWrittenAt] + 1, &is_null))};
 }
 
 pg::TableWriter& Writer::table(bool is_change_log) {

@@ -66,11 +66,13 @@ class CopyLog {
 
   // Hands them over a part at a time.
   void read(const Mark& mark, const std::function<void(std::string_view)>& on_part) const;
+  // Of the part that is being handed over.
+  [[nodiscard]] pg::Instant written_at() const;
 
  private:
   const pg::HeldSnapshot& snapshot_;
   pg::OpenTable table_;
-  int position_;
+  std::vector<int> positions_;
   TupleTableSlot* row_;
   pg::ScratchContext scratch_;
   pg::Cleanup cleanup_;

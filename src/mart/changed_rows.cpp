@@ -38,33 +38,42 @@ const journal::CopyReader* WantedColumns::reader_for(const journal::Mark& mark) 
 ChangedRows::ChangedRows(Oid table, bool are_tagged)
     : columns_{columns_of_rows(table, are_tagged)}, are_tagged_{are_tagged} {}
 
-bool ChangedRows::add_copies(const journal::Mark& mark, const WantedColumns& wanted,
-                             const journal::CopyLog& log, int tag) {
-  pg::RowValues row(columns_->natts);
-  if (are_tagged_) row.back() = pg::to_value(tag);
+void for_each_copy(const journal::Mark& mark, const WantedColumns& wanted,
+                   const journal::CopyLog& log, pg::RowValues row, const CopyHandler& on_change) {
   pg::RowValues successor = row;
-  const auto is_unchanged = [&](const pg::TableColumn& column) {
-    return pg::is_identical(row[column.number - 1], successor[column.number - 1]);
-  };
-  const auto add_update = [&] {
-    if (std::ranges::all_of(wanted.all, is_unchanged)) return;
-    const bool is_amended = wanted.decisive && std::ranges::all_of(*wanted.decisive, is_unchanged);
-    add(is_amended ? Side::amended_from : Side::removed, row);
-    add(is_amended ? Side::amended_to : Side::added, successor);
-  };
-
-  const std::int64_t before = size_;
   const journal::CopyReader& reader = *wanted.reader_for(mark);
   log.read(mark, [&](std::string_view changes) {
     while (!changes.empty()) {
       const journal::CopyTag what = reader.unpack(mark, changes, row);
       if (what == journal::CopyTag::replaced) {
         reader.unpack(mark, changes, successor);
-        add_update();
+        on_change(&row, &successor);
       } else {
-        add(what == journal::CopyTag::added ? Side::added : Side::removed, row);
+        what == journal::CopyTag::added ? on_change(nullptr, &row) : on_change(&row, nullptr);
       }
     }
+  });
+}
+
+bool are_alike_in(const std::vector<pg::TableColumn>& columns, const pg::RowValues& left,
+                  const pg::RowValues& right) {
+  return std::ranges::all_of(columns, [&](const pg::TableColumn& column) {
+    return pg::is_identical(left[column.number - 1], right[column.number - 1]);
+  });
+}
+
+bool ChangedRows::add_copies(const journal::Mark& mark, const WantedColumns& wanted,
+                             const journal::CopyLog& log, int tag) {
+  pg::RowValues blank(columns_->natts);
+  if (are_tagged_) blank.back() = pg::to_value(tag);
+  const std::int64_t before = size_;
+  for_each_copy(mark, wanted, log, blank, [&](pg::RowValues* from, pg::RowValues* to) {
+    if (from == nullptr) return add(Side::added, *to);
+    if (to == nullptr) return add(Side::removed, *from);
+    if (are_alike_in(wanted.all, *from, *to)) return;
+    const bool is_amended = wanted.decisive && are_alike_in(*wanted.decisive, *from, *to);
+    add(is_amended ? Side::amended_from : Side::removed, *from);
+    add(is_amended ? Side::amended_to : Side::added, *to);
   });
   return size_ > before;
 }

@@ -34,6 +34,14 @@ struct WantedColumns {
   [[nodiscard]] const journal::CopyReader* reader_for(const journal::Mark& mark) const;
 };
 
+// Gets a row as it was and as it is.  The first is null for an insert, and the second for a delete.
+using CopyHandler = std::function<void(pg::RowValues*, pg::RowValues*)>;
+// The rows are like `row`, with each wanted column in the position before its number.
+void for_each_copy(const journal::Mark& mark, const WantedColumns& wanted,
+                   const journal::CopyLog& log, pg::RowValues row, const CopyHandler& on_change);
+bool are_alike_in(const std::vector<pg::TableColumn>& columns, const pg::RowValues& left,
+                  const pg::RowValues& right);
+
 class ChangedRows {
  public:
   explicit ChangedRows(TupleDesc columns) : columns_{columns} {}

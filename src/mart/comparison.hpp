@@ -20,6 +20,10 @@ struct Change {
   [[nodiscard]] const TupleTableSlot& either() const {
     return actual != nullptr ? *actual : *published;
   }
+  // The row whose keys the table has afterwards, since an update leaves them as first written.
+  [[nodiscard]] const TupleTableSlot& keyed() const {
+    return published != nullptr ? *published : *actual;
+  }
   [[nodiscard]] std::string_view verb() const {
     if (published == nullptr) return "insert";
     return actual == nullptr ? "delete" : "update";

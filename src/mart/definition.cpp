@@ -189,6 +189,27 @@ void refresh_text(TableId mart) {
   catalog::marts::save(mart, stored->config);
 }
 
+// The text of a UNION takes its names from the first branch.
+void rename_output(TableId mart, const std::string& old_name, const std::string& new_name) {
+  Query* query = load(mart);
+  if (query == nullptr) return;
+  const std::vector<TargetEntry*> outputs = pg::outputs_of(query);
+  const auto output = std::ranges::find(outputs, old_name, &TargetEntry::resname);
+  if (output == outputs.end()) return;
+  for (const Query* level = query; level != nullptr;) {
+    pg::outputs_of(level).at(output - outputs.begin())->resname =
+        pg::call(pstrdup, new_name.c_str());
+    Node* branch = level->setOperations;
+    while (const auto* operation = NODE_AS(SetOperationStmt, branch)) branch = operation->larg;
+    const auto* first = NODE_AS(RangeTblRef, branch);
+    level = first != nullptr
+                ? list_nth_node(RangeTblEntry, level->rtable, first->rtindex - 1)->subquery
+                : nullptr;
+  }
+  store(mart, query);
+  refresh_text(mart);
+}
+
 // The server does not record what a function with a quoted body calls, so any that mentions the
 // name is taken to.  A wrong guess costs one run that changes nothing.
 std::vector<TableId> marts_using(Oid catalog, Oid object) {

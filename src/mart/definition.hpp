@@ -41,6 +41,9 @@ Query* load(TableId mart);
 // Brings the stored text up to date after a rename.
 void refresh_text(TableId mart);
 
+// Gives an output of the stored query another name, if it has one of the old name.
+void rename_output(TableId mart, const std::string& old_name, const std::string& new_name);
+
 // The marts whose queries use an object, through any number of views.
 std::vector<TableId> marts_using(Oid catalog, Oid object);
 // The mart that a view of the internal schema belongs to.

@@ -148,6 +148,16 @@ std::vector<TableId> with_upstream(const std::vector<TableId>& marts) {
   return order;
 }
 
+std::vector<TableId> marts_above(TableId input) {
+  std::vector<TableId> readers = catalog::marts::readers_of(input);
+  for (std::size_t i = 0; i < readers.size(); ++i) {
+    for (const TableId above : catalog::marts::readers_of(readers[i])) {
+      if (std::ranges::count(readers, above) == 0) readers.push_back(above);
+    }
+  }
+  return readers;
+}
+
 void lock_marts(std::vector<TableId> marts) {
   std::ranges::sort(marts);
   for (const TableId id : marts) catalog::locks::acquire(catalog::locks::Purpose::mart, id);

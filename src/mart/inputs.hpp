@@ -35,6 +35,8 @@ void require_no_watched_relative(Oid table);
 
 // The marts and all those under them, each after the ones that it reads.
 std::vector<TableId> with_upstream(const std::vector<TableId>& marts);
+// The marts that read an input, directly or through other marts, in any order.
+std::vector<TableId> marts_above(TableId input);
 // In order of id, so that two callers cannot deadlock.
 void lock_marts(std::vector<TableId> marts);
 

@@ -66,6 +66,22 @@ class DateFinder {
     return dates;
   }
 
+  // For each tag of some changed rows of an input.
+  std::optional<std::map<int, DateSet>> find_by_tag(TableId input, const ChangedRows& rows) {
+    std::map<int, DateSet> dates;
+    for (std::size_t position = 0; position < plan_.leaves().size(); ++position) {
+      const Leaf& leaf = plan_.leaves()[position];
+      if (!leaf.input || leaf.input->id != input) continue;
+      const Reach* reach = leaf.is_proved() ? nullptr : reach_.from(position);
+      if (reach == nullptr) return std::nullopt;
+      std::vector<ScanSource> sources = sources_;
+      sources[position].changes = [&] { return &rows; };
+      for (const auto& [tag, reached] : reach->dates_of(position, sources, budget_))
+        dates[tag].add(reached);
+    }
+    return budget_.is_spent() ? std::nullopt : std::optional{std::move(dates)};
+  }
+
  private:
   void add_dates_of(std::size_t position, std::vector<DateSet>& dates) {
     const Leaf& leaf = plan_.leaves()[position];
@@ -199,6 +215,16 @@ PendingWork pending_work(const MartPlan& plan, const pg::HeldSnapshot& snapshot)
   add_turn_of_day(plan, work, snapshot);
   for (const PendingMark& cause : work.causes) work.dates.add(cause.dates);
   return work;
+}
+
+std::optional<std::map<int, DateSet>> dates_by_tag(const MartPlan& plan, const PendingWork& work,
+                                                   TableId input, const ChangedRows& rows,
+                                                   const pg::HeldSnapshot& snapshot) {
+  std::optional<std::map<int, DateSet>> dates;
+  plan.try_shortcut([&] {
+    dates = DateFinder{plan, work.causes, snapshot}.find_by_tag(input, rows);
+  });
+  return dates;
 }
 
 // Copies of a table without a business date at least show that a write changed nothing that is

@@ -40,6 +40,12 @@ std::optional<DateMap> map_through_calendar(std::size_t leaf, const std::vector<
 
 PendingWork pending_work(const MartPlan& plan, const pg::HeldSnapshot& snapshot);
 
+// The mart dates that each tag of some of an input's pending rows leads to through the joins.
+// Nothing if that cannot be told.  Call it as the mart's owner.
+std::optional<std::map<int, DateSet>> dates_by_tag(const MartPlan& plan, const PendingWork& work,
+                                                   TableId input, const ChangedRows& rows,
+                                                   const pg::HeldSnapshot& snapshot);
+
 // Adds the copies from which pending_work() tells the dates of a change.  Call it as the mart's
 // owner.
 void request_copies_for_dates(const MartPlan& plan, catalog::copy_requests::Request& request);

@@ -63,6 +63,22 @@ BusinessDate Shape::date_of(pg::Value value) const {
   return date_ ? pg::day_of(date_type_, {value.datum, value.is_null}, zone_) : std::nullopt;
 }
 
+pg::Value Shape::value_of_date(Day date) const {
+  std::int64_t value = number_of(date);
+  if (pg::is_key(date_type_)) {
+    value = pg::key_of_day(date_type_, date, zone_);
+  } else if (date_type_ != pg::DateType::date) {
+    value = pg::midnight_of(date);
+    if (date_type_ == pg::DateType::timestamptz) value = zone_.earliest_at(value);
+  }
+  return {columns_[date_.value()].type, Int64GetDatum(value), false};
+}
+
+double Shape::tolerance(int position) const {
+  if (!is_float(position)) return 0;
+  return base_types_[position] == FLOAT8OID ? kDoubleTolerance : kRealTolerance;
+}
+
 // 1.5 and 1.50 are one figure.  Other values are the same only if they are stored the same, since
 // a type's own equality may hide a difference that a reader sees, or may not exist.
 bool Shape::same_value(int position, Datum left, Datum right) const {

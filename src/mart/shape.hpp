@@ -30,11 +30,15 @@ class Shape {
   [[nodiscard]] bool is_float(int position) const {
     return base_types_[position] == FLOAT8OID || base_types_[position] == FLOAT4OID;
   }
+  // The share by which a figure of the column may move and still count as the same.
+  [[nodiscard]] double tolerance(int position) const;
   [[nodiscard]] Day today() const { return zone_.day_of(pg::clock_now()); }
 
   [[nodiscard]] BusinessDate date_of(const TupleTableSlot& row) const;
   // The same, from a value of the date column.
   [[nodiscard]] BusinessDate date_of(pg::Value value) const;
+  // The reverse.  For a column of times, the day's first moment.
+  [[nodiscard]] pg::Value value_of_date(Day date) const;
   [[nodiscard]] bool same_measures(const TupleTableSlot& left, const TupleTableSlot& right) const;
 
   // As jsonb.  A missing row gives NULL, and counts as 0 in an impact.

@@ -66,6 +66,13 @@ class Call {
     return from_value<T>(argument(position));
   }
 
+  // The same for an argument that version 0.1.0 lacked.  Users' own functions can go on calling the
+  // declaration of that version.
+  template <typename T>
+  [[nodiscard]] T added(int position, T otherwise) const {
+    return position < info_->nargs ? required<T>(position) : otherwise;
+  }
+
   // Both ends are included, and a NULL one is open.
   [[nodiscard]] DayRange days(int from, int to) const;
   // An array of names, none of which may be NULL.

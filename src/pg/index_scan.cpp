@@ -72,10 +72,10 @@ void IndexScan::start(std::initializer_list<Bound> bounds) {
   });
 }
 
-bool IndexScan::next() {
+bool IndexScan::move(ScanDirection direction) {
   return call([&] {
     CHECK_FOR_INTERRUPTS();
-    tuple_ = systable_getnext_ordered(scan_, ForwardScanDirection);
+    tuple_ = systable_getnext_ordered(scan_, direction);
     if (tuple_ != nullptr) heap_deform_tuple(tuple_, description_, values_.data(), nulls_.data());
     return tuple_ != nullptr;
   });

@@ -35,7 +35,9 @@ class IndexScan {
 
   void start(std::initializer_list<Bound> bounds);
   // Moves to the next row in the index's order.  Its values last until the following call.
-  bool next();
+  bool next() { return move(ForwardScanDirection); }
+  // The same from the other end.
+  bool previous() { return move(BackwardScanDirection); }
   // Starts, and moves to the first row if there is one.
   bool find(std::initializer_list<Bound> bounds) {
     start(bounds);
@@ -50,6 +52,8 @@ class IndexScan {
   [[nodiscard]] const HeapTupleData& tuple() const { return *tuple_; }
 
  private:
+  bool move(ScanDirection direction);
+
   OpenTable table_;
   TupleDesc description_;
   Snapshot snapshot_;

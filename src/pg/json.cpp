@@ -1,5 +1,7 @@
 #include "pg/json.hpp"
 
+#include <algorithm>
+
 #include "pg/nodes.hpp"
 
 extern "C" {
@@ -10,14 +12,6 @@ extern "C" {
 
 namespace late_arrival::pg {
 namespace {
-
-JsonbValue json_string(std::string_view text) {
-  JsonbValue value{};
-  value.type = jbvString;
-  value.val.string.val = const_cast<char*>(text.data());
-  value.val.string.len = static_cast<int>(text.size());
-  return value;
-}
 
 JsonbValue json_null() {
   JsonbValue value{};
@@ -111,6 +105,14 @@ Numeric JsonEncoder::to_numeric(Value value) const {
   });
 }
 
+JsonbValue json_string(std::string_view text) {
+  JsonbValue value{};
+  value.type = jbvString;
+  value.val.string.val = const_cast<char*>(text.data());
+  value.val.string.len = static_cast<int>(text.size());
+  return value;
+}
+
 JsonbValue json_number(Numeric number) {
   if (numeric_is_nan(number) || numeric_is_inf(number)) {
     return json_string(call([&] {
@@ -141,10 +143,10 @@ std::string json_text(Value json) {
   return call([&] { return DatumGetCString(DirectFunctionCall1(jsonb_out, json.datum)); });
 }
 
-std::optional<std::vector<std::pair<std::string, JsonbValue>>> json_members(Value json) {
+std::optional<JsonMembers> json_members(Value json) {
   Jsonb* object = call([&] { return DatumGetJsonbP(json.datum); });
   if (!JB_ROOT_IS_OBJECT(object)) return std::nullopt;
-  std::vector<std::pair<std::string, JsonbValue>> members;
+  JsonMembers members;
   JsonbIterator* iterator = call(JsonbIteratorInit, &object->root);
   JsonbValue value{};
   while (const JsonbIteratorToken token = call(JsonbIteratorNext, &iterator, &value, true)) {
@@ -153,6 +155,80 @@ std::optional<std::vector<std::pair<std::string, JsonbValue>>> json_members(Valu
     if (token == WJB_VALUE) members.back().second = value;
   }
   return members;
+}
+
+JsonMembers members_of(Value json) {
+  return json.is_null ? JsonMembers{} : json_members(json).value_or(JsonMembers{});
+}
+
+Value object_of(const JsonMembers& members) {
+  JsonObject object;
+  for (const auto& [name, value] : members) object.add(name, value);
+  return object.finish();
+}
+
+Value json_object(std::initializer_list<std::pair<const char*, Value>> members) {
+  TimeZone utc = TimeZone::named("UTC");
+  JsonObject object;
+  for (const auto& [name, value] : members) {
+    if (!value.is_null) object.add(name, JsonEncoder{value.type}.encode(value, utc));
+  }
+  return object.finish();
+}
+
+Value with_member(Value json, const char* name, Value value) {
+  JsonMembers members = members_of(json);
+  std::ranges::move(members_of(json_object({{name, value}})), std::back_inserter(members));
+  return object_of(members);
+}
+
+JsonbValue member_of(Value json, std::string_view name) {
+  JsonbValue member = json_null();
+  if (json.is_null) return member;
+  call([&] {
+    Jsonb* object = DatumGetJsonbP(json.datum);
+    if (JB_ROOT_IS_OBJECT(object))
+      getKeyJsonValueFromContainer(&object->root, name.data(), static_cast<int>(name.size()),
+                                   &member);
+  });
+  return member;
+}
+
+bool json_equal(JsonbValue left, JsonbValue right) {
+  const Datum first = json_of(left).datum;
+  const Datum second = json_of(right).datum;
+  return call([&] { return DatumGetBool(DirectFunctionCall2(jsonb_eq, first, second)); });
+}
+
+Numeric number_in(JsonbValue member) {
+  if (member.type == jbvNumeric) return member.val.numeric;
+  if (member.type != jbvString) return call(int64_to_numeric, 0);
+  return parse_number(std::string(member.val.string.val, member.val.string.len).c_str());
+}
+
+void JsonSum::add(Value json, int sign) {
+  for (const auto& [name, member] : members_of(json)) {
+    auto sum = std::ranges::find_if(sums_, [&name = name](auto& it) { return it.first == name; });
+    const bool is_new = sum == sums_.end();
+    if (is_new) sum = sums_.insert(sum, {name, {}});
+    Numeric so_far =
+        is_new ? call(int64_to_numeric, 0) : reinterpret_cast<Numeric>(sum->second.data());
+    const auto* total =
+        reinterpret_cast<const char*>((sign > 0 ? pg::add : subtract)(so_far, number_in(member)));
+    sum->second.assign(total, total + VARSIZE(total));
+  }
+}
+
+Value JsonSum::total() const {
+  JsonObject object;
+  for (const auto& [name, bytes] : sums_)
+    object.add(name, json_number(reinterpret_cast<Numeric>(const_cast<char*>(bytes.data()))));
+  return object.finish();
+}
+
+bool JsonSum::is_zero() const {
+  return std::ranges::all_of(members_of(total()),
+                             [](const auto& it) { return pg::is_zero(number_in(it.second)); });
 }
 
 bool JsonLess::operator()(Value left, Value right) const {

@@ -35,6 +35,8 @@ class JsonEncoder {
   Form form_;
 };
 
+// It refers to the text.
+JsonbValue json_string(std::string_view text);
 // NaN and the infinities become strings.
 JsonbValue json_number(Numeric number);
 // A jsonb value as a member of another, and the reverse.
@@ -53,8 +55,36 @@ class JsonObject {
 };
 
 std::string json_text(Value json);
+using JsonMembers = std::vector<std::pair<std::string, JsonbValue>>;
 // The members of a jsonb object, or nothing if it is not one.
-std::optional<std::vector<std::pair<std::string, JsonbValue>>> json_members(Value json);
+std::optional<JsonMembers> json_members(Value json);
+// The same for a value that is an object or NULL.
+JsonMembers members_of(Value json);
+Value object_of(const JsonMembers& members);
+// An object of values of built-in types.  It leaves out those that are NULL.
+Value json_object(std::initializer_list<std::pair<const char*, Value>> members);
+
+// The object, which may be NULL, with one more such member.
+Value with_member(Value json, const char* name, Value value);
+
+// JSON's null if the object is NULL, or has no such member.
+JsonbValue member_of(Value json, std::string_view name);
+// As jsonb compares them.
+bool json_equal(JsonbValue left, JsonbValue right);
+// The reverse of json_number().  Null counts as 0.
+Numeric number_in(JsonbValue member);
+
+// Adds up objects of numbers, key by key.
+class JsonSum {
+ public:
+  void add(Value json, int sign = 1);
+  [[nodiscard]] Value total() const;
+  [[nodiscard]] bool is_zero() const;
+
+ private:
+  // Each number as the server stores it, so that it outlasts the caller's memory.
+  std::vector<std::pair<std::string, std::vector<char>>> sums_;
+};
 
 // Orders jsonb values as SQL does, so that 7 and 7.0 are one key.
 struct JsonLess {

@@ -23,4 +23,28 @@ std::optional<int> scale_of(Numeric number) {
       [&] { return DatumGetInt32(DirectFunctionCall1(numeric_scale, NumericGetDatum(number))); });
 }
 
+bool is_zero(Numeric number) { return shortest_text(number) == "0"; }
+
+double to_double(Numeric number) {
+  return call([&] {
+    return DatumGetFloat8(DirectFunctionCall1(numeric_float8_no_overflow, NumericGetDatum(number)));
+  });
+}
+
+std::string shortest_text(Numeric number) { return call(numeric_normalize, number); }
+
+Value number_as(Numeric number, Oid type, int32 typmod) {
+  const bool keeps_scale = call(getBaseType, type) == NUMERICOID;
+  const Datum value = call([&] {
+    char* text = keeps_scale
+                     ? DatumGetCString(DirectFunctionCall1(numeric_out, NumericGetDatum(number)))
+                     : numeric_normalize(number);
+    Oid input = InvalidOid;
+    Oid parameter = InvalidOid;
+    getTypeInputInfo(type, &input, &parameter);
+    return OidInputFunctionCall(input, text, parameter, typmod);
+  });
+  return {type, value, false};
+}
+
 }  // namespace late_arrival::pg

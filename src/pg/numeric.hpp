@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "pg/error.hpp"
+#include "pg/datum.hpp"
 
 extern "C" {
 #include "utils/numeric.h"
@@ -14,6 +14,13 @@ namespace late_arrival::pg {
 Numeric parse_number(const char* text);
 Numeric add(Numeric left, Numeric right);
 Numeric subtract(Numeric left, Numeric right);
+bool is_zero(Numeric number);
+// One too large for a double is infinite.
+double to_double(Numeric number);
+// Without zeros at the end of its decimals.
+std::string shortest_text(Numeric number);
+// As a value of a number type, or of a domain over one.
+Value number_as(Numeric number, Oid type, int32 typmod);
 // The number of decimals.  Nothing for NaN and the infinities.
 std::optional<int> scale_of(Numeric number);
 

@@ -66,6 +66,11 @@ inline Value value_of(const TupleTableSlot& slot, int column) {
           slot.tts_isnull[column]};
 }
 
+template <typename T>
+T get(const TupleTableSlot& slot, int column) {
+  return from_value<T>(value_of(slot, column));
+}
+
 using RowValues = std::vector<Value>;
 
 inline RowValues values_of(const TupleTableSlot& slot) {

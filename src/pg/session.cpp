@@ -114,4 +114,9 @@ std::string acting_role_name() {
   return name != nullptr ? name : "";
 }
 
+std::string session_role_name() {
+  const char* name = call(GetUserNameFromId, GetSessionUserId(), true);
+  return name != nullptr ? name : "";
+}
+
 }  // namespace late_arrival::pg

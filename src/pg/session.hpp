@@ -72,5 +72,7 @@ bool unless_locked(int patience, const std::function<void()>& body);
 
 // The role that the connection acts as, outside any SECURITY DEFINER function.
 std::string acting_role_name();
+// The one that it had before any SET ROLE.
+std::string session_role_name();
 
 }  // namespace late_arrival::pg

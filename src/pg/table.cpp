@@ -4,9 +4,14 @@
 
 #include "pg/nodes.hpp"
 
+#include "pg/memory.hpp"
+#include "pg/session.hpp"
+
 extern "C" {
 #include "access/genam.h"
 #include "access/relation.h"
+#include "access/sysattr.h"
+#include "access/tableam.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_collation.h"
 #include "catalog/pg_inherits.h"
@@ -17,6 +22,7 @@ extern "C" {
 #include "utils/formatting.h"
 #include "utils/rls.h"
 #include "utils/syscache.h"
+#include "utils/varlena.h"
 }
 
 namespace late_arrival::pg {
@@ -196,6 +202,43 @@ std::vector<Oid> with_descendants(Oid table) {
 std::vector<Oid> with_unlocked_descendants(Oid table) {
   lock_table(table, AccessShareLock);
   return oids_of(call(find_all_inheritors, table, NoLock, nullptr));
+}
+
+std::vector<AttrNumber> key_of(const OpenTable& table) {
+  Bitmapset* key = call(RelationGetIndexAttrBitmap, table.get(), INDEX_ATTR_BITMAP_PRIMARY_KEY);
+  if (key == nullptr)
+    key = call(RelationGetIndexAttrBitmap, table.get(), INDEX_ATTR_BITMAP_IDENTITY_KEY);
+  std::vector<AttrNumber> columns;
+  for (int bit = bms_next_member(key, -1); bit >= 0; bit = bms_next_member(key, bit))
+    columns.push_back(static_cast<AttrNumber>(bit + FirstLowInvalidHeapAttributeNumber));
+  return columns;
+}
+
+RangeVar* parse_table_name(const std::string& name, const char* what) {
+  std::string scratch = name;
+  List* parts = NIL;
+  if (!call(SplitIdentifierString, scratch.data(), '.', &parts) || parts == NIL ||
+      list_length(parts) > 3) {
+    throw Error{ERRCODE_INVALID_NAME, fmt::format("invalid {} name \"{}\"", what, name)}.hint(
+        "Write it as in SQL, such as 'reports.daily' or '\"Daily Sales\"'.");
+  }
+  const Value given = to_value(name);
+  return call([&] {
+    return makeRangeVarFromNameList(textToQualifiedNameList(DatumGetTextPP(given.datum)));
+  });
+}
+
+void for_each_stored_row(Relation table, const std::function<bool(TupleTableSlot&)>& on_row) {
+  const auto snapshot = HeldSnapshot::latest();
+  TupleTableSlot* row = call(table_slot_create, table, nullptr);
+  TableScanDesc scan = call(table_beginscan, table, snapshot.get(), 0, nullptr);
+  const ScratchContext scratch;
+  while (call(table_scan_getnextslot, scan, ForwardScanDirection, row)) {
+    const ContextSwitch per_row = scratch.fresh();
+    if (!on_row(*row)) break;
+  }
+  call(table_endscan, scan);
+  call(ExecDropSingleTupleTableSlot, row);
 }
 
 }  // namespace late_arrival::pg

@@ -79,6 +79,15 @@ std::vector<std::string> names_of(const Columns& columns) {
   return names;
 }
 
+// The columns of its primary key, or else of its replica identity.
+std::vector<AttrNumber> key_of(const OpenTable& table);
+// A table's name as a user gives it, as in 'reports."Daily Sales"'.  `what` says what it is for.
+RangeVar* parse_table_name(const std::string& name, const char* what);
+
+// Goes through the committed rows that a table itself stores, until `on_row` gives false.  Each
+// call has memory that lasts until the next.
+void for_each_stored_row(Relation table, const std::function<bool(TupleTableSlot&)>& on_row);
+
 void lock_table(Oid table, LOCKMODE lock);
 void unlock_table(Oid table, LOCKMODE lock);
 // Whether the table has no pages of its own.

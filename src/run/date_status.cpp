@@ -6,6 +6,7 @@
 
 #include "finality/date_states.hpp"
 #include "finality/rules.hpp"
+#include "finality/settlements.hpp"
 #include "finality/totals.hpp"
 #include "mart/pending.hpp"
 #include "run/status.hpp"
@@ -21,10 +22,17 @@ finality::Totals check_now(const mart::MartPlan& plan, const DateSet& dates,
   return totals;
 }
 
+DateSet dates_to_decide(TableId mart, const finality::DateStates& states,
+                        const pg::HeldSnapshot& snapshot) {
+  return finality::undecided_dates(mart, DateSet::everything(), finality::held_among(states),
+                                   snapshot);
+}
+
 // A date is listed for its state, a pending change or a control total, even if the table lacks it.
-void add_dates_without_rows(TableId mart, const finality::DateStates& states,
+void add_dates_without_rows(TableId mart, const finality::DateStates& states, const DateSet& held,
                             const FirstTouches& pending, const pg::HeldSnapshot& snapshot,
                             boost::container::flat_set<BusinessDate>& dates) {
+  for (const BusinessDate date : held.listed_dates()) dates.insert(date);
   for (const auto& [date, state] : states) dates.insert(date);
   for (const auto& [date, since] : pending) dates.insert(date);
   for (const Day date : finality::expected_dates(mart, snapshot)) dates.insert(date);
@@ -42,7 +50,8 @@ void add_statuses(const mart::MartPlan& plan, const FirstTouches& pending,
   boost::container::flat_set<BusinessDate> dates;
   plan.read_table(DateSet::everything(), snapshot,
                   [&](TupleTableSlot& row) { dates.insert(plan.shape().date_of(row)); });
-  add_dates_without_rows(plan.mart().id, states, pending, snapshot, dates);
+  const DateSet held = dates_to_decide(plan.mart().id, states, snapshot);
+  add_dates_without_rows(plan.mart().id, states, held, pending, snapshot, dates);
 
   const catalog::Policy& policy = rules.policy();
   const Day today = plan.shape().today();
@@ -53,7 +62,7 @@ void add_statuses(const mart::MartPlan& plan, const FirstTouches& pending,
       state.is_complete = fresh.is_complete(*date, policy.options.expected_scopes);
     std::string_view status = state.is_complete ? "complete" : "provisional";
     if (rules.is_final(date, today) && !state.is_unpublished) status = "final";
-    rows.add(date, status, pending.contains(date), state.hold.has_value());
+    rows.add(date, status, pending.contains(date), held.contains(date));
   }
 }
 
@@ -86,11 +95,10 @@ void add_stored_statuses(const catalog::Mart& mart, const FirstTouches& pending,
                                  pg::name_of(mart.table).sql())))
       dates.insert(shape.date_of(row.get<pg::Value>(0)));
   });
-  add_dates_without_rows(mart.id, states, pending, snapshot, dates);
-  for (const BusinessDate date : dates) {
-    const bool is_held = date && states.contains(*date) && states.at(*date).hold;
-    rows.add(date, std::optional<std::string>{}, pending.contains(date), is_held);
-  }
+  const DateSet held = dates_to_decide(mart.id, states, snapshot);
+  add_dates_without_rows(mart.id, states, held, pending, snapshot, dates);
+  for (const BusinessDate date : dates)
+    rows.add(date, std::optional<std::string>{}, pending.contains(date), held.contains(date));
 }
 
 // What the last run found still holds if nothing is pending.

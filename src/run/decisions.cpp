@@ -1,173 +1,196 @@
-// Decisions about final figures: close_period(), reopen(), release() and retire().
+// The three ways to end a hold: release(), waive() and carry_forward().
 
-#include <map>
+#include <algorithm>
 
-#include "audit/alerts.hpp"
+#include "catalog/approvers.hpp"
 #include "catalog/installation.hpp"
-#include "finality/alerts.hpp"
+#include "core/tolerance.hpp"
 #include "finality/date_states.hpp"
-#include "finality/rules.hpp"
-#include "finality/stored_totals.hpp"
-#include "journal/journal.hpp"
-#include "mart/health.hpp"
-#include "mart/plan.hpp"
-#include "run/run.hpp"
-#include "update/resume.hpp"
+#include "finality/evidence.hpp"
+#include "finality/settlements.hpp"
+#include "mart/additive.hpp"
+#include "run/deciding.hpp"
 
 namespace late_arrival::run {
 namespace {
 
-catalog::Mart mart_to_decide_on(const pg::Call& call, const char* function) {
-  catalog::installation::require_ready(function);
-  const TableId id = catalog::marts::require_own_dated(call.required<Oid>(0)).id;
-  update::resume();
-  lock_runnable({id});
-  return catalog::marts::require(id);
-}
+// A decision's arguments, and the held rows that they name once the mart has caught up.
+class Decision {
+ public:
+  // `reason_at` is the position of the reason, which scope and expected_impact follow.
+  Decision(const pg::Call& call, int reason_at, const char* function, bool cascades = false)
+      : days_{call.days(1, 2)},
+        named_{require_decidable(call.required<Oid>(0))},
+        reason_{reason_from(call, reason_at, named_)},
+        runs_{lock_to_decide({named_},
+                             cascades ? mart::marts_above(named_.id) : std::vector<TableId>{})},
+        plan_{catalog::marts::require(named_.id)},
+        rules_{plan_},
+        scope_{finality::Arguments{plan_}.scope(call.added(reason_at + 1, pg::object_of({})))},
+        expected_{expected_from(call.optional<pg::Value>(reason_at + 2))} {
+    runs_.catch_up(function);
+    rows_.emplace(named_.id, dates(), scope_);
+    require_expected(rows_->impact(), true);
+  }
 
-void catch_up(const catalog::Mart& mart, const char* function) {
-  for (const catalog::Mart& due : lock_runnable({mart.id}))
-    reconcile(due, {fmt::format("before {}", function)});
-}
+  [[nodiscard]] const mart::MartPlan& plan() const { return plan_; }
+  [[nodiscard]] const finality::Rules& rules() const { return rules_; }
 
-Day finite_day(const pg::Call& call, int position) {
-  const auto day = call.required<Day>(position);
-  if (is_finite(day)) return day;
+  void release(const pg::RowWriter& result) const {
+    const finality::Reversal reversal{named_.id, DateSet{dates()}, scope_};
+    RunRequest request{reason_, {}, audit::Action::release, days_, details()};
+    request.overrides.released = rows_.value().dates();
+    request.overrides.released.add(reversal.dates());
+    request.overrides.scope = scope_;
+    const RunSummary summary = runs_.reconcile(plan_.mart(), request);
+    // The run reads the source again, and a polled one may have changes that no poll has found.
+    require_expected(summary.released.total(), false);
+    add_summary(result, plan_.mart(), summary);
+    if (reversal.size() == 0) return;
+    pg::report(
+        NOTICE,
+        fmt::format(
+            R"(the release also publishes {} of mart "{}" that had been waived or carried forward)",
+            reversal.size() == 1 ? "1 row" : fmt::format("{} rows", reversal.size()), named_.name),
+        "Their adjustments are reversed.");
+  }
+
+  // Each mart above has caught up on the same snapshot, so all that is pending comes of the
+  // release.
+  void cascade(const pg::RowWriter& result) const {
+    const std::vector<TableId> above = mart::marts_above(named_.id);
+    for (const catalog::Mart& mart : runs_.marts()) {
+      if (std::ranges::count(above, mart.id) == 0) continue;
+      RunRequest request{reason_};
+      if (catalog::policies::of_mart(mart.id).finality.applies()) {
+        catalog::approvers::require_decider(mart);
+        request.action = audit::Action::release;
+        request.days = days_;
+        request.details =
+            pg::json_object({{"cascade_from", pg::to_value(pg::name_of(named_.table).sql())}});
+        request.overrides.is_cascade = true;
+      }
+      const RunSummary summary = runs_.reconcile(mart, request);
+      if (request.overrides.is_cascade || pg::can_read_all(GetUserId(), mart.table))
+        add_summary(result, mart, summary);
+    }
+  }
+
+  [[nodiscard]] std::int64_t settle(BusinessDate post_on, const std::vector<int>& measures) const {
+    const finality::UndecidedRows& rows = rows_.value();
+    if (rows.size() == 0) return 0;
+    const audit::Adjustments adjustments;
+    rows.settle(plan_.shape(), post_on, measures, adjustments);
+    const audit::Run run{.reason = reason_,
+                         .dates = static_cast<std::int32_t>(rows.dates().listed_dates().size()),
+                         .action = post_on ? audit::Action::carry_forward : audit::Action::waive,
+                         .days = days_,
+                         .details = pg::with_member(details(), "post_on", pg::to_value(post_on))};
+    const RunId id = audit::record(plan_.mart(), run, {.adjustments = &adjustments});
+
+    const DateSet left =
+        finality::undecided_dates(named_.id, rows.dates(), {}, pg::HeldSnapshot::latest());
+    finality::attribute_evidence(plan_, rows.dates().without(left), {}, id);
+    finality::attribute_evidence(plan_, left, scope_, id);
+    return rows.size();
+  }
+
+ private:
+  [[nodiscard]] DayRange dates() const { return {rules_.first_date_from(days_.first), days_.last}; }
+
+  [[nodiscard]] pg::Value details() const {
+    return pg::json_object({{"scope", scope_.json()},
+                            {"expected_impact", expected_},
+                            {"impact", rows_.value().impact()}});
+  }
+
+  // An empty object would pin nothing, which cannot be what the caller meant.
+  [[nodiscard]] pg::Value expected_from(std::optional<pg::Value> given) const {
+    if (!given) return pg::kNullJson;
+    const pg::Value expected = finality::Arguments{plan_}.figures(*given, "expected_impact");
+    if (!pg::members_of(expected).empty()) return expected;
+    throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE,
+                    fmt::format("invalid expected_impact for mart \"{}\"", named_.name)}
+        .hint("Name at least one column, or pass NULL to decide on whatever is held.");
+  }
+
+  // Floating-point sums differ a little each time that they are computed.
+  void require_expected(pg::Value impact, bool checks_floats) const {
+    for (const auto& [name, member] : pg::members_of(expected_)) {
+      const int at = finality::Arguments{plan_}.position_of(name);
+      Numeric expected = pg::number_in(member);
+      Numeric held = pg::number_in(pg::member_of(impact, name));
+      if (plan_.shape().is_float(at)
+              ? !checks_floats || nearly_equal(pg::to_double(expected), pg::to_double(held),
+                                               plan_.shape().tolerance(at))
+              : pg::is_zero(pg::subtract(expected, held))) {
+        continue;
+      }
+      const bool may_see = pg::can_read_all(GetUserId(), named_.table);
+      throw pg::Error{
+          ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+          fmt::format("held impact in mart \"{}\" is not the one that was reviewed", named_.name)}
+          .detail(fmt::format("For \"{}\", {} was expected and {} is held.", name,
+                              pg::shortest_text(expected),
+                              may_see ? pg::shortest_text(held) : "something else"))
+          .hint("Call late_arrival.reconcile, and review late_arrival.held again.");
+    }
+  }
+
+  DayRange days_;
+  catalog::Mart named_;
+  std::string reason_;
+  SharedSnapshot runs_;
+  mart::MartPlan plan_;
+  finality::Rules rules_;
+  finality::Scope scope_;
+  pg::Value expected_;
+  std::optional<finality::UndecidedRows> rows_;
+};
+
+// The mart's own date for that day.
+Day open_date(const Decision& decision, Day day) {
+  const mart::MartPlan& plan = decision.plan();
+  const Day date = decision.rules().first_date_from(day);
+  if (!decision.rules().is_final(date, plan.shape().today())) return date;
   throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE,
-                  fmt::format("date {} is not a day", pg::to_text(day))}
-      .hint("Give a finite date.");
-}
-
-std::string reason_from(const pg::Call& call, int position, const catalog::Mart& mart) {
-  const std::optional<std::string> reason = call.optional<std::string>(position);
-  if (reason && reason->find_first_not_of(" \t\r\n") != std::string::npos) return *reason;
-  throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE,
-                  fmt::format("changing final figures of mart \"{}\" needs a reason", mart.name)}
-      .hint("Say why; it is kept in late_arrival.runs.");
-}
-
-void require_ready_to_close(const mart::MartPlan& plan, Day through) {
-  const finality::Rules rules{plan};
-  const TableId mart = plan.mart().id;
-  std::map<Day, const char*> obstacles;
-  for (const auto& [date, state] : finality::load_states(
-           mart, DateSet{DayRange{kOpenStart, through}}, pg::HeldSnapshot::latest())) {
-    if (state.is_unpublished) obstacles[date] = "is not published";
-  }
-  for (const Day date : finality::mismatched_dates(mart, through)) {
-    obstacles[date] = "has a control total that does not match";
-  }
-  for (const auto& [date, obstacle] : obstacles) {
-    if (rules.is_closed(date) || rules.is_retired(date) || rules.period_end(date) > through)
-      continue;
-    throw pg::Error{
-        ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-        fmt::format("cannot close mart \"{}\" through {}", plan.mart().name, pg::to_text(through))}
-        .detail(fmt::format("{} {}.", pg::to_text(date), obstacle))
-        .hint("See late_arrival.control_totals, or pass force => true.");
-  }
+                  fmt::format("cannot book an adjustment on {} in mart \"{}\"", pg::to_text(day),
+                              plan.mart().name)}
+      .detail("The date is final.")
+      .hint("Give an open date as post_on.");
 }
 
 }  // namespace
 
-// A write that the run here does not see finds the date closed, whenever it was made.
-SQL_FUNCTION(close_period) {
-  const Day through = finite_day(call, 1);
-  const auto force = call.required<bool>(3);
-  const catalog::Mart mart = mart_to_decide_on(call, "late_arrival.close_period()");
-  catalog::Policy policy = catalog::policies::of_mart(mart.id);
-  if (policy.finality.is_closed(through)) {
-    pg::report(NOTICE, fmt::format("mart \"{}\" is already closed through {}", mart.name,
-                                   pg::to_text(policy.finality.closed_through)));
-    return pg::kVoid;
-  }
-
-  catch_up(mart, "close_period");
-  const mart::MartPlan plan{mart};
-  if (!force) require_ready_to_close(plan, through);
-  policy.finality.closed_through = through;
-  catalog::policies::save(mart.id, policy);
-  record_decision(mart,
-                  {call.optional<std::string>(2), {}, audit::Action::close, {kOpenStart, through}});
-  finality::Rules{plan}.warn_if_periods_in_doubt();
-
-  // What force left unpublished is held from now on.
-  const DateSet deferred = finality::deferred_dates(mart.id, {kOpenStart, through});
-  if (deferred != finality::held_dates(mart.id, {kOpenStart, through})) {
-    journal::touch_mart(mart.id, ChangeKind::recheck, deferred);
-    reconcile(mart, {"after close_period"});
-  }
-  finality::alert_final_mismatches(plan, pg::clock_now());
-  return pg::kVoid;
-}
-
-SQL_FUNCTION(reopen) {
-  const Day from = finite_day(call, 1);
-  const catalog::Mart mart = mart_to_decide_on(call, "late_arrival.reopen()");
-  const std::string reason = reason_from(call, 2, mart);
-  const mart::MartPlan plan{mart};
-  const finality::Rules rules{plan};
-  DateSet reopened;
-  for (const BusinessDate date : finality::held_dates(mart.id, kAllDays).listed_dates()) {
-    if (date && rules.periods().last_day_feeding(*date, Overlap::counts) >= from)
-      reopened.add(date);
-  }
-  // The remnants of a period that reopens come with it.
-  reopened.add(finality::held_dates(mart.id, {rules.first_date_from(from), kOpenEnd}));
-
-  catalog::Policy policy = catalog::policies::of_mart(mart.id);
-  policy.finality.reopen(from, plan.shape().today());
-  catalog::policies::save(mart.id, policy);
-  record_decision(mart, {reason, {}, audit::Action::reopen, {from, kOpenEnd}});
-  journal::touch_mart(mart.id, ChangeKind::recheck, reopened);
-  return pg::kVoid;
-}
-
 SQL_FUNCTION(release) {
-  const DayRange days = call.days(1, 2);
-  const catalog::Mart mart = mart_to_decide_on(call, "late_arrival.release()");
-  const std::string reason = reason_from(call, 3, mart);
-  catch_up(mart, "release");
-  add_summary(call.rows(), mart, reconcile(mart, {reason, {}, audit::Action::release, days}));
+  catalog::installation::require_ready("late_arrival.release()");
+  const auto cascades = call.added(6, false);
+  const Decision decision{call, 3, "release", cascades};
+  const pg::RowWriter rows = call.rows();
+  decision.release(rows);
+  if (cascades) decision.cascade(rows);
   return pg::kVoid;
 }
 
-SQL_FUNCTION(retire) {
-  catalog::installation::require_ready("late_arrival.retire()");
-  const auto table = call.required<Oid>(0);
-  const Day before = finite_day(call, 1);
-  pg::require_ownership(table);
-  const catalog::Source source = catalog::sources::require_tracked(table);
-  update::resume();
+SQL_FUNCTION(waive) {
+  catalog::installation::require_ready("late_arrival.waive()");
+  const Decision decision{call, 3, "waive"};
+  return call.result(decision.settle(std::nullopt, decision.plan().shape().measures()));
+}
 
-  // Every mart must have its figures before the rows may go, whoever owns it.
-  const std::vector<TableId> readers = catalog::marts::readers_of(source.id);
-  mart::lock_marts(readers);
-  for (const TableId id : readers) {
-    const catalog::Mart mart = catalog::marts::require(id);
-    const mart::MartPlan plan{mart};
-    finality::require_retirable(plan, source.id, before);
-    mart::require_watched(plan);
-    plan.errors().guard([&] { reconcile(mart, {"before retire"}); });
+SQL_FUNCTION(carry_forward) {
+  catalog::installation::require_ready("late_arrival.carry_forward()");
+  const Day day = finite_day(call, 3);
+  const Decision decision{call, 4, "carry_forward"};
+  const std::vector<int> measures = mart::additive_measures(decision.plan());
+  if (measures.empty()) {
+    throw pg::Error{ERRCODE_FEATURE_NOT_SUPPORTED,
+                    fmt::format("mart \"{}\" has nothing that can be carried forward",
+                                decision.plan().mart().name)}
+        .detail("None of its columns is a sum or a count.")
+        .hint("Release the difference, or waive it.");
   }
-
-  catalog::policies::retire(source.id, before);
-  for (const TableId id : readers) {
-    const mart::MartPlan plan{catalog::marts::require(id)};
-    const DateSet retired = finality::Rules{plan}.retired();
-    const DateSet waiting = finality::deferred_dates(id, kAllDays).intersection(retired);
-    for (const auto& [date, state] :
-         finality::load_states(id, waiting, pg::HeldSnapshot::latest())) {
-      if (state.hold == finality::Hold::partition) continue;
-      audit::raise(
-          {"retired", id,
-           fmt::format("a difference on {} is left out of mart \"{}\", because the date is retired",
-                       pg::to_text(date), plan.mart().name),
-           date});
-    }
-    finality::forget_dates(id, retired);
-  }
-  return pg::kVoid;
+  return call.result(decision.settle(open_date(decision, day), measures));
 }
 
 }  // namespace late_arrival::run

@@ -56,7 +56,12 @@ class Metrics {
   // Each gives a name, a table and a value.
   static constexpr std::array<catalog::store::Literal, 6> kCounts{
       R"(SELECT 'held_dates', mart_id,
-                (SELECT count(hold) FROM date_state s WHERE s.mart_id = m.mart_id)::float8
+                (SELECT count(*)
+                 FROM (SELECT business_date FROM date_state WHERE mart_id = m.mart_id AND hold IS NOT NULL
+                       UNION SELECT business_date FROM settled_row WHERE mart_id = m.mart_id) d
+                 WHERE EXISTS (SELECT FROM undecided_row u
+                               WHERE u.mart_id = m.mart_id AND u.business_date = d.business_date
+                               OFFSET 0))::float8
          FROM mart m)",
       R"(SELECT 'runs_total', mart_id, coalesce(runs, 0)::float8
          FROM mart LEFT JOIN run_count USING (mart_id))",

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "finality/alerts.hpp"
+#include "finality/gathering.hpp"
+#include "finality/settlements.hpp"
 #include "run/merge.hpp"
 #include "run/passing_on.hpp"
 
@@ -21,13 +23,40 @@ std::int32_t count_dates(const DateSet& pending, const mart::Comparison& compari
   return count;
 }
 
-// For pending dates on which the changes came to nothing.
-std::int32_t count_held(const mart::MartPlan& plan, const DateSet& dates,
-                        const pg::HeldSnapshot& snapshot) {
-  if (dates.ranges().empty()) return 0;
-  return static_cast<std::int32_t>(
-      std::ranges::count_if(finality::load_states(plan.mart().id, dates, snapshot),
-                            [](const auto& entry) { return entry.second.hold.has_value(); }));
+// Settled rows go back to being ordinary ones wherever the run publishes the query's figures.
+DateSet dates_to_reverse(const finality::PublishDecision& decision, const DateSet& settled,
+                         const finality::Overrides& overrides) {
+  if (overrides.is_first_fill) return DateSet::everything();
+  return overrides.released.empty() ? decision.unprotected(settled) : overrides.released;
+}
+
+// Moves the evidence along with the holds: see finality/evidence.hpp.
+void follow_with_evidence(const mart::MartPlan& plan, const finality::Outcome& outcome,
+                          const finality::Overrides& overrides, const DateSet& settled,
+                          const DateSet& undecided, RunId run, const pg::HeldSnapshot& snapshot) {
+  DateSet were_held = finality::held_among(outcome.before);
+  were_held.add(settled);
+  DateSet applied = overrides.released;
+  DateSet restated;
+  for (const auto& [date, verdict] : outcome.verdicts) {
+    if (verdict.applied == verdict.filled) continue;
+    applied.add(date);
+    if (verdict.protection || verdict.restates_final || were_held.contains(date))
+      restated.add(date);
+  }
+  DateSet wanted = undecided.intersection(outcome.dates);
+  wanted.add(restated);
+  if (!wanted.empty()) {
+    const bool may_read_copies = !delta::is_unprepared(plan.mart().id, snapshot);
+    finality::gather_evidence(plan, outcome.work, {wanted, restated, run, may_read_copies},
+                              snapshot);
+  }
+
+  const DateSet ended = were_held.intersection(outcome.dates).without(undecided);
+  finality::attribute_evidence(plan, ended.intersection(applied), {}, run);
+  finality::attribute_evidence(plan, overrides.released.intersection(undecided), overrides.scope,
+                               run);
+  finality::discard_held_evidence(plan.mart().id, ended.without(applied));
 }
 
 std::int64_t& count_of(const mart::Change& change, audit::Run& run) {
@@ -66,25 +95,51 @@ void publish(const mart::MartPlan& plan, const finality::Rules& rules,
   Merge merge{plan};
   PassingOn passing_on{plan};
   const audit::Restatements restatements;
-  comparison.for_each_change([&](const mart::Change& change) {
-    if (!decision.admit(change)) return;
-    merge.add(change);
-    passing_on.add(change);
-    ++count_of(change, run);
-    if (!overrides.is_first_fill && !decision.has_aged_out(change.date))
-      restatements.add(finality::restatement_of(plan.shape(), change));
+  comparison.for_each_change([&](const mart::Change& difference) {
+    const std::optional<mart::Change> change = decision.admit(difference);
+    if (!change) return;
+    merge.add(*change);
+    passing_on.add(*change);
+    ++count_of(*change, run);
+    if (!decision.is_audited(change->date)) return;
+    const audit::Restatement restatement = finality::restatement_of(plan.shape(), *change);
+    restatements.add(restatement);
+    if (!overrides.released.empty()) summary.released.add(restatement.impact);
   });
 
   progress.begin(mart::Progress::Phase::writing);
   merge.execute(run.started_at);
+  const TableId mart = plan.mart().id;
+  const DateSet settled = finality::settled_dates(mart, recomputation.dates(), snapshot);
+  const audit::Adjustments adjustments;
+  if (!settled.empty()) {
+    const finality::Reversal reversal{mart, dates_to_reverse(decision, settled, overrides),
+                                      overrides.scope};
+    reversal.apply(plan, rules, adjustments);
+    summary.released.add(reversal.impact(), -1);
+  }
+
   const std::vector<audit::ChangedDate> changed = decision.changed_dates();
-  std::vector<audit::ChangedDate> restated = changed;
-  std::erase_if(restated, [&](const auto& it) { return decision.has_aged_out(it.date); });
-  summary.id = audit::append(run, restatements, restated);
+  audit::Records records{&restatements, changed, &adjustments};
+  std::erase_if(records.dates, [&](const auto& it) { return !decision.is_audited(it.date); });
+  if (const std::vector<Day> aged_out = decision.aged_out_dates(); !aged_out.empty())
+    run.details = pg::with_member(run.details, "aged_out", pg::to_value(aged_out));
+  summary.id = audit::append(plan.mart(), run, records);
+
   const finality::Outcome outcome = decision.conclude();
-  finality::raise_alerts(outcome, finality::store(outcome));
-  summary.held =
-      outcome.count_held_dates() + count_held(plan, recomputation.dates().without(dates), snapshot);
+  const DateSet news = finality::store(outcome);
+  // The changes may have come to nothing on some pending dates, which are as held as they were.
+  DateSet held = outcome.held_dates();
+  held.add(finality::held_among(
+      finality::load_states(mart, recomputation.dates().without(dates), snapshot)));
+  const DateSet undecided = settled.empty()
+                                ? held
+                                : finality::undecided_dates(mart, recomputation.dates(), held,
+                                                            pg::HeldSnapshot::latest());
+  const bool is_decision = overrides.is_cascade || !overrides.released.empty();
+  finality::raise_alerts(outcome, is_decision ? DateSet{} : news.intersection(undecided));
+  summary.held = static_cast<std::int32_t>(undecided.listed_dates().size());
+  follow_with_evidence(plan, outcome, overrides, settled, undecided, *summary.id, snapshot);
   passing_on.write(work, changed);
 }
 

@@ -13,8 +13,10 @@
 #include "catalog/mart_days.hpp"
 #include "catalog/tables.hpp"
 #include "catalog/write_intervals.hpp"
+#include "core/scoped_value.hpp"
 #include "delta/recompute.hpp"
 #include "finality/alerts.hpp"
+#include "finality/evidence.hpp"
 #include "finality/publish_decision.hpp"
 #include "finality/stored_totals.hpp"
 #include "journal/tidy.hpp"
@@ -75,16 +77,10 @@ audit::Run describe(const catalog::Mart& mart, const RunRequest& request) {
   audit::Run run{mart.id, {}, request.run_by.value_or(pg::acting_role_name()), request.reason};
   run.action = request.action;
   run.days = request.days;
+  run.details = request.details;
+  // The background worker has not logged in.
+  if (!request.run_by) run.session_by = pg::session_role_name();
   return run;
-}
-
-finality::Overrides overrides_of(const mart::MartPlan& plan, const RunRequest& request) {
-  finality::Overrides overrides{request.action == audit::Action::fill, request.is_adoption};
-  if (request.action != audit::Action::release) return overrides;
-  DayRange days = request.days;
-  days.first = finality::Rules{plan}.first_date_from(days.first);
-  overrides.released = finality::held_dates(plan.mart().id, days);
-  return overrides;
 }
 
 // Version 0.1.0 indexed only some grains.  The mart is right without the index, so it is no error
@@ -96,10 +92,15 @@ void try_to_index(const mart::MartPlan& plan) {
   });
 }
 
+// Set during a run on a shared snapshot.  Tidying would join the marks that the snapshot sees with
+// later ones, and the next run on it would see the result as this transaction's own.
+bool shares_snapshot = false;
+
 void tidy_after(const mart::MartPlan& plan, const journal::Backlog& backlog) {
   if (backlog.copied_bytes >= kBytesWorthTidying) journal::request_tidying();
   if (backlog.seen.size() / kMarksWorthTidying <= backlog.settled / kMarksWorthTidying) return;
-  if (backlog.pending.size() >= kMarksWorthTidying && backlog.settled < kMaxSettledMarks)
+  if (shares_snapshot ||
+      (backlog.pending.size() >= kMarksWorthTidying && backlog.settled < kMaxSettledMarks))
     return journal::request_tidying();
   for (const mart::Input& input : plan.inputs()) journal::tidy(input.id);
   journal::tidy(plan.mart().id);
@@ -109,7 +110,7 @@ RunSummary apply_work(mart::PendingWork work, const mart::MartPlan& plan, const 
                       const TableAges& ages, const pg::HeldSnapshot& snapshot) {
   const catalog::Mart& mart = plan.mart();
   RunSummary summary{{}, describe(mart, request)};
-  const finality::Overrides overrides = overrides_of(plan, request);
+  const finality::Overrides& overrides = request.overrides;
   const bool has_dates = !work.dates.empty() || !overrides.released.empty();
   // Rows that bear on no date may yet belong to stored groups, which a later row will be joined to.
   const bool has_rows = std::ranges::any_of(work.backlog.pending, [](const journal::Mark& mark) {
@@ -137,6 +138,7 @@ RunSummary apply_work(mart::PendingWork work, const mart::MartPlan& plan, const 
   if (has_dates) publish(plan, rules, work, overrides, recomputation, snapshot, progress, summary);
   recomputation.store();
   if (recomputation.starts_afresh()) try_to_index(plan);
+  if (rules.policy().finality.applies()) finality::request_evidence(plan, true);
   ages.require_as_old_as(snapshot);
   tidy_after(plan, work.backlog);
   return summary;
@@ -182,14 +184,8 @@ RunSummary catch_up_with_marks(const mart::MartPlan& plan, const RunRequest& req
   return apply_pending_work(plan, request, ages, pg::HeldSnapshot::of_transaction());
 }
 
-}  // namespace
-
-RunSummary reconcile(const catalog::Mart& mart, const RunRequest& request) {
-  const pg::ScratchContext memory;
-  const pg::ContextSwitch for_this_run = memory.fresh();
-  const pg::Instant began_at = pg::clock_now();
-  catalog::locks::acquire(catalog::locks::Purpose::run, mart.id);
-
+// All that a run does before it takes its snapshot.
+mart::MartPlan prepare(const catalog::Mart& mart) {
   mart::MartPlan plan{mart};
   if (mart::repair_subscriptions(plan)) plan = mart::MartPlan{mart};
   mart::repair_triggers(plan);
@@ -198,10 +194,58 @@ RunSummary reconcile(const catalog::Mart& mart, const RunRequest& request) {
   // Version 0.1.0 left it to the plan which of two rows that tie was chosen.
   if (plan.breaks_ties() && delta::is_unprepared(mart.id, pg::HeldSnapshot::latest()))
     journal::touch_mart(mart.id, ChangeKind::recheck);
-  RunSummary summary = catch_up_with_marks(plan, request);
+  return plan;
+}
+
+RunSummary run_once(const catalog::Mart& mart, const std::function<mart::MartPlan()>& make_plan,
+                    const std::function<RunSummary(const mart::MartPlan&)>& apply) {
+  const pg::ScratchContext memory;
+  const pg::ContextSwitch for_this_run = memory.fresh();
+  const pg::Instant began_at = pg::clock_now();
+  catalog::locks::acquire(catalog::locks::Purpose::run, mart.id);
+  const mart::MartPlan plan = make_plan();
+  RunSummary summary = apply(plan);
   finality::alert_final_mismatches(plan, began_at);
   catalog::locks::release(catalog::locks::Purpose::run, mart.id);
   return summary;
+}
+
+// With every partition locked, none can be emptied or dropped under a later run.
+pg::HeldSnapshot snapshot_for(const std::vector<catalog::Mart>& marts) {
+  const pg::ScratchContext memory;
+  for (const catalog::Mart& mart : marts) {
+    const pg::ContextSwitch for_this_mart = memory.fresh();
+    TableAges{prepare(mart)}.lock_partitions();
+  }
+  return pg::HeldSnapshot::of_transaction();
+}
+
+}  // namespace
+
+RunSummary reconcile(const catalog::Mart& mart, const RunRequest& request) {
+  return run_once(
+      mart, [&] { return prepare(mart); },
+      [&](const mart::MartPlan& plan) { return catch_up_with_marks(plan, request); });
+}
+
+SharedSnapshot::SharedSnapshot(std::vector<catalog::Mart> marts)
+    : marts_{std::move(marts)}, snapshot_{snapshot_for(marts_)} {}
+
+void SharedSnapshot::catch_up(std::string_view function) const {
+  for (const catalog::Mart& mart : marts_) reconcile(mart, {fmt::format("before {}", function)});
+}
+
+RunSummary SharedSnapshot::reconcile(const catalog::Mart& mart, const RunRequest& request) const {
+  const ScopedValue shared{shares_snapshot, true};
+  const auto apply = [&](const mart::MartPlan& plan) {
+    RunSummary summary;
+    plan.errors().guard([&] {
+      summary = apply_pending_work(plan, request, TableAges{plan}, snapshot_.with_own_writes());
+    });
+    return summary;
+  };
+  return run_once(
+      mart, [&] { return mart::MartPlan{mart}; }, apply);
 }
 
 bool check(const catalog::Mart& mart) {
@@ -216,21 +260,18 @@ bool check(const catalog::Mart& mart) {
   return !work.empty() || mart::has_drifted(plan) || delta::is_unprepared(mart.id, snapshot);
 }
 
-void record_decision(const catalog::Mart& mart, const RunRequest& request) {
-  audit::Run run = describe(mart, request);
-  run.started_at = catalog::consumers::stamp(mart.id, pg::HeldSnapshot::of_transaction());
-  audit::append(run, {}, {});
-}
-
 void add_summary(const pg::RowWriter& rows, const catalog::Mart& mart, const RunSummary& summary) {
   const audit::Run& run = summary.run;
   rows.add(mart.table, summary.id, run.method, run.dates, run.inserted, run.updated, run.deleted,
            summary.held);
 }
 
-std::vector<catalog::Mart> lock_runnable(const std::vector<TableId>& marts) {
-  const auto is_runnable = [](const std::optional<catalog::Mart>& mart) {
-    return mart && OidIsValid(mart->table) && pg::owns(GetUserId(), mart->table);
+std::vector<catalog::Mart> lock_runnable(const std::vector<TableId>& marts,
+                                         std::vector<Oid> owners) {
+  owners.push_back(GetUserId());
+  const auto is_runnable = [&](const std::optional<catalog::Mart>& mart) {
+    return mart && OidIsValid(mart->table) &&
+           std::ranges::any_of(owners, [&](Oid role) { return pg::owns(role, mart->table); });
   };
   std::vector<TableId> order = mart::with_upstream(marts);
   std::erase_if(order, [&](TableId id) { return !is_runnable(catalog::marts::find(id)); });

@@ -2,6 +2,7 @@
 
 #include "audit/alerts.hpp"
 #include "capture/watch.hpp"
+#include "catalog/approvers.hpp"
 #include "catalog/consumers.hpp"
 #include "catalog/installation.hpp"
 #include "catalog/locks.hpp"
@@ -13,6 +14,7 @@
 #include "mart/definition.hpp"
 #include "mart/grain_index.hpp"
 #include "mart/health.hpp"
+#include "run/alterations.hpp"
 #include "run/run.hpp"
 #include "setup/arguments.hpp"
 #include "setup/define_mart.hpp"
@@ -88,18 +90,37 @@ std::vector<TableId> marts_involved(const MartRequest& request, catalog::tables:
 
 // Figures that were signed off must not go with the table that held them.
 void continue_history(const catalog::Mart& mart, const catalog::tables::Predecessor& replaced,
-                      bool is_new) {
+                      const ColumnRenames& renames, bool is_new) {
+  if (!catalog::policies::exists(mart.id)) return;
+  renames.apply_to_history(mart.id, replaced.oid);
   if (OidIsValid(replaced.oid)) {
-    if (catalog::policies::exists(mart.id)) copy_rows(replaced.oid, mart.table);
-    return;
+    copy_rows(replaced.oid, mart.table, renames);
+    return run::record_alteration(mart, "create_mart");
   }
-  if (!is_new) run::record_decision(mart, {"create_mart", {}, audit::Action::fill});
-  const Finality finality = catalog::policies::of_mart(mart.id).finality;
-  if (finality.closed_through == kOpenStart && finality.aged_through == kOpenStart) return;
+  run::record_drop(mart, "DROP TABLE");
+  if (!is_new) run::record_new_table(mart);
+  if (!catalog::policies::of_mart(mart.id).finality.has_settled_days()) return;
   audit::raise(
       {"refilled", mart.id,
        fmt::format("mart \"{}\" had final figures when its table was dropped, and starts afresh",
                    mart.name)});
+}
+
+// The query's columns that the mart has never had figures in.  `had` has those of its earlier
+// query, or else of its table.
+std::vector<std::string> new_columns_of(TableId mart, const std::vector<pg::Column>& columns,
+                                        std::vector<std::string> had) {
+  std::ranges::move(run::lost_columns(mart), std::back_inserter(had));
+  std::vector<std::string> names = pg::names_of(columns);
+  std::erase_if(names, [&](const std::string& name) { return std::ranges::count(had, name) > 0; });
+  return names;
+}
+
+std::vector<std::string> columns_so_far(Oid table) {
+  const std::optional<catalog::Mart> mart = catalog::marts::of_table(table);
+  const Query* query = mart ? mart::definition::load(mart->id) : nullptr;
+  if (query != nullptr) return pg::names_of(mart::definition::columns_of(query));
+  return pg::names_of(pg::OpenTable{table, AccessShareLock}.columns());
 }
 
 catalog::Mart define(MartRequest& request) {
@@ -109,22 +130,31 @@ catalog::Mart define(MartRequest& request) {
   mart::lock_marts(marts_involved(request, inherit));
 
   const std::vector<pg::Column> columns = mart::definition::columns_of(request.query);
+  std::vector<std::string> had = pg::names_of(columns);
   if (is_new) {
     request.table = create_table(request.name, columns, request.config);
   } else {
     pg::lock_table(request.table, ShareRowExclusiveLock);
     stop_capturing(request);
     mart::require_no_watched_relative(request.table);
+    had = columns_so_far(request.table);
     fit_table(request.table, columns, request.config);
   }
 
   const auto [id, replaced] = catalog::tables::enrol(request.table, inherit);
   catalog::locks::acquire(catalog::locks::Purpose::mart, id);
+  if (replaced && OidIsValid(replaced->oid))
+    had = request.renames.applied_to(
+        pg::names_of(pg::OpenTable{replaced->oid, AccessShareLock}.columns()));
   if (replaced) retire_predecessor(id, *replaced);
   const std::optional<catalog::Mart> before = catalog::marts::find(id);
   catalog::Mart mart{id, request.table, request.name.name, request.config};
   setup::bind(mart, request.query, mart::tables_of(request.leaves));
-  if (replaced) continue_history(mart, *replaced, is_new);
+  if (replaced) {
+    continue_history(mart, *replaced, request.renames, is_new);
+  } else if (!before) {
+    run::record_alteration(mart, "create_mart");
+  }
   if (const capture::Watch guard{mart}; !before || guard.fault()) guard.install();
 
   // A new table is filled before it is closed; any other is closed before it is corrected.
@@ -133,8 +163,13 @@ catalog::Mart define(MartRequest& request) {
   apply_policy(mart, options);
   for (const catalog::Mart& due : run::lock_runnable({id})) {
     run::RunRequest run{"create_mart"};
-    if (due.id == id && is_new) run.action = audit::Action::fill;
-    run.is_adoption = due.id == id && !before;
+    if (due.id == id) {
+      if (is_new) run.action = audit::Action::fill;
+      run.overrides = {.is_first_fill = is_new,
+                       .is_refill = is_new && replaced,
+                       .is_adoption = !before,
+                       .new_columns = new_columns_of(id, columns, had)};
+    }
     run::reconcile(due, run);
   }
   if (options != request.policy) apply_policy(mart, request.policy);
@@ -177,6 +212,7 @@ SQL_FUNCTION(create_mart) {
   catalog::installation::require_ready("late_arrival.create_mart()");
   MartRequest request = mart_request_from(call);
   update::resume();
+  if (OidIsValid(request.table)) request.renames.apply_to_table(request.table);
 
   const std::optional<catalog::Mart> existing =
       OidIsValid(request.table) ? catalog::marts::of_table(request.table) : std::nullopt;
@@ -199,18 +235,31 @@ SQL_FUNCTION(drop_mart) {
   catalog::installation::require_ready("late_arrival.drop_mart()");
   const auto table = call.required<Oid>(0);
   const auto keep_table = call.required<bool>(1);
-  pg::require_ownership(table);
+  const auto forget = call.added(2, false);
+  const auto require_permission = [&] {
+    forget ? catalog::approvers::require_decider(catalog::marts::require(table))
+           : pg::require_ownership(table);
+  };
+  require_permission();
   const TableId id = catalog::marts::require(table).id;
+  if (forget) update::resume();
   shmem::stop_jobs(Job::Kind::run, id);
   catalog::locks::acquire(catalog::locks::Purpose::mart, id);
+  require_permission();
   const catalog::Mart mart = catalog::marts::require(table);
   require_unread(mart.id, fmt::format("cannot drop mart \"{}\"", mart.name));
 
   capture::Watch::remove(mart.id, table);
+  if (!keep_table) run::record_drop(mart, "drop_mart");
+  if (forget) audit::record(mart, {.reason = "drop_mart", .action = audit::Action::forget});
   unbind(mart.id);
+  if (forget) forget_policy(mart.id);
   if (keep_table) return pg::kVoid;
   const pg::TableName name = pg::name_of(table);
   catalog::tables::follow_owner(mart.id);
+  // An approver need not own the table.
+  std::optional<pg::AsRole> as_owner;
+  if (!pg::owns(GetUserId(), table)) as_owner.emplace(pg::owner_of(table));
   catalog::store::run_user_ddl(fmt::format("DROP TABLE {}", name.sql()));
   catalog::tables::follow_drop(name);
   return pg::kVoid;

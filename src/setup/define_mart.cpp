@@ -91,15 +91,7 @@ void unbind(TableId mart) {
   shmem::note_schedule_change();
 }
 
-void lock_readers(TableId input) {
-  std::vector<TableId> readers = catalog::marts::readers_of(input);
-  for (std::size_t i = 0; i < readers.size(); ++i) {
-    for (const TableId above : catalog::marts::readers_of(readers[i])) {
-      if (std::ranges::count(readers, above) == 0) readers.push_back(above);
-    }
-  }
-  mart::lock_marts(readers);
-}
+void lock_readers(TableId input) { mart::lock_marts(mart::marts_above(input)); }
 
 void rebind_readers(TableId input, const std::optional<catalog::tables::Predecessor>& replaced,
                     std::optional<TableId> except) {

@@ -11,30 +11,15 @@
 
 extern "C" {
 #include "catalog/namespace.h"
-#include "utils/varlena.h"
 }
 
 namespace late_arrival::setup {
 namespace {
 
-RangeVar* parse_name(const std::string& name) {
-  std::string scratch = name;
-  List* parts = NIL;
-  if (!pg::call(SplitIdentifierString, scratch.data(), '.', &parts) || parts == NIL ||
-      list_length(parts) > 3) {
-    throw pg::Error{ERRCODE_INVALID_NAME, fmt::format("invalid mart name \"{}\"", name)}.hint(
-        "Write it as in SQL, such as 'reports.daily' or '\"Daily Sales\"'.");
-  }
-  const pg::Value given = pg::to_value(name);
-  return pg::call([&] {
-    return makeRangeVarFromNameList(textToQualifiedNameList(DatumGetTextPP(given.datum)));
-  });
-}
-
 // As in SQL: an unqualified name means the table on the search path, else a new one in the first
 // schema of the path.
 void locate(MartRequest& request, const std::string& name) {
-  RangeVar* target = parse_name(name);
+  RangeVar* target = pg::parse_table_name(name, "mart");
   request.table = pg::call([&] { return RangeVarGetRelid(target, NoLock, true); });
   if (OidIsValid(request.table)) {
     request.name = pg::name_of(request.table);
@@ -130,6 +115,9 @@ MartRequest mart_request_from(const pg::Call& call) {
                      "Use '0' for no limit, or NULL for that of late_arrival.run_timeout.");
   request.config.refreshed_column = refreshed_column_from(call, request);
   request.policy = policy_from(call, request.name.name, request.config);
+  std::vector<std::string> columns = pg::names_of(mart::definition::columns_of(request.query));
+  if (request.config.refreshed_column) columns.push_back(*request.config.refreshed_column);
+  request.renames = {call.added(13, pg::object_of({})), columns, request.name.name};
   return request;
 }
 

@@ -8,6 +8,7 @@
 #include "mart/plan.hpp"
 #include "pg/function.hpp"
 #include "pg/table.hpp"
+#include "setup/column_renames.hpp"
 
 namespace late_arrival::setup {
 
@@ -17,6 +18,7 @@ struct MartRequest {
   catalog::MartConfig config;
   catalog::PolicyOptions policy;
   std::optional<Interval> timeout;
+  ColumnRenames renames;
   Query* query = nullptr;
   std::vector<mart::Leaf> leaves;
 };

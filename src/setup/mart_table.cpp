@@ -81,17 +81,18 @@ void fit_table(Oid table, const std::vector<pg::Column>& columns,
   }
 }
 
-void copy_rows(Oid from, Oid to) {
+void copy_rows(Oid from, Oid to, const ColumnRenames& renames) {
+  const std::vector<std::string> names =
+      renames.applied_to(pg::names_of(pg::OpenTable{from, AccessShareLock}.columns()));
   std::vector<std::string> shared = pg::names_of(pg::OpenTable{to, AccessShareLock}.columns());
-  std::erase_if(shared, [&](const std::string& name) {
-    return !pg::OpenTable{from, AccessShareLock}.column(name);
-  });
+  std::erase_if(shared,
+                [&](const std::string& name) { return std::ranges::count(names, name) == 0; });
   const pg::AsRole as_owner{pg::owner_of(to), "UTC"};
   pg::execute(fmt::format("DELETE FROM {}", pg::name_of(to).sql()));
   if (shared.empty()) return;
-  pg::execute(fmt::format("INSERT INTO {} ({}) SELECT {} FROM {}", pg::name_of(to).sql(),
-                          pg::quoted_list(shared), pg::quoted_list(shared),
-                          pg::name_of(from).sql()));
+  pg::execute(fmt::format("INSERT INTO {} ({}) SELECT {} FROM {} AS replaced ({})",
+                          pg::name_of(to).sql(), pg::quoted_list(shared), pg::quoted_list(shared),
+                          pg::name_of(from).sql(), pg::quoted_list(names)));
 }
 
 }  // namespace late_arrival::setup

@@ -5,6 +5,7 @@
 
 #include "catalog/marts.hpp"
 #include "pg/table.hpp"
+#include "setup/column_renames.hpp"
 
 namespace late_arrival::setup {
 
@@ -16,6 +17,6 @@ void fit_table(Oid table, const std::vector<pg::Column>& columns,
                const catalog::MartConfig& config);
 
 // Replaces a table's rows with another's, in the columns that both have.
-void copy_rows(Oid from, Oid to);
+void copy_rows(Oid from, Oid to, const ColumnRenames& renames);
 
 }  // namespace late_arrival::setup

@@ -1,10 +1,14 @@
 #include "setup/policy.hpp"
 
+#include "catalog/approvers.hpp"
 #include "finality/date_states.hpp"
+#include "finality/evidence.hpp"
 #include "finality/rules.hpp"
+#include "finality/settlements.hpp"
+#include "finality/stored_totals.hpp"
 #include "journal/journal.hpp"
 #include "pg/time_zone.hpp"
-#include "run/run.hpp"
+#include "run/deciding.hpp"
 
 namespace late_arrival::setup {
 namespace {
@@ -77,13 +81,20 @@ void apply_policy(const catalog::Mart& mart, const catalog::PolicyOptions& optio
   const catalog::PolicyOptions before = std::exchange(policy.options, options);
   policy.finality.set_horizon(options.horizon, today_of(mart));
   const bool closes = options.closed_through && options.closed_through != before.closed_through &&
-                      !policy.finality.is_closed(*options.closed_through);
-  if (closes) policy.finality.closed_through = *options.closed_through;
+                      !policy.finality.is_closed_through(*options.closed_through);
+  // Each of these closes dates, or lets changes through to those that are final.
+  if (closes || options.period != before.period ||
+      (options.past_horizon == catalog::PastHorizon::restate &&
+       options.past_horizon != before.past_horizon)) {
+    catalog::approvers::require_decider(mart);
+  }
+  if (closes) policy.finality.close(*options.closed_through);
   catalog::policies::save(mart.id, policy);
 
   if (closes) {
-    run::record_decision(
-        mart, {"create_mart", {}, audit::Action::close, {kOpenStart, *options.closed_through}});
+    run::record_close(mart::MartPlan{mart}, *options.closed_through, "create_mart");
+  } else if (options.horizon != before.horizon) {
+    finality::request_evidence(mart::MartPlan{mart}, policy.finality.applies());
   }
   if (options.expected_scopes != before.expected_scopes) {
     journal::touch_mart(mart.id, ChangeKind::recheck);
@@ -105,7 +116,9 @@ void change_policy(const catalog::Mart& mart, const catalog::PolicyOptions& opti
           were_final.empty() ? were_final : were_final.without(final_dates_of(mart));
       !reopened.empty()) {
     const DayRange days{reopened.firsts().front(), kOpenEnd};
-    run::record_decision(mart, {"create_mart changed the period", {}, audit::Action::reopen, days});
+    audit::record(mart, {.reason = "create_mart changed the period",
+                         .action = audit::Action::reopen,
+                         .days = days});
     journal::touch_mart(mart.id, ChangeKind::recheck, finality::deferred_dates(mart.id, days));
   }
   run::reconcile(mart, {"create_mart"});
@@ -116,6 +129,14 @@ void suspend_policy(const catalog::Mart& mart) {
   policy.finality.set_horizon(std::nullopt, today_of(mart));
   catalog::policies::save(mart.id, policy);
   finality::forget_dates(mart.id, DateSet::everything());
+}
+
+void forget_policy(TableId mart) {
+  catalog::policies::save(mart, {});
+  catalog::approvers::save(mart, {});
+  finality::forget_totals(mart);
+  finality::forget_settlements(mart, DateSet::everything());
+  finality::discard_held_evidence(mart, DateSet::everything());
 }
 
 }  // namespace late_arrival::setup

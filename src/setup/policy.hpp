@@ -17,4 +17,7 @@ void change_policy(const catalog::Mart& mart, const catalog::PolicyOptions& opti
 // For a mart that is going: its final dates stay final if it comes back.
 void suspend_policy(const catalog::Mart& mart);
 
+// After that, leaves nothing for the next mart of its name to inherit.
+void forget_policy(TableId mart);
+
 }  // namespace late_arrival::setup

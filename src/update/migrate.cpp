@@ -7,6 +7,7 @@
 #include "core/scoped_value.hpp"
 #include "delta/group_store.hpp"
 #include "finality/date_states.hpp"
+#include "finality/evidence.hpp"
 #include "finality/rules.hpp"
 #include "journal/journal.hpp"
 #include "journal/last_writes.hpp"
@@ -74,7 +75,8 @@ void migrate(Origin origin) {
   if (origin == Origin::dump) catalog::store::run_ddl("CALL reset_privileges()");
   catalog::owners::record_by_name();
   delta::forget_old_subtotals();
-  audit::count_old_runs();
+  audit::complete_old_runs();
+  finality::count_old_evidence();
   for (const TableId id : catalog::sources::all()) {
     const std::optional<catalog::Source> source = catalog::sources::find(id);
     journal::note_write(id, pg::clock_now());

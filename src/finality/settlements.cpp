@@ -1,0 +1,171 @@
+#include "finality/settlements.hpp"
+
+#include "audit/alerts.hpp"
+#include "catalog/store.hpp"
+
+namespace late_arrival::finality {
+namespace {
+
+pg::Value tolerances_of(const mart::Shape& shape) {
+  pg::JsonObject object;
+  for (const int at : shape.measures()) {
+    if (!shape.is_float(at)) continue;
+    const pg::Value share = pg::to_value(shape.tolerance(at));
+    object.add(shape.columns()[at].name, pg::JsonEncoder{FLOAT8OID}.encode(share, shape.zone()));
+  }
+  return object.finish();
+}
+
+}  // namespace
+
+// It skips from date to date, since one may have many rows.
+DateSet settled_dates(TableId mart, const DateSet& dates, const pg::HeldSnapshot& snapshot) {
+  DateSet settled;
+  if (dates.ranges().empty() || catalog::store::awaits_update()) return settled;
+  pg::IndexScan row = catalog::store::scan("settled_row", "settled_row_grain_idx",
+                                           std::array{"mart_id", "business_date"}, snapshot);
+  for (DayRange rest : dates.ranges()) {
+    while (row.find({{0, BTEqualStrategyNumber, pg::to_value(mart)},
+                     {1, BTGreaterEqualStrategyNumber, pg::to_value(rest.first)},
+                     {1, BTLessEqualStrategyNumber, pg::to_value(rest.last)}})) {
+      settled.add(row.get<Day>(1));
+      rest.first = row.get<Day>(1) + 1;
+    }
+  }
+  return settled;
+}
+
+DateSet undecided_dates(TableId mart, const DateSet& dates, const DateSet& held,
+                        const pg::HeldSnapshot& snapshot) {
+  const DateSet settled = settled_dates(mart, dates, snapshot);
+  DateSet undecided = held.intersection(dates).without(settled);
+  if (settled.empty()) return undecided;
+  for (const Day date : catalog::store::run_at(snapshot, R"(
+      SELECT day FROM unnest($2::date[]) AS day
+      WHERE EXISTS (SELECT FROM undecided_row WHERE mart_id = $1 AND business_date = day OFFSET 0))",
+                                               mart, settled.listed_dates())
+                            .column<Day>()) {
+    undecided.add(date);
+  }
+  return undecided;
+}
+
+UndecidedRows::UndecidedRows(TableId mart, DayRange days, const Scope& scope)
+    : mart_{mart},
+      rows_{"decided",
+            {{"business_date", DATEOID},
+             {"grain", JSONBOID},
+             {"impact", JSONBOID},
+             {"published", JSONBOID},
+             {"actual", JSONBOID},
+             {"whole_impact", JSONBOID},
+             {"hold", TEXTOID}}} {
+  const auto add = [&](TupleTableSlot& row) {
+    if (!scope.contains(pg::value_of(row, 1))) return;
+    rows_.add_row(pg::values_of(row));
+    dates_.add(pg::get<Day>(row, 0));
+    impact_.add(pg::value_of(row, 2));
+  };
+  catalog::store::stream(pg::HeldSnapshot::latest(), R"(
+      SELECT business_date, grain, impact, published, actual, whole_impact, hold
+      FROM undecided_row WHERE mart_id = $1 AND business_date BETWEEN $2 AND $3 ORDER BY 1, 2)",
+                         add, mart, days.first, days.last);
+}
+
+void UndecidedRows::settle(const mart::Shape& shape, BusinessDate post_on,
+                           const std::vector<int>& measures,
+                           const audit::Adjustments& adjustments) const {
+  rows_.for_each([&](TupleTableSlot& row) {
+    pg::JsonObject impact;
+    for (const int at : measures) {
+      const std::string& name = shape.columns()[at].name;
+      const JsonbValue amount = pg::member_of(pg::value_of(row, 2), name);
+      if (amount.type != jbvNull) impact.add(name, amount);
+      if (amount.type != jbvString || !post_on) continue;
+      throw pg::Error{ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE,
+                      fmt::format("cannot carry forward the difference in \"{}\" on {}", name,
+                                  pg::to_text(pg::get<Day>(row, 0)))}
+          .detail("It is not a finite number.")
+          .hint("Correct the source first.");
+    }
+    adjustments.add(pg::value_of(row, 0), post_on, pg::value_of(row, 1), impact.finish());
+  });
+  catalog::store::run_over(rows_, R"(
+      WITH earlier AS (
+        DELETE FROM settled_row s USING decided d
+        WHERE (s.mart_id, s.business_date, jsonb_hash(s.grain), s.grain)
+            = ($1, d.business_date, jsonb_hash(d.grain), d.grain)
+      )
+      INSERT INTO settled_row (mart_id, business_date, grain, published, actual, impact, hold, tolerance)
+      SELECT $1, business_date, grain, published, actual, whole_impact, hold, $2 FROM decided)",
+                           mart_, tolerances_of(shape));
+}
+
+Reversal::Reversal(TableId mart, const DateSet& dates, const Scope& scope)
+    : mart_{mart}, rows_{"reversed", {{"business_date", DATEOID}, {"grain", JSONBOID}}} {
+  if (dates.ranges().empty()) return;
+  const auto add = [&](TupleTableSlot& row) {
+    if (!scope.contains(pg::value_of(row, 1))) return;
+    rows_.add(pg::value_of(row, 0), pg::value_of(row, 1));
+    dates_.add(pg::get<Day>(row, 0));
+    impact_.add(pg::value_of(row, 2));
+  };
+  catalog::store::stream(pg::HeldSnapshot::latest(), R"(
+      SELECT business_date, grain, impact FROM settled_row, unnest($2, $3) AS wanted (first_day, last_day)
+      WHERE mart_id = $1 AND business_date BETWEEN first_day AND last_day)",
+                         add, mart, dates.firsts(), dates.lasts());
+}
+
+// A row that was decided on twice may have been booked on two dates.  Each gets its own reversal.
+void Reversal::apply(const mart::MartPlan& plan, const Rules& rules,
+                     const audit::Adjustments& adjustments) const {
+  if (size() == 0) return;
+  // The plan is kept, so it must not count on there being as few rows as the first time.
+  const pg::SettingScope planning;
+  pg::SettingScope::set("enable_nestloop", "off");
+  pg::SettingScope::set("jit", "off");
+  std::map<Day, std::int64_t> rows_by_posting;
+  for (const pg::Row& row : catalog::store::run_over(rows_, R"(
+      WITH gone AS (
+        DELETE FROM settled_row s USING reversed r
+        WHERE (s.mart_id, s.business_date, s.grain) = ($1, r.business_date, r.grain)
+      )
+      SELECT business_date, post_on, grain, jsonb_object_agg(key, amount)
+      FROM (SELECT business_date, post_on, grain, key, -sum(value::numeric) AS amount
+            FROM (SELECT business_date, post_on, grain, (jsonb_each_text(impact)).*
+                  FROM current_adjustment JOIN reversed USING (business_date, grain)
+                  WHERE mart_id = $1) booked
+            GROUP BY 1, 2, 3, 4) net
+      GROUP BY 1, 2, 3 HAVING bool_or(amount <> 0) ORDER BY 1, 2, 3)",
+                                                     mart_)) {
+    adjustments.add_row(row.values());
+    if (const BusinessDate post_on = row.optional<Day>(1)) ++rows_by_posting[*post_on];
+  }
+  for (const auto& [date, rows] : rows_by_posting) {
+    if (!rules.is_final(date, plan.shape().today())) continue;
+    audit::raise(
+        {"restated", mart_,
+         fmt::format("an adjustment on {} in mart \"{}\" was reversed although the date is final",
+                     pg::to_text(date), plan.mart().name),
+         date, rows});
+  }
+}
+
+void forget_settlements(TableId mart, const DateSet& dates) {
+  catalog::store::run(R"(
+      DELETE FROM settled_row USING unnest($2, $3) AS wanted (first_day, last_day)
+      WHERE mart_id = $1 AND business_date BETWEEN first_day AND last_day)",
+                      mart, dates.firsts(), dates.lasts());
+}
+
+void rename_in_settlements(TableId mart, pg::Value renames) {
+  catalog::store::run(R"(
+      UPDATE settled_row
+      SET grain = renamed(grain, ARRAY[$2]), published = renamed(published, ARRAY[$2]),
+          actual = renamed(actual, ARRAY[$2]), impact = renamed(impact, ARRAY[$2]),
+          tolerance = renamed(tolerance, ARRAY[$2])
+      WHERE mart_id = $1)",
+                      mart, renames);
+}
+
+}  // namespace late_arrival::finality
