@@ -70,7 +70,7 @@ SELECT create_mart('shaped', 'SELECT sold_on, max(store) AS store, sum(amount) A
 CALL keep('shaped');
 SELECT faithful('shaped');
 
--- A state that the audit no longer leads back to is refused.
+-- And across a column that is renamed while the table is not a mart.
 SELECT create_mart('edited', :'daily');
 SELECT last_run('edited') AS filled \gset
 INSERT INTO sales VALUES ('2024-03-03', 1);

@@ -47,3 +47,38 @@
 {% macro close_period() %}
   {{ return(late_arrival.call_sql('close_period', varargs, kwargs)) }}
 {% endmacro %}
+
+{% macro close_all() %}
+  {{ return(late_arrival.call_sql('close_all', varargs, kwargs)) }}
+{% endmacro %}
+
+{% macro reopen() %}
+  {{ return(late_arrival.call_sql('reopen', varargs, kwargs)) }}
+{% endmacro %}
+
+{% macro release() %}
+  {{ return(late_arrival.call_sql('release', varargs, kwargs)) }}
+{% endmacro %}
+
+{% macro waive() %}
+  {{ return(late_arrival.call_sql('waive', varargs, kwargs)) }}
+{% endmacro %}
+
+{% macro carry_forward() %}
+  {{ return(late_arrival.call_sql('carry_forward', varargs, kwargs)) }}
+{% endmacro %}
+
+{% macro archive_audit() %}
+  {{ return(late_arrival.call_sql('archive_audit', varargs, kwargs)) }}
+{% endmacro %}
+
+{% macro drop_mart() %}
+  {{ return(late_arrival.call_sql('drop_mart', varargs, kwargs)) }}
+{% endmacro %}
+
+{# A list of names does not become regrole[] without a cast. #}
+{% macro set_approvers(mart, approvers) %}
+  {% set roles = late_arrival.literal([approvers] if approvers is string else approvers) %}
+  {{ return('select * from late_arrival.set_approvers(' ~ late_arrival.literal(mart) ~ ', '
+            ~ roles ~ '::regrole[])') }}
+{% endmacro %}

@@ -23,6 +23,7 @@
 
   {% if is_table %}
     {% do late_arrival.drop_unwanted_indexes(mart) %}
+    {% do late_arrival.rename_columns(mart) %}
     {% set unfitted = late_arrival.fit_columns(mart, sql) %}
   {% elif existing is not none %}
     {% do adapter.drop_relation(existing) %}
@@ -54,7 +55,8 @@
 {% macro mart_options() %}
   {% set options = {'every': none} %}
   {% for name in ['date_column', 'grain', 'every', 'refreshed_column', 'horizon', 'past_horizon',
-                  'closed_through', 'publish', 'expected_scopes', 'period', 'timeout'] %}
+                  'closed_through', 'publish', 'expected_scopes', 'period', 'timeout',
+                  'renames'] %}
     {% set value = (config.get('meta') or {}).get(name, model.config.get(name)) %}
     {% if value is not none %}
       {% do options.update({name: value}) %}

@@ -32,7 +32,7 @@
     {% do arguments.append(late_arrival.literal(value)) %}
   {% endfor %}
   {% for name, value in named.items() %}
-    {% set is_list = name in ['grain', 'key', 'natural_key', 'overwrite'] %}
+    {% set is_list = name in ['grain', 'key', 'natural_key', 'overwrite', 'marts'] %}
     {% do arguments.append(
          name ~ ' => ' ~ late_arrival.literal([value] if is_list and value is string else value)) %}
   {% endfor %}

@@ -1,3 +1,22 @@
+{# create_mart would rename them too, but only after fit_columns had dropped them as unwanted. #}
+{% macro rename_columns(mart) %}
+  {% set renames = late_arrival.mart_options().get('renames') %}
+  {% if renames %}
+    {% set due %}
+      with present as (select attname::text as name from pg_attribute
+                       where attrelid = {{ late_arrival.literal(mart) }}::regclass and not attisdropped)
+      select quote_ident(key), quote_ident(value)
+      from jsonb_each_text({{ late_arrival.literal(renames) }})
+      where key in (table present) and value not in (table present)
+    {% endset %}
+    {% for old_name, new_name in run_query(due).rows %}
+      {% do run_query(late_arrival.take_turn_sql()) %}
+      {% do run_query('alter table ' ~ mart ~ ' rename ' ~ old_name ~ ' to ' ~ new_name) %}
+    {% endfor %}
+  {% endif %}
+{% endmacro %}
+
+
 {# Drops and retypes the columns of a mart to suit its model; create_mart adds the new ones.
    Returns the names of the columns that still have another type. #}
 {% macro fit_columns(mart, query) %}
@@ -53,11 +72,12 @@
 {% endmacro %}
 
 
-{# ALTER TABLE leaves no audit, so the type changes only if every value survives the cast.
+{# The type changes only if every value survives the cast. Runs change the others first.
 
    A view on the column, such as the query of a mart above, blocks a change of type, and only
    CASCADE can remove one of another owner. So then the column is dropped and added again, with
-   its values set aside. #}
+   its values set aside. The extension knows the name late_arrival_aside, and audits only what is
+   different in the end. #}
 {% macro retype_sql(mart, name, old_type, new_type) %}
   do $late_arrival$
   begin

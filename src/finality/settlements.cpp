@@ -50,6 +50,19 @@ DateSet undecided_dates(TableId mart, const DateSet& dates, const DateSet& held,
   return undecided;
 }
 
+DateSet carried_dates(TableId mart, DayRange days) {
+  DateSet dates;
+  for (const Day date : catalog::store::run(R"(
+      SELECT business_date FROM current_adjustment, jsonb_each_text(impact)
+      WHERE mart_id = $1 AND business_date BETWEEN $2 AND $3 AND post_on IS NOT NULL
+      GROUP BY business_date, post_on, grain, key HAVING sum(value::numeric) <> 0)",
+                                            mart, days.first, days.last)
+                            .column<Day>()) {
+    dates.add(date);
+  }
+  return dates;
+}
+
 UndecidedRows::UndecidedRows(TableId mart, DayRange days, const Scope& scope)
     : mart_{mart},
       rows_{"decided",

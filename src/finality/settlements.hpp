@@ -20,6 +20,9 @@ DateSet settled_dates(TableId mart, const DateSet& dates, const pg::HeldSnapshot
 DateSet undecided_dates(TableId mart, const DateSet& dates, const DateSet& held,
                         const pg::HeldSnapshot& snapshot);
 
+// The dates in the range from which something is carried forward.
+DateSet carried_dates(TableId mart, DayRange days);
+
 // The rows that a decision is about.  The rest of this file needs the mart's lock.
 class UndecidedRows {
  public:

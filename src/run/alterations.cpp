@@ -199,6 +199,8 @@ void follow_column_rename(TableId mart, const std::string& old_name, const std::
     mart::definition::rename_output(mart, old_name, new_name);
   }
   record_renames(mart, pg::object_of({{old_name, pg::json_string(new_name)}}), "ALTER TABLE");
+  if (const auto found = catalog::marts::find(mart); found && old_name == kAsideColumn)
+    record_alteration(*found, "ALTER TABLE");
 }
 
 }  // namespace late_arrival::run

@@ -37,7 +37,7 @@ class Decision {
   [[nodiscard]] const finality::Rules& rules() const { return rules_; }
 
   void release(const pg::RowWriter& result) const {
-    const finality::Reversal reversal{named_.id, DateSet{dates()}, scope_};
+    const finality::Reversal reversal{named_.id, dates_to_restate(), scope_};
     RunRequest request{reason_, {}, audit::Action::release, days_, details()};
     request.overrides.released = rows_.value().dates();
     request.overrides.released.add(reversal.dates());
@@ -97,6 +97,15 @@ class Decision {
 
  private:
   [[nodiscard]] DayRange dates() const { return {rules_.first_date_from(days_.first), days_.last}; }
+
+  // A range with an open end is a way to say "whatever is held".  It must not publish all that was
+  // ever waived.
+  [[nodiscard]] DateSet dates_to_restate() const {
+    if (is_finite(days_.first) && is_finite(days_.last)) return DateSet{dates()};
+    DateSet wanted = finality::carried_dates(named_.id, dates());
+    wanted.add(rows_.value().dates());
+    return wanted;
+  }
 
   [[nodiscard]] pg::Value details() const {
     return pg::json_object({{"scope", scope_.json()},

@@ -170,7 +170,12 @@ catalog::Mart define(MartRequest& request) {
                        .is_adoption = !before,
                        .new_columns = new_columns_of(id, columns, had)};
     }
-    run::reconcile(due, run);
+    if (run::reconcile(due, run).held == 0 || run.overrides.new_columns.empty()) continue;
+    pg::report(NOTICE,
+               fmt::format("new columns of mart \"{}\" are filled from the source as it is now",
+                           mart.name),
+               "On a date that has a held difference they count the late rows, which the other "
+               "columns do not.");
   }
   if (options != request.policy) apply_policy(mart, request.policy);
   mart::index_table(mart);

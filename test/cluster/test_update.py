@@ -158,7 +158,16 @@ def assert_carries_on(db, march_12=160):
             "SELECT late_arrival.apply_snapshot('prices', 'price_list', taken_at => '2024-02-01')"
         )
 
+    # The chain begins over all that the old version stored.  Of its holds, it kept only counts.
+    problems = "SELECT v.* FROM late_arrival.marts, late_arrival.verify_audit(mart) v"
+    assert db.sql(problems) == []
+    assert db.value("SELECT bool_and(length(digest) = 64) FROM late_arrival.closes")
+    assert db.sql("""SELECT class, new_row, row_count
+                     FROM late_arrival.changed_rows('daily', '2024-02-10', '2024-02-10')""") == [
+        ("late", None, 1)
+    ]
     db.sql("SELECT late_arrival.release('daily', NULL, NULL, 'after the update')")
+    assert db.sql(problems) == []
     assert (
         db.value("""SELECT causes -> 0 ->> 'kind'
                        FROM late_arrival.why_changed('daily', '2024-02-10', '2024-02-10')""")
@@ -234,6 +243,51 @@ def test_an_update_keeps_everything(released_cluster, old):
     assert_shows_the_same(old)
     assert_has_a_fresh_catalog(released_cluster, old)
     assert_carries_on(old)
+
+
+def test_history_from_before_the_update_is_proved_and_can_be_archived(released_cluster, old):
+    released_cluster.restart_with_current_library()
+    old.sql(UPDATE)
+    states = """SELECT run_id, started_at, ARRAY(SELECT r::text FROM late_arrival.as_of_run(NULL::daily, run_id) r
+                                                 ORDER BY 1)
+                FROM late_arrival.runs WHERE mart = 'daily'::regclass AND run_id BETWEEN %s AND %s ORDER BY 1"""
+    before = old.sql(states, [0, 10**9])
+    old.sql("ALTER TABLE daily RENAME revenue TO takings; SELECT late_arrival.reconcile()")
+    assert old.sql(states, [0, before[-1][0]]) == before
+
+    with old.connect(autocommit=False) as forger:
+        forger.execute("""ALTER TABLE late_arrival_internal.restatement DISABLE TRIGGER append_only;
+                          UPDATE late_arrival_internal.restatement SET impact = '{}'""")
+        found = forger.execute("SELECT min(run_id) FROM late_arrival.verify_audit('daily')")
+        assert found.fetchone()[0] <= before[-1][0]
+        forger.rollback()
+
+    kept_from, boundary, _ = before[-2]
+    impact = "SELECT sum(net) FROM late_arrival.restatement_impact WHERE mart = 'daily'::regclass"
+    restated = old.value(impact)
+    assert old.value("SELECT late_arrival.archive_audit('daily', %s, 'old')", [boundary]) > 0
+    assert old.sql(states, [kept_from, before[-1][0]]) == before[-2:]
+    assert old.value(impact) == restated
+    assert old.sql("SELECT * FROM late_arrival.verify_audit('daily')") == []
+
+
+def test_functions_that_call_the_old_declarations_go_on_working(cluster):
+    db = cluster.create_database("warehouse", extension=False)
+    db.sql(f"""
+        {CREATE_OLD};
+        CREATE FUNCTION finish(m regclass) RETURNS void LANGUAGE sql BEGIN ATOMIC
+          SELECT late_arrival.release(m, NULL, NULL, 'found');
+          SELECT late_arrival.reopen(m, '2024-01-01', 'recount');
+          SELECT late_arrival.drop_mart(m, true);
+        END""")
+    db.sql(UPDATE)
+    shop.track_sales(db)
+    shop.create_mart(db)
+    db.sql("SELECT late_arrival.close_period('daily', '2024-12-31')")
+    shop.sell(db, 5)
+    db.sql("SELECT finish('daily')")
+    assert db.value("SELECT revenue FROM daily") == 5
+    assert db.sql("SELECT FROM late_arrival.marts") == []
 
 
 def assert_has_version(db, version):

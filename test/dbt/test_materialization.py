@@ -130,7 +130,7 @@ def test_config_and_changed_model(project: Project) -> None:
         "refreshed_at": "timestamp with time zone",
     }
     assert db.sql("SELECT revenue, n, mean, smallest FROM shop.everything ORDER BY sold_on") == [
-        (Decimal("10.25"), 1, None, None),
+        (Decimal("10.25"), 1, None, Decimal("10.25")),
         (27, 3, 3, 1),
     ]
     assert db.sql("SELECT business_date, actual->'revenue' FROM late_arrival.held") == [
@@ -138,8 +138,14 @@ def test_config_and_changed_model(project: Project) -> None:
     ]
     assert db.sql(
         "SELECT before->'mean', after->'mean' FROM late_arrival.audit "
-        "WHERE mart = 'shop.daily'::regclass ORDER BY audit_id"
+        "WHERE mart = 'shop.daily'::regclass AND before->'mean' <> after->'mean' ORDER BY audit_id"
     ) == [(5, 3.25), (3.25, 3)]
+    # The dropped columns are on record. Those that only changed type, under a view, lost nothing.
+    assert db.sql(
+        "SELECT details->'lost_columns' FROM late_arrival.runs "
+        "WHERE mart = 'shop.daily'::regclass AND action = 'alter' ORDER BY run_id"
+    ) == [(["largest"],), (["Note"],)]
+    assert db.sql("SELECT FROM late_arrival.verify_audit('shop.daily')") == []
     assert db.sql("SELECT n FROM shop.monthly") == [(4,)]
     assert db.sql("SELECT DISTINCT state FROM late_arrival.marts") == [("ok",)]
     assert not db.value(may_read)
