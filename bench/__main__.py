@@ -15,6 +15,7 @@ from bench import (
     late_batches,
     live,
     loads,
+    long_audit,
     partitions,
     peers,
     report,
@@ -37,6 +38,7 @@ WORKLOADS: dict[str, Workload] = (
     | partitions.WORKLOADS
     | busy.WORKLOADS
     | live.WORKLOADS
+    | long_audit.WORKLOADS
     | everyday.WORKLOADS
     | tpch.WORKLOADS
 )

@@ -59,13 +59,13 @@ class Bench:
         return max(1, round(count * self.scale))
 
     @contextmanager
-    def own_database(self) -> Iterator[Database]:
+    def own_database(self, name: str = "own") -> Iterator[Database]:
         """An empty one with the extension, for a workload that leaves much behind."""
-        self.db.sql("CREATE DATABASE own")
-        db = Database(self.db.host, "own")
+        self.db.sql(f"CREATE DATABASE {name}")
+        db = Database(self.db.host, name)
         db.sql("CREATE EXTENSION late_arrival")
         yield db
-        self.db.sql("DROP DATABASE own WITH (FORCE)")
+        self.db.sql(f"DROP DATABASE {name} WITH (FORCE)")
 
     def race(self, contenders: Mapping[str, Contender]) -> Race:
         """Time the contenders, after one round of warming up.

@@ -261,7 +261,7 @@ DateSet PublishDecision::unprotected(const DateSet& dates) const {
   return open;
 }
 
-// See "What counts as a restatement" in docs/finality.md.
+// See "What counts as a restatement" in docs/audit.md.
 bool PublishDecision::is_restatement(BusinessDate date, const Verdict& verdict) const {
   if (!date || !is_audited(date) || verdict.applied == verdict.filled) return false;
   const auto before = before_.find(*date);

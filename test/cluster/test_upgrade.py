@@ -49,6 +49,7 @@ def test_an_upgrade_keeps_pending_dates_holds_the_audit_and_tracking(
     shop.sell(db, 2)
     before, old_version = history(db), server_version(db)
     assert all(before.values())
+    digest = db.value("SELECT late_arrival.audit_digest('daily')")
     assert "2024-03-01" in shop.pending(db)
 
     # 15.20 gives every column an option that servers released before it, such as 18.6, refuse.
@@ -70,6 +71,7 @@ def test_an_upgrade_keeps_pending_dates_holds_the_audit_and_tracking(
                      WHERE mart_name = 'daily' AND business_date = '2024-03-01'
                      ORDER BY audit_id""") == [({"revenue": 1},), ({"revenue": 2},)]
     assert db.sql("SELECT impact FROM late_arrival.held") == [({"revenue": 50},)]
+    assert db.sql("SELECT * FROM late_arrival.verify_audit('daily', %s)", [digest]) == []
     with pytest.raises(errors.Error, match="daily"):
         db.sql("DELETE FROM daily")
 

@@ -125,7 +125,6 @@ def test_hooks_and_generic_tests(project: Project) -> None:
 def test_decisions_as_hooks_and_a_renamed_column(project: Project) -> None:
     db = project.db
     db.sql("""
-        CREATE ROLE finance;
         CREATE TABLE sales (sold_on date, store integer, amount integer);
         INSERT INTO sales SELECT '2024-03-01', store, 100 FROM generate_series(1, 3) store;
         SELECT late_arrival.track('sales', 'sold_on')""")
@@ -139,14 +138,17 @@ def test_decisions_as_hooks_and_a_renamed_column(project: Project) -> None:
         "release(this, none, none, 'a', scope={'store': 1}, expected_impact={'revenue': 1})",
         "waive(this, none, none, 'b', scope={'store': 2})",
         "carry_forward(this, none, none, '2024-04-01', 'c')",
-        "set_approvers(this, ['finance'])",
+        "set_approvers(this, ['reader'])",
     ]
     hooks = [f"{{{{ late_arrival.{call} }}}}" for call in calls]
     project.mart("daily", query.format("revenue"), renames={"amt": "revenue"}, post_hook=hooks)
     project.dbt("run")
     reported = "SELECT store, revenue FROM late_arrival.reported(NULL::shop.daily)"
     assert db.sql(f"{reported} ORDER BY sold_on, store") == [(1, 101), (2, 100), (3, 100), (3, 3)]
-    assert db.value("SELECT approvers::text FROM late_arrival.marts") == "{finance}"
-    assert db.value("""SELECT sum(revenue) FROM late_arrival.closes,
-                       late_arrival.as_of_run(NULL::shop.daily, run_id)""") == 300
+    assert db.value("SELECT approvers::text FROM late_arrival.marts") == "{reader}"
+    assert (
+        db.value("""SELECT sum(revenue) FROM late_arrival.closes,
+                       late_arrival.as_of_run(NULL::shop.daily, run_id)""")
+        == 300
+    )
     assert db.sql("SELECT FROM late_arrival.alerts WHERE kind = 'altered'") == []
