@@ -155,7 +155,6 @@ void Restatements::add(const Restatement& row) const {
 }
 
 RunId append(const catalog::Mart& mart, const Run& run, const Records& records) {
-  if (OidIsValid(mart.table)) pg::lock_table(mart.table, AccessShareLock);
   const RunId id{next_value_of(catalog::store::relation("run_id_seq"))};
   const std::optional<Link> head = head_of(mart.id, pg::HeldSnapshot::latest());
   const std::int64_t rows =
@@ -186,6 +185,8 @@ RunId append(const catalog::Mart& mart, const Run& run, const Records& records) 
 
 // A table that is no longer a mart has no runs to keep in order with.
 RunId record(const catalog::Mart& mart, Run run, const Records& records) {
+  // Before the stamp, whose row DDL on the table may be about to need.
+  if (OidIsValid(mart.table)) pg::lock_table(mart.table, AccessShareLock);
   run.mart = mart.id;
   run.run_by = pg::acting_role_name();
   run.session_by = pg::session_role_name();

@@ -113,10 +113,10 @@ struct Records {
   std::function<pg::Digest(RunId)> store_baseline = {};
 };
 
-// Call it once the table has the run's changes.  It needs the mart's lock, or else an exclusive
-// lock on its table, which no run that is yet to commit can have let go of.
+// Call it once the table has the run's changes.  It needs the mart's lock and some lock on its
+// table. So an exclusive lock on the table keeps all other callers out, and is enough by itself.
 RunId append(const catalog::Mart& mart, const Run& run, const Records& records = {});
-// The same for a run that acknowledges no marks.  It fills in who and when.
+// The same for a run that acknowledges no marks.  It locks the table, and fills in who and when.
 RunId record(const catalog::Mart& mart, Run run, const Records& records = {});
 
 // Removes the audit rows of runs up to that one, and the baselines before it.

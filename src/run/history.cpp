@@ -27,12 +27,13 @@ void emit_past(pg::Call& call, std::optional<pg::Instant> time) {
   pg::lock_table(mart.table, AccessShareLock);
   const auto snapshot = pg::HeldSnapshot::of_transaction();
   const audit::History history{mart, snapshot};
-  std::optional<RunId> run = time ? history.last_run_by(*time) : call.required<RunId>(1);
-  if (!time && !history.has_run(*run)) run.reset();
+  // No run has the id 0.
+  RunId run = time ? history.last_run_by(*time).value_or(RunId{}) : call.required<RunId>(1);
+  if (!time && !history.has_run(run)) run = RunId{};
 
   const RunId first = history.first_run().value_or(audit::kLastRun);
   if (const auto boundary = history.archive_boundary();
-      boundary && (time ? *time < boundary->time : run && *run <= boundary->run)) {
+      boundary && (time ? *time < boundary->time : run != RunId{} && run <= boundary->run)) {
     throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE,
                     fmt::format("that past state of mart \"{}\" has been archived", mart.name)}
         .detail(fmt::format("The audit rows from before {} were moved to {}.",
@@ -40,7 +41,7 @@ void emit_past(pg::Call& call, std::optional<pg::Instant> time) {
                             boundary->table))
         .hint("Ask for a later state.");
   }
-  if (!run || *run < first) {
+  if (run < first) {
     throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE,
                     fmt::format("mart \"{}\" has no such past state", mart.name)}
         .detail(fmt::format("Its history begins with run {}.", static_cast<std::int64_t>(first)))
@@ -48,8 +49,8 @@ void emit_past(pg::Call& call, std::optional<pg::Instant> time) {
   }
 
   const pg::RowWriter rows = call.rows();
-  PastResult result{mart, finality_at(mart.id, *run, snapshot), rows};
-  history.read_state_after(*run, result.rows());
+  PastResult result{mart, finality_at(mart.id, run, snapshot), rows};
+  history.read_state_after(run, result.rows());
   result.finish(snapshot);
 }
 
