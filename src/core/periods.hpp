@@ -1,29 +1,70 @@
-// A time axis: the periods into which a chart groups its days.
+// The periods that a mart's dates stand for, and those into which a chart groups its days.
 #pragma once
 
 #include <cstddef>
+#include <functional>
+#include <set>
 #include <span>
 #include <vector>
 
-#include "core/calendar.hpp"
+#include "core/date_set.hpp"
 
 namespace late_arrival::inline core {
 
-class Periods {
+// The days that each of a mart's dates stands for.  In a monthly mart, 1 March stands for 1 to 31
+// March, and so does 31 March if the mart labels each month by its end.  No two periods overlap.
+class DatePeriods {
  public:
-  // The finest periods of which a chart has room for all.  The days are finite and in order.
-  explicit Periods(std::span<const Day> days);
+  struct Rules {
+    // The mart date that a day belongs to, as far as the query shows.  Otherwise, the day.
+    std::function<Day(Day)> date_holding;
+    // A day after which nothing feeds a mart date.  A moving average is fed by days that do not
+    // belong to it, so this alone does not make a period.
+    std::function<Day(Day)> last_day_feeding;
+    // Whether the user said how long a date lasts.  Then it does last until that day.
+    bool is_declared = false;
+  };
 
-  [[nodiscard]] Bucket bucket() const { return bucket_; }
-  [[nodiscard]] const std::vector<Day>& starts() const { return starts_; }
-  // Whether the days lie so far apart that the periods without any are left out.
+  // Every date stands for itself.
+  DatePeriods() = default;
+  // The dates are finite.
+  DatePeriods(const std::set<Day>& dates, const Rules& rules);
+
+  // Whether most dates stand for more than a day.
+  [[nodiscard]] bool are_long() const { return are_long_; }
+  // The period that has the day, or else the day alone.
+  [[nodiscard]] DayRange around(Day day) const;
+  // In order.
+  [[nodiscard]] const std::vector<DayRange>& all() const { return periods_; }
+
+ private:
+  std::vector<DayRange> periods_;
+  bool are_long_ = false;
+};
+
+// The bars of a chart over time.
+class TimeAxis {
+ public:
+  // The finest days, weeks, months, quarters or years of which a chart has room for all.  The days
+  // are finite and in order.
+  explicit TimeAxis(std::span<const Day> days);
+  // A bar for each of a mart's periods.  If there are too many, it keeps to those from the first of
+  // the days to the last, and then puts several in a bar.
+  TimeAxis(std::span<const Day> days, const DatePeriods& periods);
+
+  [[nodiscard]] const std::vector<DayRange>& bars() const { return bars_; }
+  // Nothing if the bars are a mart's periods.
+  [[nodiscard]] std::optional<Bucket> bucket() const { return bucket_; }
+  [[nodiscard]] std::size_t periods_in_bar() const { return periods_in_bar_; }
+  // Whether the days lie so far apart that the bars without any are left out.
   [[nodiscard]] bool skips_empty() const { return skips_empty_; }
-  // The position of the period of one of the days.
+  // The position of the bar of one of the days.
   [[nodiscard]] std::size_t index_of(Day day) const;
 
  private:
-  Bucket bucket_ = Bucket::day;
-  std::vector<Day> starts_;
+  std::vector<DayRange> bars_;
+  std::optional<Bucket> bucket_;
+  std::size_t periods_in_bar_ = 1;
   bool skips_empty_ = false;
 };
 

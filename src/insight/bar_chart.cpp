@@ -12,6 +12,7 @@ constexpr double kLeft = 44;
 constexpr double kRight = kWidth - 4;
 constexpr double kTop = 8;
 constexpr double kBottom = kHeight - 22;
+constexpr double kLineHeight = 13;
 constexpr double kWidestBar = 36;
 constexpr double kCharacterWidth = 6.5;
 
@@ -53,6 +54,14 @@ class Scale {
     return lines;
   }
 
+  // How far its longest label reaches past the chart's left edge.
+  [[nodiscard]] double overhang(std::string (*tick_label)(double)) const {
+    std::size_t longest = 0;
+    for (int tick = lowest_; tick <= highest_; ++tick)
+      longest = std::max(longest, tick_label(tick * step_).size());
+    return std::max(static_cast<double>(longest) * (kCharacterWidth + 1) - (kLeft - 6), 0.0);
+  }
+
  private:
   double step_ = 1;
   int lowest_ = 0;
@@ -74,6 +83,9 @@ Html labels_under(std::span<const Bar> bars, double slot) {
     labels.add(R"(<path class="axis" d="M{} {}v4"/>)", x, kBottom);
     labels.add(R"(<text x="{}" y="{}" text-anchor="middle">{}</text>)", x, kHeight - 5,
                bars[i].label);
+    if (bars[i].label_continued.empty()) continue;
+    labels.add(R"(<text x="{}" y="{}" text-anchor="middle">{}</text>)", x,
+               kHeight - 5 + kLineHeight, bars[i].label_continued);
   }
   return labels;
 }
@@ -105,9 +117,13 @@ Html bar_chart(std::string_view description, std::span<const Bar> bars,
     marks.add("</g>\n");
     left += slot;
   }
-  return Html{R"(<svg viewBox="0 0 {} {}" role="img" aria-label="{}">{}{}{}</svg>)",
-              kWidth,
-              kHeight,
+  const bool has_two_lines =
+      std::ranges::any_of(bars, [](const Bar& bar) { return !bar.label_continued.empty(); });
+  const double overhang = scale.overhang(tick_label);
+  return Html{R"(<svg viewBox="{} 0 {} {}" role="img" aria-label="{}">{}{}{}</svg>)",
+              -overhang,
+              kWidth + overhang,
+              kHeight + (has_two_lines ? kLineHeight : 0),
               description,
               scale.grid(tick_label),
               marks,

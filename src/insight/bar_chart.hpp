@@ -17,6 +17,7 @@ struct Bar {
   double low = 0;
   // The style sheet's class for the part above zero.
   std::string_view style = "plain";
+  std::string label_continued = {};
 };
 
 Html bar_chart(std::string_view description, std::span<const Bar> bars,

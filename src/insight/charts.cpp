@@ -10,24 +10,32 @@ namespace late_arrival::insight {
 namespace {
 
 template <typename Daily>
-Periods periods_of(const std::vector<Daily>& series) {
+std::vector<Day> days_of(const std::vector<Daily>& series) {
   std::vector<Day> days;
   days.reserve(series.size());
   for (const Daily& daily : series) days.push_back(daily.day);
-  return Periods{days};
+  return days;
 }
 
-std::vector<Bar> bars_for(const Periods& periods) {
+// Each tooltip begins with the name of the bar's days.  Under the bar, two dates take two lines.
+std::vector<Bar> bars_for(const TimeAxis& axis) {
   std::vector<Bar> bars;
-  for (const Day start : periods.starts()) {
-    bars.push_back({label::period(periods.bucket(), start), {}});
+  for (const DayRange days : axis.bars()) {
+    Bar& bar = bars.emplace_back(Bar{label::days(days), label::days(days)});
+    if (days.first == days.last || label::bucket_of(days)) continue;
+    bar.label = label::date(days.first);
+    bar.label_continued = "to " + label::day_and_month(days.last);
   }
   return bars;
 }
 
-std::string grouping(const Periods& periods, std::string_view of_what) {
-  return fmt::format("by {} of {}{}", label::name_of(periods.bucket()), of_what,
-                     periods.skips_empty() ? ", leaving out empty ones" : "");
+std::string grouping(const TimeAxis& axis, std::string_view of_what) {
+  if (!axis.bucket()) {
+    return axis.periods_in_bar() == 1 ? "by period"
+                                      : fmt::format("{} periods to a bar", axis.periods_in_bar());
+  }
+  return fmt::format("by {} of {}{}", label::name_of(*axis.bucket()), of_what,
+                     axis.skips_empty() ? ", leaving out empty ones" : "");
 }
 
 Html figure(const std::string& title, const std::string& caption, const std::vector<Bar>& bars,
@@ -52,11 +60,11 @@ std::set<std::int64_t> lag_limits(const SourceFigures& source) {
 }  // namespace
 
 Html late_rate_chart(const SourceFigures& source) {
-  const Periods periods = periods_of(source.writes);
-  std::vector<Bar> bars = bars_for(periods);
+  const TimeAxis axis{days_of(source.writes)};
+  std::vector<Bar> bars = bars_for(axis);
   std::vector<DailyWrites> sums(bars.size());
   for (const DailyWrites& writes : source.writes) {
-    DailyWrites& sum = sums[periods.index_of(writes.day)];
+    DailyWrites& sum = sums[axis.index_of(writes.day)];
     sum.all += writes.all;
     sum.late += writes.late;
   }
@@ -64,11 +72,10 @@ Html late_rate_chart(const SourceFigures& source) {
     Bar& bar = bars[i];
     bar.high = share(sums[i].late, sums[i].all);
     bar.style = "late";
-    bar.tooltip = fmt::format("{}: {} late of {} ({})", bar.label,
-                              label::amount(static_cast<double>(sums[i].late)),
-                              label::count(sums[i].all, "write"), label::percent(bar.high));
+    bar.tooltip += fmt::format(": {} late of {} ({})", label::whole(sums[i].late),
+                               label::count(sums[i].all, "write"), label::percent(bar.high));
   }
-  return figure("Late rate", grouping(periods, "arrival"), bars, label::percent);
+  return figure("Late rate", grouping(axis, "arrival"), bars, label::percent);
 }
 
 Html lag_chart(const SourceFigures& source) {
@@ -95,25 +102,31 @@ Html lag_chart(const SourceFigures& source) {
                 bars, label::percent);
 }
 
-Html impact_chart(const MeasureImpact& impact) {
-  const Periods periods = periods_of(impact.days);
-  std::vector<Bar> bars = bars_for(periods);
-  double net = impact.undated_net;
+Html impact_chart(const std::string& measure, const MeasureImpact& impact, const Outline& outline) {
+  const std::vector<Day> days = days_of(impact.days);
+  const TimeAxis axis =
+      outline.periods.are_long() ? TimeAxis{days, outline.periods} : TimeAxis{days};
+  std::vector<Bar> bars = bars_for(axis);
+  std::vector<DailyImpact> sums(bars.size());
   for (const DailyImpact& daily : impact.days) {
-    Bar& bar = bars[periods.index_of(daily.day)];
-    bar.high += daily.increase;
-    bar.low += daily.decrease;
-    net += daily.increase + daily.decrease;
+    DailyImpact& sum = sums[axis.index_of(daily.day)];
+    sum.increase = sum.increase + daily.increase;
+    sum.decrease = sum.decrease + daily.decrease;
   }
-  for (Bar& bar : bars) {
-    bar.tooltip = fmt::format("{}: up {}, down {}, net {}", bar.label, label::amount(bar.high),
-                              label::amount(-bar.low), label::signed_amount(bar.high + bar.low));
+  const label::NumberStyle style = outline.measures.style(measure);
+  for (std::size_t i = 0; i < bars.size(); ++i) {
+    const auto& [day, increase, decrease] = sums[i];
+    bars[i].high = increase.roughly();
+    bars[i].low = decrease.roughly();
+    bars[i].tooltip += fmt::format(": up {}, down {}, net {}", style.plain(increase.digits),
+                                   style.plain((Amount{} - decrease).digits),
+                                   style.change((increase + decrease).digits));
   }
-  std::string caption = fmt::format("net {}", label::signed_amount(net));
-  if (impact.undated_net != 0)
-    caption += fmt::format(" ({} undated)", label::signed_amount(impact.undated_net));
-  return figure(impact.measure, fmt::format("{}, {}", caption, grouping(periods, "business date")),
-                bars, label::compact);
+  std::string caption = fmt::format("net {}", style.change(impact.net.digits));
+  if (!style.shows_as_zero(impact.undated_net.digits))
+    caption += fmt::format(" ({} undated)", style.change(impact.undated_net.digits));
+  return figure(measure, fmt::format("{}, {}", caption, grouping(axis, "business date")), bars,
+                label::compact);
 }
 
 }  // namespace late_arrival::insight

@@ -10,6 +10,6 @@ namespace late_arrival::insight {
 Html late_rate_chart(const SourceFigures& source);
 Html lag_chart(const SourceFigures& source);
 
-Html impact_chart(const MeasureImpact& impact);
+Html impact_chart(const std::string& measure, const MeasureImpact& impact, const Outline& outline);
 
 }  // namespace late_arrival::insight

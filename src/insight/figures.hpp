@@ -6,10 +6,143 @@
 #include <string>
 #include <vector>
 
-#include "core/calendar.hpp"
 #include "core/lags.hpp"
+#include "insight/outline.hpp"
 
 namespace late_arrival::insight {
+
+// The first rows of a view.
+template <typename Row>
+struct Listing {
+  std::vector<Row> rows;
+  std::int64_t total = 0;
+};
+
+// Who did something, when and why.
+struct Signature {
+  std::int64_t run;
+  std::string at;
+  std::string role;
+  // Empty unless it is known and is another role.
+  std::string login;
+  std::string reason;
+};
+
+struct Close {
+  Signature signature;
+  Day through;
+  std::string digest;
+  // The earliest of its days that a later decision reopened.
+  std::optional<Day> reopened_from;
+};
+
+// A control total as it was given.  It has no totals if there was none.
+struct StatedTotal {
+  Fields totals;
+  Fields tolerance;
+};
+
+// A row of "runs" that is not routine.
+struct Decision {
+  Signature signature;
+  std::string action;
+  DayRange days;
+  // The plain members of its details, then those that are objects or lists.
+  Fields details;
+  Fields scope;
+  Fields impact;
+  Fields renames;
+  std::optional<Day> post_on;
+  StatedTotal before;
+  StatedTotal after;
+  // The approvers that it set, or the columns that the table lost.
+  std::string names;
+};
+
+struct HeldTotal {
+  std::int64_t rows = 0;
+  std::int64_t dates = 0;
+  DayRange days{};
+  Fields impact;
+};
+
+struct HeldRow {
+  BusinessDate date;
+  Fields grain;
+  // Nothing if that side has no such row.
+  std::optional<Fields> published;
+  std::optional<Fields> actual;
+  Fields impact;
+};
+
+struct MartUnderneath {
+  std::string name;
+  Outline outline;
+  HeldTotal held;
+};
+
+// What one run booked, waived or reversed for one date.
+struct Adjustment {
+  std::int64_t run;
+  Day date;
+  // Nothing if it was waived.
+  std::optional<Day> post_on;
+  bool is_reversal;
+  Fields impact;
+};
+
+struct Adjustments {
+  Listing<Adjustment> latest;
+  // Both are net of reversals.
+  Fields carried;
+  Fields waived;
+};
+
+struct ControlTotal {
+  Day date;
+  Fields scope;
+  Fields expected;
+  Fields actual;
+  // Nothing if it cannot be checked now.
+  std::optional<bool> matches;
+};
+
+struct ControlTotals {
+  // Those that do not match come first.
+  Listing<ControlTotal> listed;
+  std::int64_t matching = 0;
+  std::int64_t differing = 0;
+};
+
+struct Restatement {
+  Signature signature;
+  BusinessDate date;
+  Fields impact;
+};
+
+struct DailyImpact {
+  Day day;
+  Amount increase;
+  // Zero or below.
+  Amount decrease;
+};
+
+struct MeasureImpact {
+  // In order of date.
+  std::vector<DailyImpact> days;
+  Amount undated_net;
+  // With the undated.
+  Amount net;
+};
+
+struct DateStatus {
+  BusinessDate date;
+  // Empty if it cannot be told now.
+  std::string status;
+  bool is_pending;
+  bool is_held;
+  std::int64_t restatements;
+};
 
 struct DailyWrites {
   Day day;
@@ -25,50 +158,49 @@ struct SourceFigures {
   Lags lags;
 };
 
-struct DailyImpact {
-  Day day;
-  double increase;
-  // Zero or below.
-  double decrease;
-};
-
-struct MeasureImpact {
-  std::string measure;
-  // In order of date.
-  std::vector<DailyImpact> days;
-  double undated_net = 0;
-};
-
-struct DateStatus {
-  BusinessDate date;
-  std::string status;
-  bool is_pending;
-  bool is_held;
-  std::int64_t restatements;
-};
-
-// The first rows of a listing, each as the text of its cells.
-struct Listing {
-  std::vector<std::vector<std::string>> rows;
-  std::int64_t total = 0;
-};
-
-struct Figures {
+struct Heading {
   std::string mart;
   std::string state;
   std::string last_error;
   std::optional<std::string> last_run_at;
   std::string made_at;
+  std::string made_by;
   std::string time_zone;
+};
 
-  std::vector<SourceFigures> sources;
-  std::vector<MeasureImpact> impacts;
+struct Closing {
+  std::optional<Day> closed_through;
+  std::optional<std::int32_t> horizon;
+  // The days up to closed_through that are open again.
+  std::vector<DayRange> reopened;
+  std::string approvers;
+  std::string audit_digest;
+  // The close that closed_through rests on.
+  std::optional<Signature> signed_by;
+};
+
+// Listings have their latest rows first.
+struct Figures {
+  Heading heading;
+  Outline outline;
+  Closing closing;
+  Listing<Close> closes;
+
+  HeldTotal held;
+  Listing<HeldRow> held_rows;
+  std::vector<MartUnderneath> underneath;
+  bool has_unreadable_underneath = false;
+
+  Listing<Decision> decisions;
+  Listing<Decision> other_changes;
+  Adjustments adjustments;
+  ControlTotals control_totals;
+
+  Listing<Restatement> restatements;
+  std::map<std::string, MeasureImpact> impacts;
   // In order of date.
   std::vector<DateStatus> dates;
-  // Business date, grain, published, actual, impact.
-  Listing held;
-  // Business date, time, role, reason, impact.
-  Listing restatements;
+  std::vector<SourceFigures> sources;
 };
 
 }  // namespace late_arrival::insight

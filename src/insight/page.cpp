@@ -1,10 +1,10 @@
 #include "insight/page.hpp"
 
-#include <algorithm>
-
-#include "core/labels.hpp"
 #include "insight/charts.hpp"
+#include "insight/control_tables.hpp"
+#include "insight/parts.hpp"
 #include "insight/status_calendar.hpp"
+#include "insight/summary.hpp"
 
 namespace late_arrival::insight {
 namespace {
@@ -17,13 +17,20 @@ h1{margin:0;font-size:26px}
 h2{margin:26px 0 4px;padding-top:14px;border-top:1px solid #dde3ea;font-size:17px}
 p{margin:2px 0 10px;color:#566473}
 b{color:#1c2733}
-.problem{padding:8px 12px;border-left:4px solid #c0302b;background:#fcefee;color:#1c2733}
-.empty{padding:12px;border-radius:6px;background:#f4f6f9}
-dl{display:grid;grid-template-columns:repeat(auto-fit,minmax(130px,1fr));gap:10px;margin:16px 0 0}
+small{display:block;color:#566473;font-size:12px;font-weight:400}
+code{font:12px/1.45 ui-monospace,monospace}
+.digest{display:block;width:32.5ch;word-break:break-all}
+.problem,.notice{margin-top:10px;padding:8px 12px;border-left:4px solid #c0302b;background:#fcefee;
+ color:#1c2733}
+.notice{border-color:#e08a1e;background:#fdf6e9}
+.empty{padding:8px 12px;border-radius:6px;background:#f4f6f9}
+dl{display:grid;grid-template-columns:repeat(auto-fit,minmax(200px,1fr));gap:10px;margin:16px 0 0}
 dl div{padding:10px 14px;border-radius:6px;background:#f4f6f9}
 dt,figcaption{color:#566473}
-dd{margin:0;font-size:24px;font-weight:600}
-dl .alarm{background:#fcefee;color:#c0302b}
+dd{margin:0;color:#566473;font-size:13px}
+.figure{color:#1c2733;font-size:22px;font-weight:600}
+.alarm .figure,.wrong{color:#c0302b;font-weight:600}
+dl .alarm{background:#fcefee}
 .charts{display:grid;grid-template-columns:repeat(auto-fill,minmax(min(400px,100%),1fr));gap:12px 32px}
 figure{margin:0 0 8px;break-inside:avoid}
 svg{display:block;width:100%}
@@ -38,62 +45,35 @@ text{font-size:11px;fill:#566473}
 .slot{fill:transparent}g:hover>.slot{fill:#1c273312}
 .plain{fill:#3f76b5}.late{fill:#e08a1e}.down{fill:#8a5aa8}
 .blank{fill:#f4f6f9}.provisional{fill:#f6d9a0}.complete{fill:#6cc0a4}.final{fill:#9dbbe0}
-.held{fill:#c0302b}.pending{stroke:#1c2733;stroke-width:1.5}
+.unknown{fill:#dde3ea}.held{fill:#c0302b}.pending{stroke:#1c2733;stroke-width:1.5}
+.name{font-size:10px;fill:#1c2733}.held~.name{fill:#fff}
 .restated{fill:#1c2733}.cross{stroke:#fff;stroke-width:1.6}
 table{width:100%;min-width:640px;margin-bottom:8px;border-collapse:collapse;
  font-variant-numeric:tabular-nums}
-th,td{padding:5px 16px 5px 0;border-bottom:1px solid #e8ecf1;text-align:left;vertical-align:top}
-th,td:first-child{white-space:nowrap}
+th,td{padding:5px 16px 5px 0;text-align:left;vertical-align:top;overflow-wrap:break-word}
+th:last-child,td:last-child{padding-right:0}
+th,td{max-width:320px}
+tr,.group{border-bottom:1px solid #e8ecf1;break-inside:avoid}
+.group tr{border:0}.group tr+tr td{padding-top:0}
 th{color:#566473;font-weight:400}
-td:last-child{font-weight:600}
+.brief,td.number,.change b{white-space:nowrap}
+.number{text-align:right}
+.total{break-before:avoid;font-weight:600;border-top:1px solid #8b98a7}
+.change{display:flex;justify-content:flex-end;gap:12px}
+.change span{color:#566473;font-weight:400}
+.change b{min-width:10ch;text-align:right}
+@page{margin:14mm}
+@media print{
+body{max-width:none;padding:0;font-size:11px;-webkit-print-color-adjust:exact;print-color-adjust:exact}
+h2,h2+p,.legend{break-after:avoid}
+h2{margin-top:16px;padding-top:10px;font-size:14px}
+small,code,dd{font-size:9px}.figure{font-size:16px}
+dl{grid-template-columns:repeat(4,1fr)}
+.charts{grid-template-columns:1fr 1fr}
+.scroll{overflow:visible}table,.calendar{min-width:0}
+th,td{padding:3px 10px 3px 0}td{max-width:200px}
+}
 )"};
-
-Html nothing(std::string_view why) { return Html{R"(<p class="empty">{}</p>)", why}; }
-
-Html header(const Figures& figures) {
-  Html html{"<h1>{}</h1><p>Late arrivals as of {}. Last run: {}. Times are in {}.</p>",
-            figures.mart, figures.made_at, figures.last_run_at.value_or("never"),
-            figures.time_zone};
-  if (figures.state != "ok") {
-    html.add(R"(<p class="problem"><b>This mart is {}, so its figures may be stale.</b> {}</p>)",
-             figures.state, figures.last_error);
-  }
-  return html;
-}
-
-Html summary(const std::vector<DateStatus>& dates) {
-  Html tiles;
-  const auto add_tile = [&](std::string_view name, auto counts, bool is_alarming = false) {
-    const auto number = std::count_if(dates.begin(), dates.end(), counts);
-    tiles.add(R"(<div class="{}"><dt>{}</dt><dd>{}</dd></div>)",
-              is_alarming && number > 0 ? "alarm" : "", name,
-              label::amount(static_cast<double>(number)));
-  };
-  add_tile("Final dates", [](const DateStatus& date) { return date.status == "final"; });
-  add_tile("Complete", [](const DateStatus& date) { return date.status == "complete"; });
-  add_tile("Provisional", [](const DateStatus& date) { return date.status == "provisional"; });
-  add_tile("Restated", [](const DateStatus& date) { return date.restatements > 0; });
-  add_tile("Pending", [](const DateStatus& date) { return date.is_pending; });
-  add_tile(
-      "Held", [](const DateStatus& date) { return date.is_held; }, true);
-  return Html{"<dl>{}</dl>", tiles};
-}
-
-Html table(std::initializer_list<std::string_view> headings, const Listing& listing,
-           std::string_view view) {
-  Html rows{"<tr>"};
-  for (const std::string_view heading : headings) rows.add("<th>{}</th>", heading);
-  for (const std::vector<std::string>& row : listing.rows) {
-    rows.add("</tr>\n<tr>");
-    for (const std::string& cell : row) rows.add("<td>{}</td>", cell);
-  }
-  Html html{R"(<div class="scroll"><table>{}</tr></table></div>)", rows};
-  if (listing.total > std::ssize(listing.rows)) {
-    html.add("<p>These are the latest {} of {}. <code>late_arrival.{}</code> has all.</p>",
-             listing.rows.size(), label::count(listing.total, "row"), view);
-  }
-  return html;
-}
 
 Html arrivals(const SourceFigures& source) {
   std::int64_t late = 0;
@@ -113,54 +93,83 @@ Html arrivals(const SourceFigures& source) {
 }
 
 Html arrivals(const std::vector<SourceFigures>& sources) {
-  if (sources.empty()) return nothing("This mart has no tracked source that you may read.");
+  if (sources.empty()) return nothing("This mart has no tracked source that this role may read.");
   Html html;
   for (const SourceFigures& source : sources) html.add("{}", arrivals(source));
   return html;
 }
 
+Html latest_restatements(const Figures& figures) {
+  Html rows;
+  for (const Restatement& row : figures.restatements.rows) {
+    rows.add(R"(<tr><td class="brief">{}</td><td class="brief">{}</td><td>{}</td><td>{}</td>)"
+             "{}</tr>\n",
+             figures.outline.name_of(row.date), row.signature.at, signer(row.signature),
+             row.signature.reason, amount_cells(row.impact, figures.outline.measures));
+  }
+  return Html{"{}{}",
+              table(and_amounts({{figures.outline.heading()}, {"Restated at"}, {"By"}, {"Reason"}},
+                                figures.outline.measures),
+                    rows),
+              note_if_cut(figures.restatements, "restatements")};
+}
+
 Html restatements(const Figures& figures) {
-  if (figures.restatements.total == 0) return nothing("No published figure has changed.");
+  if (figures.restatements.total == 0) return nothing("Nothing has been restated.");
+  const Outline& outline = figures.outline;
   Html charts;
-  for (const MeasureImpact& impact : figures.impacts) charts.add("{}", impact_chart(impact));
-  return Html{
-      R"(<p>How figures moved after they were first published.</p><div class="charts">{}</div>{})",
-      charts,
-      table({"Business date", "Restated at", "By", "Reason", "Impact"}, figures.restatements,
-            "restatements")};
+  for (const std::string& measure : outline.measures.additive()) {
+    if (const auto impact = figures.impacts.find(measure); impact != figures.impacts.end())
+      charts.add("{}", impact_chart(measure, impact->second, outline));
+  }
+  std::vector<std::string> others;
+  for (const auto& [measure, impact] : figures.impacts) {
+    if (!outline.measures.is_additive(measure)) others.push_back(measure);
+  }
+  Html html{R"(<p>Changes to figures that were final, or that came late.</p>
+<div class="charts">{}</div>)",
+            charts};
+  if (!others.empty())
+    html.add("<p>These changed too, but cannot be added up: {}.</p>", join(others, ", "));
+  html.add("{}", latest_restatements(figures));
+  return html;
 }
 
-Html held(const Listing& rows) {
-  if (rows.total == 0) return nothing("Nothing is held.");
-  return Html{"<p>The mart keeps its published figures until these are released.</p>{}",
-              table({"Business date", "Row", "Published", "Actual", "Impact"}, rows, "held")};
-}
-
-Html section(std::string_view id, std::string_view title, const Html& content) {
-  return Html{"<section id=\"{}\"><h2>{}</h2>\n{}</section>\n", id, title, content};
+Html statuses(const Figures& figures) {
+  if (figures.dates.empty()) return nothing("The mart has no dates yet.");
+  return status_calendar(figures.dates, figures.outline.periods);
 }
 
 }  // namespace
 
+// What a controller signs for comes first, then the detail behind it, then statistics.
 Html page(const Figures& figures) {
+  Html sections;
+  const auto add = [&](std::string_view id, std::string_view title, const Html& content) {
+    sections.add("<section id=\"{}\"><h2>{}</h2>\n{}</section>\n", id, title, content);
+  };
+  add("closes", "Closes", closes_section(figures));
+  add("held", "Held", held_totals_section(figures));
+  add("decisions", "Decisions", decisions_section(figures));
+  if (figures.adjustments.latest.total > 0)
+    add("adjustments", "Adjustments", adjustments_section(figures));
+  if (figures.control_totals.listed.total > 0)
+    add("control-totals", "Control totals", control_totals_section(figures));
+  add("restatements", "Restatements", restatements(figures));
+  add("dates", figures.outline.periods.are_long() ? "Status of each period" : "Status of each date",
+      statuses(figures));
+  if (figures.held_rows.total > 0) add("held-rows", "Held rows", held_rows_section(figures));
+  add("arrivals", "Arrivals", arrivals(figures.sources));
+
   return Html{R"(<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<title>{}: late arrivals</title>
+<title>{}: closes and late arrivals</title>
 <style>{}</style></head>
-<body><header>{}{}</header>
-<main>{}{}{}{}</main></body></html>)",
-              figures.mart,
-              Html{kStyle},
-              header(figures),
-              summary(figures.dates),
-              section("arrivals", "Arrivals", arrivals(figures.sources)),
-              section("restatements", "Restatements", restatements(figures)),
-              section("dates", "Status of each date",
-                      figures.dates.empty() ? nothing("The mart has no dates yet.")
-                                            : status_calendar(figures.dates)),
-              section("held", "Held changes", held(figures.held))};
+<body><header>{}</header>
+<main>{}</main></body></html>)",
+              figures.heading.mart, Html{kStyle}, summary(figures), sections};
 }
 
 }  // namespace late_arrival::insight

@@ -1,202 +1,172 @@
-// report(): reads the interface's own views as the caller, so it can show nothing that they hide.
+// report(): gathers a mart's figures from the views, and draws them as one page.
 
-#include <array>
-
-#include "catalog/marts.hpp"
+#include "insight/controls.hpp"
 #include "insight/page.hpp"
-#include "pg/session.hpp"
-#include "pg/table.hpp"
-
-extern "C" {
-#include "mb/pg_wchar.h"
-}
 
 namespace late_arrival::insight {
 namespace {
 
-constexpr int kMostHeldRows = 100;
-constexpr int kMostRestatements = 5;
+constexpr int kMostRestatements = 10;
 
-std::string utf8(const std::string& text) {
-  // Such a database promises nothing about its bytes, and converting would refuse bad ones.
-  if (GetDatabaseEncoding() == PG_SQL_ASCII) return text;
-  return pg::call(pg_server_to_any, text.c_str(), static_cast<int>(text.size()), PG_UTF8);
+void read_mart(const Views& views, const catalog::Mart& mart, Figures& figures) {
+  const pg::Result rows =
+      views.select(fmt::format(R"(
+          SELECT mart::text, state, last_error, {}, {}, current_user::text, time_zone,
+                 closed_through, horizon, {}, {},
+                 ARRAY(SELECT lower(days) FROM unnest(open_again) days),
+                 ARRAY(SELECT upper(days) - 1 FROM unnest(open_again) days)
+          FROM (SELECT *, {} AS open_again FROM late_arrival.marts WHERE mart = $1) m)",
+                               minute_of("last_run_at"), minute_of("statement_timestamp()"),
+                               views.column("array_to_string(approvers, ', ')", "NULL::text"),
+                               views.column("late_arrival.audit_digest(mart)", "NULL::text"),
+                               views.column("reopened", "NULL::datemultirange")),
+                   mart.table);
+  if (rows.empty()) {
+    throw pg::Error{ERRCODE_INSUFFICIENT_PRIVILEGE,
+                    fmt::format("mart {} is not visible", mart.name)}
+        .hint("This needs USAGE on its schema, and a transaction that sees its creation.");
+  }
+  const pg::Row row = rows.front();
+  figures.heading = {
+      text_in(row, 0), text_in(row, 1), text_in(row, 2), row.optional<std::string>(3),
+      text_in(row, 4), text_in(row, 5), text_in(row, 6)};
+  Closing& closing = figures.closing;
+  closing.closed_through = row.optional<Day>(7);
+  closing.horizon = row.optional<std::int32_t>(8);
+  closing.approvers = text_in(row, 9);
+  closing.audit_digest = text_in(row, 10);
+  const auto firsts = row.get<std::vector<std::optional<Day>>>(11);
+  const auto lasts = row.get<std::vector<std::optional<Day>>>(12);
+  for (std::size_t i = 0; i < firsts.size(); ++i)
+    closing.reopened.push_back({firsts[i].value_or(kOpenStart), lasts[i].value_or(kOpenEnd)});
 }
 
-std::string text_in(const pg::Row& row, std::size_t column) {
-  return utf8(row.optional<std::string>(column).value_or(""));
+Listing<Restatement> read_restatements(const Views& views, Oid mart) {
+  const std::string query = fmt::format(
+      R"(SELECT {}, business_date, impact, count(*) OVER ()
+         FROM late_arrival.restatements WHERE mart = $1 AND {}
+         ORDER BY run_id DESC, business_date DESC LIMIT {})",
+      signature_columns("recorded_at", "run_by", "NULL"),
+      views.column("is_restatement", "NOT is_first_publication"), kMostRestatements);
+  return views.list(query, mart, [](const pg::Row& row) {
+    return Restatement{signature_in(row), row.optional<Day>(5), fields_in(row, 6)};
+  });
 }
 
-double float_in(const pg::Row& row, std::size_t column) {
-  return DatumGetFloat8(row.get<pg::Value>(column).datum);
+std::map<std::string, MeasureImpact> read_impacts(const Views& views, Oid mart) {
+  std::map<std::string, MeasureImpact> impacts;
+  for (const pg::Row& row : views.select(R"(
+      SELECT measure, business_date, increase::text, decrease::text, net::text
+      FROM late_arrival.restatement_impact
+      WHERE mart = $1 AND (increase, decrease) <> (0, 0) ORDER BY business_date)",
+                                         mart)) {
+    pg::check_for_interrupts();
+    MeasureImpact& impact = impacts[text_in(row, 0)];
+    const Amount net{text_in(row, 4)};
+    impact.net = impact.net + net;
+    if (const BusinessDate date = row.optional<Day>(1); date && is_finite(*date)) {
+      impact.days.push_back({*date, {text_in(row, 2)}, {text_in(row, 3)}});
+    } else {
+      impact.undated_net = impact.undated_net + net;
+    }
+  }
+  return impacts;
 }
 
-// SQL for a jsonb object's entries that meet a condition, as a list.
-std::string entries_of(std::string_view object, std::string_view condition,
-                       std::string_view value = "left(value, 200)") {
-  return fmt::format(
-      "(SELECT string_agg(key || ': ' || coalesce({}, 'NULL'), ', ' ORDER BY key) "
-      "FROM jsonb_each_text({}) WHERE {})",
-      value, object, condition);
+std::vector<DateStatus> read_dates(const Views& views, Oid mart) {
+  std::vector<DateStatus> dates;
+  for (const pg::Row& row : views.select(R"(
+      SELECT business_date, status, is_pending, is_held, restatements::int8
+      FROM late_arrival.date_status WHERE mart = $1 ORDER BY 1)",
+                                         mart)) {
+    dates.push_back({row.optional<Day>(0), text_in(row, 1), row.get<bool>(2), row.get<bool>(3),
+                     row.get<std::int64_t>(4)});
+  }
+  return dates;
 }
 
-std::string impact_entries() {
-  return entries_of("impact", "value ~ '[^0.]'", R"(regexp_replace(value, '^(?=[0-9])', '+'))");
+std::vector<SourceFigures> read_sources(const Views& views, Oid mart) {
+  std::vector<SourceFigures> sources;
+  for (const pg::Row& found : views.select(R"(
+      SELECT source::oid, source::text, late_after
+      FROM late_arrival.mart_sources JOIN late_arrival.sources USING (source)
+      WHERE mart = $1 ORDER BY 2)",
+                                           mart)) {
+    const Oid table = found.get<Oid>(0);
+    SourceFigures source{text_in(found, 1), found.get<std::int32_t>(2), {}, {}};
+    for (const pg::Row& row :
+         views.select("SELECT arrival_date, row_count, late_count "
+                      "FROM late_arrival.late_rate WHERE source = $1 ORDER BY 1",
+                      table)) {
+      source.writes.push_back(
+          {row.get<Day>(0), row.get<std::int64_t>(1), row.get<std::int64_t>(2)});
+    }
+    for (const pg::Row& row : views.select(
+             "SELECT lag_days, row_count FROM late_arrival.lag_distribution WHERE source = $1",
+             table)) {
+      source.lags.add(row.get<std::int32_t>(0), row.get<std::int64_t>(1));
+    }
+    sources.push_back(std::move(source));
+  }
+  return sources;
 }
 
-class Reader {
- public:
-  explicit Reader(const catalog::Mart& mart) : mart_{mart} {
-    pg::SettingScope::pin_search_path();
-    pg::SettingScope::pin_formats(mart.config.time_zone);
-    // Row estimates for these views are guesses, which can make a small query look worth compiling.
-    pg::SettingScope::set("jit", "off");
+// A date that was restated or adjusted may have no rows now, and so no status.
+std::set<Day> dates_named_in(const Figures& figures) {
+  std::set<Day> dates;
+  const auto add = [&](BusinessDate date) {
+    if (date && is_finite(*date)) dates.insert(*date);
+  };
+  for (const DateStatus& status : figures.dates) add(status.date);
+  for (const Restatement& restatement : figures.restatements.rows) add(restatement.date);
+  for (const auto& [measure, impact] : figures.impacts) {
+    for (const DailyImpact& daily : impact.days) add(daily.day);
   }
+  for (const Adjustment& adjustment : figures.adjustments.latest.rows) {
+    add(adjustment.date);
+    add(adjustment.post_on);
+  }
+  return dates;
+}
 
-  [[nodiscard]] Figures figures() const {
-    Figures figures = health();
-    figures.sources = sources();
-    figures.impacts = impacts();
-    figures.dates = dates();
-    figures.held = held();
-    figures.restatements = restatements();
-    return figures;
+// Lets each column have the same decimals all over the page.
+void choose_decimals(Figures& figures) {
+  Measures& measures = figures.outline.measures;
+  for (const Fields* total :
+       {&figures.held.impact, &figures.adjustments.carried, &figures.adjustments.waived}) {
+    measures.allow_for(*total);
   }
+  for (const HeldRow& row : figures.held_rows.rows) {
+    measures.allow_for(row.published.value_or(Fields{}));
+    measures.allow_for(row.actual.value_or(Fields{}));
+  }
+  for (const Decision& decision : figures.decisions.rows) measures.allow_for(decision.impact);
+  for (const ControlTotal& total : figures.control_totals.listed.rows) {
+    measures.allow_for(total.expected);
+    measures.allow_for(total.actual);
+  }
+  for (const auto& [measure, impact] : figures.impacts) measures.allow_for(measure, impact.net);
+}
 
- private:
-  // $1 is the table.
-  [[nodiscard]] pg::Result select(const std::string& query, Oid table) const {
-    return pg::execute({query.c_str(), snapshot_.get()},
-                       std::array{pg::Value{REGCLASSOID, ObjectIdGetDatum(table), false}});
-  }
-  [[nodiscard]] pg::Result select(const std::string& query) const {
-    return select(query, mart_.table);
-  }
-
-  [[nodiscard]] Figures health() const {
-    const pg::Result rows = select(R"(
-        SELECT mart::text, state, last_error, to_char(last_run_at, 'YYYY-MM-DD HH24:MI'),
-               to_char(statement_timestamp(), 'YYYY-MM-DD HH24:MI'), time_zone
-        FROM late_arrival.marts WHERE mart = $1)");
-    if (rows.empty()) {
-      throw pg::Error{ERRCODE_INSUFFICIENT_PRIVILEGE,
-                      fmt::format("mart {} is not visible", mart_.name)}
-          .hint("This needs USAGE on its schema, and a transaction that sees its creation.");
-    }
-    const pg::Row row = rows.front();
-    Figures figures;
-    figures.mart = text_in(row, 0);
-    figures.state = text_in(row, 1);
-    figures.last_error = text_in(row, 2);
-    figures.last_run_at = row.optional<std::string>(3);
-    figures.made_at = text_in(row, 4);
-    figures.time_zone = text_in(row, 5);
-    return figures;
-  }
-
-  [[nodiscard]] std::vector<SourceFigures> sources() const {
-    std::vector<SourceFigures> sources;
-    for (const pg::Row& found : select(R"(
-        SELECT source::oid, source::text, late_after
-        FROM late_arrival.mart_sources JOIN late_arrival.sources USING (source)
-        WHERE mart = $1 ORDER BY 2)")) {
-      const Oid table = found.get<Oid>(0);
-      SourceFigures source{text_in(found, 1), found.get<std::int32_t>(2), {}, {}};
-      for (const pg::Row& row : select("SELECT arrival_date, row_count, late_count "
-                                       "FROM late_arrival.late_rate WHERE source = $1 ORDER BY 1",
-                                       table)) {
-        source.writes.push_back(
-            {row.get<Day>(0), row.get<std::int64_t>(1), row.get<std::int64_t>(2)});
-      }
-      for (const pg::Row& row :
-           select("SELECT lag_days, row_count FROM late_arrival.lag_distribution WHERE source = $1",
-                  table)) {
-        source.lags.add(row.get<std::int32_t>(0), row.get<std::int64_t>(1));
-      }
-      sources.push_back(std::move(source));
-    }
-    return sources;
-  }
-
-  // A numeric can be out of a float's range at either end.
-  [[nodiscard]] std::vector<MeasureImpact> impacts() const {
-    std::vector<MeasureImpact> impacts;
-    for (const pg::Row& row : select(R"(
-        SELECT measure, business_date, round(least(increase, 1e300), 300)::float8,
-               round(greatest(decrease, -1e300), 300)::float8
-        FROM late_arrival.restatement_impact
-        WHERE mart = $1 AND (increase, decrease) <> (0, 0) ORDER BY 1, 2)")) {
-      pg::check_for_interrupts();
-      const std::string measure = text_in(row, 0);
-      if (impacts.empty() || impacts.back().measure != measure) impacts.push_back({measure, {}});
-      if (const BusinessDate date = row.optional<Day>(1); date && is_finite(*date)) {
-        impacts.back().days.push_back({*date, float_in(row, 2), float_in(row, 3)});
-      } else {
-        impacts.back().undated_net += float_in(row, 2) + float_in(row, 3);
-      }
-    }
-    return impacts;
-  }
-
-  [[nodiscard]] std::vector<DateStatus> dates() const {
-    std::vector<DateStatus> dates;
-    for (const pg::Row& row : select(R"(
-        SELECT business_date, status, is_pending, is_held, restatements::int8
-        FROM late_arrival.date_status WHERE mart = $1 ORDER BY 1)")) {
-      dates.push_back({row.optional<Day>(0), row.get<std::string>(1), row.get<bool>(2),
-                       row.get<bool>(3), row.get<std::int64_t>(4)});
-    }
-    return dates;
-  }
-
-  // The first `limit` of some rows, each as its business date and four more cells.
-  [[nodiscard]] Listing listing(std::string_view cells, std::string_view rows,
-                                std::string_view order, int limit) const {
-    Listing listing;
-    for (const pg::Row& row : select(fmt::format(R"(
-        SELECT total, coalesce(business_date::text, 'undated'), {}
-        FROM (SELECT *, count(*) OVER () AS total FROM {} ORDER BY {} LIMIT {}) AS r
-        ORDER BY {})",
-                                                 cells, rows, order, limit, order))) {
-      listing.total = row.get<std::int64_t>(0);
-      listing.rows.push_back(
-          {text_in(row, 1), text_in(row, 2), text_in(row, 3), text_in(row, 4), text_in(row, 5)});
-    }
-    return listing;
-  }
-
-  [[nodiscard]] Listing held() const {
-    constexpr std::string_view kDiffers = "published -> key IS DISTINCT FROM actual -> key";
-    const auto side = [&](std::string_view name) {
-      return fmt::format("CASE WHEN {} IS NULL THEN 'no row' ELSE {} END", name,
-                         entries_of(name, kDiffers));
-    };
-    return listing(fmt::format("{}, {}, {}, {}",
-                               entries_of("r.grain", "value IS DISTINCT FROM business_date::text"),
-                               side("published"), side("actual"), impact_entries()),
-                   "late_arrival.held WHERE mart = $1", "business_date DESC, grain", kMostHeldRows);
-  }
-
-  [[nodiscard]] Listing restatements() const {
-    return listing(
-        fmt::format(
-            "to_char(recorded_at, 'YYYY-MM-DD HH24:MI'), run_by::text, left(reason, 500), {}",
-            impact_entries()),
-        "late_arrival.restatements WHERE mart = $1 AND NOT is_first_publication",
-        "run_id DESC, business_date DESC", kMostRestatements);
-  }
-
-  const catalog::Mart& mart_;
-  pg::SettingScope settings_;
-  pg::HeldSnapshot snapshot_ = pg::HeldSnapshot::of_transaction();
-};
+Figures figures_of(const catalog::Mart& mart) {
+  const Views views{mart.config.time_zone};
+  Figures figures;
+  read_mart(views, mart, figures);
+  read_controls(views, mart, figures);
+  figures.restatements = read_restatements(views, mart.table);
+  figures.impacts = read_impacts(views, mart.table);
+  figures.dates = read_dates(views, mart.table);
+  figures.sources = read_sources(views, mart.table);
+  figures.outline = outline_of(mart, dates_named_in(figures));
+  choose_decimals(figures);
+  return figures;
+}
 
 }  // namespace
 
 SQL_FUNCTION(report) {
   const catalog::Mart mart = catalog::marts::require_readable(call.required<Oid>(0));
-  const Figures figures = Reader{mart}.figures();
-  return call.result(page(figures).markup());
+  return call.result(page(figures_of(mart)).markup());
 }
 
 }  // namespace late_arrival::insight

@@ -1,4 +1,5 @@
-// Each date's status as a calendar in SVG: a strip for each year, a column for each week.
+// Each date's status as a calendar in SVG.  Days have a strip for each year, with a column for each
+// week.  Longer periods have a line for each year, on which each is a box as wide as its days.
 #pragma once
 
 #include <span>
@@ -8,6 +9,6 @@
 
 namespace late_arrival::insight {
 
-Html status_calendar(std::span<const DateStatus> dates);
+Html status_calendar(std::span<const DateStatus> dates, const DatePeriods& periods);
 
 }  // namespace late_arrival::insight

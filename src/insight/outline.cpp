@@ -1,0 +1,76 @@
+#include "insight/outline.hpp"
+
+#include "finality/rules.hpp"
+#include "mart/additive.hpp"
+#include "pg/nodes.hpp"
+
+namespace late_arrival::insight {
+namespace {
+
+// In milliseconds, as for the views that the report reads.
+constexpr int kPatienceOfReport = 500;
+
+// With ROLLUP, a late sale of 25 shows in its own row and in a subtotal, and adding up gives 50.
+bool has_subtotal_rows(const mart::MartPlan& plan) {
+  return std::ranges::any_of(pg::all_nodes(plan.analysed_query()), [](const Node* node) {
+    const Query* query = NODE_AS(Query, node);
+    return query != nullptr && query->groupingSets != NIL;
+  });
+}
+
+DatePeriods periods_of(const mart::MartPlan& plan, const std::set<Day>& dates) {
+  if (dates.empty()) return {};
+  const finality::Rules rules{plan};
+  const Day any = *dates.begin();
+  return {dates,
+          {[&](Day day) {
+             pg::check_for_interrupts();
+             return rules.date_holding(day);
+           },
+           [&](Day date) { return rules.period_end(date); },
+           rules.periods().earliest_declared_start_for(any) != any}};
+}
+
+Outline outline_by_plan(const mart::MartPlan& plan, const std::set<Day>& dates) {
+  Outline outline;
+  std::vector<int> additive;
+  if (has_subtotal_rows(plan)) {
+    outline.why_no_totals = "some of its rows are subtotals of others";
+  } else {
+    additive = mart::additive_measures(plan);
+    if (additive.empty()) outline.why_no_totals = "none of its columns is a sum or a count";
+  }
+  for (const int position : plan.shape().measures()) {
+    const bool adds = std::ranges::count(additive, position) > 0;
+    outline.measures.add(utf8(plan.shape().columns()[position].name),
+                         adds ? Measures::Kind::additive : Measures::Kind::other,
+                         plan.shape().is_float(position));
+  }
+  outline.periods = periods_of(plan, dates);
+  return outline;
+}
+
+}  // namespace
+
+std::string Outline::name_of(BusinessDate date) const {
+  return date ? label::days(periods.around(*date)) : "undated";
+}
+
+std::string Outline::name_of(DayRange days) const {
+  return label::days({periods.around(days.first).first, periods.around(days.last).last});
+}
+
+Outline outline_of(const catalog::Mart& mart, const std::set<Day>& dates) {
+  Outline outline;
+  std::optional<pg::Error> error;
+  if (!pg::unless_locked(kPatienceOfReport, [&] {
+        error = pg::attempt([&] { outline = outline_by_plan(mart::MartPlan{mart}, dates); });
+      })) {
+    outline.why_no_totals = "one of its tables is locked, so its query cannot be read";
+  } else if (error) {
+    outline.why_no_totals = "its query cannot run";
+  }
+  return outline;
+}
+
+}  // namespace late_arrival::insight
