@@ -114,6 +114,7 @@ $$;
 ALTER TABLE late_arrival_internal.run ALTER mart_id SET (n_distinct = 1000);
 ALTER TABLE late_arrival_internal.restatement ALTER mart_id SET (n_distinct = 1000);
 ALTER TABLE late_arrival_internal.cause ALTER mart_id SET (n_distinct = 1000);
+ALTER TABLE late_arrival_internal.adjustment ALTER mart_id SET (n_distinct = 1000);
 
 CREATE TABLE late_arrival_internal.alert (
   alert_id bigint PRIMARY KEY DEFAULT nextval('late_arrival_internal.alert_id_seq'),

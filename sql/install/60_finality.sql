@@ -55,6 +55,11 @@ CREATE TABLE late_arrival_internal.evidence (
 );
 CREATE INDEX ON late_arrival_internal.evidence (mart_id, business_date, run_id);
 
+-- As for the tables of the audit.
+ALTER TABLE late_arrival_internal.held_row ALTER mart_id SET (n_distinct = 1000);
+ALTER TABLE late_arrival_internal.settled_row ALTER mart_id SET (n_distinct = 1000);
+ALTER TABLE late_arrival_internal.evidence ALTER mart_id SET (n_distinct = 1000);
+
 -- The causes of a held or unpublished difference, until a run applies it.
 CREATE TABLE late_arrival_internal.deferred_cause (
   mart_id integer NOT NULL,
@@ -230,11 +235,16 @@ WHERE rest.has_moved OR (now.actual IS NULL) <> (s.actual IS NULL)
                           coalesce(s.actual -> e.key, now.published -> e.key, 'null') was
               WHERE e.value <> was AND (jsonb_typeof(e.value), jsonb_typeof(was)) <> ('number', 'number'));
 
-CREATE VIEW late_arrival.held WITH (security_barrier) AS
-SELECT t.relation AS mart, h.business_date, h.grain, h.published, h.actual, h.impact,
-       h.hold AS held_because
+CREATE VIEW late_arrival_internal.readable_hold WITH (security_barrier) AS
+SELECT h.mart_id, h.business_date, h.grain, h.published, h.actual, h.impact, h.hold
 FROM late_arrival_internal.undecided_row h
 JOIN late_arrival_internal.readable_table t ON t.table_id = h.mart_id;
+
+CREATE VIEW late_arrival.held AS
+SELECT t.relation AS mart, h.business_date, h.grain, h.published, h.actual, h.impact,
+       h.hold AS held_because
+FROM late_arrival_internal.named_mart t,
+LATERAL (SELECT * FROM late_arrival_internal.readable_hold WHERE mart_id = t.mart_id ORDER BY mart_id) h;
 COMMENT ON VIEW late_arrival.held IS 'the differences that wait for a decision';
 
 -- The run from which a mart's closes and adjustments count.
@@ -254,10 +264,15 @@ LATERAL (SELECT ARRAY(SELECT n.renames FROM late_arrival_internal.renaming n
                       WHERE n.mart_id = a.mart_id AND n.run_id > a.run_id ORDER BY n.run_id)
         ) AS since (renames);
 
-CREATE VIEW late_arrival.adjustments WITH (security_barrier) AS
-SELECT t.relation AS mart, a.run_id, a.business_date, a.post_on, a.grain, a.impact
+CREATE VIEW late_arrival_internal.readable_adjustment WITH (security_barrier) AS
+SELECT a.mart_id, a.run_id, a.business_date, a.post_on, a.grain, a.impact
 FROM late_arrival_internal.current_adjustment a
 JOIN late_arrival_internal.readable_table t ON t.table_id = a.mart_id;
+
+CREATE VIEW late_arrival.adjustments AS
+SELECT t.relation AS mart, a.run_id, a.business_date, a.post_on, a.grain, a.impact
+FROM late_arrival_internal.named_mart t,
+LATERAL (SELECT * FROM late_arrival_internal.readable_adjustment WHERE mart_id = t.mart_id ORDER BY mart_id) a;
 COMMENT ON VIEW late_arrival.adjustments IS
   'the differences that were waived or carried forward, and their reversals';
 

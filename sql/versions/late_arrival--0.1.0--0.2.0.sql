@@ -176,6 +176,10 @@ CREATE INDEX ON late_arrival_internal.evidence (mart_id, business_date, run_id);
 ALTER TABLE late_arrival_internal.run ALTER mart_id SET (n_distinct = 1000);
 ALTER TABLE late_arrival_internal.restatement ALTER mart_id SET (n_distinct = 1000);
 ALTER TABLE late_arrival_internal.cause ALTER mart_id SET (n_distinct = 1000);
+ALTER TABLE late_arrival_internal.adjustment ALTER mart_id SET (n_distinct = 1000);
+ALTER TABLE late_arrival_internal.held_row ALTER mart_id SET (n_distinct = 1000);
+ALTER TABLE late_arrival_internal.settled_row ALTER mart_id SET (n_distinct = 1000);
+ALTER TABLE late_arrival_internal.evidence ALTER mart_id SET (n_distinct = 1000);
 DO $$
 BEGIN
   ALTER TABLE late_arrival_internal.baseline ALTER packed_rows SET COMPRESSION lz4;
@@ -519,11 +523,16 @@ SELECT t.relation AS mart, s.business_date, s.status, s.is_pending, s.is_held,
 FROM late_arrival_internal.named_mart t
 CROSS JOIN LATERAL late_arrival_internal.date_statuses(t.mart_id) s;
 
-CREATE OR REPLACE VIEW late_arrival.held WITH (security_barrier) AS
-SELECT t.relation AS mart, h.business_date, h.grain, h.published, h.actual, h.impact,
-       h.hold AS held_because
+CREATE VIEW late_arrival_internal.readable_hold WITH (security_barrier) AS
+SELECT h.mart_id, h.business_date, h.grain, h.published, h.actual, h.impact, h.hold
 FROM late_arrival_internal.undecided_row h
 JOIN late_arrival_internal.readable_table t ON t.table_id = h.mart_id;
+
+CREATE OR REPLACE VIEW late_arrival.held AS
+SELECT t.relation AS mart, h.business_date, h.grain, h.published, h.actual, h.impact,
+       h.hold AS held_because
+FROM late_arrival_internal.named_mart t,
+LATERAL (SELECT * FROM late_arrival_internal.readable_hold WHERE mart_id = t.mart_id ORDER BY mart_id) h;
 COMMENT ON VIEW late_arrival.held IS 'the differences that wait for a decision';
 
 CREATE OR REPLACE VIEW late_arrival.restatements AS
@@ -544,10 +553,15 @@ LATERAL (SELECT d.business_date, e.key AS measure, sum(greatest(e.value::numeric
 WHERE t.relation IS NOT NULL;
 COMMENT ON VIEW late_arrival.restatement_impact IS 'how far each measure of each date has been restated';
 
-CREATE VIEW late_arrival.adjustments WITH (security_barrier) AS
-SELECT t.relation AS mart, a.run_id, a.business_date, a.post_on, a.grain, a.impact
+CREATE VIEW late_arrival_internal.readable_adjustment WITH (security_barrier) AS
+SELECT a.mart_id, a.run_id, a.business_date, a.post_on, a.grain, a.impact
 FROM late_arrival_internal.current_adjustment a
 JOIN late_arrival_internal.readable_table t ON t.table_id = a.mart_id;
+
+CREATE VIEW late_arrival.adjustments AS
+SELECT t.relation AS mart, a.run_id, a.business_date, a.post_on, a.grain, a.impact
+FROM late_arrival_internal.named_mart t,
+LATERAL (SELECT * FROM late_arrival_internal.readable_adjustment WHERE mart_id = t.mart_id ORDER BY mart_id) a;
 COMMENT ON VIEW late_arrival.adjustments IS
   'the differences that were waived or carried forward, and their reversals';
 

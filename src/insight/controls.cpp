@@ -20,13 +20,6 @@ constexpr std::string_view kRareRuns =
 constexpr std::string_view kIsDecision =
     "action IN ('release', 'waive', 'carry_forward', 'reopen')";
 
-// If another mart has nearly all of a table's rows, the planner expects this one to have as many,
-// and reads them all.  It is not for views that run a mart's own query.
-struct ByIndex {
-  ByIndex() { pg::SettingScope::insist_on_indexes(); }
-  pg::SettingScope settings;
-};
-
 // The SQL of the mart's closes, with the login behind each.
 std::string closes_of_mart(const Views& views) {
   if (!views.are_current()) {
@@ -70,7 +63,6 @@ std::optional<Signature> read_signer(const Views& views, Oid mart, Day closed_th
 }
 
 HeldTotal read_held_total(const Views& views, Oid mart) {
-  const ByIndex planning;
   constexpr std::string_view kHeld = "late_arrival.held WHERE mart = $1";
   const pg::Row row = views
                           .select(fmt::format(R"(
@@ -87,7 +79,6 @@ HeldTotal read_held_total(const Views& views, Oid mart) {
 }
 
 Listing<HeldRow> read_held_rows(const Views& views, const catalog::Mart& mart) {
-  const ByIndex planning;
   const std::string query = fmt::format(R"(
       SELECT business_date, grain, published, actual, impact, count(*) OVER ()
       FROM late_arrival.held WHERE mart = $1 ORDER BY business_date DESC, grain LIMIT {})",
@@ -190,7 +181,6 @@ void read_released_amounts(const Views& views, Oid mart, std::vector<Decision>& 
 }
 
 Adjustments read_adjustments(const Views& views, Oid mart) {
-  const ByIndex planning;
   constexpr std::string_view kAll = "late_arrival.adjustments WHERE mart = $1";
   const std::string query =
       fmt::format(R"(

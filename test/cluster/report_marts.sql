@@ -8,7 +8,7 @@ SELECT (:'open_month'::date - interval '1 month')::date AS last_month,
        (:'open_month'::date - interval '23 months')::date AS first_day \gset
 
 CREATE ROLE controller;
-CREATE ROLE dana LOGIN IN ROLE controller;
+CREATE ROLE accountant LOGIN IN ROLE controller;
 
 CREATE TABLE sales (sold_on date, region text, amount numeric(12, 2), received_on date);
 SELECT late_arrival.track('sales', 'sold_on', arrived_at => 'received_on');
@@ -53,7 +53,7 @@ FROM sales_monthly WHERE month = :'last_month';
 GRANT SELECT ON ALL TABLES IN SCHEMA public TO controller;
 SELECT late_arrival.set_approvers(mart, '{controller}') FROM unnest(:'marts'::regclass[]) mart;
 
-SET SESSION AUTHORIZATION dana;
+SET SESSION AUTHORIZATION accountant;
 SELECT late_arrival.close_all(:'marts', :'last_month'::date - 1, to_char(:'month_before'::date, 'FMMonth "signed off"'));
 SELECT late_arrival.close_all(:'marts', :'open_month'::date - 1, to_char(:'last_month'::date, 'FMMonth "signed off"'), force => true);
 RESET SESSION AUTHORIZATION;
@@ -61,7 +61,7 @@ RESET SESSION AUTHORIZATION;
 INSERT INTO sales VALUES (:'month_before'::date + 2, 'North', 12480.00, current_date),
                          (:'month_before'::date + 8, 'South', 3.15, current_date),
                          (:'month_before'::date + 15, 'West', 1875.40, current_date);
-SET SESSION AUTHORIZATION dana;
+SET SESSION AUTHORIZATION accountant;
 SELECT late_arrival.release('sales_daily', :'month_before', :'last_month'::date - 1, 'three invoices were keyed late');
 \set above 'unnest(''{sales_monthly, sales_fiscal}''::regclass[]) mart'
 SELECT late_arrival.release(mart, :'month_before', :'last_month'::date - 1,
@@ -74,7 +74,7 @@ RESET SESSION AUTHORIZATION;
 
 -- A refund that has reached the monthly mart, and a sale that is still held underneath it.
 INSERT INTO sales VALUES (:'month_before'::date + 20, 'North', -310.50, current_date);
-SET SESSION AUTHORIZATION dana;
+SET SESSION AUTHORIZATION accountant;
 SELECT late_arrival.release('sales_daily', :'month_before', :'last_month'::date - 1, 'refund confirmed');
 RESET SESSION AUTHORIZATION;
 INSERT INTO sales VALUES (:'month_before'::date + 24, 'West', 1250.00, current_date);

@@ -207,28 +207,30 @@ def test_the_demo_s_three_marts(db_without_worker: Database, tmp_path: Path) -> 
 
 def test_closes_have_their_signer_and_digest(cluster: Cluster, db: Database) -> None:
     cluster.create_role("controller")
-    dana = db.as_user(cluster.create_role("dana", "IN ROLE controller"))
+    accountant = db.as_user(cluster.create_role("accountant", "IN ROLE controller"))
     db.sql(f"""{SALES} {MART} GRANT SELECT ON sales_daily TO controller;
                SELECT late_arrival.close_period('sales_daily', '2024-01-31', 'January');
                SELECT late_arrival.set_approvers('sales_daily', '{{controller}}')""")
     january = db.value("SELECT digest FROM late_arrival.closes")
-    dana.sql("""SET ROLE controller;
+    accountant.sql("""SET ROLE controller;
                 SELECT late_arrival.close_period('sales_daily', '2024-03-31', 'the quarter')""")
     march = db.value("SELECT late_arrival.audit_digest('sales_daily')")
-    dana.sql("SELECT late_arrival.reopen('sales_daily', '2024-02-01', 'recount', '2024-02-29')")
+    accountant.sql(
+        "SELECT late_arrival.reopen('sales_daily', '2024-02-01', 'recount', '2024-02-29')"
+    )
 
     page = Page(db)
     assert page.rows("closes") == [
         [
             "31 Mar 2024 later reopened from 1 Feb 2024",
-            "controller (login dana)",
+            "controller (login accountant)",
             "the quarter",
             march,
         ],
         ["31 Jan 2024", "postgres", "January", january],
     ]
     assert re.fullmatch(
-        r"31 Mar 2024 by controller \(login dana\) at [-\d :]+ open again: Feb 2024",
+        r"31 Mar 2024 by controller \(login accountant\) at [-\d :]+ open again: Feb 2024",
         page.tiles["Closed through"],
     )
     head = db.value("SELECT late_arrival.audit_digest('sales_daily')")
@@ -236,7 +238,7 @@ def test_closes_have_their_signer_and_digest(cluster: Cluster, db: Database) -> 
     assert f"digest now is {head}" in page.text
     assert "Only members of controller may close" in page.text
     assert page.rows("decisions") == [
-        ["Reopened", "Feb 2024", "dana", "recount", "", ""],
+        ["Reopened", "Feb 2024", "accountant", "recount", "", ""],
         ["Approvers set: controller", "postgres", ""],
     ]
 
@@ -580,7 +582,7 @@ def test_reads_no_audit_rows_and_no_other_mart_s_history(db_without_worker: Data
     )
     assert read["restatement"] == 0
     assert read["cause"] > 0
-    history = "run", "cause", "chain", "baseline", "adjustment", "evidence", "alert"
+    history = "run", "cause", "chain", "baseline", "adjustment", "evidence", "alert", "held_row"
     assert {table: read[table] for table in history if read[table] >= 100} == {}
 
 

@@ -46,7 +46,8 @@ CATALOG = f"""
     FROM relation
     UNION ALL
     SELECT concat_ws(' ', attrelid::regclass, attnum, attname, format_type(atttypid, atttypmod),
-                     attcollation::regcollation, attnotnull, attstorage,
+                     attcollation::regcollation, attnotnull, attstorage, attcompression,
+                     ARRAY(SELECT o FROM unnest(attoptions) o WHERE o LIKE 'n_distinct%'),
                      pg_get_expr(adbin, adrelid))
     FROM pg_attribute LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum)
     WHERE attrelid IN (SELECT oid FROM relation) AND attnum > 0
@@ -248,9 +249,11 @@ def test_an_update_keeps_everything(released_cluster, old):
 def test_history_from_before_the_update_is_proved_and_can_be_archived(released_cluster, old):
     released_cluster.restart_with_current_library()
     old.sql(UPDATE)
-    states = """SELECT run_id, started_at, ARRAY(SELECT r::text FROM late_arrival.as_of_run(NULL::daily, run_id) r
-                                                 ORDER BY 1)
-                FROM late_arrival.runs WHERE mart = 'daily'::regclass AND run_id BETWEEN %s AND %s ORDER BY 1"""
+    states = """
+        SELECT run_id, started_at,
+               ARRAY(SELECT r::text FROM late_arrival.as_of_run(NULL::daily, run_id) r ORDER BY 1)
+        FROM late_arrival.runs
+        WHERE mart = 'daily'::regclass AND run_id BETWEEN %s AND %s ORDER BY 1"""
     before = old.sql(states, [0, 10**9])
     old.sql("ALTER TABLE daily RENAME revenue TO takings; SELECT late_arrival.reconcile()")
     assert old.sql(states, [0, before[-1][0]]) == before
