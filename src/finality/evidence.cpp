@@ -109,6 +109,24 @@ void attribute_evidence(const mart::MartPlan& plan, const DateSet& dates, const 
                       plan.mart().id, dates.firsts(), dates.lasts(), run, *wanted);
 }
 
+DateSet partly_decided_dates(TableId mart, const DateSet& dates) {
+  DateSet decided;
+  if (dates.ranges().empty()) return decided;
+  for (const Day date : catalog::store::run(R"(
+      SELECT DISTINCT business_date
+      FROM unnest($2, $3) AS wanted (first_day, last_day),
+           (SELECT mart_id, business_date, run_id FROM cause
+            UNION ALL SELECT mart_id, business_date, run_id FROM adjustment) changed
+      JOIN run USING (mart_id, run_id)
+      WHERE mart_id = $1 AND business_date BETWEEN first_day AND last_day
+        AND (details -> 'scope' <> '{}' OR details ? 'cascade_from'))",
+                                            mart, dates.firsts(), dates.lasts())
+                            .column<Day>()) {
+    decided.add(date);
+  }
+  return decided;
+}
+
 void discard_held_evidence(TableId mart, const DateSet& dates) {
   if (dates.ranges().empty()) return;
   catalog::store::run(R"(

@@ -43,6 +43,9 @@ class EvidenceWriter {
 // by their own columns that they are in it.
 void attribute_evidence(const mart::MartPlan& plan, const DateSet& dates, const Scope& scope,
                         RunId run);
+// Those of the dates on which a scope or a cascade has ever decided some rows and left others.  The
+// evidence of such a decision may still count as held, so none of theirs can be discarded.
+DateSet partly_decided_dates(TableId mart, const DateSet& dates);
 // For dates whose difference has gone without a decision.
 void discard_held_evidence(TableId mart, const DateSet& dates);
 // For an archiving.  It leaves that of sources which the current role cannot read.

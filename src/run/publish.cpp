@@ -44,6 +44,10 @@ void follow_with_evidence(const mart::MartPlan& plan, const finality::Outcome& o
     if (verdict.protection || verdict.restates_final || were_held.contains(date))
       restated.add(date);
   }
+  const DateSet ended = were_held.intersection(outcome.dates).without(undecided);
+  const DateSet kept = finality::partly_decided_dates(plan.mart().id, ended.without(restated));
+  applied.add(kept);
+  restated.add(kept);
   DateSet wanted = undecided.intersection(outcome.dates);
   wanted.add(restated);
   if (!wanted.empty()) {
@@ -52,7 +56,6 @@ void follow_with_evidence(const mart::MartPlan& plan, const finality::Outcome& o
                               snapshot);
   }
 
-  const DateSet ended = were_held.intersection(outcome.dates).without(undecided);
   finality::attribute_evidence(plan, ended.intersection(applied), {}, run);
   finality::attribute_evidence(plan, overrides.released.intersection(undecided), overrides.scope,
                                run);
