@@ -129,6 +129,13 @@ Reversal::Reversal(TableId mart, const DateSet& dates, const Scope& scope)
                          add, mart, dates.firsts(), dates.lasts());
 }
 
+Reversal::Reversal(TableId mart) : Reversal{mart, {}, {}} {
+  catalog::store::stream(
+      pg::HeldSnapshot::latest(),
+      "SELECT DISTINCT business_date, grain FROM current_adjustment WHERE mart_id = $1",
+      [&](TupleTableSlot& row) { rows_.add_row(pg::values_of(row)); }, mart);
+}
+
 // A row that was decided on twice may have been booked on two dates.  Each gets its own reversal.
 void Reversal::apply(const mart::MartPlan& plan, const Rules& rules,
                      const audit::Adjustments& adjustments) const {

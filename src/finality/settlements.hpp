@@ -48,6 +48,8 @@ class UndecidedRows {
 class Reversal {
  public:
   Reversal(TableId mart, const DateSet& dates, const Scope& scope);
+  // For a table that is filled afresh: every row that has adjustments, also on retired dates.
+  explicit Reversal(TableId mart);
 
   [[nodiscard]] std::int64_t size() const { return rows_.size(); }
   [[nodiscard]] const DateSet& dates() const { return dates_; }

@@ -26,7 +26,6 @@ std::int32_t count_dates(const DateSet& pending, const mart::Comparison& compari
 // Settled rows go back to being ordinary ones wherever the run publishes the query's figures.
 DateSet dates_to_reverse(const finality::PublishDecision& decision, const DateSet& settled,
                          const finality::Overrides& overrides) {
-  if (overrides.is_first_fill) return DateSet::everything();
   return overrides.released.empty() ? decision.unprotected(settled) : overrides.released;
 }
 
@@ -115,7 +114,9 @@ void publish(const mart::MartPlan& plan, const finality::Rules& rules,
   const TableId mart = plan.mart().id;
   const DateSet settled = finality::settled_dates(mart, recomputation.dates(), snapshot);
   const audit::Adjustments adjustments;
-  if (!settled.empty()) {
+  if (overrides.is_first_fill) {
+    finality::Reversal{mart}.apply(plan, rules, adjustments);
+  } else if (!settled.empty()) {
     const finality::Reversal reversal{mart, dates_to_reverse(decision, settled, overrides),
                                       overrides.scope};
     reversal.apply(plan, rules, adjustments);
