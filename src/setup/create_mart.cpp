@@ -135,6 +135,8 @@ catalog::Mart define(MartRequest& request) {
     request.table = create_table(request.name, columns, request.config);
   } else {
     pg::lock_table(request.table, ShareRowExclusiveLock);
+    if (const std::optional<catalog::Mart> existing = catalog::marts::of_table(request.table))
+      require_same_dates(*existing, request.config);
     stop_capturing(request);
     mart::require_no_watched_relative(request.table);
     had = columns_so_far(request.table);

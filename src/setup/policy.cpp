@@ -124,6 +124,22 @@ void change_policy(const catalog::Mart& mart, const catalog::PolicyOptions& opti
   run::reconcile(mart, {"create_mart"});
 }
 
+void require_same_dates(const catalog::Mart& mart, const catalog::MartConfig& wanted) {
+  if (wanted.date_column == mart.config.date_column ||
+      !catalog::policies::of_mart(mart.id).finality.applies()) {
+    return;
+  }
+  // A mart that has lost its date column is broken, and the audit has recorded the loss.
+  DateSet dates;
+  pg::attempt([&] { dates = final_dates_of(mart); });
+  if (dates.empty()) return;
+  throw pg::Error{ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+                  fmt::format("cannot change the date column of mart \"{}\"", mart.name)}
+      .detail("Its final rows would get other dates, and might no longer be final.")
+      .hint(fmt::format("Reopen it from {} first, or create another mart.",
+                        pg::to_text(dates.firsts().front())));
+}
+
 void suspend_policy(const catalog::Mart& mart) {
   catalog::Policy policy = catalog::policies::of_mart(mart.id);
   policy.finality.set_horizon(std::nullopt, today_of(mart));

@@ -20,4 +20,7 @@ void suspend_policy(const catalog::Mart& mart);
 // After that, leaves nothing for the next mart of its name to inherit.
 void forget_policy(TableId mart);
 
+// Fails if a mart with final rows would take its dates from another column.
+void require_same_dates(const catalog::Mart& mart, const catalog::MartConfig& wanted);
+
 }  // namespace late_arrival::setup
