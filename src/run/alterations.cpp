@@ -77,13 +77,23 @@ class Alteration {
                       : date && finality_.is_final(*date, today_);
   }
 
+  // Rows that trade keys show as updates.  So do rows that only gain or lose a column.
+  bool keeps_its_figures(const audit::Restatement& row) {
+    return row.change == "update" &&
+           std::ranges::all_of(pg::members_of(row.before), [&](const auto& before) {
+             const JsonbValue after = pg::member_of(row.after, before.first);
+             return before.second.type == jbvNull || after.type == jbvNull ||
+                    audit::meaning_of(before.second, zone_) == audit::meaning_of(after, zone_);
+           });
+  }
+
   void require_same_values(const audit::Restatement& row, const std::vector<std::string>& retyped) {
     for (const std::string& name : retyped) {
       const auto value_in = [&](pg::Value measures) {
         return audit::meaning_of(pg::member_of(measures, name), zone_);
       };
       const bool is_key = std::ranges::count(mart_.config.grain, name) > 0;
-      if (is_key ? row.change == "update" : value_in(row.before) == value_in(row.after)) continue;
+      if (is_key ? keeps_its_figures(row) : value_in(row.before) == value_in(row.after)) continue;
       throw pg::Error{
           ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
           fmt::format(R"(cannot change the type of column "{}" of mart "{}")", name, mart_.name)}
