@@ -2,8 +2,10 @@
 // on.
 
 #include <algorithm>
+#include <map>
 
 #include "catalog/store.hpp"
+#include "finality/rules.hpp"
 #include "mart/additive.hpp"
 #include "pg/sorter.hpp"
 
@@ -24,7 +26,7 @@ class AdjustedRows {
   void emit() {
     const pg::NamedRows booked{"booked",
                                {{"post_on", DATEOID}, {"grain", JSONBOID}, {"impact", JSONBOID}}};
-    const DateSet dates = shape_.date() ? read_adjustments(booked) : DateSet{};
+    const DateSet dates = shape_.date() ? find_dates(read_adjustments(booked)) : DateSet{};
     const pg::AsRole as_owner{pg::owner_of(mart_.table), mart_.config.time_zone};
     if (!dates.empty()) sort_adjustments(booked);
     const int date_at = shape_.date() ? position_of(*shape_.date()) : 0;
@@ -75,6 +77,18 @@ class AdjustedRows {
     return dates;
   }
 
+  // A new query may have turned the days that were booked on into parts of longer periods.
+  DateSet find_dates(const DateSet& booked_on) {
+    DateSet dates;
+    if (booked_on.empty()) return dates;
+    const mart::MartPlan plan{mart_};
+    const finality::Rules rules{plan};
+    for (const BusinessDate day : booked_on.listed_dates())
+      dates.add(date_of_posting_[day.value()] = rules.date_holding(day.value()));
+    additive_ = mart::additive_measures(plan);
+    return dates;
+  }
+
   void sort_adjustments(const pg::NamedRows& booked) {
     std::vector<int> keys = shape_.keys();
     std::erase(keys, shape_.date().value());
@@ -86,7 +100,8 @@ class AdjustedRows {
     }
     pg::stream({text.c_str(), snapshot_.get(), false, {&booked}}, {}, [&](TupleTableSlot& row) {
       pg::RowValues values(columns_.size() + 1);
-      values[position_of(shape_.date().value())] = shape_.value_of_date(pg::get<Day>(row, 0));
+      values[position_of(shape_.date().value())] =
+          shape_.value_of_date(date_of_posting_.at(pg::get<Day>(row, 0)));
       values.back() = pg::value_of(row, 1);
       for (int i = 2; const int at : keys) values[position_of(at)] = pg::value_of(row, i++);
       rows_.add(values);
@@ -95,7 +110,6 @@ class AdjustedRows {
 
   // Takes the rows a grain at a time: at most one of the table's, and any number of adjustments.
   void combine() {
-    const std::vector<int> additive = mart::additive_measures(mart::MartPlan{mart_});
     const pg::ScratchContext scratch;
     const TupleTableSlot* row = rows_.next();
     while (row != nullptr) {
@@ -110,17 +124,17 @@ class AdjustedRows {
         values = pg::values_of(*row);
         for (pg::Value& value : values) value = pg::copy_of(value);
       }
-      if (impact) adjust(values, impact->total(), additive);
+      if (impact) adjust(values, impact->total());
       add_row(values);
     }
   }
 
-  void adjust(pg::RowValues& values, pg::Value impact, const std::vector<int>& additive) const {
+  void adjust(pg::RowValues& values, pg::Value impact) const {
     for (const int at : shape_.measures()) {
       const pg::TableColumn& column = shape_.columns()[at];
       pg::Value& value = values[position_of(at)];
       const JsonbValue amount = pg::member_of(impact, column.name);
-      if (std::ranges::count(additive, at) == 0) {
+      if (std::ranges::count(additive_, at) == 0) {
         value = {column.type};
       } else if (amount.type != jbvNull) {
         value = pg::number_as(pg::add(shape_.encoder(at).to_numeric(value), pg::number_in(amount)),
@@ -141,6 +155,8 @@ class AdjustedRows {
   mart::Shape shape_;
   std::vector<pg::TableColumn> columns_;
   pg::Sorter rows_;
+  std::map<Day, Day> date_of_posting_;
+  std::vector<int> additive_;
 };
 
 }  // namespace
