@@ -70,7 +70,15 @@ std::optional<mart::Change> OverriddenPart::cascaded(const mart::Change& change)
       set(at, pg::number_as(pg::add(pg::number_in(shown), moved), column.type, column.typmod));
     }
   }
-  return blended(change);
+  const std::optional<mart::Change> part = blended(change);
+  if (!part || change.published != nullptr) return part;
+  // In a row that is new to the table, a sum or a count that has no share is 0, not unknown.
+  for (const int at : additive_) {
+    const pg::TableColumn& column = shape_.columns()[at];
+    if (blend_->tts_isnull[at] && pg::member_of(actual, column.name).type != jbvNull)
+      set(at, pg::number_as(pg::parse_number("0"), column.type, column.typmod));
+  }
+  return part;
 }
 
 // A row that is not published yet starts with its keys alone.

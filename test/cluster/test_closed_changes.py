@@ -74,3 +74,16 @@ def test_the_rows_behind_a_scoped_release_outlast_the_rest_of_the_hold(books: Da
     assert books.sql("""
         SELECT sum((new_row -> 'amount')::int) - sum((old_row -> 'amount')::int), every(run_id > 0)
         FROM late_arrival.changed_rows('by_side', NULL, NULL)""") == [(7, True)]
+
+
+def test_a_row_that_a_cascade_adds_has_no_unknown_count(books: Database) -> None:
+    books.sql("""SELECT late_arrival.create_mart('above',
+                   'SELECT sold_on, sum(revenue), count(*) FROM daily GROUP BY 1',
+                   every => NULL, closed_through => '2024-03-31')""")
+    # The first 5 and its row stay held above.
+    for cascade in (False, True):
+        books.sql("INSERT INTO sales VALUES ('2024-03-09', 1, 5)")
+        books.sql(
+            "SELECT late_arrival.release('daily', NULL, NULL, 'late', cascade => %s)", [cascade]
+        )
+    assert books.sql("SELECT sum, count FROM above WHERE sold_on = '2024-03-09'") == [(5, 0)]
