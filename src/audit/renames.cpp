@@ -12,7 +12,15 @@ void rename_members(pg::JsonMembers& members, pg::Value renames) {
     const auto has_old_name = [&](const auto& member) { return member.first == step.first; };
     if (to.type == jbvString) {
       const std::string name(to.val.string.val, to.val.string.len);
-      std::erase_if(members, [&](const auto& member) { return member.first == name; });
+      const bool has_figure = std::ranges::any_of(members, [&](const auto& member) {
+        return has_old_name(member) && member.second.type != jbvNull;
+      });
+      const auto has_new_name = [&](const auto& member) { return member.first == name; };
+      if (has_figure) {
+        std::erase_if(members, has_new_name);
+      } else if (std::ranges::any_of(members, has_new_name)) {
+        std::erase_if(members, has_old_name);
+      }
       const auto member = std::ranges::find_if(members, has_old_name);
       if (member != members.end()) member->first = name;
       continue;

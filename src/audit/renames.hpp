@@ -16,7 +16,7 @@
 
 namespace late_arrival::audit {
 
-// A column that takes the name of a dropped one hides that one's figures.
+// A column may take the name of a dropped one.  That one's figure stays where the row had no other.
 void rename_members(pg::JsonMembers& members, pg::Value renames);
 
 class Renames {

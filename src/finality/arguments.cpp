@@ -4,7 +4,14 @@
 
 namespace late_arrival::finality {
 
+Scope Scope::narrowed_to(const std::vector<pg::Value>& grains) const {
+  Scope narrower = *this;
+  narrower.grains_.emplace(grains.begin(), grains.end());
+  return narrower;
+}
+
 bool Scope::contains(pg::Value grain) const {
+  if (grains_) return grains_->contains(grain);
   return std::ranges::all_of(members_, [&](const auto& member) {
     return pg::json_equal(member.second, pg::member_of(grain, member.first));
   });

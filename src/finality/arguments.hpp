@@ -1,6 +1,8 @@
 // The JSON arguments that name a mart's columns.
 #pragma once
 
+#include <set>
+
 #include "mart/plan.hpp"
 
 namespace late_arrival::finality {
@@ -12,15 +14,19 @@ class Scope {
   Scope() = default;
   explicit Scope(pg::Value json) : json_{json}, members_{pg::members_of(json)} {}
 
-  [[nodiscard]] bool is_everything() const { return members_.empty(); }
+  // Only the rows with these grains, all of which it contains.  They must last as long as it does.
+  [[nodiscard]] Scope narrowed_to(const std::vector<pg::Value>& grains) const;
+
+  [[nodiscard]] bool is_everything() const { return members_.empty() && !grains_; }
   [[nodiscard]] bool contains(pg::Value grain) const;
+  // These two are as the user gave them.  The second is NULL for all rows.
   [[nodiscard]] const pg::JsonMembers& members() const { return members_; }
-  // NULL for all rows.
-  [[nodiscard]] pg::Value json() const { return is_everything() ? pg::kNullJson : json_; }
+  [[nodiscard]] pg::Value json() const { return members_.empty() ? pg::kNullJson : json_; }
 
  private:
   pg::Value json_;
   pg::JsonMembers members_;
+  std::optional<std::set<pg::Value, pg::JsonLess>> grains_;
 };
 
 class Arguments {

@@ -85,6 +85,16 @@ UndecidedRows::UndecidedRows(TableId mart, DayRange days, const Scope& scope)
                          add, mart, days.first, days.last);
 }
 
+std::vector<pg::Value> UndecidedRows::grains() const {
+  std::vector<pg::Value> grains;
+  MemoryContext caller = CurrentMemoryContext;
+  rows_.for_each([&](TupleTableSlot& row) {
+    const pg::ContextSwitch lasting{caller};
+    grains.push_back(pg::copy_of(pg::value_of(row, 1)));
+  });
+  return grains;
+}
+
 void UndecidedRows::settle(const mart::Shape& shape, BusinessDate post_on,
                            const std::vector<int>& measures,
                            const audit::Adjustments& adjustments) const {

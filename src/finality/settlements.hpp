@@ -30,6 +30,7 @@ class UndecidedRows {
 
   [[nodiscard]] std::int64_t size() const { return rows_.size(); }
   [[nodiscard]] const DateSet& dates() const { return dates_; }
+  [[nodiscard]] std::vector<pg::Value> grains() const;
   // The sum of held.impact.
   [[nodiscard]] pg::Value impact() const { return impact_.total(); }
 

@@ -37,11 +37,12 @@ class Decision {
   [[nodiscard]] const finality::Rules& rules() const { return rules_; }
 
   void release(const pg::RowWriter& result) const {
-    const finality::Reversal reversal{named_.id, dates_to_restate(), scope_};
+    const finality::Scope scope = rows_to_restate();
+    const finality::Reversal reversal{named_.id, dates_to_restate(), scope};
     RunRequest request{reason_, {}, audit::Action::release, days_, details()};
     request.overrides.released = rows_.value().dates();
     request.overrides.released.add(reversal.dates());
-    request.overrides.scope = scope_;
+    request.overrides.scope = scope;
     const RunSummary summary = runs_.reconcile(plan_.mart(), request);
     // The run reads the source again, and a polled one may have changes that no poll has found.
     require_expected(summary.released.total(), false);
@@ -97,6 +98,16 @@ class Decision {
 
  private:
   [[nodiscard]] DayRange dates() const { return {rules_.first_date_from(days_.first), days_.last}; }
+
+  // What was waived or carried forward is not in "held".  So a release that is pinned to what is
+  // there has not been reviewed for it, and leaves it alone.
+  [[nodiscard]] finality::Scope rows_to_restate() const {
+    const bool is_pinned = !expected_.is_null && rows_.value().size() > 0;
+    if (!is_pinned ||
+        finality::settled_dates(named_.id, DateSet{dates()}, pg::HeldSnapshot::latest()).empty())
+      return scope_;
+    return scope_.narrowed_to(rows_.value().grains());
+  }
 
   // A range with an open end is a way to say "whatever is held".  It must not publish all that was
   // ever waived.

@@ -140,8 +140,12 @@ void publish(const mart::MartPlan& plan, const finality::Rules& rules,
                                 ? held
                                 : finality::undecided_dates(mart, recomputation.dates(), held,
                                                             pg::HeldSnapshot::latest());
-  const bool is_decision = overrides.is_cascade || !overrides.released.empty();
-  finality::raise_alerts(outcome, is_decision ? DateSet{} : news.intersection(undecided));
+  // What a decision leaves held on a date that it changes is no news.
+  DateSet decided = overrides.released;
+  if (overrides.is_cascade) {
+    for (const audit::ChangedDate& it : changed) decided.add(it.date);
+  }
+  finality::raise_alerts(outcome, news.intersection(undecided).without(decided));
   summary.held = static_cast<std::int32_t>(undecided.listed_dates().size());
   follow_with_evidence(plan, outcome, overrides, settled, undecided, *summary.id, snapshot);
   passing_on.write(work, changed);

@@ -152,6 +152,7 @@ catalog::Mart define(MartRequest& request) {
   const std::optional<catalog::Mart> before = catalog::marts::find(id);
   catalog::Mart mart{id, request.table, request.name.name, request.config};
   setup::bind(mart, request.query, mart::tables_of(request.leaves));
+  if (!before && (!replaced || OidIsValid(replaced->oid))) require_known_dates(mart, had);
   if (replaced) {
     continue_history(mart, *replaced, request.renames, is_new);
   } else if (!before) {

@@ -124,6 +124,16 @@ void change_policy(const catalog::Mart& mart, const catalog::PolicyOptions& opti
   run::reconcile(mart, {"create_mart"});
 }
 
+void require_known_dates(const catalog::Mart& mart, const std::vector<std::string>& had) {
+  const std::optional<std::string>& column = mart.config.date_column;
+  const Finality finality = catalog::policies::of_mart(mart.id).finality;
+  if (!finality.has_settled_days() || (column && std::ranges::count(had, *column) > 0)) return;
+  throw pg::Error{ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+                  fmt::format("cannot change the date column of mart \"{}\"", mart.name)}
+      .detail("Its table has final rows, which would get other dates or none.")
+      .hint("Adopt it with its earlier date column, then reopen it or call drop_mart with forget.");
+}
+
 void require_same_dates(const catalog::Mart& mart, const catalog::MartConfig& wanted) {
   if (wanted.date_column == mart.config.date_column ||
       !catalog::policies::of_mart(mart.id).finality.applies()) {

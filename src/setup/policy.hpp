@@ -20,6 +20,9 @@ void suspend_policy(const catalog::Mart& mart);
 // After that, leaves nothing for the next mart of its name to inherit.
 void forget_policy(TableId mart);
 
+// For a table that is adopted again, or takes another's place.  Fails if its rows were final, and
+// the date column is not among the columns that they `had`.
+void require_known_dates(const catalog::Mart& mart, const std::vector<std::string>& had);
 // Fails if a mart with final rows would take its dates from another column.
 void require_same_dates(const catalog::Mart& mart, const catalog::MartConfig& wanted);
 

@@ -259,6 +259,17 @@ class Books:
         first, last = sorted(self.random.choices(DAYS, k=2))
         return (DAYS[0], last) if self.random.random() < 0.4 else (first, last)
 
+    def shown_as_held(self, mart: Mart, is_chosen: Callable[[Grain], bool]) -> set[Grain]:
+        """The view also has rows that differ in no sum or count."""
+        self.do("SELECT late_arrival.reconcile(%s)", mart.name)
+        rows = self.do(
+            "SELECT business_date, grain -> %s::text FROM late_arrival.held"
+            " WHERE mart = %s::regclass",
+            mart.columns[1],
+            mart.name,
+        )
+        return {(day, key) for day, key in rows if is_chosen((day, key))}
+
     def decide(
         self, mart: Mart, function: str, **more: object
     ) -> tuple[Callable[[Grain], bool], Rows, list[TupleRow]] | None:
@@ -279,8 +290,12 @@ class Books:
         from_date = None if self.random.random() < 0.2 else first
         dates = mart.dates(from_date, last) & mart.final
 
+        # A pinned release takes these rows alone, if there are any.
+        reviewed: set[Grain] = set()
+
         def is_chosen(grain: Grain) -> bool:
-            return grain[0] in dates and grain[1] in (keys or mart.keys)
+            in_scope = grain[0] in dates and grain[1] in (keys or mart.keys)
+            return grain in reviewed if reviewed else in_scope
 
         held = {grain: it for grain, it in mart.undecided(actual).items() if is_chosen(grain)}
         if from_date is None:
@@ -295,6 +310,9 @@ class Books:
             count = sum(it[1] for it in held.values())
             pinned = f'{{"{mart.columns[2]}": {revenue}, "{mart.columns[3]}": {count}}}'
             arguments["expected_impact"] = pinned
+            if function == "release":
+                reviewed |= self.shown_as_held(mart, is_chosen)
+                assert reviewed >= held.keys()
         named = ", ".join(f"{name} => %s" for name in arguments)
         call = (
             f"SELECT * FROM late_arrival.{function}(%s, {named})",

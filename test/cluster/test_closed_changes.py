@@ -87,3 +87,46 @@ def test_a_row_that_a_cascade_adds_has_no_unknown_count(books: Database) -> None
             "SELECT late_arrival.release('daily', NULL, NULL, 'late', cascade => %s)", [cascade]
         )
     assert books.sql("SELECT sum, count FROM above WHERE sold_on = '2024-03-09'") == [(5, 0)]
+
+
+def test_adopting_the_table_again_cannot_give_it_another_date_column(books: Database) -> None:
+    books.sql("SELECT late_arrival.drop_mart('daily', keep_table => true)")
+    with pytest.raises(psycopg.errors.ObjectNotInPrerequisiteState, match="date column"):
+        create(books, DAILY.replace(" FROM", ", sold_on + 100 AS due_on FROM"), "due_on")
+
+
+def test_a_pinned_release_leaves_what_was_waived(books: Database) -> None:
+    books.sql("""
+        SELECT late_arrival.waive('daily', NULL, NULL, 'a duplicate');
+        INSERT INTO sales VALUES ('2024-03-01', 2, 5);
+        SELECT late_arrival.release('daily', '2024-03-01', '2024-03-31', 'found',
+                                    expected_impact => '{"revenue": 5}')""")
+    assert [revenue for *_, revenue in books.sql(REPORTED)] == [100, 55, 10]
+    assert books.sql("SELECT impact FROM late_arrival.adjustments") == [({"revenue": 25},)]
+    assert books.sql("TABLE late_arrival.held") == []
+
+
+def test_a_column_that_takes_a_dropped_one_s_name_shows_what_was_signed(books: Database) -> None:
+    books.sql("ALTER TABLE daily DROP revenue")
+    create(books, DAILY.replace("revenue", "takings"))
+    books.sql("ALTER TABLE daily RENAME takings TO revenue")
+    assert books.sql("""SELECT revenue FROM late_arrival.closes,
+                        late_arrival.as_of_run(NULL::daily, run_id) ORDER BY 1""") == [
+        (10,),
+        (50,),
+        (100,),
+    ]
+    assert books.sql("SELECT * FROM late_arrival.verify_audit('daily')") == []
+
+
+def test_a_cascade_that_undoes_what_was_carried_above_raises_an_alert(books: Database) -> None:
+    books.sql("""
+        SELECT late_arrival.create_mart('above', every => NULL, closed_through => '2024-03-31',
+          query => 'SELECT sold_on, sum(revenue) AS revenue FROM daily GROUP BY 1');
+        SELECT late_arrival.release('daily', NULL, NULL, 'found');
+        SELECT late_arrival.carry_forward('above', NULL, NULL, '2024-04-02', 'late');
+        DELETE FROM sales WHERE amount = 25;
+        SELECT late_arrival.release('daily', NULL, NULL, 'a duplicate', cascade => true)""")
+    assert books.sql("SELECT impact FROM late_arrival.held") == [({"revenue": -25},)]
+    alerts = "SELECT count(*) FROM late_arrival.alerts WHERE relation = 'above'::regclass"
+    assert books.value(alerts) == 2
