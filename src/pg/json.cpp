@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "pg/flat_json.hpp"
 #include "pg/nodes.hpp"
 
 extern "C" {
@@ -207,16 +208,18 @@ Numeric number_in(JsonbValue member) {
 }
 
 void JsonSum::add(Value json, int sign) {
-  for (const auto& [name, member] : members_of(json)) {
-    auto sum = std::ranges::find_if(sums_, [&name = name](auto& it) { return it.first == name; });
+  const std::optional<FlatObject> object = FlatObject::of(json);
+  if (!object) return;
+  object->for_each([&](std::string_view name, const JsonbValue& member) {
+    auto sum = std::ranges::find_if(sums_, [&](const auto& it) { return it.first == name; });
     const bool is_new = sum == sums_.end();
-    if (is_new) sum = sums_.insert(sum, {name, {}});
+    if (is_new) sum = sums_.insert(sum, {std::string{name}, {}});
     Numeric so_far =
         is_new ? call(int64_to_numeric, 0) : reinterpret_cast<Numeric>(sum->second.data());
     const auto* total =
         reinterpret_cast<const char*>((sign > 0 ? pg::add : subtract)(so_far, number_in(member)));
     sum->second.assign(total, total + VARSIZE(total));
-  }
+  });
 }
 
 Value JsonSum::total() const {

@@ -3,6 +3,7 @@
 #include <array>
 #include <charconv>
 
+#include "pg/flat_json.hpp"
 #include "pg/numeric.hpp"
 
 extern "C" {
@@ -120,6 +121,8 @@ void Packer::add(Form form, Value value) {
     case Form::text:
       return add(text_in(value.datum));
     default:
+      if (const auto object = FlatObject::of(value); object && object->print(text_))
+        return text_.push_back('\t');
       return add(output_of(jsonb_out, value.datum));
   }
 }
