@@ -95,6 +95,16 @@ pg::Digest append_adjustments(RunId run, TableId mart, const Adjustments& adjust
   return table.finish();
 }
 
+void count_run(TableId mart) {
+  constexpr std::array kColumns{"mart_id", "runs"};
+  const auto snapshot = pg::HeldSnapshot::latest();
+  pg::IndexScan row = catalog::store::scan("run_count", "run_count_pkey", kColumns, snapshot);
+  pg::TableWriter table{catalog::store::relation("run_count"), kColumns};
+  if (!row.find({{0, BTEqualStrategyNumber, pg::to_value(mart)}}))
+    return table.add(mart, std::int64_t{1});
+  table.replace(row.tuple().t_self, mart, row.get<std::int64_t>(1) + 1);
+}
+
 pg::Digest append_run(RunId id, const Run& run) {
   const auto unless_open = [](Day day) {
     return is_finite(day) ? BusinessDate{day} : std::nullopt;
@@ -107,11 +117,7 @@ pg::Digest append_run(RunId id, const Run& run) {
             run.reason, run.method, run.dates, run.inserted, run.updated, run.deleted,
             kActionNames.at(static_cast<std::size_t>(run.action)), unless_open(run.days.first),
             unless_open(run.days.last), run.session_by, run.details);
-  catalog::store::run(R"(
-      MERGE INTO run_count USING (SELECT) one ON mart_id = $1
-      WHEN NOT MATCHED THEN INSERT (mart_id, runs) VALUES ($1, 1)
-      WHEN MATCHED THEN UPDATE SET runs = runs + 1)",
-                      run.mart);
+  count_run(run.mart);
   return table.finish();
 }
 

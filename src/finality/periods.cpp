@@ -11,7 +11,7 @@ namespace {
 
 // Gives a map to each leaf that has none, and whose days a calendar table puts into periods.
 void follow_calendars(const mart::MartPlan& plan, const analysis::DateOutput& date,
-                      std::vector<mart::Leaf>& leaves) {
+                      const DateSet& wanted, std::vector<mart::Leaf>& leaves) {
   std::vector<std::optional<mart::Dating>> datings(leaves.size());
   for (const analysis::Origin& origin :
        analysis::origins_of(plan.analysed_query(), date, analysis::Formulas::included)) {
@@ -27,13 +27,13 @@ void follow_calendars(const mart::MartPlan& plan, const analysis::DateOutput& da
     if (const auto calendar =
             mart::Calendar::of(i, leaves, datings, graph, mart::Calendar::Join::any, date.zone)) {
       plan.errors().guard(
-          [&] { leaves[i].map = calendar->read(pg::HeldSnapshot::of_transaction()); });
+          [&] { leaves[i].map = calendar->read(pg::HeldSnapshot::of_transaction(), wanted); });
     }
   }
 }
 
 // Those that have a business date, with maps that may hold formulas and calendars.
-std::vector<mart::Leaf> dated_leaves_of(const mart::MartPlan& plan) {
+std::vector<mart::Leaf> dated_leaves_of(const mart::MartPlan& plan, const DateSet& wanted) {
   const std::optional<analysis::DateOutput> date = plan.date_output();
   if (!date) return {};
   std::vector<mart::Leaf> leaves = plan.leaves();
@@ -47,7 +47,7 @@ std::vector<mart::Leaf> dated_leaves_of(const mart::MartPlan& plan) {
     const pg::AsRole role = plan.as_owner();
     for (mart::Leaf& leaf : leaves) leaf.obstacle = "it is traced again";
     mart::trace(leaves, plan.analysed_query(), *date, analysis::Formulas::included);
-    if (!std::ranges::all_of(leaves, is_exact)) follow_calendars(plan, *date, leaves);
+    if (!std::ranges::all_of(leaves, is_exact)) follow_calendars(plan, *date, wanted, leaves);
   }
   std::erase_if(leaves, is_undated);
   return leaves;
@@ -55,8 +55,8 @@ std::vector<mart::Leaf> dated_leaves_of(const mart::MartPlan& plan) {
 
 }  // namespace
 
-MartPeriods::MartPeriods(const mart::MartPlan& plan, std::optional<Period> declared)
-    : declared_{declared} {
+MartPeriods::MartPeriods(const mart::MartPlan& plan, std::optional<Period> declared, DateSet wanted)
+    : wanted_{std::move(wanted)}, declared_{declared} {
   if (declared) routes_.push_back({step::Lasts{*declared}});
   add_routes(plan, {}, declared.has_value());
 }
@@ -64,7 +64,8 @@ MartPeriods::MartPeriods(const mart::MartPlan& plan, std::optional<Period> decla
 void MartPeriods::add_routes(const mart::MartPlan& plan, const DateMap& upward,
                              bool is_declared_above) {
   pg::call(check_stack_depth);
-  for (const mart::Leaf& leaf : dated_leaves_of(plan)) {
+  const DateSet wanted = wanted_.is_everything() ? wanted_ : upward.preimage(wanted_);
+  for (const mart::Leaf& leaf : dated_leaves_of(plan, wanted)) {
     const bool is_shown = leaf.map && !leaf.mixes_dates && !leaf.map->looks_ahead_without_bound();
     if (!is_shown && !is_declared_above && !table_in_doubt_)
       table_in_doubt_ = pg::name_of(leaf.scan.table).name;

@@ -17,7 +17,9 @@ namespace late_arrival::finality {
 class MartPeriods {
  public:
   // `declared` is the mart's own "period".  It replaces those declared for the marts under it.
-  MartPeriods(const mart::MartPlan& plan, std::optional<Period> declared);
+  // With `wanted`, it reads no more of a calendar than last_day_feeding() needs for those dates.
+  MartPeriods(const mart::MartPlan& plan, std::optional<Period> declared,
+              DateSet wanted = DateSet::everything());
 
   [[nodiscard]] Day last_day_feeding(Day date, Overlap overlap) const;
   // The mart date whose period holds the day, if the query shows it.  Otherwise, the day.
@@ -32,6 +34,7 @@ class MartPeriods {
  private:
   void add_routes(const mart::MartPlan& plan, const DateMap& upward, bool is_declared_above);
 
+  DateSet wanted_;
   // From the days of each source, and of each mart in between, to this mart's dates.
   std::vector<DateMap> routes_;
   // The marts underneath that have been followed, each with its route and whether a period was

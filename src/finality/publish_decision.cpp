@@ -273,7 +273,7 @@ bool PublishDecision::is_restatement(BusinessDate date, const Verdict& verdict) 
   if (!verdict.was_published && (waits || overrides_.is_adoption)) return false;
   return std::ranges::any_of(verdict.causes, [&](const mart::PendingMark* cause) {
     return is_change(cause) && cause->mark.kind != ChangeKind::backfill &&
-           rules_.is_late_for(*date, cause->mark);
+           lateness_.is_late(*date, cause->mark);
   });
 }
 

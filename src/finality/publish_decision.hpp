@@ -4,6 +4,7 @@
 #include <map>
 
 #include "finality/date_states.hpp"
+#include "finality/lateness.hpp"
 #include "finality/outcome.hpp"
 #include "finality/overrides.hpp"
 #include "finality/rules.hpp"
@@ -61,6 +62,7 @@ class PublishDecision {
   OverriddenPart overridden_;
   const Rules& rules_;
   DateSet dates_;
+  mutable Lateness lateness_{plan_, rules_, dates_};
   DateSet by_group_;
   mart::RowsByDate rows_by_group_;
   Grains touched_grains_;

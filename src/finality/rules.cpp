@@ -12,22 +12,6 @@ DateSet dates_before(const mart::MartPlan& plan, TableId source, Day boundary) {
   return plan.dates_affected(source, DateSet{DayRange{kOpenStart, boundary - 1}});
 }
 
-// What has no late_after of its own, such as a joined table or a new query, goes by the longest of
-// the mart's sources.
-std::int32_t late_after_of(TableId table, TableId mart) {
-  const auto own = [](TableId id) -> std::optional<std::int32_t> {
-    const std::optional<catalog::Source> source = catalog::sources::find(id);
-    return source && source->config.is_tracked() ? std::optional{source->config.late_after}
-                                                 : std::nullopt;
-  };
-  std::optional<std::int32_t> days = own(table);
-  if (days) return *days;
-  for (const TableId below : mart::with_upstream({mart})) {
-    for (const TableId input : catalog::marts::inputs_of(below)) days = std::max(days, own(input));
-  }
-  return days.value_or(0);
-}
-
 }  // namespace
 
 Rules::Rules(const mart::MartPlan& plan)
@@ -87,18 +71,6 @@ bool Rules::is_past_horizon(Day date, Day today) const {
   const Finality& finality = policy_.finality;
   return finality.is_past_horizon(date, today) &&
          finality.is_past_horizon(periods().last_day_feeding(date, Overlap::counts), today);
-}
-
-bool Rules::is_late_for(Day date, const journal::Mark& mark) const {
-  const TableId table = mark.origin.value_or(mark.source);
-  if (!late_after_.contains(table)) late_after_[table] = late_after_of(table, plan_.mart().id);
-  const Day last_in_time =
-      plan_.shape().zone().day_of(mark.last_written_at) - late_after_.at(table);
-  if (date >= last_in_time) return false;
-  // A mart underneath may be broken, which is no reason for this one to stop.
-  if (!periods_ && !std::exchange(has_tried_periods_, true))
-    plan_.try_shortcut([&] { static_cast<void>(periods()); });
-  return !periods_ || period_end(date) < last_in_time;
 }
 
 DateSet Rules::unretired(const DateSet& dates) const {

@@ -32,9 +32,6 @@ class Rules {
     return date && (is_retired(date) || is_closed(*date) || is_past_horizon(*date, today));
   }
 
-  // Whether the mark was written more than late_after days after the date's period ended.
-  [[nodiscard]] bool is_late_for(Day date, const journal::Mark& mark) const;
-
   [[nodiscard]] DateSet retired() const { return DateSet{DayRange{kOpenStart, first_kept_ - 1}}; }
   [[nodiscard]] DateSet unretired(const DateSet& dates) const;
 
@@ -43,8 +40,6 @@ class Rules {
   catalog::Policy policy_;
   Day first_kept_ = kOpenStart;
   mutable std::optional<MartPeriods> periods_;
-  mutable bool has_tried_periods_ = false;
-  mutable std::map<TableId, std::int32_t> late_after_;
 };
 
 // The mart dates that some days take in.  A broken mart still has its history, with its dates taken

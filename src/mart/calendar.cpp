@@ -1,6 +1,8 @@
 #include "mart/calendar.hpp"
 
 #include "analysis/date_expression.hpp"
+#include "analysis/key_flow.hpp"
+#include "analysis/restriction.hpp"
 #include "mart/scan_rows.hpp"
 #include "pg/nodes.hpp"
 #include "pg/statistics.hpp"
@@ -62,11 +64,18 @@ std::optional<Calendar> Calendar::of(std::size_t leaf, const std::vector<Leaf>& 
   return std::nullopt;
 }
 
-DateMap Calendar::read(const pg::HeldSnapshot& snapshot) const {
+DateMap Calendar::read(const pg::HeldSnapshot& snapshot, const DateSet& wanted) const {
+  Limits limits;
+  if (!wanted.is_everything()) {
+    const analysis::DatedScan scan{table_->scan, dating_.column, zone_, dating_.encoding,
+                                   dating_.map.parses_keys()};
+    limits.on_dates = analysis::moved_to_entry(
+        analysis::condition_for_dates(scan, dating_.map.preimage(wanted)), 1);
+  }
   const ScanSource source{table_->scan, []() -> const ChangedRows* { return nullptr; }};
   Budget unlimited{snapshot};
   std::vector<step::LookUp::Pair> pairs;
-  ScanRows{source, {}, unlimited}.select_past_and_present(
+  ScanRows{source, limits, unlimited}.select_past_and_present(
       {day_, dating_.expression()}, [&](TupleTableSlot& row) {
         pairs.emplace_back(pg::day_of(day_type_, {row.tts_values[0], row.tts_isnull[0]}, zone_),
                            dating_.day_of(pg::value_of(row, 1), zone_));

@@ -22,8 +22,10 @@ class Calendar {
                                     const pg::TimeZone& zone);
 
   [[nodiscard]] const Leaf& table() const { return *table_; }
-  // From the leaf's business dates to the result's.  Call it as the mart's owner.
-  [[nodiscard]] DateMap read(const pg::HeldSnapshot& snapshot) const;
+  // From the leaf's business dates to the result's.  It may lack those that lead to none of
+  // `wanted`.  Call it as the mart's owner.
+  [[nodiscard]] DateMap read(const pg::HeldSnapshot& snapshot,
+                             const DateSet& wanted = DateSet::everything()) const;
 
  private:
   Calendar(const Leaf& table, Dating dating, Node* day, pg::DateType day_type, DateMap to_day,
