@@ -18,7 +18,7 @@ SELECT mart, updated, held FROM release('daily', '2024-03-01', '2024-03-31', 'fo
 TABLE monthly ORDER BY 1;
 TABLE yearly;
 TABLE holds;
-SELECT mart, action, reason, details ->> 'cascade_from' FROM runs WHERE reason = 'found' ORDER BY run_id;
+SELECT mart, action, reason, details ->> 'cascade_from' FROM runs WHERE mart_schema = :'test' AND reason = 'found' ORDER BY run_id;
 SELECT business_date, run_id IS NULL, source, old_row, new_row FROM changed_rows('monthly', NULL, NULL);
 
 -- Without it, the mart above holds the release.
