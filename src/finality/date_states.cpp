@@ -160,4 +160,15 @@ void rename_in_held_rows(TableId mart, pg::Value renames) {
                       mart, renames);
 }
 
+void add_money_to_old_holds(TableId mart, const mart::Shape& shape) {
+  for (const int at : shape.measures()) {
+    if (!shape.encoder(at).is_money()) continue;
+    catalog::store::run(R"(
+        UPDATE held_row SET impact = impact || jsonb_build_object(
+          $2, (coalesce(actual ->> $2, '0')::money - coalesce(published ->> $2, '0')::money)::numeric)
+        WHERE mart_id = $1)",
+                        mart, shape.columns()[at].name);
+  }
+}
+
 }  // namespace late_arrival::finality

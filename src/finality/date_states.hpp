@@ -8,6 +8,7 @@
 
 #include "audit/audit.hpp"
 #include "core/date_set.hpp"
+#include "mart/shape.hpp"
 #include "pg/session.hpp"
 
 namespace late_arrival::finality {
@@ -60,5 +61,7 @@ void forget_dates(TableId mart, const DateSet& dates);
 
 // See audit/renames.hpp.
 void rename_in_held_rows(TableId mart, pg::Value renames);
+// Version 0.1.0 left columns of type money out of a held row's impact.
+void add_money_to_old_holds(TableId mart, const mart::Shape& shape);
 
 }  // namespace late_arrival::finality

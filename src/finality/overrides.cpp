@@ -57,7 +57,8 @@ std::optional<mart::Change> OverriddenPart::cascaded(const mart::Change& change)
     const JsonbValue shown = pg::member_of(published, column.name);
     const JsonbValue was = pg::member_of(held->actual, column.name);
     const JsonbValue is = pg::member_of(actual, column.name);
-    const auto as_double = [](JsonbValue figure) { return pg::to_double(pg::number_in(figure)); };
+    const auto number = [&](JsonbValue figure) { return shape_.encoder(at).to_numeric(figure); };
+    const auto as_double = [&](JsonbValue figure) { return pg::to_double(number(figure)); };
     if (pg::json_equal(was, is) ||
         (shape_.is_float(at) &&
          nearly_equal(as_double(was), as_double(is), shape_.tolerance(at)))) {
@@ -66,8 +67,8 @@ std::optional<mart::Change> OverriddenPart::cascaded(const mart::Change& change)
     if (change.actual != nullptr && pg::json_equal(was, shown)) {
       set(at, pg::value_of(*change.actual, at));
     } else if (std::ranges::count(additive_, at) > 0) {
-      Numeric moved = pg::subtract(pg::number_in(is), pg::number_in(was));
-      set(at, pg::number_as(pg::add(pg::number_in(shown), moved), column.type, column.typmod));
+      Numeric moved = pg::subtract(number(is), number(was));
+      set(at, pg::number_as(pg::add(number(shown), moved), column.type, column.typmod));
     }
   }
   const std::optional<mart::Change> part = blended(change);

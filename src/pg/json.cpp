@@ -58,7 +58,7 @@ JsonEncoder::JsonEncoder(Oid type) : type_{call(getBaseType, type)}, form_{form_
 
 JsonbValue JsonEncoder::encode(Value value, TimeZone& zone) const {
   if (value.is_null) return json_null();
-  if (is_number()) return json_number(to_numeric(value));
+  if (pg::is_number(form_)) return json_number(to_numeric(value));
   switch (form_) {
     case Form::boolean:
       return json_boolean(DatumGetBool(value.datum));
@@ -89,6 +89,7 @@ JsonbValue JsonEncoder::encode_as_text(Value value) const {
 Numeric JsonEncoder::to_numeric(Value value) const {
   return call([&] {
     if (value.is_null) return int64_to_numeric(0);
+    if (is_money()) return DatumGetNumeric(DirectFunctionCall1(cash_numeric, value.datum));
     switch (form_) {
       case Form::int2:
         return int64_to_numeric(DatumGetInt16(value.datum));
@@ -104,6 +105,14 @@ Numeric JsonEncoder::to_numeric(Value value) const {
         return DatumGetNumeric(value.datum);
     }
   });
+}
+
+Numeric JsonEncoder::to_numeric(JsonbValue encoded) const {
+  if (!is_money() || encoded.type != jbvString) return number_in(encoded);
+  const std::string text(encoded.val.string.val, encoded.val.string.len);
+  const Datum cash =
+      call([&] { return DirectFunctionCall1(cash_in, CStringGetDatum(text.c_str())); });
+  return to_numeric(Value{MONEYOID, cash, false});
 }
 
 JsonbValue json_string(std::string_view text) {

@@ -22,13 +22,16 @@ class JsonEncoder {
   explicit JsonEncoder(Oid type);
 
   [[nodiscard]] Form form() const { return form_; }
-  [[nodiscard]] bool is_number() const { return pg::is_number(form_); }
+  // Money counts as one, although it is encoded as text, such as "$5.00".
+  [[nodiscard]] bool is_number() const { return pg::is_number(form_) || is_money(); }
+  [[nodiscard]] bool is_money() const { return type_ == MONEYOID; }
 
   [[nodiscard]] JsonbValue encode(Value value, TimeZone& zone) const;
   // The value as a string, which jsonb can hold even where json has "\u0000".
   [[nodiscard]] JsonbValue encode_as_text(Value value) const;
-  // For a type that is_number().  NULL counts as 0.
+  // For a type that is_number(): a value, or what encode() made of it.  NULL counts as 0.
   [[nodiscard]] Numeric to_numeric(Value value) const;
+  [[nodiscard]] Numeric to_numeric(JsonbValue encoded) const;
 
  private:
   Oid type_;

@@ -1,6 +1,18 @@
 #include "pg/numeric.hpp"
 
 namespace late_arrival::pg {
+namespace {
+
+char* input_text(Numeric number, Oid type) {
+  const Datum datum = NumericGetDatum(number);
+  if (type == NUMERICOID) return DatumGetCString(DirectFunctionCall1(numeric_out, datum));
+  // Its decimal point is that of lc_monetary.
+  if (type == MONEYOID)
+    return DatumGetCString(DirectFunctionCall1(cash_out, DirectFunctionCall1(numeric_cash, datum)));
+  return numeric_normalize(number);
+}
+
+}  // namespace
 
 Numeric parse_number(const char* text) {
   return call([&] {
@@ -34,11 +46,8 @@ double to_double(Numeric number) {
 std::string shortest_text(Numeric number) { return call(numeric_normalize, number); }
 
 Value number_as(Numeric number, Oid type, int32 typmod) {
-  const bool keeps_scale = call(getBaseType, type) == NUMERICOID;
   const Datum value = call([&] {
-    char* text = keeps_scale
-                     ? DatumGetCString(DirectFunctionCall1(numeric_out, NumericGetDatum(number)))
-                     : numeric_normalize(number);
+    char* text = input_text(number, getBaseType(type));
     Oid input = InvalidOid;
     Oid parameter = InvalidOid;
     getTypeInputInfo(type, &input, &parameter);

@@ -95,7 +95,9 @@ void migrate(Origin origin) {
       }
     };
     step([&] { name_operators(*mart, origin); });
-    if (!mart::problem_of(*mart)) step([&] { recheck_running_periods(*mart); });
+    if (mart::problem_of(*mart)) continue;
+    step([&] { finality::add_money_to_old_holds(id, mart::Shape{*mart}); });
+    step([&] { recheck_running_periods(*mart); });
   }
 }
 

@@ -447,6 +447,25 @@ def test_an_update_thaws_running_periods_and_names_what_it_cannot_mend(released_
     assert db.value("SELECT revenue FROM weekly") == 150
 
 
+def test_money_that_was_held_before_the_update_can_be_carried_forward(released_cluster):
+    db = released_cluster.create_database("warehouse")
+    db.psql("""
+        SET search_path = public, late_arrival;
+        CREATE TABLE sales (sold_on date, cash money);
+        INSERT INTO sales VALUES ('2024-03-12', 1000), ('2024-04-01', 10);
+        SELECT track('sales', 'sold_on');
+        SELECT create_mart('daily', 'SELECT sold_on, sum(cash) AS cash FROM sales GROUP BY 1',
+          every => NULL, closed_through => '2024-03-31');
+        INSERT INTO sales VALUES ('2024-03-12', 25.50), ('2024-03-13', -3);
+        SELECT reconcile()""")
+    assert updated_with_warnings(released_cluster, db) == []
+    held = "SELECT impact FROM late_arrival.held ORDER BY business_date"
+    assert db.sql(held) == [({"cash": 25.5},), ({"cash": -3},)]
+    db.sql("SELECT late_arrival.carry_forward('daily', NULL, NULL, '2024-04-01', 'in April')")
+    reported = "SELECT cash::text FROM late_arrival.reported(NULL::daily) ORDER BY sold_on"
+    assert db.sql(reported) == [("$1,000.00",), ("$32.50",)]
+
+
 def test_an_update_closes_what_default_privileges_opened(cluster):
     db = cluster.create_database("warehouse", extension=False)
     db.sql(f"""
