@@ -116,7 +116,7 @@ def test_a_renamed_role_keeps_its_consumers_and_its_dropped_tables(make_cluster)
     cluster = make_cluster(preload=False)
     db = cluster.create_database("test")
     claim = "SELECT count(*) FROM late_arrival.claim_dates('sales', 'model')"
-    history = "SELECT count(*) FROM late_arrival.runs WHERE mart_name = 'daily'"
+    history = "SELECT action FROM late_arrival.runs WHERE mart_name = 'daily' ORDER BY run_id"
     before = db.as_user(cluster.create_role("before"))
     shop.track_sales(db)
     shop.sell(db, 1)
@@ -132,8 +132,8 @@ def test_a_renamed_role_keeps_its_consumers_and_its_dropped_tables(make_cluster)
     for each in db, restored:
         assert each.value("SELECT owner FROM late_arrival.consumers") == "after"
         assert each.as_user("after").value(claim) == (0 if each is db else 1)
-        assert each.as_user("after").value(history) == 1
-        assert each.as_user(namesake.user).value(history) == 0
+        assert each.as_user("after").sql(history) == [("fill",), ("drop",)]
+        assert each.as_user(namesake.user).sql(history) == []
         with pytest.raises(errors.InsufficientPrivilege, match="another role"):
             each.as_user(namesake.user).sql(claim)
 
