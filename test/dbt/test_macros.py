@@ -124,6 +124,7 @@ def test_hooks_and_generic_tests(project: Project) -> None:
 
 def test_decisions_as_hooks_and_a_renamed_column(project: Project) -> None:
     db = project.db
+    project.copy_package()
     db.sql("""
         CREATE TABLE sales (sold_on date, store integer, amount integer);
         INSERT INTO sales SELECT '2024-03-01', store, 100 FROM generate_series(1, 3) store;
