@@ -7,10 +7,6 @@
 #include "pg/query.hpp"
 #include "pg/table_writer.hpp"
 
-extern "C" {
-#include "mb/pg_wchar.h"
-}
-
 namespace late_arrival::audit {
 namespace {
 
@@ -41,14 +37,6 @@ pg::Form stored_form(Oid type) {
   }
 }
 
-// A dump may be restored into a database of another encoding.
-std::string_view in_utf8(std::string_view text) {
-  if (GetDatabaseEncoding() == PG_UTF8 || GetDatabaseEncoding() == PG_SQL_ASCII) return text;
-  const char* converted =
-      pg::call(pg_server_to_any, text.data(), static_cast<int>(text.size()), PG_UTF8);
-  return converted == text.data() ? text : converted;
-}
-
 }  // namespace
 
 pg::Digest Parts::digest_after(const pg::Digest& previous) const {
@@ -61,7 +49,8 @@ pg::Digest Parts::digest_after(const pg::Digest& previous) const {
 void RowHasher::add(std::span<const pg::Value> row) {
   line_.cut_to(0);
   for (const pg::Value value : row) line_.add(stored_form(value.type), value);
-  const std::string_view line = in_utf8(line_.text());
+  // A dump may be restored into a database of another encoding.
+  const std::string_view line = pg::in_utf8(line_.text());
   if (order_ == Order::sorted) {
     lines_.emplace_back(line);
   } else {

@@ -11,7 +11,7 @@ void rename_members(pg::JsonMembers& members, pg::Value renames) {
     const JsonbValue to = step.second;
     const auto has_old_name = [&](const auto& member) { return member.first == step.first; };
     if (to.type == jbvString) {
-      const std::string name(to.val.string.val, to.val.string.len);
+      const std::string name{pg::string_in(to)};
       const bool has_figure = std::ranges::any_of(members, [&](const auto& member) {
         return has_old_name(member) && member.second.type != jbvNull;
       });
@@ -27,9 +27,7 @@ void rename_members(pg::JsonMembers& members, pg::Value renames) {
     }
     const auto member = std::ranges::find_if(members, has_old_name);
     if (member == members.end() || member->second.type != jbvString) continue;
-    const auto& old_label = member->second.val.string;
-    const JsonbValue label =
-        pg::member_of(pg::json_of(to), std::string_view(old_label.val, old_label.len));
+    const JsonbValue label = pg::member_of(pg::json_of(to), pg::string_in(member->second));
     if (label.type == jbvString) member->second = label;
   }
 }

@@ -56,7 +56,7 @@ std::string meaning_of_text(std::string text, pg::TimeZone& zone) {
 std::string meaning_of(JsonbValue value, pg::TimeZone& zone) {
   if (value.type == jbvNumeric) return pg::shortest_text(value.val.numeric);
   if (value.type != jbvString) return pg::json_text(pg::json_of(value));
-  return meaning_of_text(std::string(value.val.string.val, value.val.string.len), zone);
+  return meaning_of_text(std::string{pg::string_in(value)}, zone);
 }
 
 RowBag::RowBag(pg::TimeZone zone)

@@ -106,8 +106,7 @@ SQL_FUNCTION(classified) {
   std::optional<pg::Instant> previous;
   while (const TupleTableSlot* row = sorter.next()) {
     const pg::ContextSwitch per_row = scratch.fresh();
-    const auto arrived_at =
-        pg::from_value<std::optional<pg::Instant>>(pg::value_of(*row, kArrivedAt));
+    const auto arrived_at = pg::get<std::optional<pg::Instant>>(*row, kArrivedAt);
     result.add(pg::value_of(*row, kFact), pg::value_of(*row, kDate), pg::value_of(*row, kLag),
                pg::value_of(*row, kClass), ++sequence, arrived_at && arrived_at < previous);
     previous = arrived_at;

@@ -121,7 +121,7 @@ void Posting::post(const pg::NamedRows& entries, GroupFilter* unsettled) {
       const Place place = place_in(entry);
       entries_here.clear();
       for (; entry != nullptr && place_in(entry) == place; entry = sorted.next())
-        entries_here.emplace_back(pg::from_value<Entry>(pg::value_of(*entry, 1)), row_in(entry));
+        entries_here.emplace_back(pg::get<Entry>(*entry, 1), row_in(entry));
 
       groups.clear();
       for (; next != stored.end() && next->hash < hash_at(place); ++next) filler.add(*next);

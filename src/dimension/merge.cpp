@@ -55,8 +55,7 @@ class Merger {
       std::vector<MemberRow> stored;
       std::vector<MemberRow> changes;
       do {
-        (pg::from_value<bool>(pg::value_of(*row, sql_.width() + kIsStored)) ? stored : changes)
-            .push_back(read(*row));
+        (pg::get<bool>(*row, sql_.width() + kIsStored) ? stored : changes).push_back(read(*row));
         row = sorter.next();
       } while (row != nullptr && sorter.repeats_key());
       if (!changes.empty()) plan_member(stored, changes, planned, sighted);
@@ -100,7 +99,7 @@ class Merger {
   MemberRow read(const TupleTableSlot& slot) {
     MemberRow row;
     for (int i = 0; i < sql_.width(); ++i) row.values.push_back(pg::copy_of(pg::value_of(slot, i)));
-    const bool is_stored = pg::from_value<bool>(pg::value_of(slot, sql_.width() + kIsStored));
+    const bool is_stored = pg::get<bool>(slot, sql_.width() + kIsStored);
     const std::optional<versions::Time> from = time_in(pg::value_of(slot, sql_.width() + kFrom));
     if (!is_stored && (!from || std::ranges::any_of(std::span{row.values}.first(key_size()),
                                                     &pg::Value::is_null))) {
@@ -111,8 +110,7 @@ class Merger {
     row.to = time_in(pg::value_of(slot, sql_.width() + kTo));
     if (row.to >= kFarFuture) row.to.reset();
     (is_stored ? row.is_placeholder : row.is_deleted) =
-        pg::from_value<std::optional<bool>>(pg::value_of(slot, sql_.width() + kFlag))
-            .value_or(false);
+        pg::get<std::optional<bool>>(slot, sql_.width() + kFlag).value_or(false);
     row.versioned = json_of(row.values, Part::versioned);
     row.overwritten = json_of(row.values, Part::overwritten);
     return row;

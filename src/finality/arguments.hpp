@@ -39,9 +39,9 @@ class Arguments {
   [[nodiscard]] pg::Value scope(pg::Value given) const;
   void require_tolerances_fit(pg::Value totals, pg::Value tolerance) const;
   [[nodiscard]] int position_of(const std::string& name) const;
+  [[nodiscard]] pg::Error invalid(const char* argument) const;
 
  private:
-  [[nodiscard]] pg::Error invalid(const char* argument) const;
   [[nodiscard]] pg::JsonMembers members(pg::Value object, const char* argument) const;
 
   const mart::MartPlan& plan_;

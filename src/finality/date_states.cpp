@@ -10,13 +10,13 @@ namespace {
 
 constexpr std::array<std::string_view, 3> kHoldNames{"closed", "horizon", "partition"};
 
+}  // namespace
+
 DateSet set_of(const pg::Result& days) {
   DateSet dates;
   for (const Day day : days.column<Day>()) dates.add(day);
   return dates;
 }
-
-}  // namespace
 
 DateStates load_states(TableId mart, const DateSet& dates, const pg::HeldSnapshot& snapshot) {
   DateStates states;

@@ -26,6 +26,9 @@ struct DateState {
 using DateStates = std::map<Day, DateState>;
 using CausesByDate = std::map<BusinessDate, std::vector<audit::Cause>>;
 
+// The days in a result's first column.
+DateSet set_of(const pg::Result& days);
+
 DateStates load_states(TableId mart, const DateSet& dates, const pg::HeldSnapshot& snapshot);
 DateSet held_among(const DateStates& states);
 CausesByDate load_deferred_causes(TableId mart, const DateSet& dates);
@@ -49,7 +52,7 @@ std::optional<HeldRow> find_held_row(TableId mart, Day date, pg::Value grain);
 // Whether the date has a held row whose grain is not among those.
 bool holds_other_rows(TableId mart, Day date, const Grains& grains);
 
-// These four need the mart's lock.
+// The rest need the mart's lock.
 // Replaces the held rows of those dates, and those that have those grains.  Gives the dates whose
 // rows are not as they were.
 DateSet replace_held_rows(TableId mart, const DateSet& dates, const Grains& grains,

@@ -2,6 +2,7 @@
 
 #include "catalog/store.hpp"
 #include "catalog/tables.hpp"
+#include "finality/date_states.hpp"
 #include "finality/rules.hpp"
 #include "mart/definition.hpp"
 #include "pg/nodes.hpp"
@@ -110,9 +111,8 @@ void attribute_evidence(const mart::MartPlan& plan, const DateSet& dates, const 
 }
 
 DateSet partly_decided_dates(TableId mart, const DateSet& dates) {
-  DateSet decided;
-  if (dates.ranges().empty()) return decided;
-  for (const Day date : catalog::store::run(R"(
+  if (dates.ranges().empty()) return {};
+  return set_of(catalog::store::run(R"(
       SELECT DISTINCT business_date
       FROM unnest($2, $3) AS wanted (first_day, last_day),
            (SELECT mart_id, business_date, run_id FROM cause
@@ -120,11 +120,7 @@ DateSet partly_decided_dates(TableId mart, const DateSet& dates) {
       JOIN run USING (mart_id, run_id)
       WHERE mart_id = $1 AND business_date BETWEEN first_day AND last_day
         AND (details -> 'scope' <> '{}' OR details ? 'cascade_from'))",
-                                            mart, dates.firsts(), dates.lasts())
-                            .column<Day>()) {
-    decided.add(date);
-  }
-  return decided;
+                                    mart, dates.firsts(), dates.lasts()));
 }
 
 void discard_held_evidence(TableId mart, const DateSet& dates) {

@@ -2,6 +2,7 @@
 
 #include "audit/alerts.hpp"
 #include "catalog/store.hpp"
+#include "finality/date_states.hpp"
 
 namespace late_arrival::finality {
 namespace {
@@ -14,6 +15,12 @@ pg::Value tolerances_of(const mart::Shape& shape) {
     object.add(shape.columns()[at].name, pg::JsonEncoder{FLOAT8OID}.encode(share, shape.zone()));
   }
   return object.finish();
+}
+
+std::vector<pg::Column> differing_columns_and(std::vector<pg::Column> others) {
+  others.insert(others.begin(),
+                {{"business_date", DATEOID}, {"grain", JSONBOID}, {"impact", JSONBOID}});
+  return others;
 }
 
 }  // namespace
@@ -40,45 +47,39 @@ DateSet undecided_dates(TableId mart, const DateSet& dates, const DateSet& held,
   const DateSet settled = settled_dates(mart, dates, snapshot);
   DateSet undecided = held.intersection(dates).without(settled);
   if (settled.empty()) return undecided;
-  for (const Day date : catalog::store::run_at(snapshot, R"(
+  undecided.add(set_of(catalog::store::run_at(snapshot, R"(
       SELECT day FROM unnest($2::date[]) AS day
       WHERE EXISTS (SELECT FROM undecided_row WHERE mart_id = $1 AND business_date = day OFFSET 0))",
-                                               mart, settled.listed_dates())
-                            .column<Day>()) {
-    undecided.add(date);
-  }
+                                              mart, settled.listed_dates())));
   return undecided;
 }
 
 DateSet carried_dates(TableId mart, DayRange days) {
-  DateSet dates;
-  for (const Day date : catalog::store::run(R"(
+  return set_of(catalog::store::run(R"(
       SELECT business_date FROM current_adjustment, jsonb_each_text(impact)
       WHERE mart_id = $1 AND business_date BETWEEN $2 AND $3 AND post_on IS NOT NULL
       GROUP BY business_date, post_on, grain, key HAVING sum(value::numeric) <> 0)",
-                                            mart, days.first, days.last)
-                            .column<Day>()) {
-    dates.add(date);
-  }
-  return dates;
+                                    mart, days.first, days.last));
+}
+
+DifferingRows::DifferingRows(TableId mart, const char* name, std::vector<pg::Column> others)
+    : mart_{mart}, rows_{name, differing_columns_and(std::move(others))} {}
+
+void DifferingRows::add_if_in(const Scope& scope, const TupleTableSlot& row) {
+  if (!scope.contains(pg::value_of(row, 1))) return;
+  rows_.add_row(pg::values_of(row));
+  dates_.add(pg::get<Day>(row, 0));
+  impact_.add(pg::value_of(row, 2));
 }
 
 UndecidedRows::UndecidedRows(TableId mart, DayRange days, const Scope& scope)
-    : mart_{mart},
-      rows_{"decided",
-            {{"business_date", DATEOID},
-             {"grain", JSONBOID},
-             {"impact", JSONBOID},
-             {"published", JSONBOID},
-             {"actual", JSONBOID},
-             {"whole_impact", JSONBOID},
-             {"hold", TEXTOID}}} {
-  const auto add = [&](TupleTableSlot& row) {
-    if (!scope.contains(pg::value_of(row, 1))) return;
-    rows_.add_row(pg::values_of(row));
-    dates_.add(pg::get<Day>(row, 0));
-    impact_.add(pg::value_of(row, 2));
-  };
+    : DifferingRows{mart,
+                    "decided",
+                    {{"published", JSONBOID},
+                     {"actual", JSONBOID},
+                     {"whole_impact", JSONBOID},
+                     {"hold", TEXTOID}}} {
+  const auto add = [&](TupleTableSlot& row) { add_if_in(scope, row); };
   catalog::store::stream(pg::HeldSnapshot::latest(), R"(
       SELECT business_date, grain, impact, published, actual, whole_impact, hold
       FROM undecided_row WHERE mart_id = $1 AND business_date BETWEEN $2 AND $3 ORDER BY 1, 2)",
@@ -88,7 +89,7 @@ UndecidedRows::UndecidedRows(TableId mart, DayRange days, const Scope& scope)
 std::vector<pg::Value> UndecidedRows::grains() const {
   std::vector<pg::Value> grains;
   MemoryContext caller = CurrentMemoryContext;
-  rows_.for_each([&](TupleTableSlot& row) {
+  rows().for_each([&](TupleTableSlot& row) {
     const pg::ContextSwitch lasting{caller};
     grains.push_back(pg::copy_of(pg::value_of(row, 1)));
   });
@@ -98,7 +99,7 @@ std::vector<pg::Value> UndecidedRows::grains() const {
 void UndecidedRows::settle(const mart::Shape& shape, BusinessDate post_on,
                            const std::vector<int>& measures,
                            const audit::Adjustments& adjustments) const {
-  rows_.for_each([&](TupleTableSlot& row) {
+  rows().for_each([&](TupleTableSlot& row) {
     pg::JsonObject impact;
     for (const int at : measures) {
       const std::string& name = shape.columns()[at].name;
@@ -113,7 +114,7 @@ void UndecidedRows::settle(const mart::Shape& shape, BusinessDate post_on,
     }
     adjustments.add(pg::value_of(row, 0), post_on, pg::value_of(row, 1), impact.finish());
   });
-  catalog::store::run_over(rows_, R"(
+  catalog::store::run_over(rows(), R"(
       WITH earlier AS (
         DELETE FROM settled_row s USING decided d
         WHERE (s.mart_id, s.business_date, jsonb_hash(s.grain), s.grain)
@@ -121,18 +122,13 @@ void UndecidedRows::settle(const mart::Shape& shape, BusinessDate post_on,
       )
       INSERT INTO settled_row (mart_id, business_date, grain, published, actual, impact, hold, tolerance)
       SELECT $1, business_date, grain, published, actual, whole_impact, hold, $2 FROM decided)",
-                           mart_, tolerances_of(shape));
+                           mart_id(), tolerances_of(shape));
 }
 
 Reversal::Reversal(TableId mart, const DateSet& dates, const Scope& scope)
-    : mart_{mart}, rows_{"reversed", {{"business_date", DATEOID}, {"grain", JSONBOID}}} {
+    : DifferingRows{mart, "reversed"} {
   if (dates.ranges().empty()) return;
-  const auto add = [&](TupleTableSlot& row) {
-    if (!scope.contains(pg::value_of(row, 1))) return;
-    rows_.add(pg::value_of(row, 0), pg::value_of(row, 1));
-    dates_.add(pg::get<Day>(row, 0));
-    impact_.add(pg::value_of(row, 2));
-  };
+  const auto add = [&](TupleTableSlot& row) { add_if_in(scope, row); };
   catalog::store::stream(pg::HeldSnapshot::latest(), R"(
       SELECT business_date, grain, impact FROM settled_row, unnest($2, $3) AS wanted (first_day, last_day)
       WHERE mart_id = $1 AND business_date BETWEEN first_day AND last_day)",
@@ -140,10 +136,10 @@ Reversal::Reversal(TableId mart, const DateSet& dates, const Scope& scope)
 }
 
 Reversal::Reversal(TableId mart) : Reversal{mart, {}, {}} {
-  catalog::store::stream(
-      pg::HeldSnapshot::latest(),
-      "SELECT DISTINCT business_date, grain FROM current_adjustment WHERE mart_id = $1",
-      [&](TupleTableSlot& row) { rows_.add_row(pg::values_of(row)); }, mart);
+  const auto add = [&](TupleTableSlot& row) { add_if_in({}, row); };
+  catalog::store::stream(pg::HeldSnapshot::latest(), R"(
+      SELECT DISTINCT business_date, grain, NULL::jsonb FROM current_adjustment WHERE mart_id = $1)",
+                         add, mart);
 }
 
 // A row that was decided on twice may have been booked on two dates.  Each gets its own reversal.
@@ -155,29 +151,29 @@ void Reversal::apply(const mart::MartPlan& plan, const Rules& rules,
   pg::SettingScope::set("enable_nestloop", "off");
   pg::SettingScope::set("jit", "off");
   std::map<Day, std::int64_t> rows_by_posting;
-  for (const pg::Row& row : catalog::store::run_over(rows_, R"(
+  for (const pg::Row& row : catalog::store::run_over(rows(), R"(
       WITH gone AS (
         DELETE FROM settled_row s USING reversed r
         WHERE (s.mart_id, s.business_date, s.grain) = ($1, r.business_date, r.grain)
       )
       SELECT business_date, post_on, grain, jsonb_object_agg(key, amount)
       FROM (SELECT business_date, post_on, grain, key, -sum(value::numeric) AS amount
-            FROM (SELECT business_date, post_on, grain, (jsonb_each_text(impact)).*
-                  FROM current_adjustment JOIN reversed USING (business_date, grain)
+            FROM (SELECT business_date, post_on, grain, (jsonb_each_text(a.impact)).*
+                  FROM current_adjustment a JOIN reversed USING (business_date, grain)
                   WHERE mart_id = $1) booked
             GROUP BY 1, 2, 3, 4) net
       GROUP BY 1, 2, 3 HAVING bool_or(amount <> 0) ORDER BY 1, 2, 3)",
-                                                     mart_)) {
+                                                     mart_id())) {
     adjustments.add_row(row.values());
     if (const BusinessDate post_on = row.optional<Day>(1)) ++rows_by_posting[*post_on];
   }
-  for (const auto& [date, rows] : rows_by_posting) {
+  for (const auto& [date, count] : rows_by_posting) {
     if (!rules.is_final(date, plan.shape().today())) continue;
     audit::raise(
-        {"restated", mart_,
+        {"restated", mart_id(),
          fmt::format("an adjustment on {} in mart \"{}\" was reversed although the date is final",
                      pg::to_text(date), plan.mart().name),
-         date, rows});
+         date, count});
   }
 }
 

@@ -23,20 +23,23 @@ DateSet undecided_dates(TableId mart, const DateSet& dates, const DateSet& held,
 // The dates in the range from which something is carried forward.
 DateSet carried_dates(TableId mart, DayRange days);
 
-// The rows that a decision is about.  The rest of this file needs the mart's lock.
-class UndecidedRows {
- public:
-  UndecidedRows(TableId mart, DayRange days, const Scope& scope);
+// The rest of this file needs the mart's lock.
 
+// Some of a mart's rows that differ from the query's, for a statement to read by name.
+class DifferingRows {
+ public:
   [[nodiscard]] std::int64_t size() const { return rows_.size(); }
   [[nodiscard]] const DateSet& dates() const { return dates_; }
-  [[nodiscard]] std::vector<pg::Value> grains() const;
-  // The sum of held.impact.
+  // The sum of their differences.
   [[nodiscard]] pg::Value impact() const { return impact_.total(); }
 
-  // Waives them, or with `post_on` carries those measures forward.
-  void settle(const mart::Shape& shape, BusinessDate post_on, const std::vector<int>& measures,
-              const audit::Adjustments& adjustments) const;
+ protected:
+  // A row has the columns business_date, grain and impact, and then `others`.
+  DifferingRows(TableId mart, const char* name, std::vector<pg::Column> others = {});
+
+  void add_if_in(const Scope& scope, const TupleTableSlot& row);
+  [[nodiscard]] TableId mart_id() const { return mart_; }
+  [[nodiscard]] const pg::NamedRows& rows() const { return rows_; }
 
  private:
   TableId mart_;
@@ -45,27 +48,29 @@ class UndecidedRows {
   pg::JsonSum impact_;
 };
 
+// The rows that a decision is about, each with its held.impact.
+class UndecidedRows : public DifferingRows {
+ public:
+  UndecidedRows(TableId mart, DayRange days, const Scope& scope);
+
+  [[nodiscard]] std::vector<pg::Value> grains() const;
+
+  // Waives them, or with `post_on` carries those measures forward.
+  void settle(const mart::Shape& shape, BusinessDate post_on, const std::vector<int>& measures,
+              const audit::Adjustments& adjustments) const;
+};
+
 // Takes back what was decided about some rows, since the query's figures are to be published.
-class Reversal {
+// Each has the difference that had been decided on.
+class Reversal : public DifferingRows {
  public:
   Reversal(TableId mart, const DateSet& dates, const Scope& scope);
   // For a table that is filled afresh: every row that has adjustments, also on retired dates.
   explicit Reversal(TableId mart);
 
-  [[nodiscard]] std::int64_t size() const { return rows_.size(); }
-  [[nodiscard]] const DateSet& dates() const { return dates_; }
-  // The sum of the differences that had been decided on.
-  [[nodiscard]] pg::Value impact() const { return impact_.total(); }
-
   // It raises an alert if that changes what was reported for a final date.
   void apply(const mart::MartPlan& plan, const Rules& rules,
              const audit::Adjustments& adjustments) const;
-
- private:
-  TableId mart_;
-  pg::NamedRows rows_;
-  DateSet dates_;
-  pg::JsonSum impact_;
 };
 
 // Their adjustments stay as they are.

@@ -19,17 +19,11 @@ constexpr int kMostDecimalsOfSum = 8;
 // An average with more than this was not rounded by its query.
 constexpr int kMostDecimalsOfOther = 4;
 
-std::string digits_of(Numeric number) {
-  return pg::call(
-      [&] { return DatumGetCString(DirectFunctionCall1(numeric_out, NumericGetDatum(number))); });
-}
-
 Field field_of(const JsonbValue& member) {
-  if (member.type == jbvNumeric) return {digits_of(member.val.numeric), true};
+  if (member.type == jbvNumeric) return {pg::digits_of(member.val.numeric), true};
   if (member.type == jbvNull) return {"NULL"};
-  const std::string text = member.type == jbvString
-                               ? std::string(member.val.string.val, member.val.string.len)
-                               : pg::json_text(pg::json_of(member));
+  const std::string text = member.type == jbvString ? std::string{pg::string_in(member)}
+                                                    : pg::json_text(pg::json_of(member));
   const auto size = static_cast<int>(text.size());
   const int kept = pg::call(pg_mbcharcliplen, text.c_str(), size, kLongestField);
   return {utf8(text.substr(0, kept)) + (kept < size ? "..." : "")};
@@ -37,19 +31,15 @@ Field field_of(const JsonbValue& member) {
 
 }  // namespace
 
-std::string utf8(const std::string& text) {
-  // Such a database promises nothing about its bytes, and converting would refuse bad ones.
-  if (GetDatabaseEncoding() == PG_SQL_ASCII) return text;
-  return pg::call(pg_server_to_any, text.c_str(), static_cast<int>(text.size()), PG_UTF8);
-}
+std::string utf8(const std::string& text) { return std::string{pg::in_utf8(text)}; }
 
 Amount Amount::operator+(const Amount& other) const {
-  return {
-      digits_of(pg::add(pg::parse_number(digits.c_str()), pg::parse_number(other.digits.c_str())))};
+  return {pg::digits_of(
+      pg::add(pg::parse_number(digits.c_str()), pg::parse_number(other.digits.c_str())))};
 }
 
 Amount Amount::operator-(const Amount& other) const {
-  return {digits_of(
+  return {pg::digits_of(
       pg::subtract(pg::parse_number(digits.c_str()), pg::parse_number(other.digits.c_str())))};
 }
 

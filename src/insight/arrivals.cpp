@@ -30,8 +30,7 @@ std::vector<Arrival> from_statistics(const catalog::Source& source, std::string_
              "WHERE source::oid = {} AND business_date IS NOT NULL GROUP BY 1, 2 HAVING {} > 0",
              amount, source.table, amount),
          [&](const TupleTableSlot& row, double value) {
-           arrivals.push_back({pg::from_value<Day>(pg::value_of(row, 0)),
-                               pg::from_value<Day>(pg::value_of(row, 1)), value});
+           arrivals.push_back({pg::get<Day>(row, 0), pg::get<Day>(row, 1), value});
          });
   return arrivals;
 }

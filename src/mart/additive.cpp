@@ -43,11 +43,10 @@ bool is_same_in_every_row(Node* value) {
 
 Additivity additivity_of(const Const& constant) {
   if (constant.constisnull) return Additivity::zero_or_null;
-  const pg::JsonEncoder encoder{pg::call(getBaseType, constant.consttype)};
-  if (!encoder.is_number()) return Additivity::other;
-  const std::string_view digits = pg::call(
-      numeric_normalize, encoder.to_numeric({constant.consttype, constant.constvalue, false}));
-  return digits == "0" ? Additivity::zero_or_null : Additivity::other;
+  const pg::JsonEncoder encoder{constant.consttype};
+  const pg::Value value{constant.consttype, constant.constvalue, false};
+  return encoder.is_number() && pg::is_zero(encoder.to_numeric(value)) ? Additivity::zero_or_null
+                                                                       : Additivity::other;
 }
 
 Additivity additivity_of(const Aggref& aggregate) {

@@ -157,7 +157,7 @@ void RowChanges::Collector::look_up(const std::vector<bool>& nulls, const GrainI
                                     const pg::HeldSnapshot& snapshot) {
   const int width = changes_.published_.columns()->natts;
   const auto on_row = [&](TupleTableSlot& row) {
-    const auto date = pg::from_value<BusinessDate>(pg::value_of(row, width));
+    const auto date = pg::get<BusinessDate>(row, width);
     const bool had_row = DatumGetBool(row.tts_values[width + 1]);
     if (row.tts_isnull[width - 1]) {
       if (had_row) changes_.lacking_.add(date);

@@ -83,9 +83,8 @@ std::vector<BusinessDate> MartPlan::dates_in_table(std::vector<BusinessDate> dat
           "(SELECT FROM {1} m WHERE m.{2} >= d.low AND m.{2} < d.high AND {3} OFFSET 0)",
           pg::type_name(lower.type), pg::name_of(mart_.table).sql(), pg::quoted(column.name),
           filter),
-      {}, parameters, snapshot, [&](TupleTableSlot& row) {
-        present.emplace_back(pg::from_value<Day>(pg::value_of(row, 0)));
-      });
+      {}, parameters, snapshot,
+      [&](TupleTableSlot& row) { present.emplace_back(pg::get<Day>(row, 0)); });
   return present;
 }
 

@@ -3,6 +3,7 @@
 #include <array>
 
 extern "C" {
+#include "mb/pg_wchar.h"
 #include "utils/array.h"
 #include "utils/datetime.h"
 #include "utils/datum.h"
@@ -42,6 +43,14 @@ Datum Codec<Interval>::encode(const Interval& interval) {
 std::string_view text_in(Datum datum) {
   const text* string = call([&] { return DatumGetTextPP(datum); });
   return {VARDATA_ANY(string), VARSIZE_ANY_EXHDR(string)};
+}
+
+// SQL_ASCII promises nothing about its bytes, and converting would refuse bad ones.
+std::string_view in_utf8(std::string_view text) {
+  if (GetDatabaseEncoding() == PG_UTF8 || GetDatabaseEncoding() == PG_SQL_ASCII) return text;
+  const char* converted =
+      call(pg_server_to_any, text.data(), static_cast<int>(text.size()), PG_UTF8);
+  return converted == text.data() ? text : converted;
 }
 
 bool is_identical(Value left, Value right) {

@@ -84,6 +84,8 @@ struct Codec<Interval> {
 
 // The characters of a text value, in place if it is not toasted.
 std::string_view text_in(Datum datum);
+// From the database's encoding.  It refers to the given text if that needs no converting.
+std::string_view in_utf8(std::string_view text);
 
 // Whether two values of one type are stored alike, or are both NULL.
 bool is_identical(Value left, Value right);

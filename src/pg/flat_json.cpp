@@ -55,12 +55,9 @@ bool FlatObject::print(std::string& text) const {
     add_string(key);
     text.append(": ");
     if (value.type == jbvString) {
-      add_string({value.val.string.val, static_cast<std::size_t>(value.val.string.len)});
+      add_string(string_in(value));
     } else if (value.type == jbvNumeric) {
-      text.append(call([&] {
-        return DatumGetCString(
-            DirectFunctionCall1(numeric_out, NumericGetDatum(value.val.numeric)));
-      }));
+      text.append(digits_of(value.val.numeric));
     } else {
       text.append(value.type == jbvNull ? "null" : value.val.boolean ? "true" : "false");
     }

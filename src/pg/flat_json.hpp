@@ -6,11 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "pg/datum.hpp"
-
-extern "C" {
-#include "utils/jsonb.h"
-}
+#include "pg/json.hpp"
 
 namespace late_arrival::pg {
 
@@ -44,8 +40,7 @@ void FlatObject::for_each(const OnMember& on_member) const {
   uint32 value_offset = getJsonbOffset(object_, static_cast<int>(count_));
   for (uint32 i = 0; i < count_; ++i) {
     const JsonbValue key = value_at(i, key_offset);
-    on_member(std::string_view(key.val.string.val, key.val.string.len),
-              value_at(count_ + i, value_offset));
+    on_member(string_in(key), value_at(count_ + i, value_offset));
   }
 }
 

@@ -109,7 +109,7 @@ Numeric JsonEncoder::to_numeric(Value value) const {
 
 Numeric JsonEncoder::to_numeric(JsonbValue encoded) const {
   if (!is_money() || encoded.type != jbvString) return number_in(encoded);
-  const std::string text(encoded.val.string.val, encoded.val.string.len);
+  const std::string text{string_in(encoded)};
   const Datum cash =
       call([&] { return DirectFunctionCall1(cash_in, CStringGetDatum(text.c_str())); });
   return to_numeric(Value{MONEYOID, cash, false});
@@ -124,11 +124,7 @@ JsonbValue json_string(std::string_view text) {
 }
 
 JsonbValue json_number(Numeric number) {
-  if (numeric_is_nan(number) || numeric_is_inf(number)) {
-    return json_string(call([&] {
-      return DatumGetCString(DirectFunctionCall1(numeric_out, NumericGetDatum(number)));
-    }));
-  }
+  if (numeric_is_nan(number) || numeric_is_inf(number)) return json_string(digits_of(number));
   JsonbValue value{};
   value.type = jbvNumeric;
   value.val.numeric = number;
@@ -160,8 +156,7 @@ std::optional<JsonMembers> json_members(Value json) {
   JsonbIterator* iterator = call(JsonbIteratorInit, &object->root);
   JsonbValue value{};
   while (const JsonbIteratorToken token = call(JsonbIteratorNext, &iterator, &value, true)) {
-    if (token == WJB_KEY)
-      members.emplace_back(std::string(value.val.string.val, value.val.string.len), value);
+    if (token == WJB_KEY) members.emplace_back(std::string{string_in(value)}, value);
     if (token == WJB_VALUE) members.back().second = value;
   }
   return members;
@@ -213,7 +208,7 @@ bool json_equal(JsonbValue left, JsonbValue right) {
 Numeric number_in(JsonbValue member) {
   if (member.type == jbvNumeric) return member.val.numeric;
   if (member.type != jbvString) return call(int64_to_numeric, 0);
-  return parse_number(std::string(member.val.string.val, member.val.string.len).c_str());
+  return parse_number(std::string{string_in(member)}.c_str());
 }
 
 void JsonSum::add(Value json, int sign) {
@@ -236,11 +231,6 @@ Value JsonSum::total() const {
   for (const auto& [name, bytes] : sums_)
     object.add(name, json_number(reinterpret_cast<Numeric>(const_cast<char*>(bytes.data()))));
   return object.finish();
-}
-
-bool JsonSum::is_zero() const {
-  return std::ranges::all_of(members_of(total()),
-                             [](const auto& it) { return pg::is_zero(number_in(it.second)); });
 }
 
 bool JsonLess::operator()(Value left, Value right) const {

@@ -40,6 +40,10 @@ class JsonEncoder {
 
 // It refers to the text.
 JsonbValue json_string(std::string_view text);
+// The reverse.
+inline std::string_view string_in(const JsonbValue& string) {
+  return {string.val.string.val, static_cast<std::size_t>(string.val.string.len)};
+}
 // NaN and the infinities become strings.
 JsonbValue json_number(Numeric number);
 // A jsonb value as a member of another, and the reverse.
@@ -82,7 +86,6 @@ class JsonSum {
  public:
   void add(Value json, int sign = 1);
   [[nodiscard]] Value total() const;
-  [[nodiscard]] bool is_zero() const;
 
  private:
   // Each number as the server stores it, so that it outlasts the caller's memory.

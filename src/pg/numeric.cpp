@@ -4,12 +4,13 @@ namespace late_arrival::pg {
 namespace {
 
 char* input_text(Numeric number, Oid type) {
-  const Datum datum = NumericGetDatum(number);
-  if (type == NUMERICOID) return DatumGetCString(DirectFunctionCall1(numeric_out, datum));
+  if (type == NUMERICOID) return digits_of(number);
+  if (type != MONEYOID) return call(numeric_normalize, number);
   // Its decimal point is that of lc_monetary.
-  if (type == MONEYOID)
-    return DatumGetCString(DirectFunctionCall1(cash_out, DirectFunctionCall1(numeric_cash, datum)));
-  return numeric_normalize(number);
+  return call([&] {
+    const Datum cash = DirectFunctionCall1(numeric_cash, NumericGetDatum(number));
+    return DatumGetCString(DirectFunctionCall1(cash_out, cash));
+  });
 }
 
 }  // namespace
@@ -43,11 +44,16 @@ double to_double(Numeric number) {
   });
 }
 
+char* digits_of(Numeric number) {
+  return call(
+      [&] { return DatumGetCString(DirectFunctionCall1(numeric_out, NumericGetDatum(number))); });
+}
+
 std::string shortest_text(Numeric number) { return call(numeric_normalize, number); }
 
 Value number_as(Numeric number, Oid type, int32 typmod) {
+  char* text = input_text(number, call(getBaseType, type));
   const Datum value = call([&] {
-    char* text = input_text(number, getBaseType(type));
     Oid input = InvalidOid;
     Oid parameter = InvalidOid;
     getTypeInputInfo(type, &input, &parameter);

@@ -17,6 +17,8 @@ Numeric subtract(Numeric left, Numeric right);
 bool is_zero(Numeric number);
 // One too large for a double is infinite.
 double to_double(Numeric number);
+// With all its decimals, as the server prints it.
+char* digits_of(Numeric number);
 // Without zeros at the end of its decimals.
 std::string shortest_text(Numeric number);
 // As a value of a number type, or of a domain over one.

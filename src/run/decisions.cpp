@@ -127,10 +127,10 @@ class Decision {
   // An empty object would pin nothing, which cannot be what the caller meant.
   [[nodiscard]] pg::Value expected_from(std::optional<pg::Value> given) const {
     if (!given) return pg::kNullJson;
-    const pg::Value expected = finality::Arguments{plan_}.figures(*given, "expected_impact");
+    const finality::Arguments arguments{plan_};
+    const pg::Value expected = arguments.figures(*given, "expected_impact");
     if (!pg::members_of(expected).empty()) return expected;
-    throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE,
-                    fmt::format("invalid expected_impact for mart \"{}\"", named_.name)}
+    throw arguments.invalid("expected_impact")
         .hint("Name at least one column, or pass NULL to decide on whatever is held.");
   }
 

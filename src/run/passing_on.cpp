@@ -136,7 +136,7 @@ void PassingOn::write(const mart::PendingWork& work,
   }
 
   parts_.for_each([&](TupleTableSlot& part) {
-    const auto date = pg::from_value<BusinessDate>(pg::value_of(part, 0));
+    const auto date = pg::get<BusinessDate>(part, 0);
     journal::Mark& mark = patterns.at(date);
     mark.days = date ? std::optional{DayRange{*date, *date}} : std::nullopt;
     journal.append(mark, pg::text_in(part.tts_values[1]));

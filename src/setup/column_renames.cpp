@@ -21,7 +21,7 @@ ColumnRenames::ColumnRenames(pg::Value given, const std::vector<std::string>& co
       !std::ranges::all_of(*members, [](const auto& it) { return it.second.type == jbvString; }))
     throw invalid().hint(R"(Write it as in '{"old_name": "new_name"}'.)");
   for (const auto& [old_name, to] : *members) {
-    const std::string name(to.val.string.val, to.val.string.len);
+    const std::string name{pg::string_in(to)};
     const std::string& new_name =
         columns[pg::match_name(name, columns, fmt::format("the query of mart \"{}\"", mart))];
     if (new_name != old_name) new_by_old_[old_name] = new_name;
