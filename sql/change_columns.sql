@@ -79,8 +79,7 @@ SELECT outcome('daily');
 ALTER TABLE daily DROP extra;
 SELECT outcome('daily');
 
--- A column in use is retyped by setting up again, which keeps the history.
-ALTER TABLE sales ALTER amount TYPE int;
+-- Setting up again round a change of type keeps the history.
 SELECT count(*) AS audited FROM late_arrival.audit WHERE mart = 'daily'::regclass \gset
 SELECT late_arrival.drop_mart('daily', keep_table => true);
 SELECT late_arrival.untrack('sales');

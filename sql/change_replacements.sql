@@ -81,20 +81,21 @@ DROP TABLE sales_backup CASCADE;
 INSERT INTO sales VALUES ('2024-01-03', 1);
 SELECT outcome('daily'), outcome('above'), counts('sales');
 
--- The same, tracked only after the backup is gone.
+-- The same, made only after the backup is gone.
 ALTER TABLE sales RENAME TO sales_backup;
-CREATE TABLE sales AS SELECT day, amount + 1 AS amount FROM sales_backup;
+CREATE TABLE next_sales AS SELECT day, amount + 1 AS amount FROM sales_backup;
 DROP TABLE sales_backup CASCADE;
+ALTER TABLE next_sales RENAME TO sales;
 SELECT outcome('daily');
 SELECT late_arrival.track('sales', 'day');
 SELECT outcome('daily'), outcome('above');
 
--- A joined table is swapped.  One set-up call binds all the marts that read it.
+-- A joined table is dropped and made again.  One set-up call binds all the marts that read it.
 \set converted 'SELECT day, sum(amount * factor) AS total FROM sales, rate GROUP BY 1'
 SELECT late_arrival.create_mart('first', :'converted'), late_arrival.create_mart('second', :'converted');
 ALTER TABLE rate RENAME TO rate_backup;
-CREATE TABLE rate AS SELECT 4 AS factor;
 DROP TABLE rate_backup CASCADE;
+CREATE TABLE rate AS SELECT 4 AS factor;
 SELECT outcome('first'), outcome('second');
 SELECT late_arrival.create_mart('first', :'converted');
 SELECT outcome('first'), outcome('second');

@@ -4,6 +4,7 @@
 #include "capture/remote.hpp"
 #include "catalog/settings.hpp"
 #include "claim/claim.hpp"
+#include "ddl/late_alerts.hpp"
 #include "dimension/members.hpp"
 #include "journal/tidy.hpp"
 #include "shmem/touched_set.hpp"
@@ -43,6 +44,7 @@ extern "C" PGDLLEXPORT void _PG_init() {
   capture::watch_transactions();
   capture::watch_remote_transactions();
   claim::watch_transactions();
+  ddl::watch_transactions();
   dimension::watch_transactions();
   journal::watch_for_tidying_requests();
   if (!process_shared_preload_libraries_in_progress || IsBinaryUpgrade) return;

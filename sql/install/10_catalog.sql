@@ -45,13 +45,40 @@ CREATE TABLE late_arrival_internal.partition (
 
 CREATE TABLE late_arrival_internal.mart (
   mart_id integer PRIMARY KEY,
-  -- The view definition_<mart_id> is what runs.  This is its text, for when a table is replaced.
+  -- The view mart_<mart_id>_<name> is what runs.  This is its text, for when a table is replaced.
   query text NOT NULL,
   date_column text,
   grain text[] NOT NULL,
   every interval,
   refreshed_column text,
   time_zone text NOT NULL
+);
+
+-- What a mart's query stood for when it was last read: see src/catalog/bindings.hpp.  The last four
+-- arrays have an element for each table or view that it uses.
+CREATE TABLE late_arrival_internal.binding (
+  mart_id integer PRIMARY KEY,
+  meaning text,
+  outputs text[] NOT NULL,
+  problem text,
+  relations oid[] NOT NULL,
+  schemas text[] NOT NULL,
+  names text[] NOT NULL,
+  owners oid[] NOT NULL
+);
+
+-- A mart's query as create_mart was last given it: see src/catalog/given_queries.hpp.
+CREATE TABLE late_arrival_internal.given_query (
+  mart_id integer PRIMARY KEY,
+  query text NOT NULL,
+  search_path text NOT NULL
+);
+
+-- The query that a mart runs while some of its views are away: see src/catalog/stand_ins.hpp.
+CREATE TABLE late_arrival_internal.stand_in (
+  mart_id integer PRIMARY KEY,
+  query text NOT NULL,
+  awaited text[] NOT NULL
 );
 
 -- For a source or a mart whose date column holds integers of another kind than 20240312.
@@ -155,6 +182,12 @@ CREATE TABLE late_arrival_internal.owner_role (
 -- The roles whose members decide about a mart's final figures, in place of its owner.
 CREATE TABLE late_arrival_internal.approver (
   mart_id integer NOT NULL,
+  role late_arrival_internal.role_ref NOT NULL
+);
+
+-- The role that tracked a table which it does not own.
+CREATE TABLE late_arrival_internal.tracker (
+  source_id integer PRIMARY KEY,
   role late_arrival_internal.role_ref NOT NULL
 );
 

@@ -14,7 +14,8 @@ BEGIN
     WHERE relnamespace = 'late_arrival_internal'::pg_catalog.regnamespace AND relkind IN ('r', 'S')
     ORDER BY oid
   LOOP
-    IF stored.relname NOT IN ('activation', 'attempt', 'copy_request', 'group_layout', 'group_bucket')
+    IF stored.relname NOT IN ('activation', 'attempt', 'binding', 'copy_request', 'group_layout',
+                              'group_bucket')
     THEN
       PERFORM pg_catalog.pg_extension_config_dump(stored.name, '');
     END IF;

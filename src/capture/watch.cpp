@@ -113,6 +113,18 @@ std::optional<Obstacle> obstacle_in(const pg::OpenTable& table) {
   return std::nullopt;
 }
 
+std::optional<std::string> fault_in_date_type(const catalog::Source& source) {
+  const pg::OpenTable table{source.table, AccessShareLock};
+  const AttrNumber column =
+      pg::call(get_attnum, source.table, source.config.business_date.value_or("").c_str());
+  if (column == InvalidAttrNumber) return std::nullopt;
+  const Oid type = pg::call(get_atttype, source.table, column);
+  if (pg::date_type_of(type)) return std::nullopt;
+  return fmt::format(R"(Business date "{}" of table "{}" has type {}, which holds no dates.)",
+                     source.config.business_date.value_or(""), table.name(),
+                     pg::call(format_type_be, type));
+}
+
 }  // namespace
 
 // BEFORE triggers fire in the order of their names, and ours must see the others' changes.
@@ -141,7 +153,7 @@ Watch::Watch(const catalog::Source& source)
 
   const catalog::SourceConfig& config = source.config;
   // The server reads a WHEN clause again for each statement, so the usual ones are short.  That of
-  // the delete trigger names the date columns only so that they cannot be dropped or retyped.
+  // the delete trigger names the date columns only so that they cannot be dropped.
   const std::string dates =
       columns_of("OLD", {config.business_date, config.arrived_at, config.modified_at});
   triggers_ = {
@@ -287,6 +299,7 @@ Watch::Drift Watch::inspect() const {
   const std::vector<Oid> members =
       skips_partitions ? std::vector{table_} : pg::with_descendants(table_);
   Drift drift = skips_partitions ? Drift{} : compare_partitions();
+  if (source_ && source_->config.is_tracked()) drift.fault = fault_in_date_type(*source_);
   if (triggers_.empty()) return drift;
   for (const Oid member : members) {
     const pg::OpenTable table{member, NoLock};

@@ -33,6 +33,11 @@ struct SourceConfig {
   DateEncoding date_encoding = DateEncoding::yyyymmdd;
 
   [[nodiscard]] bool is_tracked() const { return business_date.has_value(); }
+  // Whether a row has the same business date under both, and is captured in the same way.
+  [[nodiscard]] bool has_dates_of(const SourceConfig& other) const {
+    return business_date == other.business_date && time_zone == other.time_zone &&
+           date_encoding == other.date_encoding && polling.has_value() == other.polling.has_value();
+  }
   bool operator==(const SourceConfig&) const = default;
 };
 

@@ -3,6 +3,11 @@
 #include "catalog/owners.hpp"
 #include "catalog/set_up_cache.hpp"
 #include "catalog/store.hpp"
+#include "catalog/trackers.hpp"
+
+extern "C" {
+#include "utils/acl.h"
+}
 
 namespace late_arrival::catalog::tables {
 namespace {
@@ -20,17 +25,26 @@ TableId insert(Oid table) {
       .scalar<TableId>();
 }
 
-// History may hold rows and figures, so it passes only to someone who could read it before.
-std::optional<TableId> find_predecessor(const pg::TableName& name, Inherit inherit) {
-  return first_id(store::run(R"(
-      SELECT table_id FROM located_table t JOIN recorded_owner o ON o.owned_id = t.table_id
+// History may hold rows and figures, so it passes only to someone who could read it before.  The
+// role that tracked a loader's table acts for the loader in this.
+std::optional<TableId> find_predecessor(Oid table, Inherit inherit) {
+  const pg::TableName name = pg::name_of(table);
+  const pg::Result namesakes =
+      store::run(R"(
+      SELECT table_id, coalesce(t.owner_oid, o.owner_oid) FROM located_table t JOIN recorded_owner o ON o.owned_id = t.table_id
       WHERE (declared_name = $2 AND declared_schema = $1
              OR table_name = $2 AND schema_name = $1 AND declared_name IS NOT NULL)
         AND (table_oid IS NULL OR $3)
-        AND ($5 OR pg_has_role($4, coalesce(t.owner_oid, o.owner_oid), 'USAGE'))
-      ORDER BY table_id DESC LIMIT 1)",
-                             name.schema, name.name, inherit == Inherit::from_dropped_or_renamed,
-                             GetUserId(), pg::call(superuser)));
+      ORDER BY table_id DESC)",
+                 name.schema, name.name, inherit == Inherit::from_dropped_or_renamed);
+  for (const pg::Row& row : namesakes) {
+    const auto id = row.get<TableId>(0);
+    const Oid heir = trackers::is_current_role(id) && !pg::owns(GetUserId(), table)
+                         ? pg::owner_of(table)
+                         : GetUserId();
+    if (pg::call(has_privs_of_role, heir, row.optional<Oid>(1).value_or(InvalidOid))) return id;
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -79,7 +93,7 @@ Enrolment enrol(Oid table, Inherit inherit) {
   const pg::TableName name = pg::name_of(table);
   if (const std::optional<TableId> known = id_of(table)) {
     enrolment.id = *known;
-  } else if (const std::optional<TableId> earlier = find_predecessor(name, inherit)) {
+  } else if (const std::optional<TableId> earlier = find_predecessor(table, inherit)) {
     enrolment = {*earlier, Predecessor{name_of(*earlier), oid_of(*earlier)}};
     store::run(
         "UPDATE known_table SET schema_name = $2, table_name = $3, dropped = false "
@@ -95,7 +109,7 @@ Enrolment enrol(Oid table, Inherit inherit) {
 
 std::optional<TableId> foresee_id(Oid table, Inherit inherit) {
   const std::optional<TableId> known = id_of(table);
-  return known ? known : find_predecessor(pg::name_of(table), inherit);
+  return known ? known : find_predecessor(table, inherit);
 }
 
 void confirm_name(TableId id) {

@@ -21,6 +21,8 @@ enum class ChangeKind : std::uint8_t {
   backfill,
   // The date that an updated row left.  The row is counted on the date that it went to.
   moved,
+  // A row that a rebuilt table has and the one it replaced had not, or the other way round.
+  rebuilt,
   // A write to a joined table.
   dimension,
   // Changes whose rows are unknown.
@@ -31,9 +33,9 @@ enum class ChangeKind : std::uint8_t {
 };
 
 // These names are stored in the journal and the statistics.
-inline constexpr std::array<std::string_view, 12> kChangeKindNames{
-    "on_time", "late",      "updated", "deleted",    "undated",           "backfill",
-    "moved",   "dimension", "touch",   "definition", "partition_removed", "recheck"};
+inline constexpr std::array<std::string_view, 13> kChangeKindNames{
+    "on_time", "late",      "updated", "deleted",    "undated",           "backfill", "moved",
+    "rebuilt", "dimension", "touch",   "definition", "partition_removed", "recheck"};
 
 constexpr std::string_view name_of(ChangeKind kind) {
   return kChangeKindNames.at(static_cast<std::size_t>(kind));

@@ -8,12 +8,15 @@
 #include "catalog/tables.hpp"
 #include "ddl/events.hpp"
 #include "ddl/figures.hpp"
+#include "ddl/retyping.hpp"
 #include "ddl/watched.hpp"
 #include "journal/journal.hpp"
 #include "mart/definition.hpp"
 #include "mart/health.hpp"
+#include "mart/meaning.hpp"
 #include "pg/nodes.hpp"
 #include "setup/links.hpp"
+#include "setup/rebind.hpp"
 
 extern "C" {
 #include "catalog/namespace.h"
@@ -36,6 +39,8 @@ struct Effects {
   bool on_values = false;
   // A view, function or type means something else.
   bool on_meaning = false;
+  // A table or view has a name that it had not, or a view has another query.
+  bool on_names = false;
   RangeVar* attached = nullptr;
   bool detaches = false;
   std::vector<std::string> retyped;
@@ -72,8 +77,6 @@ void add_effects(const AlterTableCmd& command, Effects& effects) {
       effects.enables_all_triggers = true;
       break;
     case AT_AlterColumnType:
-      effects.retyped.emplace_back(command.name);
-      [[fallthrough]];
     case AT_AddColumn:
     case AT_DropColumn:
       effects.on_columns = true;
@@ -113,10 +116,24 @@ bool changes_meaning(Node* statement) {
          IsA(statement, AlterTSDictionaryStmt);
 }
 
+bool names_relation(Node* statement) {
+  if (const auto* rename = NODE_AS(RenameStmt, statement))
+    return rename->relation != nullptr && rename->subname == nullptr;
+  const auto* table = NODE_AS(CreateStmt, statement);
+  const auto* filled = NODE_AS(CreateTableAsStmt, statement);
+  const RangeVar* name = table != nullptr    ? table->relation
+                         : filled != nullptr ? filled->into->rel
+                                             : nullptr;
+  if (name != nullptr) return name->relpersistence != RELPERSISTENCE_TEMP;
+  return IsA(statement, ViewStmt) || IsA(statement, AlterObjectSchemaStmt) ||
+         IsA(statement, CreateSchemaStmt);
+}
+
 Effects effects_of(Node* statement) {
   Effects effects;
   effects.on_watchability = effects.on_partitions = may_add_children(statement);
   effects.on_meaning = changes_meaning(statement);
+  effects.on_names = names_relation(statement);
   if (const auto* create = NODE_AS(CreateTrigStmt, statement)) {
     effects.on_our_triggers = capture::Watch::is_our_trigger(create->trigname);
   } else if (const auto* rename = NODE_AS(RenameStmt, statement)) {
@@ -125,6 +142,7 @@ Effects effects_of(Node* statement) {
     effects.on_our_triggers =
         rename->renameType == OBJECT_TRIGGER && capture::Watch::is_our_trigger(rename->subname);
   } else if (const auto* alter = NODE_AS(AlterTableStmt, statement)) {
+    effects.retyped = retyped_columns(*alter);
     for (const auto* command : pg::items_of<AlterTableCmd>(alter->cmds)) {
       add_effects(*command, effects);
     }
@@ -158,6 +176,7 @@ bool has_no_pages(Oid table) {
 
 void after_table_command(Oid table, const Effects& effects) {
   if (effects.on_watchability) require_still_watchable(table);
+  if (!effects.retyped.empty()) rebind_columns(table, effects.retyped);
   Oid attached = InvalidOid;
   if (effects.attached != nullptr) {
     attached = pg::call([&] { return RangeVarGetRelid(effects.attached, NoLock, false); });
@@ -183,11 +202,21 @@ void after_table_command(Oid table, const Effects& effects) {
   }
 }
 
+// A mart's meaning covers its views, but not what is inside a function or a type.
 void after_replacement(Oid catalog, Oid object) {
-  for (const TableId mart : mart::definition::marts_using(catalog, object)) {
-    mart::definition::refresh_text(mart);
-    journal::touch_mart(mart, ChangeKind::definition);
-    mart::alert_if_broken(mart);
+  for (const TableId id : mart::definition::marts_using(catalog, object)) {
+    mart::definition::refresh_text(id);
+    if (catalog != RelationRelationId) {
+      journal::touch_mart(id, ChangeKind::definition);
+    } else if (const std::optional<catalog::Mart> mart = catalog::marts::find(id)) {
+      mart::follow_meaning(*mart);
+    }
+    mart::alert_if_broken(id);
+  }
+  if (catalog == RelationRelationId) return;
+  // Nothing says what a mart without its definition uses.
+  for (const TableId id : catalog::marts::all()) {
+    if (!mart::definition::exists(id)) mart::forget_meaning(id);
   }
 }
 
@@ -219,11 +248,13 @@ void after_command(Node* statement) {
         record_type_change(object, labels);
       after_replacement(catalog, object);
     }
+    if (effects.on_names && kind != '\0' && kind != RELKIND_INDEX &&
+        catalog::installation::is_current())
+      setup::follow_arrival(object);
   }
 }
 
-// ALTER COLUMN TYPE ... USING can give every row a new value.  A source's columns are safe from it
-// while a mart's query uses them, unless it uses the whole row; a mart's own are not.
+// ALTER COLUMN TYPE ... USING can give every row a new value.
 void before_rewrite() {
   const auto table =
       catalog::store::run("SELECT pg_event_trigger_table_rewrite_oid()").scalar<Oid>();

@@ -7,9 +7,9 @@
 #include "catalog/tables.hpp"
 #include "ddl/events.hpp"
 #include "ddl/figures.hpp"
+#include "ddl/late_alerts.hpp"
 #include "ddl/watched.hpp"
 #include "mart/definition.hpp"
-#include "mart/health.hpp"
 #include "run/alterations.hpp"
 #include "setup/define_mart.hpp"
 
@@ -98,7 +98,7 @@ void after_drop(Node* statement, const char* command) {
     follow_columns(id);
   }
   for (const TableId id : losses.lost_triggers) distrust(id);
-  for (const TableId id : losses.lost_definitions) mart::alert_if_broken(id);
+  for (const TableId id : losses.lost_definitions) check_mart(id);
 }
 
 }  // namespace late_arrival::ddl

@@ -31,7 +31,9 @@ SQL_FUNCTION(follow_ddl) {
 
   const auto& trigger = *reinterpret_cast<EventTriggerData*>(call.info()->context);
   const std::string_view event = trigger.event;
-  if (event == "sql_drop") {
+  if (event == "ddl_command_start") {
+    before_command(trigger.parsetree);
+  } else if (event == "sql_drop") {
     after_drop(trigger.parsetree, GetCommandTagName(trigger.tag));
   } else if (event == "table_rewrite") {
     before_rewrite();

@@ -5,7 +5,8 @@
 
 namespace late_arrival::ddl {
 
-// Each of these two runs no query for a statement that cannot concern it.
+// Each of these runs no query for a statement that cannot concern it.
+void before_command(Node* statement);
 void after_rename(Node* statement);
 // Partitions, triggers, columns, and replaced views and functions.
 void after_command(Node* statement);

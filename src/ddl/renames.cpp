@@ -38,8 +38,11 @@ void follow_table(Oid table, const CollectedCommand& command) {
   if (before == now) return;
   catalog::tables::follow_rename(before, now);
   catalog::feeds::follow_rename(before, now);
+  const std::optional<catalog::Mart> mart = catalog::marts::of_table(table);
+  if (!mart) return;
   // The worker's schedule has the names that it logs.
-  if (catalog::marts::of_table(table)) shmem::note_schedule_change();
+  shmem::note_schedule_change();
+  mart::definition::follow_name(mart->id);
 }
 
 void follow_column(Oid table, const RenameStmt& rename) {

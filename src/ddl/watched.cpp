@@ -1,8 +1,10 @@
 #include "ddl/watched.hpp"
 
 #include "catalog/tables.hpp"
+#include "ddl/late_alerts.hpp"
 #include "journal/journal.hpp"
-#include "mart/health.hpp"
+#include "mart/meaning.hpp"
+#include "mart/plan.hpp"
 
 namespace late_arrival::ddl {
 
@@ -24,8 +26,8 @@ std::vector<TableId> watched_families(Oid table) {
 }
 
 void check_marts_around(TableId id) {
-  mart::alert_if_broken(id);
-  for (const TableId reader : catalog::marts::readers_of(id)) mart::alert_if_broken(reader);
+  check_mart(id);
+  for (const TableId reader : catalog::marts::readers_of(id)) check_mart(reader);
 }
 
 void distrust(TableId id) {
@@ -37,7 +39,10 @@ void distrust(TableId id) {
 
 void follow_columns(TableId id, bool only_renames) {
   // A mart's column may have come back empty, or now keep digits that it rounded off.
-  if (!only_renames && catalog::marts::find(id)) journal::touch_mart(id, ChangeKind::definition);
+  if (const auto mart = only_renames ? std::nullopt : catalog::marts::find(id)) {
+    journal::touch_mart(id, ChangeKind::definition);
+    mart::follow_meaning(*mart);
+  }
   for (const TableId reader : catalog::marts::readers_of(id)) {
     // A query that cannot be analysed now may be one that reads whole rows.
     bool affected = true;

@@ -34,7 +34,8 @@ void alert_retired(const Outcome& outcome) {
   std::map<Day, std::int64_t> rows_by_date;
   for (const mart::PendingMark& cause : outcome.work.causes) {
     const ChangeKind kind = cause.mark.kind;
-    if (!stands_for_rows(kind) || kind == ChangeKind::deleted || kind == ChangeKind::dimension)
+    if (!stands_for_rows(kind) || kind == ChangeKind::deleted || kind == ChangeKind::rebuilt ||
+        kind == ChangeKind::dimension)
       continue;
     const std::vector<DayRange> retired = cause.dates.intersection(outcome.retired).ranges();
     if (!retired.empty() && cause.dates.can_be_listed())

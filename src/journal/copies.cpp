@@ -7,8 +7,8 @@ namespace late_arrival::journal {
 namespace {
 
 // Takes a number off the front of the text, with the character after it.
-std::pair<int, char> take_number(std::string_view& text) {
-  int number = 0;
+std::pair<std::int64_t, char> take_number(std::string_view& text) {
+  std::int64_t number = 0;
   text.remove_prefix(std::from_chars(text.begin(), text.end(), number).ptr - text.begin());
   return {number, text.empty() ? ',' : pg::take(text, 1).front()};
 }
@@ -16,8 +16,8 @@ std::pair<int, char> take_number(std::string_view& text) {
 }  // namespace
 
 void CopyFormat::add(AttrNumber number, Oid type, int position, bool is_marks_day) {
-  columns_ += fmt::format("{}{}{}{}", positions_.empty() ? "" : ",", number,
-                          is_marks_day ? '=' : '/', pg::call(get_typlen, type));
+  columns_ += fmt::format("{}{}{}{}/{}", positions_.empty() ? "" : ",", number,
+                          is_marks_day ? '=' : '/', pg::call(get_typlen, type), type);
   positions_.push_back(position);
   rows_.add(type, position);
   if (is_marks_day) day_position_ = position;
@@ -30,14 +30,15 @@ std::optional<CopyReader> CopyReader::of(std::string_view columns,
   std::size_t found = 0;
   while (!columns.empty()) {
     const auto [number, separator] = take_number(columns);
-    const int length = take_number(columns).first;
+    const auto length = static_cast<int>(take_number(columns).first);
+    const std::int64_t type = take_number(columns).first;
     const auto column = std::ranges::find(wanted, number, &pg::TableColumn::number);
-    if (column == wanted.end() || pg::call(get_typlen, column->type) != length) {
+    if (column == wanted.end() || column->type != type) {
       reader.rows_.add_unwanted(length);
       continue;
     }
-    reader.rows_.add(column->type, number - 1);
-    if (separator == '=') reader.day_position_ = number - 1;
+    reader.rows_.add(column->type, column->number - 1);
+    if (separator == '=') reader.day_position_ = column->number - 1;
     ++found;
   }
   return found == wanted.size() ? std::optional{std::move(reader)} : std::nullopt;

@@ -1,8 +1,10 @@
 // The copies of changed rows that a mark can carry, from which runs work without reading the table.
 //
-// A mark's `columns` gives the version of the format, then the number and the length of each copied
-// column: "1:2/4,5/-1" means the second column, of four bytes, and the fifth, whose length varies.
-// A business date of type date has "=" for "/", and is stored as NULL where it is the mark's day.
+// A mark's `columns` gives the version of the format, then the number, length and type of each
+// copied column: "1:2/4/23,5/-1/25" means the second column, an integer of four bytes, and the
+// fifth, a text whose length varies.  A column that has been given another type since is not read.
+// A business date of type date has "=" after its number, and is stored as NULL where it is the
+// mark's day.
 //
 // Its `changes` holds rows of those columns, each tagged with what happened to it.  Their order
 // does not matter, so the changes of two marks can be joined end to end.
@@ -52,6 +54,10 @@ class CopyFormat {
   }
   void pack(const TupleTableSlot& row, CopyTag tag, pg::Bytes& out) const {
     pack([&](int at) { return NullableDatum{row.tts_values[at], row.tts_isnull[at]}; }, tag, out);
+  }
+  // For a row that was packed as added.
+  static void repack(std::string_view row, CopyTag tag, pg::Bytes& out) {
+    pg::RowFormat::repack(row, static_cast<std::uint8_t>(tag), out);
   }
 
  private:

@@ -4,54 +4,77 @@
 #include <charconv>
 
 #include "analysis/determinism.hpp"
+#include "catalog/stand_ins.hpp"
 #include "catalog/store.hpp"
+#include "catalog/tables.hpp"
 #include "pg/nodes.hpp"
 #include "pg/query.hpp"
 
 extern "C" {
+#include "access/genam.h"
 #include "access/relation.h"
 #include "access/transam.h"
 #include "catalog/dependency.h"
 #include "commands/tablecmds.h"
 #include "commands/view.h"
+#include "mb/pg_wchar.h"
 #include "parser/parse_relation.h"
 #include "rewrite/rewriteHandler.h"
 #include "rewrite/rewriteManip.h"
+#include "utils/fmgroids.h"
 #include "utils/ruleutils.h"
 }
 
 namespace late_arrival::mart::definition {
 namespace {
 
-constexpr std::string_view kViewPrefix = "definition_";
+constexpr std::string_view kViewPrefix = "mart_";
+// Version 0.1.0 named a view by this and the mart's id.
+constexpr std::string_view kOldViewPrefix = "definition_";
 
-std::string view_name(TableId mart) {
-  return fmt::format("{}{}", kViewPrefix, static_cast<std::int32_t>(mart));
+std::string prefix_for(TableId mart) {
+  return fmt::format("{}{}_", kViewPrefix, static_cast<std::int32_t>(mart));
 }
 
-Oid view_of(TableId mart) { return catalog::store::relation(view_name(mart).c_str()); }
+std::string view_name(TableId mart) {
+  std::string name = prefix_for(mart) + catalog::tables::name_of(mart).name;
+  name.resize(pg::call(pg_mbcliplen, name.c_str(), static_cast<int>(name.size()), NAMEDATALEN - 1));
+  return name;
+}
+
+// Found by its prefix alone, so that it does not matter if the rest is out of date.
+Oid view_of(TableId mart) {
+  const std::string first = prefix_for(mart);
+  std::string beyond = first;
+  ++beyond.back();
+  const Oid schema = catalog::store::schema();
+  const Oid view = pg::call([&] {
+    std::array<ScanKeyData, 3> keys;
+    ScanKeyInit(keys.data(), Anum_pg_class_relname, BTGreaterEqualStrategyNumber, F_NAMEGE,
+                DirectFunctionCall1(namein, CStringGetDatum(first.c_str())));
+    ScanKeyInit(&keys[1], Anum_pg_class_relname, BTLessStrategyNumber, F_NAMELT,
+                DirectFunctionCall1(namein, CStringGetDatum(beyond.c_str())));
+    ScanKeyInit(&keys[2], Anum_pg_class_relnamespace, BTEqualStrategyNumber, F_OIDEQ,
+                ObjectIdGetDatum(schema));
+    Relation classes = relation_open(RelationRelationId, AccessShareLock);
+    SysScanDesc scan =
+        systable_beginscan(classes, ClassNameNspIndexId, true, nullptr, keys.size(), keys.data());
+    HeapTuple row = systable_getnext(scan);
+    const Oid oid = row != nullptr ? reinterpret_cast<Form_pg_class>(GETSTRUCT(row))->oid : 0;
+    systable_endscan(scan);
+    relation_close(classes, AccessShareLock);
+    return oid;
+  });
+  if (OidIsValid(view)) return view;
+  return catalog::store::relation(
+      fmt::format("{}{}", kOldViewPrefix, static_cast<std::int32_t>(mart)).c_str());
+}
 
 [[noreturn]] void refuse(const std::string& mart, const std::string& detail) {
   throw pg::Error{ERRCODE_INVALID_OBJECT_DEFINITION,
                   fmt::format("query of mart \"{}\" must be one SELECT", mart)}
       .detail(detail)
       .hint("Give the SELECT that computes the mart's rows, and nothing else.");
-}
-
-void substitute(RawStmt* statement, const Substitution& substitution) {
-  for (Node* node : pg::all_raw_nodes(statement->stmt)) {
-    RangeVar* table = NODE_AS(RangeVar, node);
-    if (table == nullptr || table->schemaname == nullptr ||
-        pg::TableName{table->schemaname, table->relname} != substitution.replaced) {
-      continue;
-    }
-    pg::call([&] {
-      // The text's columns still go by the old name.
-      if (table->alias == nullptr) table->alias = makeAlias(table->relname, NIL);
-      table->schemaname = pstrdup(substitution.replacement.schema.c_str());
-      table->relname = pstrdup(substitution.replacement.name.c_str());
-    });
-  }
 }
 
 void require_distinct_names(const Query* query, const std::string& mart) {
@@ -65,15 +88,13 @@ void require_distinct_names(const Query* query, const std::string& mart) {
   }
 }
 
-Query* read_select(const std::string& text, const std::string& mart,
-                   const std::optional<Substitution>& substitution) {
+Query* read_select(const std::string& text, const std::string& mart) {
   const List* statements = pg::parse(text);
   if (list_length(statements) != 1) {
     refuse(mart, fmt::format("It has {} statements.", list_length(statements)));
   }
   auto* statement = linitial_node(RawStmt, statements);
   if (!IsA(statement->stmt, SelectStmt)) refuse(mart, "It is another kind of statement.");
-  if (substitution) substitute(statement, *substitution);
 
   Query* query = pg::analyse(statement, text);
   if (query->commandType != CMD_SELECT) refuse(mart, "SELECT INTO creates a table.");
@@ -91,14 +112,12 @@ Query* read_select(const std::string& text, const std::string& mart,
 }  // namespace
 
 Query* parse(const std::string& text, const std::string& mart) {
-  return made_explicit(read_select(text, mart, std::nullopt), analysis::LostOperators::keep).query;
+  return made_explicit(read_select(text, mart), analysis::LostOperators::keep).query;
 }
 
 // Text that this version stored has no lost operators, so only older text is affected.
-Query* parse_stored(const catalog::Mart& mart, const std::optional<Substitution>& substitution) {
-  return made_explicit(read_select(mart.config.query, mart.name, substitution),
-                       analysis::LostOperators::recover)
-      .query;
+Query* parse_stored(const std::string& text, const std::string& mart) {
+  return made_explicit(read_select(text, mart), analysis::LostOperators::recover).query;
 }
 
 Explicit made_explicit(Query* query, analysis::LostOperators lost) {
@@ -117,6 +136,35 @@ std::vector<pg::Column> columns_of(const Query* query) {
                        pg::call(exprCollation, value)});
   }
   return columns;
+}
+
+std::string described(const pg::Column& column) {
+  return fmt::format("{} {} {}", column.type, column.typmod, column.name);
+}
+
+std::vector<RangeTblEntry*> relations_in(Query* query) {
+  std::vector<RangeTblEntry*> relations;
+  for (const auto& [entry, depth] : pg::all_entries(query)) {
+    if (entry->rtekind == RTE_RELATION) relations.push_back(entry);
+  }
+  return relations;
+}
+
+// The view's lock is given back at once.  DROP TABLE ... CASCADE locks the table and then the view,
+// and would deadlock with a run that held the view and waited for the table.
+Query* query_of_view(Oid view) {
+  return pg::call([&]() -> Query* {
+    Relation open = try_relation_open(view, AccessShareLock);
+    if (open == nullptr) return nullptr;
+    auto* copy = static_cast<Query*>(copyObjectImpl(get_view_query(open)));
+    relation_close(open, AccessShareLock);
+#if PG_VERSION_NUM < 160000
+    // The rule begins with two entries for the view itself.
+    copy->rtable = list_delete_first_n(copy->rtable, 2);
+    OffsetVarNodes(pg::as_node(copy), -2, 0);
+#endif
+    return copy;
+  });
 }
 
 std::string text_of(Query* query, const std::string& time_zone) {
@@ -151,41 +199,50 @@ void store(TableId mart, Query* query) {
       FROM pg_class, aclexplode(relacl) WHERE oid = $1 AND grantee <> relowner)",
                                                   view_of(mart));
   if (grantees.empty()) return;
-  catalog::store::run_ddl(
-      fmt::format("REVOKE ALL ON {} FROM {}", name, join(grantees.column<std::string>(), ", ")));
+  catalog::store::run_ddl(fmt::format("REVOKE ALL ON {} FROM {}", pg::quoted(name),
+                                      join(grantees.column<std::string>(), ", ")));
 }
 
 void drop(TableId mart) {
-  if (OidIsValid(view_of(mart)))
-    catalog::store::run_ddl(fmt::format("DROP VIEW {}", view_name(mart)));
+  if (const Oid view = view_of(mart); OidIsValid(view))
+    catalog::store::run_ddl(fmt::format("DROP VIEW {}", pg::name_of(view).sql()));
 }
 
-// The view's lock is given back at once.  DROP TABLE ... CASCADE locks the table and then the view,
-// and would deadlock with a run that held the view and waited for the table.
+bool exists(TableId mart) { return OidIsValid(view_of(mart)); }
+
+// While we wait for a table, its columns may change their types or another may take its place.
+// Either gives the mart a new view.
 Query* load(TableId mart) {
-  for (Oid oid = view_of(mart); OidIsValid(oid); oid = view_of(mart)) {
-    Query* query = pg::call([&]() -> Query* {
-      Relation view = try_relation_open(oid, AccessShareLock);
-      if (view == nullptr) return nullptr;
-      auto* copy = static_cast<Query*>(copyObjectImpl(get_view_query(view)));
-      relation_close(view, AccessShareLock);
-#if PG_VERSION_NUM < 160000
-      // The rule begins with two entries for the view itself.
-      copy->rtable = list_delete_first_n(copy->rtable, 2);
-      OffsetVarNodes(pg::as_node(copy), -2, 0);
-#endif
-      return copy;
-    });
-    if (query != nullptr) return query;
+  for (Oid view = view_of(mart); OidIsValid(view);) {
+    Query* query = query_of_view(view);
+    if (query != nullptr) {
+      for (const RangeTblEntry* entry : relations_in(query))
+        pg::lock_table(entry->relid, AccessShareLock);
+    }
+    const Oid loaded = std::exchange(view, view_of(mart));
+    if (query != nullptr && loaded == view) return query;
   }
   return nullptr;
 }
 
+void follow_name(TableId mart) {
+  const Oid view = view_of(mart);
+  const std::string name = view_name(mart);
+  if (!OidIsValid(view) || pg::name_of(view).name == name) return;
+  catalog::store::run_ddl(
+      fmt::format("ALTER VIEW {} RENAME TO {}", pg::name_of(view).sql(), pg::quoted(name)));
+}
+
 void refresh_text(TableId mart) {
-  std::optional<catalog::Mart> stored = catalog::marts::find(mart);
   Query* query = load(mart);
+  std::optional<catalog::Mart> stored = catalog::marts::find(mart);
   if (!stored || query == nullptr) return;
-  stored->config.query = text_of(query, stored->config.time_zone);
+  const std::string text = text_of(query, stored->config.time_zone);
+  if (std::optional<catalog::StandIn> stand_in = catalog::stand_ins::of_mart(mart)) {
+    stand_in->query = text;
+    return catalog::stand_ins::save(mart, stand_in);
+  }
+  stored->config.query = text;
   catalog::marts::save(mart, stored->config);
 }
 
@@ -210,16 +267,34 @@ void rename_output(TableId mart, const std::string& old_name, const std::string&
   refresh_text(mart);
 }
 
+std::vector<Object> objects_used_by(TableId mart) {
+  std::vector<Object> objects;
+  for (const pg::Row& row : catalog::store::run(R"(
+      WITH RECURSIVE used(classid, objid) AS (
+        VALUES ('pg_class'::regclass::oid, $1)
+        UNION
+        SELECT d.refclassid, d.refobjid
+        FROM used u
+        JOIN pg_rewrite r ON u.classid = 'pg_class'::regclass AND r.ev_class = u.objid AND r.ev_type = '1'
+        JOIN pg_depend d ON d.classid = 'pg_rewrite'::regclass AND d.objid = r.oid
+      )
+      SELECT * FROM used WHERE (classid, objid) <> ('pg_class'::regclass, $1) ORDER BY 1, 2)",
+                                                view_of(mart)))
+    objects.push_back({row.get<Oid>(0), row.get<Oid>(1)});
+  return objects;
+}
+
 // The server does not record what a function with a quoted body calls, so any that mentions the
 // name is taken to.  A wrong guess costs one run that changes nothing.
 std::vector<TableId> marts_using(Oid catalog, Oid object) {
-  return catalog::store::run(R"(
+  const pg::Result views =
+      catalog::store::run(R"(
       WITH RECURSIVE callers(oid, proname) AS (
         SELECT oid, proname FROM pg_proc WHERE $1 = 'pg_proc'::regclass AND oid = $2
         UNION
         SELECT p.oid, p.proname
         FROM callers c
-        JOIN pg_proc p ON p.oid >= $5 AND p.provolatile = 'i'
+        JOIN pg_proc p ON p.oid >= $4 AND p.provolatile = 'i'
           AND lower(p.prosrc COLLATE "C")
               ~ ('(^|\W)' || regexp_replace(lower(c.proname COLLATE "C"), '\W', '.', 'g') || '(\W|$)')
       ), used(classid, objid) AS (
@@ -233,21 +308,27 @@ std::vector<TableId> marts_using(Oid catalog, Oid object) {
         JOIN pg_depend d ON d.refclassid = u.classid AND d.refobjid = u.objid
         LEFT JOIN pg_rewrite r ON d.classid = 'pg_rewrite'::regclass AND r.oid = d.objid
       )
-      SELECT m.mart_id
+      SELECT c.relname::text
       FROM used u
       JOIN pg_class c ON u.classid = 'pg_class'::regclass AND c.oid = u.objid
-      JOIN mart m ON c.relname = $3 || m.mart_id AND c.relnamespace = $4
-      ORDER BY 1)",
-                             catalog, object, kViewPrefix, catalog::store::schema(),
-                             Oid{FirstNormalObjectId})
-      .column<TableId>();
+      WHERE c.relnamespace = $3 AND c.relkind = 'v')",
+                          catalog, object, catalog::store::schema(), Oid{FirstNormalObjectId});
+  std::vector<TableId> marts;
+  for (const std::string& name : views.column<std::string>()) {
+    if (const std::optional<TableId> mart = mart_of_view(name)) marts.push_back(*mart);
+  }
+  std::ranges::sort(marts);
+  return marts;
 }
 
 std::optional<TableId> mart_of_view(const std::string& name) {
-  if (!name.starts_with(kViewPrefix)) return std::nullopt;
-  std::int32_t id = 0;
-  std::from_chars(name.data() + kViewPrefix.size(), name.data() + name.size(), id);
-  return TableId{id};
+  for (const std::string_view prefix : {kViewPrefix, kOldViewPrefix}) {
+    std::int32_t id = 0;
+    if (name.starts_with(prefix))
+      std::from_chars(name.data() + prefix.size(), name.data() + name.size(), id);
+    if (id > 0) return TableId{id};
+  }
+  return std::nullopt;
 }
 
 }  // namespace late_arrival::mart::definition

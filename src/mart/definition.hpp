@@ -1,5 +1,6 @@
 // A mart's query.  It is kept as a view, so that it follows renames, holds on to what it uses and
-// goes into dumps.  Nobody selects from the view: a run takes its tree.
+// goes into dumps.  Nobody selects from the view: a run takes its tree.  The view has the mart's
+// name in its own, as in mart_7_daily, because the server names it in errors about dependencies.
 #pragma once
 
 #include <string>
@@ -14,13 +15,8 @@ namespace late_arrival::mart::definition {
 // Resolves names and reads literals as the current role and settings do.
 Query* parse(const std::string& text, const std::string& mart);
 
-// Reads the one table wherever the text names the other.
-struct Substitution {
-  pg::TableName replaced;
-  pg::TableName replacement;
-};
-// Reads a mart's stored text again.  Call it as the mart's owner.
-Query* parse_stored(const catalog::Mart& mart, const std::optional<Substitution>& substitution);
+// Reads a text that text_of() wrote.  Call it as the mart's owner.
+Query* parse_stored(const std::string& text, const std::string& mart);
 
 // The query in a form whose text names every operator: see analysis/hidden_operators.hpp.  It is
 // the same pointer if the query had that form already, as those from the two functions above do.
@@ -31,19 +27,35 @@ struct Explicit {
 Explicit made_explicit(Query* query, analysis::LostOperators lost);
 
 std::vector<pg::Column> columns_of(const Query* query);
+// A text that is the same for columns of the same name and type.
+std::string described(const pg::Column& column);
+// The entries of the tables and views that a query names, in its subqueries too.
+std::vector<RangeTblEntry*> relations_in(Query* query);
+// A copy of any view's query.  Null if the view has been dropped.
+Query* query_of_view(Oid view);
 // Text that means the same under any search_path.
 std::string text_of(Query* query, const std::string& time_zone);
 
 void store(TableId mart, Query* query);
 void drop(TableId mart);
-// Null if something that it uses was dropped, and took it along.
+// False if something that it uses was dropped, and took it along.
+bool exists(TableId mart);
+// Null in that case.  It locks the relations that the query names.
 Query* load(TableId mart);
+// Gives the view the mart's present name.
+void follow_name(TableId mart);
 // Brings the stored text up to date after a rename.
 void refresh_text(TableId mart);
 
 // Gives an output of the stored query another name, if it has one of the old name.
 void rename_output(TableId mart, const std::string& old_name, const std::string& new_name);
 
+struct Object {
+  Oid catalog;
+  Oid oid;
+};
+// What a mart's query uses, through any number of views, in order.  Built-in objects are left out.
+std::vector<Object> objects_used_by(TableId mart);
 // The marts whose queries use an object, through any number of views.
 std::vector<TableId> marts_using(Oid catalog, Oid object);
 // The mart that a view of the internal schema belongs to.

@@ -7,6 +7,7 @@
 #include "catalog/dimensions.hpp"
 #include "catalog/locks.hpp"
 #include "catalog/tables.hpp"
+#include "journal/journal.hpp"
 
 extern "C" {
 #include "utils/acl.h"
@@ -34,9 +35,10 @@ catalog::tables::Enrolment start_watching(const catalog::Mart& mart, Oid table) 
   require_no_watched_relative(table);
   catalog::tables::Enrolment enrolment =
       catalog::tables::enrol(table, catalog::tables::Inherit::from_dropped);
-  // A replacement is a dimension again only once track_dimension has checked it.
-  catalog::dimensions::remove(enrolment.id);
-  capture::Watch{catalog::sources::save(enrolment.id, {})}.install();
+  watch_joined_table(enrolment.id);
+  // They read an earlier table that had this id.
+  if (catalog::marts::has_subscribers(enrolment.id))
+    journal::touch(enrolment.id, DateSet::everything(), ChangeKind::touch);
   return enrolment;
 }
 
@@ -110,6 +112,12 @@ std::vector<catalog::tables::Enrolment> subscribe(const catalog::Mart& mart,
   return replacements;
 }
 
+void watch_joined_table(TableId id) {
+  // A replacement is a dimension again only once track_dimension has checked it.
+  catalog::dimensions::remove(id);
+  capture::Watch{catalog::sources::save(id, {})}.install();
+}
+
 void release_unread(const std::vector<TableId>& inputs) {
   for (const TableId id : inputs) {
     const std::optional<catalog::Source> source = catalog::sources::find(id);
@@ -161,6 +169,12 @@ std::vector<TableId> marts_above(TableId input) {
 void lock_marts(std::vector<TableId> marts) {
   std::ranges::sort(marts);
   for (const TableId id : marts) catalog::locks::acquire(catalog::locks::Purpose::mart, id);
+}
+
+void lock_with_marts_above(const std::vector<TableId>& marts) {
+  std::vector<TableId> all = marts;
+  for (const TableId id : marts) std::ranges::copy(marts_above(id), std::back_inserter(all));
+  lock_marts(std::move(all));
 }
 
 }  // namespace late_arrival::mart

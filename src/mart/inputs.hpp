@@ -28,6 +28,8 @@ std::optional<Input> input_for(Oid table);
 // inputs that took over the history of a dropped table.
 std::vector<catalog::tables::Enrolment> subscribe(const catalog::Mart& mart,
                                                   const std::vector<Oid>& tables);
+// Puts triggers on an enrolled table that marts merely join.
+void watch_joined_table(TableId id);
 // Stops watching the joined tables that no mart reads any more.
 void release_unread(const std::vector<TableId>& inputs);
 // Fails if the table is part of a watched one, or has a watched part.
@@ -39,5 +41,6 @@ std::vector<TableId> with_upstream(const std::vector<TableId>& marts);
 std::vector<TableId> marts_above(TableId input);
 // In order of id, so that two callers cannot deadlock.
 void lock_marts(std::vector<TableId> marts);
+void lock_with_marts_above(const std::vector<TableId>& marts);
 
 }  // namespace late_arrival::mart

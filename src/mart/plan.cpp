@@ -9,6 +9,7 @@
 #include "analysis/needed_columns.hpp"
 #include "analysis/restriction.hpp"
 #include "analysis/ties.hpp"
+#include "catalog/bindings.hpp"
 #include "catalog/mart_days.hpp"
 #include "mart/definition.hpp"
 #include "pg/nodes.hpp"
@@ -202,7 +203,9 @@ MartPlan::MartPlan(catalog::Mart mart)
   Query* stored = definition::load(mart_.id);
   if (stored == nullptr) {
     throw broken(
-        mart_, "Something that its query uses was dropped.",
+        mart_,
+        catalog::bindings::of_mart(mart_.id).problem.value_or(
+            "Something that its query uses was dropped."),
         "Create it again, then call late_arrival.track on it or late_arrival.create_mart.");
   }
   const pg::AsRole role = as_owner();

@@ -2,6 +2,7 @@
 
 #include "journal/journal.hpp"
 #include "mart/health.hpp"
+#include "mart/meaning.hpp"
 #include "shmem/touched_set.hpp"
 
 namespace late_arrival::mart {
@@ -10,6 +11,7 @@ bool repair_subscriptions(const MartPlan& plan) {
   if (plan.is_subscribed()) return false;
   subscribe(plan.mart(), tables_of(plan.leaves()));
   journal::touch_mart(plan.mart().id, ChangeKind::definition);
+  follow_meaning(plan.mart());
   shmem::note_schedule_change();
   return true;
 }

@@ -15,6 +15,13 @@ pg::Error broken(const catalog::Mart& mart, const std::string& why, const std::s
       .hint(remedy);
 }
 
+std::string reason_in(const pg::Error& error) {
+  const bool says_broken = error.sqlstate() == ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE &&
+                           error.data()->detail != nullptr;
+  return says_broken ? error.data()->detail
+                     : fmt::format("Its query now fails: {}", error.summary());
+}
+
 Shape::Shape(const catalog::Mart& mart) : zone_{pg::TimeZone::named(mart.config.time_zone)} {
   const catalog::MartConfig& config = mart.config;
   const pg::OpenTable table{mart.table, AccessShareLock};

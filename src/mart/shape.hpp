@@ -66,5 +66,7 @@ class Shape {
 // The error of a mart that cannot run until someone mends it.
 pg::Error broken(const catalog::Mart& mart, const std::string& why,
                  const std::string& remedy = "Call late_arrival.create_mart again.");
+// The `why` for an error that broken() gave, or that the mart's query did.
+std::string reason_in(const pg::Error& error);
 
 }  // namespace late_arrival::mart

@@ -41,6 +41,12 @@ class RowFormat {
   // With no value compressed, so that the same values give the same bytes.
   void pack_expanded(std::span<const Value> row, Bytes& out) const;
 
+  // Appends a row that was packed with tag 0, and gives it another.
+  static void repack(std::string_view row, std::uint8_t tag, Bytes& out) {
+    const auto start = out.insert(out.end(), row.begin(), row.end());
+    *start = static_cast<char>(*start | tag);
+  }
+
   // Takes a row off the front of `bytes`, and gives its tag.  Values may point into the bytes.
   std::uint8_t unpack(std::string_view& bytes, std::span<Value> row) const;
 

@@ -6,6 +6,7 @@
 
 #include "pg/memory.hpp"
 #include "pg/session.hpp"
+#include "pg/table_scan.hpp"
 
 extern "C" {
 #include "access/genam.h"
@@ -229,16 +230,12 @@ RangeVar* parse_table_name(const std::string& name, const char* what) {
 }
 
 void for_each_stored_row(Relation table, const std::function<bool(TupleTableSlot&)>& on_row) {
-  const auto snapshot = HeldSnapshot::latest();
-  TupleTableSlot* row = call(table_slot_create, table, nullptr);
-  TableScanDesc scan = call(table_beginscan, table, snapshot.get(), 0, nullptr);
+  TableScan rows{table};
   const ScratchContext scratch;
-  while (call(table_scan_getnextslot, scan, ForwardScanDirection, row)) {
+  while (TupleTableSlot* row = rows.next()) {
     const ContextSwitch per_row = scratch.fresh();
     if (!on_row(*row)) break;
   }
-  call(table_endscan, scan);
-  call(ExecDropSingleTupleTableSlot, row);
 }
 
 }  // namespace late_arrival::pg

@@ -4,6 +4,7 @@
 #include "capture/watch.hpp"
 #include "catalog/approvers.hpp"
 #include "catalog/consumers.hpp"
+#include "catalog/given_queries.hpp"
 #include "catalog/installation.hpp"
 #include "catalog/locks.hpp"
 #include "catalog/schedule.hpp"
@@ -14,6 +15,7 @@
 #include "mart/definition.hpp"
 #include "mart/grain_index.hpp"
 #include "mart/health.hpp"
+#include "mart/meaning.hpp"
 #include "run/alterations.hpp"
 #include "run/run.hpp"
 #include "setup/arguments.hpp"
@@ -21,9 +23,15 @@
 #include "setup/mart_request.hpp"
 #include "setup/mart_table.hpp"
 #include "setup/policy.hpp"
+#include "setup/rebind.hpp"
+#include "setup/replacement.hpp"
 #include "shmem/touched_set.hpp"
 #include "shmem/worker_slots.hpp"
 #include "update/resume.hpp"
+
+extern "C" {
+#include "catalog/namespace.h"
+}
 
 namespace late_arrival::setup {
 namespace {
@@ -36,7 +44,8 @@ bool is_in_place(const catalog::Mart& mart, const catalog::MartConfig& wanted) {
       config.time_zone != wanted.time_zone || config.date_encoding != wanted.date_encoding) {
     return false;
   }
-  return !mart::problem_of(mart) && mart::MartPlan{mart}.is_subscribed();
+  return !catalog::stand_ins::of_mart(mart.id) && !mart::problem_of(mart) &&
+         mart::MartPlan{mart}.is_subscribed();
 }
 
 // The owner must not have to wait for a slow run, which may be the very reason for the call.
@@ -158,7 +167,10 @@ catalog::Mart define(MartRequest& request) {
   } else if (!before) {
     run::record_alteration(mart, "create_mart");
   }
-  if (const capture::Watch guard{mart}; !before || guard.fault()) guard.install();
+  if (const capture::Watch guard{mart}; !before || guard.fault()) {
+    guard.install();
+    if (before) journal::touch_mart(id, ChangeKind::definition);
+  }
 
   // A new table is filled before it is closed; any other is closed before it is corrected.
   catalog::PolicyOptions options = request.policy;
@@ -186,8 +198,10 @@ catalog::Mart define(MartRequest& request) {
   if (!before || before->config.date_column != mart.config.date_column ||
       before->config.time_zone != mart.config.time_zone ||
       before->config.date_encoding != mart.config.date_encoding) {
-    rebind_readers(id, replaced);
+    if (replaced) rebind_readers(id, *replaced);
+    rebind_readers(id);
   }
+  if (is_new) follow_arrival(mart.table);
   return mart;
 }
 
@@ -233,6 +247,8 @@ SQL_FUNCTION(create_mart) {
     advise(defined);
   }
   const catalog::Mart mart = catalog::marts::require(request.table);
+  mart::confirm_binding(mart);
+  catalog::given_queries::save(mart.id, {{call.required<std::string>(1), namespace_search_path}});
   if (!request.policy.period && catalog::policies::of_mart(mart.id).finality.applies()) {
     finality::Rules{mart::MartPlan{mart}}.warn_if_periods_in_doubt();
   }

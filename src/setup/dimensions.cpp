@@ -200,7 +200,7 @@ void track(Oid oid, const catalog::DimensionConfig& config) {
   reinstall_triggers(id);
   dimension::list_placeholders(table);
   relink(id);
-  if (replaced) rebind_readers(id, replaced);
+  if (replaced) rebind_readers(id, *replaced);
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 // Setting up sources: track(), untrack() and touch().
 
+#include "setup/track.hpp"
+
 #include "capture/classified.hpp"
 #include "capture/poll.hpp"
 #include "capture/remote.hpp"
@@ -9,6 +11,7 @@
 #include "catalog/locks.hpp"
 #include "catalog/store.hpp"
 #include "catalog/tables.hpp"
+#include "catalog/trackers.hpp"
 #include "catalog/write_intervals.hpp"
 #include "journal/journal.hpp"
 #include "journal/last_writes.hpp"
@@ -17,6 +20,9 @@
 #include "setup/date_sample.hpp"
 #include "setup/define_mart.hpp"
 #include "setup/links.hpp"
+#include "setup/rebind.hpp"
+#include "setup/replacement.hpp"
+#include "setup/tracking_rights.hpp"
 #include "shmem/touched_set.hpp"
 #include "update/resume.hpp"
 
@@ -162,27 +168,26 @@ bool is_in_place(Oid table, const catalog::SourceConfig& config) {
   const std::optional<catalog::Source> source = catalog::sources::of_table(table);
   if (!source || source->config != config) return false;
   const capture::Watch watch{*source};
-  if (watch.fault() || watch.has_drifted() || watch.is_outdated()) return false;
-  catalog::tables::confirm_name(source->id);
-  return true;
+  return watch.is_sound() && !watch.is_outdated();
 }
 
-void track(Oid table, const catalog::SourceConfig& config) {
+}  // namespace
+
+void track_source(Oid table, const catalog::SourceConfig& config) {
   // Runs lock their mart and then its tables, and so must we.
   const catalog::tables::Inherit inherit = catalog::tables::Inherit::from_dropped_or_renamed;
   if (const std::optional<TableId> id = catalog::tables::foresee_id(table, inherit))
     lock_readers(*id);
   pg::lock_table(table, ShareRowExclusiveLock);
   mart::require_no_watched_relative(table);
+  // Whoever held those locks may have tracked the table.
+  require_may_configure(table, config);
 
   const auto [id, replaced] = catalog::tables::enrol(table, inherit);
-  if (replaced) retire_predecessor(id, *replaced);
+  const std::optional<catalog::Source> retired =
+      replaced ? retire_predecessor(id, *replaced) : std::nullopt;
   const std::optional<catalog::Source> before = catalog::sources::find(id);
-  const bool dates_changed = !before || replaced ||
-                             before->config.business_date != config.business_date ||
-                             before->config.time_zone != config.time_zone ||
-                             before->config.date_encoding != config.date_encoding ||
-                             before->config.polling.has_value() != config.polling.has_value();
+  const bool dates_changed = !before || !before->config.has_dates_of(config);
   const bool missed_changes = dates_changed || capture::Watch{*before}.mend().has_value();
 
   const catalog::Source source = catalog::sources::save(id, config);
@@ -199,26 +204,29 @@ void track(Oid table, const catalog::SourceConfig& config) {
   }
   capture::Watch{source}.install();
   if (!before || !before->config.is_tracked()) journal::note_write(id, pg::clock_now());
+  if (!replaced && (!before || !before->config.is_tracked())) catalog::trackers::forget(id);
+  if (!pg::owns(GetUserId(), table) && !catalog::trackers::is_current_role(id))
+    catalog::trackers::record_current_role(id);
+  if (replaced) take_over_readers(id, *replaced, retired);
   if (missed_changes) relink(id);
   const bool count_existing = config.arrived_at && !journal::has_arrivals(id);
   if (count_existing && !config.polling) capture::count_existing_rows(source);
   capture::restart_polling(source, count_existing);
+  if (replaced) return;
   if (missed_changes && catalog::marts::has_subscribers(id)) {
     journal::touch(id, DateSet::everything(), ChangeKind::touch);
   }
   if (dates_changed) {
-    rebind_readers(id, replaced);
+    rebind_readers(id);
   } else {
     rebind_undefined_readers(id);
   }
 }
 
-}  // namespace
-
 SQL_FUNCTION(track) {
   catalog::installation::require_ready("late_arrival.track()");
   const auto table = call.required<Oid>(0);
-  pg::require_ownership(table);
+  require_may_track(table);
   if (call.required<std::string>(8) == "trigger") {
     capture::require_watchable(table);
   } else {
@@ -232,26 +240,32 @@ SQL_FUNCTION(track) {
   const std::optional<Interval> expect_every = write_interval_from(call, table);
   update::resume();
   if (is_in_place(table, config)) {
-    rebind_undefined_readers(catalog::sources::require_tracked(table).id);
+    const TableId id = catalog::sources::require_tracked(table).id;
+    catalog::tables::confirm_name(id);
+    rebind_undefined_readers(id);
   } else {
-    track(table, config);
+    require_may_configure(table, config);
+    track_source(table, config);
     warn_if_no_dates(table, config);
   }
-  if (catalog::write_intervals::save(catalog::sources::require_tracked(table).id, expect_every))
+  if (catalog::write_intervals::save(catalog::sources::require_tracked(table).id, expect_every)) {
+    require_may_configure(table, config);
     shmem::note_schedule_change();
+  }
   return pg::kVoid;
 }
 
 SQL_FUNCTION(untrack) {
   catalog::installation::require_ready("late_arrival.untrack()");
   const auto table = call.required<Oid>(0);
-  pg::require_ownership(table);
+  require_may_configure(table);
   const catalog::Source source = catalog::sources::require_tracked(table);
   catalog::locks::acquire(catalog::locks::Purpose::subscribe, source.id);
   require_unread(source.id, fmt::format("cannot untrack table \"{}\"", pg::name_of(table).name));
   capture::Watch::remove(source.id, table);
   catalog::sources::remove(source.id);
   catalog::write_intervals::save(source.id, std::nullopt);
+  catalog::trackers::forget(source.id);
   for (const catalog::DimensionLink& link : catalog::dimensions::links_of(source.id))
     catalog::dimensions::unlink(source.id, link.dimension);
   return pg::kVoid;
@@ -260,7 +274,7 @@ SQL_FUNCTION(untrack) {
 SQL_FUNCTION(touch) {
   pg::require_writable("late_arrival.touch()");
   const auto table = call.required<Oid>(0);
-  pg::require_ownership(table);
+  require_may_configure(table);
   const std::optional<catalog::Source> joined = catalog::sources::of_table(table);
   const catalog::Source source = joined ? *joined : catalog::sources::require_tracked(table);
   const DateSet dates{call.days(1, 2)};

@@ -1,0 +1,198 @@
+#include "capture/rebuilt_rows.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "capture/layout.hpp"
+#include "capture/tally.hpp"
+#include "pg/sorter.hpp"
+#include "pg/table_scan.hpp"
+
+namespace late_arrival::capture {
+namespace {
+
+// Once more than this many rows differ, and more than half of all, a rebuild is cheaper.
+constexpr std::int64_t kFewRows = 1000;
+
+// Reads a table and its partitions.  Each row comes as its business date and then its copy.
+class PackedRows {
+ public:
+  PackedRows(const catalog::Source& source, Oid table, const std::vector<pg::TableColumn>& columns)
+      : source_{source}, columns_{columns}, unread_{pg::with_descendants(table)} {
+    std::erase_if(unread_, pg::is_partitioned);
+    std::ranges::reverse(unread_);
+  }
+
+  // Empty after the last.
+  std::string_view next() {
+    TupleTableSlot* row = part_ ? part_->rows.next() : nullptr;
+    for (; row == nullptr; row = part_.value().rows.next()) {
+      if (unread_.empty()) return {};
+      const pg::ContextSwitch lasting{memory_};
+      part_.emplace(source_, unread_.back(), columns_);
+      unread_.pop_back();
+    }
+    Part& part = part_.value();
+    ++count_;
+    slot_getsomeattrs(row, part.last_read);
+    const Day day = part.classifier.date_in(row).value_or(kOpenStart);
+    packed_.assign(sizeof day, 0);
+    std::memcpy(packed_.data(), &day, sizeof day);
+    part.format.pack(*row, journal::CopyTag::added, packed_);
+    return pg::view_of(packed_);
+  }
+
+  [[nodiscard]] std::int64_t count() const { return count_; }
+
+ private:
+  struct Part {
+    Part(const catalog::Source& source, Oid oid, const std::vector<pg::TableColumn>& columns)
+        : table{oid, NoLock}, classifier{source, table}, rows{table.get()} {
+      for (const pg::TableColumn& column : columns) {
+        const AttrNumber own = table.column(column.name).value().number;
+        format.add(column.number, column.type, own - 1);
+        last_read = std::max(last_read, own);
+      }
+    }
+
+    pg::OpenTable table;
+    Classifier classifier;
+    pg::TableScan rows;
+    journal::CopyFormat format;
+    AttrNumber last_read = 0;
+  };
+
+  const catalog::Source& source_;
+  const std::vector<pg::TableColumn>& columns_;
+  std::vector<Oid> unread_;
+  MemoryContext memory_ = CurrentMemoryContext;
+  std::optional<Part> part_;
+  pg::Bytes packed_;
+  std::int64_t count_ = 0;
+};
+
+// Rows that count -1 in the old table and 1 in the new.  Like rows cancel in memory if they meet
+// soon enough, as they do when both tables were built in the same order.  The rest are sorted.
+class Unmatched {
+ public:
+  void add(std::string_view row, std::int64_t sign) {
+    if (row.empty()) return;
+    const auto [known, is_new] = waiting_.try_emplace(std::string{row}, 0);
+    const auto size = static_cast<std::int64_t>(row.size()) + kBytesPerEntry;
+    if (is_new) bytes_ += size;
+    if ((known->second += sign) == 0) {
+      waiting_.erase(known);
+      bytes_ -= size;
+    }
+    if (bytes_ / 1024 > maintenance_work_mem) sort_waiting();
+  }
+
+  [[nodiscard]] std::int64_t sorted() const { return sorted_; }
+
+  // Gives each row whose signs do not add up to 0, with their sum, until `on_row` gives false.
+  bool for_each_left(const std::function<bool(std::string_view, std::int64_t)>& on_row) {
+    sort_waiting();
+    for (const TupleTableSlot* row = rows_.next(); row != nullptr;) {
+      const std::string bytes{pg::text_in(row->tts_values[0])};
+      std::int64_t sum = 0;
+      do {
+        sum += DatumGetInt64(row->tts_values[1]);
+      } while ((row = rows_.next()) != nullptr && rows_.repeats_key());
+      if (sum != 0 && !on_row(bytes, sum)) return false;
+    }
+    return true;
+  }
+
+ private:
+  static constexpr std::int64_t kBytesPerEntry = 80;
+
+  void sort_waiting() {
+    const pg::ScratchContext scratch;
+    for (const auto& [row, sum] : waiting_) {
+      const pg::ContextSwitch per_row = scratch.fresh();
+      rows_.add(std::array{pg::bytea_of(row), pg::to_value(sum)});
+    }
+    sorted_ += std::ssize(waiting_);
+    waiting_.clear();
+    bytes_ = 0;
+  }
+
+  std::unordered_map<std::string, std::int64_t> waiting_;
+  std::int64_t bytes_ = 0;
+  pg::Sorter rows_{{{"row", BYTEAOID}, {"sum", INT8OID}}, {0}};
+  std::int64_t sorted_ = 0;
+};
+
+// Nothing unless the replaced table has each of them in the same place, with the same type.
+std::optional<std::vector<pg::TableColumn>> shared_columns(const catalog::Source& source,
+                                                           Oid replaced,
+                                                           const std::set<AttrNumber>& numbers) {
+  const pg::OpenTable before{replaced, NoLock};
+  std::vector<pg::TableColumn> columns;
+  for (const pg::TableColumn& column : pg::OpenTable{source.table, NoLock}.columns()) {
+    if (!numbers.contains(column.number) && column.name != source.config.business_date) continue;
+    const std::optional<pg::TableColumn> old = before.column(column.name);
+    if (!old || old->number != column.number || old->type != column.type || old->is_virtual ||
+        column.is_virtual)
+      return std::nullopt;
+    columns.push_back(column);
+  }
+  return columns;
+}
+
+bool mark_unmatched(const catalog::Source& source, const std::vector<pg::TableColumn>& columns,
+                    Unmatched& unmatched, std::int64_t max_rows) {
+  journal::CopyFormat format;
+  for (const pg::TableColumn& column : columns) format.add(column.number, column.type, 0);
+  Tally tally{source.id};
+  tally.copy_columns(&format.columns());
+
+  const bool is_whole = unmatched.for_each_left([&](std::string_view row, std::int64_t sum) {
+    Cell cell{kOpenEnd, Day{}, ChangeKind::dimension};
+    const std::string_view day = pg::take(row, sizeof cell.date);
+    if (source.config.is_tracked()) {
+      std::memcpy(&cell.date, day.data(), day.size());
+      cell.kind = ChangeKind::rebuilt;
+    }
+    for (std::int64_t i = 0; i < std::abs(sum); ++i) {
+      if (--max_rows < 0 || !tally.is_copying()) return false;
+      CellRows& rows = tally.rows_of(cell);
+      ++rows.count;
+      journal::CopyFormat::repack(
+          row, sum > 0 ? journal::CopyTag::added : journal::CopyTag::removed, rows.copies);
+      tally.note_copied(cell, rows, row.size());
+    }
+    return true;
+  });
+  if (is_whole) tally.write();
+  return is_whole;
+}
+
+}  // namespace
+
+bool mark_rebuilt_rows(const catalog::Source& source, Oid replaced,
+                       const std::set<AttrNumber>& columns,
+                       const std::function<std::int64_t()>& max_sorted) {
+  const auto shared = shared_columns(source, replaced, columns);
+  if (IsolationUsesXactSnapshot() || !shared) return false;
+
+  PackedRows before{source, replaced, *shared};
+  PackedRows after{source, source.table, *shared};
+  Unmatched unmatched;
+  std::optional<std::int64_t> limit;
+  const pg::ScratchContext scratch;
+  for (;;) {
+    const pg::ContextSwitch per_row = scratch.fresh();
+    const std::string_view old_row = before.next();
+    const std::string_view new_row = after.next();
+    if (old_row.empty() && new_row.empty()) break;
+    if (old_row == new_row) continue;
+    unmatched.add(old_row, -1);
+    unmatched.add(new_row, 1);
+    if (unmatched.sorted() > 0 && !limit) limit = max_sorted();
+    if (limit && unmatched.sorted() > *limit) return false;
+  }
+  return mark_unmatched(source, *shared, unmatched, std::max(kFewRows, after.count() / 2));
+}
+
+}  // namespace late_arrival::capture

@@ -1,0 +1,118 @@
+#include "mart/meaning.hpp"
+
+#include <algorithm>
+
+#include "catalog/bindings.hpp"
+#include "catalog/store.hpp"
+#include "journal/journal.hpp"
+#include "mart/definition.hpp"
+#include "mart/plan.hpp"
+#include "pg/nodes.hpp"
+#include "pg/sha256.hpp"
+
+namespace late_arrival::mart {
+namespace {
+
+std::string signature_of(const std::vector<pg::TableColumn>& columns) {
+  return join(columns, ", ", [](const pg::TableColumn& column) {
+    return fmt::format("{} {} {} {} {}", column.number, pg::quoted(column.name), column.type,
+                       column.typmod, column.collation);
+  });
+}
+
+// The server prints the name of a WITH query without looking it up.
+void name_by_id(RangeTblEntry* entry) {
+  const std::optional<Input> input = input_for(entry->relid);
+  const std::string name = input && input->table == entry->relid
+                               ? fmt::format("id {}", static_cast<int>(input->id))
+                               : fmt::format("oid {}", entry->relid);
+  const pg::OpenTable table{entry->relid, NoLock};
+  List* names = entry->eref->colnames;
+  entry->ctename = pg::call(pstrdup, (entry->inh ? name : "only " + name).c_str());
+  entry->rtekind = RTE_CTE;
+  for (const pg::TableColumn& column : table.columns()) {
+    if (column.number <= list_length(names))
+      list_nth_node(String, names, column.number - 1)->sval =
+          pg::call(pstrdup, column.name.c_str());
+  }
+}
+
+// With no name of a table or view in it, and no alias that a replacement would change.
+std::string anonymous_text_of(const catalog::Mart& mart) {
+  Query* query = pg::rewrite(definition::load(mart.id));
+  for (const auto& [entry, depth] : pg::all_entries(query)) {
+    if (!entry->inFromCl) continue;
+    if (entry->rtekind == RTE_RELATION) name_by_id(entry);
+    if (entry->rtekind == RTE_CTE || entry->rtekind == RTE_SUBQUERY)
+      entry->alias = pg::call(makeAlias, "t", entry->eref->colnames);
+  }
+  return definition::text_of(query, mart.config.time_zone);
+}
+
+std::string meaning_of(const catalog::Mart& mart, const std::vector<definition::Object>& used) {
+  const MartPlan plan{mart};
+  const pg::AsRole role = plan.as_owner();
+  const catalog::MartConfig& config = mart.config;
+  pg::Sha256 hash;
+  const auto add = [&](const std::string& part) { hash.add({part.c_str(), part.size() + 1}); };
+
+  add(anonymous_text_of(mart));
+  for (const Leaf& leaf : plan.leaves()) {
+    const WantedColumns* read = plan.columns_read(leaf);
+    add(signature_of(read != nullptr ? read->all
+                                     : pg::OpenTable{leaf.scan.table, NoLock}.columns()));
+  }
+  // A function or a type that has taken another's name is another one.
+  for (const definition::Object& object : used) {
+    if (object.catalog != RelationRelationId) add(fmt::format("{} {}", object.catalog, object.oid));
+  }
+  add(signature_of(pg::OpenTable{mart.table, NoLock}.columns()));
+  add(fmt::format("{} {} {}", mart.table, config.time_zone,
+                  static_cast<int>(config.date_encoding)));
+  add(config.date_column.value_or(""));
+  add(config.refreshed_column.value_or(""));
+  add(pg::quoted_list(config.grain));
+  return pg::in_hex(hash.finish());
+}
+
+// A relation that is among `known` keeps the name that it has there.
+void record_binding(const catalog::Mart& mart, const Query* query,
+                    const std::vector<catalog::BoundRelation>& known) {
+  catalog::Binding binding;
+  for (const pg::Column& column : definition::columns_of(query))
+    binding.outputs.push_back(definition::described(column));
+
+  const std::vector<definition::Object> used = definition::objects_used_by(mart.id);
+  for (const auto& [catalog, oid] : used) {
+    if (catalog != RelationRelationId) continue;
+    const auto earlier = std::ranges::find(known, oid, &catalog::BoundRelation::oid);
+    binding.relations.push_back(
+        {oid, earlier != known.end() ? earlier->name : pg::name_of(oid), pg::owner_of(oid)});
+  }
+  // A broken mart has no meaning.
+  pg::attempt([&] { binding.meaning = meaning_of(mart, used); });
+  catalog::bindings::save(mart.id, binding);
+}
+
+}  // namespace
+
+void follow_meaning(const catalog::Mart& mart) {
+  const catalog::Binding before = catalog::bindings::of_mart(mart.id);
+  const Query* query = catalog::store::awaits_update() ? nullptr : definition::load(mart.id);
+  if (query != nullptr) record_binding(mart, query, before.relations);
+  if (query == nullptr || !before.meaning ||
+      catalog::bindings::of_mart(mart.id).meaning != before.meaning)
+    journal::touch_mart(mart.id, ChangeKind::definition);
+}
+
+void confirm_binding(const catalog::Mart& mart) {
+  if (const Query* query = definition::load(mart.id)) record_binding(mart, query, {});
+}
+
+void forget_meaning(TableId mart) {
+  catalog::Binding binding = catalog::bindings::of_mart(mart);
+  binding.meaning.reset();
+  catalog::bindings::save(mart, binding);
+}
+
+}  // namespace late_arrival::mart

@@ -1,0 +1,28 @@
+// The committed rows that a table itself stores, one at a time, whatever the role may see.
+#pragma once
+
+#include "pg/session.hpp"
+
+extern "C" {
+#include "access/tableam.h"
+}
+
+namespace late_arrival::pg {
+
+class TableScan {
+ public:
+  explicit TableScan(Relation table);
+  ~TableScan() noexcept(false);
+
+  // Valid until the next call.  Null after the last.
+  TupleTableSlot* next();
+
+ private:
+  HeldSnapshot snapshot_ = HeldSnapshot::latest();
+  TupleTableSlot* row_;
+  TableScanDesc scan_;
+  bool has_ended_ = false;
+  Cleanup cleanup_;
+};
+
+}  // namespace late_arrival::pg

@@ -1,0 +1,72 @@
+#include "setup/column_types.hpp"
+
+#include <algorithm>
+
+#include "mart/definition.hpp"
+#include "mart/shape.hpp"
+#include "pg/form.hpp"
+#include "pg/time_zone.hpp"
+
+extern "C" {
+#include "parser/parse_coerce.h"
+}
+
+namespace late_arrival::setup {
+namespace {
+
+std::string type_name_of(const pg::Column& column) {
+  return pg::call(format_type_extended, column.type, column.typmod,
+                  bits16{FORMAT_TYPE_TYPEMOD_GIVEN | FORMAT_TYPE_FORCE_QUALIFY});
+}
+
+bool holds_values_of(const pg::Column& column, const pg::Column& value) {
+  Oid target = pg::call(getBaseType, column.type);
+  Oid source = pg::call(getBaseType, value.type);
+  if (pg::is_integer(target) && pg::is_integer(source)) return true;
+  if (target == NUMERICOID && (source == FLOAT4OID || source == FLOAT8OID)) return true;
+  return pg::call(can_coerce_type, 1, &source, &target, COERCION_IMPLICIT);
+}
+
+// It is ordinary DDL, so the audit and the marts above follow it.
+void retype(const catalog::Mart& mart, const pg::Column& column, const pg::Column& output) {
+  const pg::AsRole as_owner{pg::owner_of(mart.table), mart.config.time_zone};
+  const std::string table = pg::name_of(mart.table).sql();
+  const std::string name = pg::quoted(column.name);
+  const std::string type = type_name_of(output);
+  const std::string losses =
+      fmt::format("SELECT FROM {} WHERE {}::{}::{} IS DISTINCT FROM {} LIMIT 1", table, name, type,
+                  type_name_of(column), name);
+  if (!pg::execute({losses.c_str(), pg::HeldSnapshot::latest().get()}).empty())
+    throw pg::Error{ERRCODE_DATA_EXCEPTION, "a stored value would change"};
+  pg::execute(
+      fmt::format("ALTER TABLE {} ALTER {} TYPE {} USING {}::{}", table, name, type, name, type));
+}
+
+}  // namespace
+
+void follow_output_types(const catalog::Mart& mart, const std::vector<pg::Column>& outputs,
+                         const std::vector<std::string>& earlier) {
+  const auto was_output = [&](const pg::Column& column) {
+    return std::ranges::count(earlier, mart::definition::described(column)) > 0;
+  };
+  for (const pg::Column& output : outputs) {
+    const auto column = pg::OpenTable{mart.table, AccessShareLock}.column(output.name);
+    if (!column || was_output(output) ||
+        (column->type == output.type && column->typmod == output.typmod))
+      continue;
+
+    std::optional<pg::Error> error;
+    if (was_output(*column)) {
+      error = pg::attempt([&] { retype(mart, *column, output); });
+      if (!error) continue;
+    }
+    // A length or scale that nobody chose for the column must not cut the new values short.
+    if (holds_values_of(*column, output) && (!error || column->typmod < 0)) continue;
+    throw mart::broken(
+        mart, fmt::format("Its query now gives \"{}\" as {}, and the column has type {}{}.",
+                          output.name, type_name_of(output), type_name_of(*column),
+                          error ? fmt::format(" ({})", error->what()) : ""));
+  }
+}
+
+}  // namespace late_arrival::setup

@@ -1,0 +1,178 @@
+#include "setup/replacement.hpp"
+
+#include <algorithm>
+
+#include "capture/rebuilt_rows.hpp"
+#include "capture/watch.hpp"
+#include "catalog/claimants.hpp"
+#include "catalog/copy_requests.hpp"
+#include "catalog/feeds.hpp"
+#include "journal/journal.hpp"
+#include "mart/budget.hpp"
+#include "mart/definition.hpp"
+#include "mart/plan.hpp"
+#include "setup/define_mart.hpp"
+#include "setup/rebind.hpp"
+#include "setup/track.hpp"
+
+namespace late_arrival::setup {
+namespace {
+
+// In the planner's units, and allowing that a rebuild costs more than its query alone.
+constexpr double kCostOfSortingRow = 0.1;
+
+// What a comparison of the two tables has to serve.
+struct Readers {
+  std::set<AttrNumber> columns;
+  std::vector<mart::MartPlan> plans;
+  // Those that may read any column, or are broken.
+  std::vector<TableId> others;
+};
+
+Readers readers_of(const catalog::Source& source) {
+  Readers readers;
+  for (const std::int32_t number :
+       catalog::copy_requests::of_table(source.id).value_or(catalog::copy_requests::Columns{}))
+    readers.columns.insert(static_cast<AttrNumber>(number));
+
+  for (const TableId id : catalog::marts::readers_of(source.id)) {
+    if (pg::attempt([&] { readers.plans.emplace_back(catalog::marts::require(id)); })) {
+      readers.others.push_back(id);
+      continue;
+    }
+    const mart::MartPlan& plan = readers.plans.back();
+    for (const mart::Leaf& leaf : plan.leaves()) {
+      if (!leaf.input || leaf.input->id != source.id) continue;
+      if (const mart::WantedColumns* read = plan.columns_read(leaf)) {
+        for (const pg::TableColumn& column : read->all) readers.columns.insert(column.number);
+      } else {
+        readers.others.push_back(id);
+      }
+    }
+  }
+  for (const catalog::claimants::Claimant& claimant : catalog::claimants::all()) {
+    if (claimant.source == source.id) readers.others.push_back(claimant.id);
+  }
+  return readers;
+}
+
+std::int64_t rows_worth_sorting(const std::vector<mart::MartPlan>& plans) {
+  double cost = 0;
+  for (const mart::MartPlan& plan : plans) {
+    const pg::AsRole role = plan.as_owner();
+    plan.try_shortcut(
+        [&] { cost += mart::estimate_of(plan.query(), pg::HeldSnapshot::latest()).cost; });
+  }
+  return static_cast<std::int64_t>(std::min(cost / kCostOfSortingRow, 1e18));
+}
+
+bool mark_differences(const catalog::Source& source, const catalog::Source& before) {
+  if (!source.config.has_dates_of(before.config) || source.config.polling) return false;
+  const Readers readers = readers_of(source);
+  if (readers.plans.empty() ||
+      !capture::mark_rebuilt_rows(source, before.table, readers.columns,
+                                  [&] { return rows_worth_sorting(readers.plans); }))
+    return false;
+  for (const TableId id : readers.others)
+    journal::touch(source.id, DateSet::everything(), ChangeKind::touch, id);
+  return true;
+}
+
+bool has_date_columns_of(const catalog::Source& source, Oid table) {
+  const catalog::SourceConfig& config = source.config;
+  const pg::OpenTable before{source.table, AccessShareLock};
+  const pg::OpenTable after{table, AccessShareLock};
+  return std::ranges::all_of(
+      std::array{config.business_date, config.arrived_at, config.modified_at},
+      [&](const std::optional<std::string>& name) {
+        if (!name) return true;
+        const auto old = before.column(*name);
+        const auto now = after.column(*name);
+        return old && now && old->type == now->type;
+      });
+}
+
+// The new table is watched as the old one was.  It is a dimension again only once track_dimension
+// has checked it.
+void take_over(const catalog::Source& source, Oid successor) {
+  capture::require_watchable(successor);
+  if (source.config.is_tracked()) return track_source(successor, source.config);
+  const catalog::tables::Enrolment enrolment = [&] {
+    pg::lock_table(successor, ShareRowExclusiveLock);
+    mart::require_no_watched_relative(successor);
+    return catalog::tables::enrol(successor, catalog::tables::Inherit::from_dropped_or_renamed);
+  }();
+  const auto before = retire_predecessor(source.id, enrolment.replaced.value());
+  mart::watch_joined_table(source.id);
+  take_over_readers(source.id, enrolment.replaced.value(), before);
+}
+
+bool can_take_over(const catalog::Source& source, Oid successor) {
+  const auto inherit = catalog::tables::Inherit::from_dropped_or_renamed;
+  return !source.config.polling && pg::call(get_rel_relkind, successor) != RELKIND_VIEW &&
+         catalog::tables::foresee_id(successor, inherit) == source.id &&
+         has_date_columns_of(source, successor);
+}
+
+}  // namespace
+
+std::optional<catalog::Source> retire_predecessor(TableId id,
+                                                  const catalog::tables::Predecessor& predecessor) {
+  std::optional<catalog::Source> before =
+      OidIsValid(predecessor.oid) ? catalog::sources::find(id) : std::nullopt;
+  if (before) {
+    before->table = predecessor.oid;
+    pg::lock_table(predecessor.oid, AccessExclusiveLock);
+    if (!capture::Watch{*before}.is_sound()) before.reset();
+  }
+  capture::Watch::remove(id, predecessor.oid);
+  catalog::sources::remove(id);
+  catalog::feeds::forget_loads(id);
+  if (catalog::marts::find(id)) unbind(id);
+  if (OidIsValid(predecessor.oid)) {
+    pg::report(NOTICE,
+               fmt::format(R"(table "{}" takes over the history of "{}", which had its name)",
+                           catalog::tables::name_of(id).name, predecessor.name.name));
+  }
+  return before;
+}
+
+void take_over_readers(TableId id, const catalog::tables::Predecessor& predecessor,
+                       const std::optional<catalog::Source>& before) {
+  rebind_readers(id, predecessor);
+  if (!catalog::marts::has_subscribers(id)) return;
+  if (!before || !mark_differences(catalog::sources::find(id).value(), *before))
+    journal::touch(id, DateSet::everything(), ChangeKind::touch);
+}
+
+void hand_over(Oid dropped) {
+  // A mart's figures and closes pass only to a table that create_mart has checked.
+  if (catalog::marts::of_table(dropped)) return;
+  const auto successors_in = [](TableId id) {
+    const std::optional<catalog::Mart> mart = catalog::marts::find(id);
+    return mart && OidIsValid(mart->table) ? mart::successors_in(*mart) : mart::Successors{};
+  };
+  const std::vector<TableId> users = mart::definition::marts_using(RelationRelationId, dropped);
+  if (std::ranges::all_of(users, [&](TableId id) { return successors_in(id).empty(); })) return;
+  mart::lock_with_marts_above(users);
+
+  // Each step changes who uses the relation, and so may whoever held the locks.
+  for (const TableId id : users) {
+    const mart::Successors successors = successors_in(id);
+    const auto own = successors.find(dropped);
+    const std::optional<catalog::Source> source = catalog::sources::of_table(dropped);
+    if (source && own != successors.end()) {
+      if (can_take_over(*source, own->second) &&
+          !pg::attempt([&] { take_over(*source, own->second); }))
+        continue;
+      // Another table must not quietly take the place of a source without being one.
+      if (source->config.is_tracked() && pg::call(get_rel_relkind, own->second) != RELKIND_VIEW)
+        continue;
+    }
+    if (successors.empty()) continue;
+    const auto detour = mart::detour_round(dropped, catalog::marts::require(id), successors);
+    if (detour && !detour->substitutions.empty()) rebind(id, *detour);
+  }
+}
+
+}  // namespace late_arrival::setup
