@@ -25,20 +25,23 @@ Oid own_relation(const RangeVar* name) {
   return OidIsValid(relation) && pg::owns(GetUserId(), relation) ? relation : InvalidOid;
 }
 
-// If we hold the relation already, a run may hold its mart and be waiting for us.
-bool has_to_itself(Oid relation) {
+// If we hold a lock on the relation already, whoever holds its marts may be waiting for us.
+bool is_locked_by_us(Oid relation) {
   LOCKTAG tag;
   SET_LOCKTAG_RELATION(tag, MyDatabaseId, relation);
 #if PG_VERSION_NUM >= 170000
-  return LockHeldByMe(&tag, AccessExclusiveLock, false);
+  return LockHeldByMe(&tag, AccessShareLock, true);
 #else
-  return LockHeldByMe(&tag, AccessExclusiveLock);
+  for (LOCKMODE mode = AccessShareLock; mode <= MaxLockMode; ++mode) {
+    if (LockHeldByMe(&tag, mode)) return true;
+  }
+  return false;
 #endif
 }
 
 void lock_marts_using(const RangeVar* name) {
   const Oid relation = own_relation(name);
-  if (!OidIsValid(relation) || has_to_itself(relation)) return;
+  if (!OidIsValid(relation) || is_locked_by_us(relation)) return;
   mart::lock_with_marts_above(mart::definition::marts_using(RelationRelationId, relation));
 }
 

@@ -13,6 +13,7 @@ extern "C" {
 #include "access/relation.h"
 #include "access/sysattr.h"
 #include "access/tableam.h"
+#include "catalog/indexing.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_collation.h"
 #include "catalog/pg_inherits.h"
@@ -226,6 +227,17 @@ RangeVar* parse_table_name(const std::string& name, const char* what) {
   const Value given = to_value(name);
   return call([&] {
     return makeRangeVarFromNameList(textToQualifiedNameList(DatumGetTextPP(given.datum)));
+  });
+}
+
+void mark_as_altered(Oid table) {
+  call([&] {
+    Relation classes = relation_open(RelationRelationId, RowExclusiveLock);
+    HeapTuple row = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(table));
+    if (row == nullptr) elog(ERROR, "cache lookup failed for relation %u", table);
+    CatalogTupleUpdate(classes, &row->t_self, row);
+    relation_close(classes, RowExclusiveLock);
+    CommandCounterIncrement();
   });
 }
 

@@ -88,6 +88,9 @@ RangeVar* parse_table_name(const std::string& name, const char* what);
 // call has memory that lasts until the next.
 void for_each_stored_row(Relation table, const std::function<bool(TupleTableSlot&)>& on_row);
 
+// Writes the table's row of pg_class again, as DDL does.  Needs a lock that keeps VACUUM away.
+void mark_as_altered(Oid table);
+
 void lock_table(Oid table, LOCKMODE lock);
 void unlock_table(Oid table, LOCKMODE lock);
 // Whether the table has no pages of its own.

@@ -141,7 +141,10 @@ void take_over_readers(TableId id, const catalog::tables::Predecessor& predecess
                        const std::optional<catalog::Source>& before) {
   rebind_readers(id, predecessor);
   if (!catalog::marts::has_subscribers(id)) return;
-  if (!before || !mark_differences(catalog::sources::find(id).value(), *before))
+  const catalog::Source source = catalog::sources::find(id).value();
+  // A run whose snapshot shows the new table's rows, but not our marks, must fail and be retried.
+  if (!source.config.polling) pg::mark_as_altered(source.table);
+  if (!before || !mark_differences(source, *before))
     journal::touch(id, DateSet::everything(), ChangeKind::touch);
 }
 
