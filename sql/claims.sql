@@ -56,6 +56,59 @@ SELECT late_arrival.drop_consumer('sales', 'model') \gset
 SELECT consumer FROM late_arrival.consumers WHERE source = 'sales'::regclass;
 :claim;
 
+-- A preview uses nothing up.  Confirming takes what this transaction previewed, and no more.
+\set preview 'SELECT * FROM late_arrival.preview_dates(''sales'', ''model'')'
+\set confirm 'SELECT FROM late_arrival.confirm_dates(''model'')'
+INSERT INTO sales VALUES ('2024-04-03', 1);
+:preview;
+:confirm;
+BEGIN;
+:preview;
+SAVEPOINT before_confirming;
+:confirm;
+ROLLBACK TO before_confirming;
+COMMIT;
+BEGIN;
+:preview;
+INSERT INTO sales VALUES ('2024-04-04', 1);
+SAVEPOINT before_confirming;
+:confirm;
+ROLLBACK TO before_confirming;
+:confirm;
+COMMIT;
+BEGIN;
+:preview;
+:claim;
+COMMIT;
+:preview;
+
+-- A new consumer is owed every date until it has confirmed them.
+SELECT count(*) FROM late_arrival.preview_dates('sales', 'hesitant');
+SELECT count(*) FROM late_arrival.claim_dates('sales', 'hesitant');
+
+-- The consumer of a registered table's name goes when the table loses that name.
+CREATE SCHEMA claims_blue CREATE TABLE swapped ();
+CREATE TABLE dropped ();
+CREATE TABLE renamed ();
+CREATE TABLE refreshed ();
+CREATE TABLE unregistered ();
+SELECT count(*) FROM unnest('{claims.dropped, claims.renamed, claims.refreshed, claims.unregistered,
+                              claims_blue.swapped}'::text[]) name,
+                     late_arrival.claim_dates('sales', name);
+SELECT count(late_arrival.register_model(model, 'a project'))
+FROM unnest('{dropped, renamed, refreshed, claims_blue.swapped}'::regclass[]) model;
+SELECT * FROM late_arrival.models ORDER BY model_name;
+DROP TABLE dropped, unregistered;
+ALTER TABLE renamed RENAME TO otherwise;
+ALTER SCHEMA claims_blue RENAME TO claims_green;
+BEGIN;
+SELECT count(*) FROM late_arrival.preview_dates('sales', 'claims.refreshed');
+ALTER TABLE refreshed RENAME TO old_refreshed;
+COMMIT;
+SELECT consumer FROM late_arrival.consumers WHERE consumer LIKE 'claims%' ORDER BY 1;
+SELECT count(*) FROM late_arrival.models;
+DROP SCHEMA claims_green CASCADE;
+
 CREATE ROLE regress_claimant;
 GRANT USAGE ON SCHEMA claims TO regress_claimant;
 SET ROLE regress_claimant;
@@ -66,6 +119,14 @@ SET ROLE regress_claimant;
 :claim;
 SELECT late_arrival.drop_consumer('sales', 'model');
 SELECT late_arrival.claim_dates('sales', 'mine');
+:preview;
+SELECT late_arrival.register_model('sales', 'mine');
+RESET ROLE;
+-- Dropping this table would drop another role's consumer.
+CREATE TABLE unregistered ();
+ALTER TABLE unregistered OWNER TO regress_claimant;
+SET ROLE regress_claimant;
+SELECT late_arrival.register_model('unregistered', 'mine');
 RESET ROLE;
 
 SELECT late_arrival.drop_consumer('sales', 'nobody');

@@ -6,6 +6,16 @@ RETURNS SETOF date AS 'MODULE_PATHNAME', 'late_arrival_claim_dates' LANGUAGE c R
 COMMENT ON FUNCTION late_arrival.claim_dates IS
   'the dates touched since a consumer''s last committed claim, with a NULL for undated rows';
 
+CREATE FUNCTION late_arrival.preview_dates(source regclass, consumer text)
+RETURNS SETOF date AS 'MODULE_PATHNAME', 'late_arrival_preview_dates' LANGUAGE c ROWS 10;
+COMMENT ON FUNCTION late_arrival.preview_dates IS
+  'the dates that claim_dates would give, which stay the consumer''s until it confirms them';
+
+CREATE FUNCTION late_arrival.confirm_dates(consumer text)
+RETURNS void AS 'MODULE_PATHNAME', 'late_arrival_confirm_dates' LANGUAGE c;
+COMMENT ON FUNCTION late_arrival.confirm_dates IS
+  'claims the dates that this transaction has previewed for a consumer';
+
 CREATE FUNCTION late_arrival.drop_consumer(source regclass, consumer text)
 RETURNS void AS 'MODULE_PATHNAME', 'late_arrival_drop_consumer' LANGUAGE c;
 COMMENT ON FUNCTION late_arrival.drop_consumer IS

@@ -5,13 +5,15 @@
 
 namespace late_arrival::catalog::claimants {
 
-std::optional<Claimant> find(TableId source, const std::string& name) {
-  const pg::Result found = store::run(R"(
-      SELECT consumer_id, coalesce(pg_has_role($3, owner_oid, 'USAGE'), false)
-      FROM claimant JOIN recorded_owner ON owned_id = consumer_id WHERE source_id = $1 AND name = $2)",
-                                      source, name, GetUserId());
-  if (found.empty()) return std::nullopt;
-  return Claimant{found.scalar<TableId>(), source, found.front().get<bool>(1)};
+std::vector<Claimant> named(const std::string& name) {
+  std::vector<Claimant> claimants;
+  for (const pg::Row& row : store::run(R"(
+      SELECT consumer_id, source_id, coalesce(pg_has_role($2, owner_oid, 'USAGE'), false)
+      FROM claimant JOIN recorded_owner ON owned_id = consumer_id WHERE name = $1 ORDER BY 1)",
+                                       name, GetUserId())) {
+    claimants.push_back({row.get<TableId>(0), row.get<TableId>(1), row.get<bool>(2)});
+  }
+  return claimants;
 }
 
 std::vector<Claimant> all() {

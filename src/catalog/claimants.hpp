@@ -2,7 +2,6 @@
 // were given.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,7 +17,8 @@ struct Claimant {
   bool is_own = false;
 };
 
-std::optional<Claimant> find(TableId source, const std::string& name);
+// At most one for each source.
+std::vector<Claimant> named(const std::string& name);
 std::vector<Claimant> all();
 
 // It belongs to the current role.

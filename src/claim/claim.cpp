@@ -1,7 +1,11 @@
-// Dates for models that do their own MERGE: claim_dates() and drop_consumer().
+// Dates for models that do their own MERGE: claim_dates(), its two halves preview_dates() and
+// confirm_dates(), and drop_consumer().
 //
 // A claim acknowledges the marks that the calling statement's snapshot sees, since that statement
 // reads the rows.  A newer snapshot would acknowledge changes that the statement never saw.
+//
+// A preview keeps the dates and marks in memory, and only confirming them writes to the consumer.
+// So a model that previews, writes its rows and then confirms loses nothing wherever it stops.
 
 #include "claim/claim.hpp"
 
@@ -14,6 +18,7 @@
 #include "catalog/consumers.hpp"
 #include "catalog/installation.hpp"
 #include "catalog/locks.hpp"
+#include "catalog/tables.hpp"
 #include "journal/folding.hpp"
 #include "journal/journal.hpp"
 #include "pg/query.hpp"
@@ -23,11 +28,14 @@ namespace late_arrival::claim {
 namespace {
 
 struct Claim {
-  SubTransactionId made_in;
   DateSet dates;
+  // What confirming it acknowledges.  Nothing if there was no work.
+  std::optional<std::vector<MarkId>> marks;
+  SubTransactionId made_in = GetCurrentSubTransactionId();
+  SubTransactionId confirmed_in = InvalidSubTransactionId;
 };
 
-// What this transaction has claimed, by consumer.
+// What this transaction has claimed or previewed, by consumer.
 std::map<TableId, Claim> claims;
 
 void at_transaction(XactEvent /*event*/, void* /*argument*/) { claims.clear(); }
@@ -36,6 +44,9 @@ void at_subtransaction(SubXactEvent event, SubTransactionId id, SubTransactionId
                        void* /*argument*/) {
   if (event != SUBXACT_EVENT_ABORT_SUB) return;
   std::erase_if(claims, [&](const auto& claim) { return claim.second.made_in >= id; });
+  for (auto& [consumer, claim] : claims) {
+    if (claim.confirmed_in >= id) claim.confirmed_in = InvalidSubTransactionId;
+  }
 }
 
 pg::Error refusal(int sqlstate, const catalog::Source& source, const std::string& why) {
@@ -44,15 +55,13 @@ pg::Error refusal(int sqlstate, const catalog::Source& source, const std::string
       .detail(why);
 }
 
-// Claiming takes dates away from a consumer, so only its creator and the table's owner may.
 std::optional<TableId> find_consumer(const catalog::Source& source, const std::string& name) {
-  const std::optional<catalog::claimants::Claimant> found =
-      catalog::claimants::find(source.id, name);
-  if (!found) return std::nullopt;
-  if (found->is_own || pg::owns(GetUserId(), source.table)) return found->id;
-  throw pg::Error{ERRCODE_INSUFFICIENT_PRIVILEGE,
-                  fmt::format("consumer \"{}\" belongs to another role", name)}
-      .hint("Choose a name of your own.");
+  for (const catalog::claimants::Claimant& consumer : catalog::claimants::named(name)) {
+    if (consumer.source != source.id) continue;
+    require_control(consumer, name);
+    return consumer.id;
+  }
+  return std::nullopt;
 }
 
 // Whether marks that the snapshot cannot see may already be gone.
@@ -106,8 +115,10 @@ DateSet dates_in_use(const catalog::Source& source, TableId consumer, const Date
   return used.intersection(dates);
 }
 
-DateSet claim(const catalog::Source& source, TableId consumer, bool is_first,
-              const pg::HeldSnapshot& snapshot) {
+Claim find_claim(const catalog::Source& source, TableId consumer,
+                 const pg::HeldSnapshot& snapshot) {
+  const bool is_first =
+      !catalog::consumers::position_of(consumer, pg::HeldSnapshot::latest()).last_run_at;
   // This very call may have left marks, by resuming after a restore or mending triggers.
   const journal::Backlog backlog = journal::read(consumer, snapshot.with_own_writes());
   if (backlog.pending.empty() && !is_first) return {};
@@ -119,10 +130,7 @@ DateSet claim(const catalog::Source& source, TableId consumer, bool is_first,
   }
   if (is_first) dates = {};
   if (!ranges.empty()) dates.add(dates_in_use(source, consumer, ranges, snapshot));
-
-  catalog::consumers::acknowledge(consumer, backlog.seen, pg::HeldSnapshot::latest());
-  catalog::claimants::give(consumer, dates);
-  return dates;
+  return {dates, backlog.seen};
 }
 
 void require_claimable(const catalog::Source& source) {
@@ -144,6 +152,41 @@ void require_claimable(const catalog::Source& source) {
   }
 }
 
+// The first call in a transaction finds the dates, and later ones repeat them.
+TableId preview(const pg::Call& call) {
+  const auto snapshot = pg::HeldSnapshot::of_statement();
+  const catalog::Source source = catalog::sources::require_tracked(call.required<Oid>(0));
+  const auto name = call.required<std::string>(1);
+  const std::optional<TableId> known = find_consumer(source, name);
+  if (known && claims.contains(*known)) return *known;
+
+  require_claimable(source);
+  update::resume();
+  const TableId consumer = known ? *known : add_consumer(source, name);
+  catalog::locks::acquire(catalog::locks::Purpose::mart, consumer);
+  if (known) require_latest_claim(source, consumer, snapshot);
+  claims.emplace(consumer, find_claim(source, consumer, snapshot));
+  if (!known && was_tidied_since(source.id, snapshot))
+    journal::touch(source.id, DateSet::everything(), ChangeKind::recheck, consumer);
+  return consumer;
+}
+
+void confirm(TableId consumer) {
+  Claim& claim = claims.at(consumer);
+  if (!claim.marks || claim.confirmed_in != InvalidSubTransactionId) return;
+  catalog::consumers::acknowledge(consumer, *claim.marks, pg::HeldSnapshot::latest());
+  catalog::claimants::give(consumer, claim.dates);
+  claim.confirmed_in = GetCurrentSubTransactionId();
+}
+
+void list_dates(TableId consumer, const pg::RowWriter& rows) {
+  const DateSet& dates = claims.at(consumer).dates;
+  for (const DayRange range : dates.ranges()) {
+    for (Day day = range.first; day <= range.last; day = day + 1) rows.add(day);
+  }
+  if (dates.has_undated()) rows.add(BusinessDate{});
+}
+
 }  // namespace
 
 void watch_transactions() {
@@ -151,34 +194,45 @@ void watch_transactions() {
   RegisterSubXactCallback(at_subtransaction, nullptr);
 }
 
+void require_control(const catalog::claimants::Claimant& consumer, const std::string& name) {
+  if (consumer.is_own || catalog::tables::is_own(consumer.source)) return;
+  throw pg::Error{ERRCODE_INSUFFICIENT_PRIVILEGE,
+                  fmt::format("consumer \"{}\" belongs to another role", name)}
+      .hint("Choose a name of your own.");
+}
+
+bool has_read_dates(TableId consumer) { return claims.contains(consumer); }
+
+void remove_consumer(TableId consumer) {
+  catalog::locks::acquire(catalog::locks::Purpose::mart, consumer);
+  catalog::claimants::remove(consumer);
+  catalog::consumers::remove(consumer);
+  catalog::marts::set_inputs(consumer, {});
+}
+
 SQL_FUNCTION(claim_dates) {
   catalog::installation::require_ready("late_arrival.claim_dates()");
-  const auto snapshot = pg::HeldSnapshot::of_statement();
-  const catalog::Source source = catalog::sources::require_tracked(call.required<Oid>(0));
-  const auto name = call.required<std::string>(1);
-  const std::optional<TableId> known = find_consumer(source, name);
+  const TableId consumer = preview(call);
+  confirm(consumer);
+  list_dates(consumer, call.rows());
+  return pg::kVoid;
+}
 
-  auto made = known ? claims.find(*known) : claims.end();
-  if (made == claims.end()) {
-    require_claimable(source);
-    update::resume();
-    const TableId consumer = known ? *known : add_consumer(source, name);
-    catalog::locks::acquire(catalog::locks::Purpose::mart, consumer);
-    if (known) require_latest_claim(source, consumer, snapshot);
-    made = claims
-               .emplace(consumer, Claim{GetCurrentSubTransactionId(),
-                                        claim(source, consumer, !known, snapshot)})
-               .first;
-    if (!known && was_tidied_since(source.id, snapshot)) {
-      journal::touch(source.id, DateSet::everything(), ChangeKind::recheck, consumer);
-    }
-  }
+SQL_FUNCTION(preview_dates) {
+  catalog::installation::require_ready("late_arrival.preview_dates()");
+  const TableId consumer = preview(call);
+  list_dates(consumer, call.rows());
+  return pg::kVoid;
+}
 
-  const pg::RowWriter rows = call.rows();
-  for (const DayRange range : made->second.dates.ranges()) {
-    for (Day day = range.first; day <= range.last; day = day + 1) rows.add(day);
+SQL_FUNCTION(confirm_dates) {
+  catalog::installation::require_ready("late_arrival.confirm_dates()");
+  const auto name = call.required<std::string>(0);
+  for (const catalog::claimants::Claimant& consumer : catalog::claimants::named(name)) {
+    if (!has_read_dates(consumer.id)) continue;
+    require_control(consumer, name);
+    confirm(consumer.id);
   }
-  if (made->second.dates.has_undated()) rows.add(BusinessDate{});
   return pg::kVoid;
 }
 
@@ -192,10 +246,7 @@ SQL_FUNCTION(drop_consumer) {
                                                           pg::name_of(source.table).name, name)}
         .hint("The view late_arrival.consumers lists them.");
   }
-  catalog::locks::acquire(catalog::locks::Purpose::mart, *consumer);
-  catalog::claimants::remove(*consumer);
-  catalog::consumers::remove(*consumer);
-  catalog::marts::set_inputs(*consumer, {});
+  remove_consumer(*consumer);
   return pg::kVoid;
 }
 
