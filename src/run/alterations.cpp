@@ -19,6 +19,14 @@ namespace {
 // view. The mart is broken meanwhile, and what has changed is recorded when the column goes.
 constexpr std::string_view kAsideColumn = "late_arrival_aside";
 
+// The first day that none of the mart's sources has retired.
+Day first_kept_day(TableId mart) {
+  Day first = kOpenStart;
+  for (const TableId input : catalog::marts::inputs_of(mart))
+    first = std::max(first, catalog::policies::retired_before(input));
+  return first;
+}
+
 // The differences between what the audit leads to and the table, on their way into the audit.
 class Alteration {
  public:
@@ -28,7 +36,7 @@ class Alteration {
         history_{mart, snapshot_},
         bag_{pg::TimeZone::named(mart.config.time_zone)} {
     // A broken mart's periods are not known, so one that has begun counts as a whole.
-    if (finality_.applies() && OidIsValid(mart.table)) {
+    if (can_have_final_dates() && OidIsValid(mart.table)) {
       pg::attempt([&] {
         plan_.emplace(mart);
         rules_.emplace(*plan_);
@@ -39,12 +47,22 @@ class Alteration {
   }
 
   [[nodiscard]] const audit::History& history() const { return history_; }
-  [[nodiscard]] bool can_have_final_dates() const { return finality_.applies(); }
+  [[nodiscard]] bool can_have_final_dates() const {
+    return finality_.applies() || first_kept_ != kOpenStart;
+  }
 
   void take_away_recorded_rows() {
     history_.add_state(bag_, history_.baselines().back(), audit::kLastRun, -1);
   }
   void add_rows_of_table() { history_.add_table(bag_, 1); }
+
+  [[nodiscard]] bool changes_final_rows() {
+    bool found = false;
+    audit::for_each_difference(bag_, mart_.config, [&](const audit::Restatement& row) {
+      found = found || is_final_date(row.date);
+    });
+    return found;
+  }
 
   void record(const std::vector<std::string>& retyped = {}) {
     // A table that comes or goes has a baseline for all its rows.
@@ -74,7 +92,7 @@ class Alteration {
  private:
   [[nodiscard]] bool is_final_date(BusinessDate date) const {
     return has_rules_ ? rules_.value().is_final(date, today_)
-                      : date && finality_.is_final(*date, today_);
+                      : date && (*date < first_kept_ || finality_.is_final(*date, today_));
   }
 
   // Rows that trade keys show as updates.  So do rows that only gain or lose a column.
@@ -135,6 +153,7 @@ class Alteration {
   pg::TimeZone zone_ = pg::TimeZone::named(mart_.config.time_zone);
   Day today_ = zone_.day_of(pg::clock_now());
   Finality finality_ = catalog::policies::of_mart(mart_.id).finality;
+  Day first_kept_ = first_kept_day(mart_.id);
   std::optional<mart::MartPlan> plan_;
   std::optional<finality::Rules> rules_;
   bool has_rules_ = false;
@@ -178,6 +197,14 @@ void record_new_table(const catalog::Mart& mart) {
   Alteration alteration{mart, audit::Action::fill, "create_mart"};
   if (alteration.can_have_final_dates()) alteration.add_rows_of_table();
   alteration.record();
+}
+
+bool has_final_rows(const catalog::Mart& mart) {
+  if (!audit::is_chained()) return false;
+  Alteration drop{mart, audit::Action::drop, {}};
+  if (!drop.can_have_final_dates() || drop.history().baselines().empty()) return false;
+  drop.take_away_recorded_rows();
+  return drop.changes_final_rows();
 }
 
 std::vector<std::string> lost_columns(TableId mart) {

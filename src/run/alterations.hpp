@@ -22,6 +22,9 @@ void record_drop(catalog::Mart mart, const std::string& reason);
 // For a table that has rows of its own, and takes the name of one that was dropped.
 void record_new_table(const catalog::Mart& mart);
 
+// It goes by the audit, so the mart may be broken or its table gone.
+bool has_final_rows(const catalog::Mart& mart);
+
 // The columns whose final figures went by an alteration.  One that comes back is not new.
 std::vector<std::string> lost_columns(TableId mart);
 
