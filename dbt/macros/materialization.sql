@@ -2,7 +2,6 @@
    its query no longer gives. #}
 {% materialization late_arrival_mart, adapter='postgres' %}
   {% set existing = load_cached_relation(this) %}
-  {% set is_table = existing is not none and existing.is_table %}
   {% set mart = this.incorporate(type='table') %}
 
   {% if late_arrival.reads_partial_data() %}
@@ -10,7 +9,11 @@
   {% endif %}
 
   {{ run_hooks(pre_hooks, inside_transaction=false) }}
+  {% do late_arrival.begin_transaction() %}
   {{ run_hooks(pre_hooks, inside_transaction=true) }}
+  {# A hook may have committed, or dropped the mart. #}
+  {% do late_arrival.begin_transaction() %}
+  {% set is_table = existing is not none and existing.is_table and late_arrival.column_names(mart) %}
 
   {% do late_arrival.queue_unless_bound(mart) %}
   {% set last_run = late_arrival.last_run_of(mart) %}
@@ -23,32 +26,46 @@
 
   {% if is_table %}
     {% do late_arrival.drop_unwanted_indexes(mart) %}
-    {% do late_arrival.rename_columns(mart) %}
+    {% do late_arrival.rename_columns(mart, sql) %}
+    {% set had = late_arrival.column_names(mart) %}
     {% set unfitted = late_arrival.fit_columns(mart, sql) %}
-  {% elif existing is not none %}
+    {% do late_arrival.require_final_figures(mart, had) %}
+  {% elif existing is not none and not existing.is_table %}
     {% do adapter.drop_relation(existing) %}
   {% endif %}
 
+  {% set create_mart = late_arrival.call_sql('create_mart', [mart, sql], late_arrival.mart_options()) %}
   {% call statement('main') %}
-    {{ late_arrival.create_mart(mart, sql, **late_arrival.mart_options()) }};
-    {{ late_arrival.reconcile(mart, reason='dbt ' ~ invocation_id) }};
+    {{ create_mart }};
+    {{ late_arrival.call_sql('reconcile', [mart], {'reason': 'dbt ' ~ invocation_id}) }};
   {% endcall %}
+  {# What a freed table has lost comes to light only when it is adopted again. #}
+  {% do late_arrival.require_final_figures(mart, had) if is_table %}
   {% do late_arrival.report_changes(mart, last_run) %}
 
   {# The run may have replaced the values that stood in the way of a new type. #}
   {% if unfitted and late_arrival.fit_columns(mart, sql) | length < unfitted | length %}
-    {% do run_query(late_arrival.create_mart(mart, sql, **late_arrival.mart_options())) %}
+    {% do run_query(create_mart) %}
   {% endif %}
 
   {% do late_arrival.create_missing_indexes(mart) %}
+  {% do run_query(late_arrival.register_sql(mart)) %}
+  {# The model may have been an incremental one with touched_dates. #}
+  {% do run_query(late_arrival.drop_consumers_sql(late_arrival.consumer_of(mart))) %}
+  {% do late_arrival.report_lost_figures(mart) %}
   {{ run_hooks(post_hooks, inside_transaction=true) }}
   {% do apply_grants(mart, config.get('grants'), should_revoke=true) %}
   {% do persist_docs(mart, model) %}
-  {% do adapter.commit() %}
+  {% do late_arrival.commit_transaction() %}
   {{ run_hooks(post_hooks, inside_transaction=false) }}
 
   {{ return({'relations': [mart]}) }}
 {% endmaterialization %}
+
+
+{% macro model_option(name) %}
+  {{ return((config.get('meta') or {}).get(name, model.config.get(name))) }}
+{% endmacro %}
 
 
 {# The options of create_mart, from the model's config or its meta. #}
@@ -57,7 +74,7 @@
   {% for name in ['date_column', 'grain', 'every', 'refreshed_column', 'horizon', 'past_horizon',
                   'closed_through', 'publish', 'expected_scopes', 'period', 'timeout',
                   'renames'] %}
-    {% set value = (config.get('meta') or {}).get(name, model.config.get(name)) %}
+    {% set value = late_arrival.model_option(name) %}
     {% if value is not none %}
       {% do options.update({name: value}) %}
     {% endif %}
@@ -101,14 +118,16 @@
 {% endmacro %}
 
 
-{# create_mart may itself have run the mart, so the result of reconcile is not the whole of it. #}
+{# create_mart may itself have run the mart, so the result of reconcile is not the whole of it.
+   A new table inherits the runs of a dropped one, which are all older than this transaction. #}
 {% macro report_changes(mart, last_run) %}
   {% set name = late_arrival.literal(mart) ~ '::regclass' %}
   {% set query %}
     select coalesce(sum(inserted), 0), coalesce(sum(updated), 0), coalesce(sum(deleted), 0),
            (select count(distinct business_date) from late_arrival.held where mart = {{ name }})
     from late_arrival.runs
-    where mart = {{ name }} and run_id > {{ last_run }}
+    where mart = {{ name }} and run_id > {{ last_run }} and started_at >= now()
+      and action in ('reconcile', 'fill')
   {% endset %}
   {% set inserted, updated, deleted, held = run_query(query)[0] | map('int') %}
   {% set message = '%d inserted, %d updated, %d deleted' | format(inserted, updated, deleted) %}

@@ -4,7 +4,7 @@
     null
   {%- elif value is boolean or value is number -%}
     {{ value | lower }}
-  {%- elif value is mapping and value.render is callable and value.render is defined -%}
+  {%- elif late_arrival.is_relation(value) -%}
     {{ late_arrival.literal(late_arrival.name_of(value)) }}
   {%- elif value is mapping -%}
     {{ late_arrival.literal(tojson(value)) }}
@@ -17,6 +17,12 @@
     '{{ value | string | replace("'", "''") }}'
   {%- endif -%}
 {%- endmacro %}
+
+
+{# adapter.quote does not double a quotation mark in the name. #}
+{% macro quoted(name) %}
+  {{ return('"' ~ name | replace('"', '""') ~ '"') }}
+{% endmacro %}
 
 
 {# Unlike {{ relation }}, this stays a name under --empty and --sample. #}

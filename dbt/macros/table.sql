@@ -1,19 +1,36 @@
+{% macro column_names(relation) %}
+  {% set query %}
+    select attname from pg_attribute
+    where attrelid = to_regclass({{ late_arrival.literal(relation) }}) and attnum > 0 and not attisdropped
+    order by attnum
+  {% endset %}
+  {{ return(run_query(query).columns[0].values() | list) }}
+{% endmacro %}
+
+
+{# As the extension matches a column's name: exactly, else without regard to case. #}
+{% macro match_name(name, names) %}
+  {% set alike = [] %}
+  {% for candidate in names if candidate | lower == name | lower %}
+    {% do alike.append(candidate) %}
+  {% endfor %}
+  {{ return(name if name in names else alike[0] if alike | length == 1 else none) }}
+{% endmacro %}
+
+
 {# create_mart would rename them too, but only after fit_columns had dropped them as unwanted. #}
-{% macro rename_columns(mart) %}
-  {% set renames = late_arrival.mart_options().get('renames') %}
-  {% if renames %}
-    {% set due %}
-      with present as (select attname::text as name from pg_attribute
-                       where attrelid = {{ late_arrival.literal(mart) }}::regclass and not attisdropped)
-      select quote_ident(key), quote_ident(value)
-      from jsonb_each_text({{ late_arrival.literal(renames) }})
-      where key in (table present) and value not in (table present)
-    {% endset %}
-    {% for old_name, new_name in run_query(due).rows %}
+{% macro rename_columns(mart, query) %}
+  {% set renames = late_arrival.model_option('renames') or {} %}
+  {% for old, new in (fromjson(renames, {}) if renames is string else renames).items() %}
+    {% set present = late_arrival.column_names(mart) %}
+    {% set old_name = late_arrival.match_name(old, present) %}
+    {% set new_name = old_name and late_arrival.match_name(new, get_columns_in_query(query)) %}
+    {% if new_name and new_name not in present %}
       {% do run_query(late_arrival.take_turn_sql()) %}
-      {% do run_query('alter table ' ~ mart ~ ' rename ' ~ old_name ~ ' to ' ~ new_name) %}
-    {% endfor %}
-  {% endif %}
+      {% do run_query('alter table ' ~ mart ~ ' rename ' ~ late_arrival.quoted(old_name)
+                      ~ ' to ' ~ late_arrival.quoted(new_name)) %}
+    {% endif %}
+  {% endfor %}
 {% endmacro %}
 
 

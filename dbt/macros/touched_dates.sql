@@ -1,9 +1,26 @@
-{# True for the rows of a tracked table whose dates were touched since this model's last run. #}
+{# True for the rows of a tracked table whose dates were touched since this model's last run.
+   claims.sql says when those dates are used up. #}
 {% macro touched_dates(source, alias=none) %}
-  {% if not execute or late_arrival.reads_partial_data() %}
+  {% if not execute %}
+    {% if model.resource_type == 'model' %}
+      {% do config(pre_hook='{{ late_arrival.begin_claim() }}') %}
+    {% endif %}
+    {{ return('true') }}
+  {% elif model.resource_type == 'unit_test' %}
     {{ return('true') }}
   {% endif %}
-  {% set claim = late_arrival.claim_sql(source) %}
+  {% do late_arrival.require_claiming_model() %}
+  {% if late_arrival.reads_partial_data() %}
+    {# A sample must not be added to the rows that a table has. #}
+    {{ return('false' if is_incremental() else 'true') }}
+  {% endif %}
+
+  {% set source = late_arrival.table_behind(source) %}
+  {% set function = late_arrival.claim_function(source) %}
+  {% if not function %}
+    {{ return('true') }}
+  {% endif %}
+  {% set claim = late_arrival.claim_sql(source, function) %}
   {% set tracked = late_arrival.tracking_of(source) if is_incremental() %}
   {% if not tracked %}
     {# A full build reads every row, and claims so that the next run starts from here. #}
@@ -19,34 +36,28 @@
 {# A pre-hook that deletes this model's rows for the same dates, since no incremental strategy
    removes a group that has lost all its rows. #}
 {% macro delete_touched_dates(source, date_column) %}
-  {% if not is_incremental() or late_arrival.reads_partial_data() %}
+  {% do late_arrival.begin_claim() %}
+  {% if not execute or late_arrival.reads_partial_data() or flags.WHICH == 'clone' %}
     {{ return('') }}
   {% endif %}
+  {% set source = late_arrival.table_behind(source) %}
   {% set tracked = late_arrival.tracking_of(source) %}
+  {% set claim = late_arrival.claim_sql(source, 'preview_dates') %}
+  {% if not is_incremental() %}
+    {# A full build uses up the dates, even if its SQL calls touched_dates only when incremental. #}
+    {{ return('select count(*) from ' ~ claim if tracked else '') }}
+  {% endif %}
   delete from {{ this }}
   where {{ late_arrival.claimed_sql(
              adapter.quote(date_column), late_arrival.base_type_of(this, date_column),
-             tracked.get('time_zone', 'UTC'),
-             late_arrival.claim_sql(source),
-             tracked.get('date_encoding', 'yyyymmdd')) }}
+             tracked.get('time_zone', 'UTC'), claim, tracked.get('date_encoding', 'yyyymmdd')) }}
 {% endmacro %}
 
 
-{% macro claim_sql(source) %}
-  {% if model.config.materialized != 'incremental' %}
-    {% do exceptions.raise_compiler_error(
-         'late_arrival.touched_dates needs an incremental model, and ' ~ model.name ~ ' is not one') %}
-  {% endif %}
-  {{ return('late_arrival.claim_dates(%s, %s) as claimed(day)' | format(
-       late_arrival.literal(source), late_arrival.literal(this.schema ~ '.' ~ this.identifier))) }}
-{% endmacro %}
-
-
-{# Empty if the table is not tracked, which claim_dates reports when the model runs. #}
+{# Empty if the table is not tracked, which the extension reports when the model runs. #}
 {% macro tracking_of(source) %}
   {% set query %}
-    select business_date, time_zone, coalesce(to_jsonb(s) ->> 'date_encoding', 'yyyymmdd') as date_encoding
-    from late_arrival.sources s
+    select business_date, time_zone, date_encoding from late_arrival.sources
     where source = to_regclass({{ late_arrival.literal(source) }})
   {% endset %}
   {% set rows = run_query(query).rows %}

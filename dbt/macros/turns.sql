@@ -6,13 +6,15 @@
 {%- endmacro %}
 
 
-{# These two replace dbt's own in a project that lists this package under `dispatch`. #}
+{# These two replace dbt's own in a project that lists this package under `dispatch`. Each sends
+   the turn and the command together, so that they are one transaction under autocommit too. #}
 
 {% macro postgres__rename_relation(from_relation, to_relation) %}
-  {% call statement() %}
-    {{ late_arrival.take_turn_sql() }}
+  {% call statement('rename_relation') %}
+    {{ late_arrival.take_turn_sql() }};
+    alter table {{ from_relation.render() }}
+    rename to {{ adapter.quote_as_configured(to_relation.identifier, 'identifier') }}
   {% endcall %}
-  {{ return(dbt.default__rename_relation(from_relation, to_relation)) }}
 {% endmacro %}
 
 

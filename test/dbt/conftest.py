@@ -11,6 +11,10 @@ from project import ROOT, Project
 from cluster import PORT, Cluster
 
 
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "oldest: also run on the oldest dbt that the package allows")
+
+
 @pytest.fixture(scope="session")
 def cluster() -> Iterator[Cluster]:
     with Cluster() as cluster:
@@ -32,7 +36,7 @@ def package_url(tmp_path_factory: pytest.TempPathFactory) -> str:
 
 
 @pytest.fixture
-def project(cluster: Cluster, tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Project:
+def project(cluster: Cluster, tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Iterator[Project]:
     """A project with no models, in a database of its own, run by a role that is no superuser."""
     db = cluster.create_database(tmp_path.name, owner="builder").as_user("builder")
     environment = {"PGHOST": db.host, "PGPORT": PORT, "PGUSER": db.user, "PGDATABASE": db.name}
@@ -41,4 +45,6 @@ def project(cluster: Cluster, tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -
     monkeypatch.chdir(tmp_path)
     for name in ("dbt_project.yml", "profiles.yml"):
         shutil.copy(ROOT / "examples/dbt" / name, tmp_path)
-    return Project(tmp_path, db)
+    yield Project(tmp_path, db)
+    # Its files are much quicker to remove before they have reached the disk.
+    cluster.postgres.sql(f'DROP DATABASE "{db.name}" WITH (FORCE)')

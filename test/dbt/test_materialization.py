@@ -3,6 +3,7 @@
 from datetime import date
 from decimal import Decimal
 
+import pytest
 from project import Project
 
 from cluster import Database
@@ -109,6 +110,7 @@ def test_config_and_changed_model(project: Project) -> None:
            from sales group by 1""",
         indexes=[{"columns": ["sold_on"], "unique": True}, {"columns": ["n"], "type": "hash"}],
         grants={"select": []},
+        discard_columns=["largest", "Note"],
         **common,
     )
     project.mart("refused", "select sold_on, now() as clock from sales group by 1")
@@ -153,9 +155,11 @@ def test_config_and_changed_model(project: Project) -> None:
     assert dbt_indexes(db)["btree (sold_on)"] == indexes["btree (sold_on)"]
 
 
-def test_upstream_models_replaced_in_parallel(project: Project) -> None:
+@pytest.mark.parametrize("autocommit", [False, True])
+def test_upstream_models_replaced_in_parallel(project: Project, autocommit: bool) -> None:
     db = project.db
     project.copy_package()
+    project.targets(dev={"autocommit": autocommit})
     db.sql(SALES + "CREATE TABLE stores AS VALUES (1, 'north'), (2, 'south')")
     # The pause keeps each swap open while the other threads make theirs.
     pause = "select pg_sleep(0.3)"

@@ -1,5 +1,5 @@
 {% test verifies(model) %}
-  select * from late_arrival.verify({{ late_arrival.literal(model) }})
+  select v.* from {{ late_arrival.tested_table(model) }} as tested(mart), late_arrival.verify(tested.mart) v
 {% endtest %}
 
 
@@ -7,7 +7,7 @@
 
 {% test nothing_held(model) %}
   select h.business_date, h.grain, h.published, h.actual, h.impact
-  from (select {{ late_arrival.literal(model) }}::regclass) as tested(mart)
+  from {{ late_arrival.tested_table(model) }} as tested(mart)
   left join late_arrival.held h using (mart)
   where h.mart is not null or not exists (select from late_arrival.marts where mart = tested.mart)
 {% endtest %}
@@ -15,7 +15,7 @@
 
 {% test control_totals_match(model) %}
   select c.business_date, c.scope, c.expected, c.actual
-  from (select {{ late_arrival.literal(model) }}::regclass) as tested(mart)
+  from {{ late_arrival.tested_table(model) }} as tested(mart)
   left join late_arrival.control_totals c using (mart)
   where not c.matches or not exists (select from late_arrival.marts where mart = tested.mart)
 {% endtest %}
@@ -23,7 +23,7 @@
 
 {% test no_old_inferred_members(model, days) %}
   select m.natural_key, m.inferred_at
-  from (select {{ late_arrival.literal(model) }}::regclass) as tested(dimension)
+  from {{ late_arrival.tested_table(model) }} as tested(dimension)
   left join late_arrival.inferred_members m using (dimension)
   where m.resolved_at is null and m.inferred_at < now() - {{ days }} * interval '1 day'
      or not exists (select from late_arrival.dimensions where dimension = tested.dimension)
