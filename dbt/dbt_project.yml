@@ -1,3 +1,3 @@
 name: late_arrival
 config-version: 2
-require-dbt-version: [">=1.11.0", "<2.0.0"]
+require-dbt-version: [">=1.7.0", "<2.0.0"]
