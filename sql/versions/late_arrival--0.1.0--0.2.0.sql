@@ -94,6 +94,12 @@ CREATE TABLE late_arrival_internal.write_interval (
   source_id integer PRIMARY KEY,
   expect_every interval NOT NULL
 );
+CREATE TABLE late_arrival_internal.model (
+  schema_name text COLLATE "C",
+  table_name text COLLATE "C",
+  project text NOT NULL,
+  PRIMARY KEY (schema_name, table_name)
+);
 CREATE TABLE late_arrival_internal.attempt (
   table_id integer,
   feed bigint,
@@ -197,6 +203,7 @@ ALTER TABLE late_arrival_internal.mart_day REPLICA IDENTITY FULL;
 ALTER TABLE late_arrival_internal.data_version REPLICA IDENTITY FULL;
 ALTER TABLE late_arrival_internal.mart_timeout REPLICA IDENTITY FULL;
 ALTER TABLE late_arrival_internal.write_interval REPLICA IDENTITY FULL;
+ALTER TABLE late_arrival_internal.model REPLICA IDENTITY FULL;
 ALTER TABLE late_arrival_internal.attempt REPLICA IDENTITY FULL;
 ALTER TABLE late_arrival_internal.last_write REPLICA IDENTITY FULL;
 ALTER TABLE late_arrival_internal.run_count REPLICA IDENTITY FULL;
@@ -214,6 +221,7 @@ SELECT pg_extension_config_dump('late_arrival_internal.mart_day', '');
 SELECT pg_extension_config_dump('late_arrival_internal.data_version', '');
 SELECT pg_extension_config_dump('late_arrival_internal.mart_timeout', '');
 SELECT pg_extension_config_dump('late_arrival_internal.write_interval', '');
+SELECT pg_extension_config_dump('late_arrival_internal.model', '');
 SELECT pg_extension_config_dump('late_arrival_internal.last_write', '');
 SELECT pg_extension_config_dump('late_arrival_internal.run_count', '');
 SELECT pg_extension_config_dump('late_arrival_internal.final_mismatch', '');
@@ -386,6 +394,30 @@ FROM late_arrival_internal.claimant n
 JOIN late_arrival_internal.consumer c USING (consumer_id)
 JOIN late_arrival_internal.recorded_owner o ON o.owned_id = n.consumer_id
 JOIN late_arrival_internal.readable_table t ON t.table_id = n.source_id;
+
+CREATE FUNCTION late_arrival.preview_dates(source regclass, consumer text)
+RETURNS SETOF date AS 'MODULE_PATHNAME', 'late_arrival_preview_dates' LANGUAGE c ROWS 10;
+COMMENT ON FUNCTION late_arrival.preview_dates IS
+  'the dates that claim_dates would give, which stay the consumer''s until it confirms them';
+
+CREATE FUNCTION late_arrival.confirm_dates(consumer text)
+RETURNS void AS 'MODULE_PATHNAME', 'late_arrival_confirm_dates' LANGUAGE c;
+COMMENT ON FUNCTION late_arrival.confirm_dates IS
+  'claims the dates that this transaction has previewed for a consumer';
+
+CREATE FUNCTION late_arrival.register_model(model regclass, project text)
+RETURNS void AS 'MODULE_PATHNAME', 'late_arrival_register_model' LANGUAGE c;
+COMMENT ON FUNCTION late_arrival.register_model IS
+  'records which project builds a table, and makes the consumers of its name go when it does';
+
+CREATE VIEW late_arrival.models WITH (security_barrier) AS
+SELECT c.oid::regclass AS model, m.project, m.schema_name AS model_schema, m.table_name AS model_name
+FROM late_arrival_internal.model m
+JOIN pg_namespace n ON n.nspname = m.schema_name::name
+JOIN pg_class c ON c.relnamespace = n.oid AND c.relname = m.table_name::name
+WHERE has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT');
+COMMENT ON VIEW late_arrival.models IS 'the tables that were given to register_model';
+GRANT SELECT ON late_arrival.models TO PUBLIC;
 
 CREATE VIEW late_arrival_internal.named_mart WITH (security_barrier) AS
 SELECT p.mart_id, t.relation

@@ -5,9 +5,11 @@
 #include "catalog/installation.hpp"
 #include "catalog/store.hpp"
 #include "catalog/tables.hpp"
+#include "claim/models.hpp"
 #include "ddl/events.hpp"
 #include "ddl/figures.hpp"
 #include "ddl/late_alerts.hpp"
+#include "ddl/replaced_marts.hpp"
 #include "ddl/watched.hpp"
 #include "mart/definition.hpp"
 #include "run/alterations.hpp"
@@ -28,6 +30,7 @@ struct Losses {
 };
 
 void note_table(const pg::TableName& name, Losses& losses) {
+  claim::forget_model(name);
   const std::optional<TableId> id = catalog::tables::follow_drop(name);
   if (!id) return;
   for (const TableId root : capture::roots_of(*id)) losses.lost_partitions.insert(root);
@@ -84,6 +87,7 @@ void after_drop(Node* statement, const char* command) {
   for (const TableId id : losses.tables) {
     const std::optional<catalog::Mart> mart = catalog::marts::find(id);
     if (!mart) continue;
+    refuse_dbt_drop(*mart, statement);
     run::record_drop(*mart, command);
     setup::unbind(id);
   }
@@ -93,6 +97,7 @@ void after_drop(Node* statement, const char* command) {
     record_partitions_of_mart(id, command);
   }
   for (const TableId id : losses.lost_columns) {
+    refuse_dbt_column_drop(id);
     // ALTER TABLE may go on to change other columns, and is recorded when it ends.
     if (!IsA(statement, AlterTableStmt)) record_columns_of_mart(id, command);
     follow_columns(id);

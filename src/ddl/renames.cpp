@@ -7,7 +7,9 @@
 #include "catalog/sources.hpp"
 #include "catalog/store.hpp"
 #include "catalog/tables.hpp"
+#include "claim/models.hpp"
 #include "ddl/events.hpp"
+#include "ddl/replaced_marts.hpp"
 #include "mart/definition.hpp"
 #include "pg/nodes.hpp"
 #include "run/alterations.hpp"
@@ -38,8 +40,10 @@ void follow_table(Oid table, const CollectedCommand& command) {
   if (before == now) return;
   catalog::tables::follow_rename(before, now);
   catalog::feeds::follow_rename(before, now);
+  claim::forget_model(before);
   const std::optional<catalog::Mart> mart = catalog::marts::of_table(table);
   if (!mart) return;
+  refuse_dbt_backup(*mart, before);
   // The worker's schedule has the names that it logs.
   shmem::note_schedule_change();
   mart::definition::follow_name(mart->id);
@@ -92,6 +96,7 @@ void after_rename(Node* statement) {
   if (rename != nullptr && rename->renameType == OBJECT_SCHEMA) {
     catalog::tables::follow_schema_rename(rename->subname, rename->newname);
     catalog::feeds::follow_schema_rename(rename->subname, rename->newname);
+    claim::forget_models_in(rename->subname);
   }
 
   for (const pg::Row& row : catalog::store::run(R"(

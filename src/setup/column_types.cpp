@@ -4,12 +4,7 @@
 
 #include "mart/definition.hpp"
 #include "mart/shape.hpp"
-#include "pg/form.hpp"
-#include "pg/time_zone.hpp"
-
-extern "C" {
-#include "parser/parse_coerce.h"
-}
+#include "setup/mart_table.hpp"
 
 namespace late_arrival::setup {
 namespace {
@@ -17,14 +12,6 @@ namespace {
 std::string type_name_of(const pg::Column& column) {
   return pg::call(format_type_extended, column.type, column.typmod,
                   bits16{FORMAT_TYPE_TYPEMOD_GIVEN | FORMAT_TYPE_FORCE_QUALIFY});
-}
-
-bool holds_values_of(const pg::Column& column, const pg::Column& value) {
-  Oid target = pg::call(getBaseType, column.type);
-  Oid source = pg::call(getBaseType, value.type);
-  if (pg::is_integer(target) && pg::is_integer(source)) return true;
-  if (target == NUMERICOID && (source == FLOAT4OID || source == FLOAT8OID)) return true;
-  return pg::call(can_coerce_type, 1, &source, &target, COERCION_IMPLICIT);
 }
 
 // It is ordinary DDL, so the audit and the marts above follow it.
@@ -61,7 +48,7 @@ void follow_output_types(const catalog::Mart& mart, const std::vector<pg::Column
       if (!error) continue;
     }
     // A length or scale that nobody chose for the column must not cut the new values short.
-    if (holds_values_of(*column, output) && (!error || column->typmod < 0)) continue;
+    if (can_hold(*column, output) && (!error || column->typmod < 0)) continue;
     throw mart::broken(
         mart, fmt::format("Its query now gives \"{}\" as {}, and the column has type {}{}.",
                           output.name, type_name_of(output), type_name_of(*column),

@@ -9,6 +9,7 @@
 #include "catalog/locks.hpp"
 #include "catalog/schedule.hpp"
 #include "catalog/store.hpp"
+#include "claim/models.hpp"
 #include "delta/costs.hpp"
 #include "finality/rules.hpp"
 #include "journal/journal.hpp"
@@ -278,8 +279,9 @@ SQL_FUNCTION(drop_mart) {
   if (forget) audit::record(mart, {.reason = "drop_mart", .action = audit::Action::forget});
   unbind(mart.id);
   if (forget) forget_policy(mart.id);
-  if (keep_table) return pg::kVoid;
   const pg::TableName name = pg::name_of(table);
+  claim::forget_model(name);
+  if (keep_table) return pg::kVoid;
   catalog::tables::follow_owner(mart.id);
   // An approver need not own the table.
   std::optional<pg::AsRole> as_owner;

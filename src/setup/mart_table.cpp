@@ -19,16 +19,6 @@ std::vector<pg::Column> with_refreshed_column(std::vector<pg::Column> columns,
   return columns;
 }
 
-// A narrower integer raises an error on overflow, and a declared scale is the user's choice.  But
-// an integer column must not round fractions, nor a date column cut off times.
-bool can_hold(const pg::Column& column, const pg::Column& value) {
-  Oid target = pg::call(getBaseType, column.type);
-  Oid source = pg::call(getBaseType, value.type);
-  if (pg::is_integer(target) && pg::is_integer(source)) return true;
-  if (target == NUMERICOID && (source == FLOAT4OID || source == FLOAT8OID)) return true;
-  return pg::call(can_coerce_type, 1, &source, &target, COERCION_IMPLICIT);
-}
-
 void require_fit(const pg::OpenTable& table, const pg::TableColumn& column,
                  const std::vector<pg::Column>& wanted, const catalog::MartConfig& config) {
   const auto value = std::ranges::find(wanted, column.name, &pg::Column::name);
@@ -54,6 +44,16 @@ void require_fit(const pg::OpenTable& table, const pg::TableColumn& column,
 }
 
 }  // namespace
+
+// A narrower integer raises an error on overflow, and a declared scale is the user's choice.  But
+// an integer column must not round fractions, nor a date column cut off times.
+bool can_hold(const pg::Column& column, const pg::Column& value) {
+  Oid target = pg::call(getBaseType, column.type);
+  Oid source = pg::call(getBaseType, value.type);
+  if (pg::is_integer(target) && pg::is_integer(source)) return true;
+  if (target == NUMERICOID && (source == FLOAT4OID || source == FLOAT8OID)) return true;
+  return pg::call(can_coerce_type, 1, &source, &target, COERCION_IMPLICIT);
+}
 
 Oid create_table(const pg::TableName& name, const std::vector<pg::Column>& columns,
                  const catalog::MartConfig& config) {

@@ -9,6 +9,9 @@
 
 namespace late_arrival::setup {
 
+// Whether a column can take values of the other's type.
+bool can_hold(const pg::Column& column, const pg::Column& value);
+
 Oid create_table(const pg::TableName& name, const std::vector<pg::Column>& columns,
                  const catalog::MartConfig& config);
 

@@ -43,8 +43,9 @@ def project(cluster: Cluster, tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -
     for name, value in (environment | {"DO_NOT_TRACK": 1}).items():
         monkeypatch.setenv(name, str(value))
     monkeypatch.chdir(tmp_path)
-    for name in ("dbt_project.yml", "profiles.yml"):
-        shutil.copy(ROOT / "examples/dbt" / name, tmp_path)
-    yield Project(tmp_path, db)
+    project = Project(tmp_path, db)
+    project.configure()
+    project.targets()
+    yield project
     # Its files are much quicker to remove before they have reached the disk.
     cluster.postgres.sql(f'DROP DATABASE "{db.name}" WITH (FORCE)')

@@ -48,7 +48,6 @@ class Project:
     def sales(self) -> None:
         """Install the package, and track a table that models read as SOURCE."""
         self.copy_package()
-        self.configure()
         self.db.sql("""
             CREATE TABLE sales (sold_on date, store integer, amount integer);
             INSERT INTO sales VALUES ('2024-03-01', 1, 10), ('2024-03-02', 1, 20);

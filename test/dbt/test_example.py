@@ -25,7 +25,8 @@ def facts_read(project: Project) -> int:
 def test_late_order_and_full_refresh(project: Project, package_url: str) -> None:
     db = project.db
     shutil.copytree(EXAMPLE / "models", project.directory / "models")
-    shutil.copy(EXAMPLE / "dbt_project.yml", project.directory)
+    for name in ("dbt_project.yml", "profiles.yml"):
+        shutil.copy(EXAMPLE / name, project.directory)
     project.write(
         "packages.yml", f"packages: [{{git: '{package_url}', subdirectory: dbt, revision: main}}]"
     )

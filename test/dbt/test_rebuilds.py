@@ -11,7 +11,7 @@ def test_views_and_tables_cost_what_differs(project: Project) -> None:
     """With four threads, and without the setting that makes them take turns."""
     db = project.db
     project.copy_package()
-    project.write("dbt_project.yml", "{name: shop, config-version: 2, profile: shop}")
+    project.configure(dispatch=False)
     db.sql("""
         CREATE TABLE sales AS
         SELECT date '2024-03-01' + n AS sold_on, n % 5 AS store, 10 AS amount
