@@ -6,6 +6,7 @@
 #pragma once
 
 #include <boost/container/flat_map.hpp>
+#include <functional>
 #include <memory>
 
 #include "capture/late_rows.hpp"
@@ -29,11 +30,23 @@ inline bool is_being_repointed(TableId source) {
 struct Arrival {
   TableId source;
   pg::Instant at;
+  // If it is set, a row of that table or partition may have a time of its own.
+  std::function<std::optional<pg::Instant>(Oid, TupleTableSlot&)> of_row = {};
 };
 inline std::optional<Arrival> stated_arrival;
 
 inline pg::Instant arrival_time(TableId source) {
   return stated_arrival && stated_arrival->source == source ? stated_arrival->at : pg::clock_now();
+}
+
+inline bool has_times_by_row(TableId source) {
+  return stated_arrival && stated_arrival->source == source && stated_arrival->of_row;
+}
+
+inline pg::Instant arrival_time(const Classifier& written, TupleTableSlot& row,
+                                pg::Instant otherwise) {
+  if (!has_times_by_row(written.source)) return otherwise;
+  return stated_arrival->of_row(written.table, row).value_or(otherwise);
 }
 
 struct Batch {

@@ -41,9 +41,13 @@ class Site {
     } else if (!layout_->differ(change)) {
       return;
     }
+    if (has_times_by_row_) [[unlikely]] {
+      TupleTableSlot& row = *(change.old_row != nullptr ? change.old_row : change.new_row);
+      set_arrival(arrival_time(classifier_, row, batch_->began_at));
+    }
 
     if (!classifier_.business.exists()) {
-      add(usual_, {kOpenEnd, today_, ChangeKind::dimension}, change);
+      add(usual_, {kOpenEnd, arrival_, ChangeKind::dimension}, change);
     } else if (change.old_row == nullptr) {
       record_insert(change);
     } else if (change.new_row == nullptr) {
@@ -64,9 +68,15 @@ class Site {
   void join_batch() {
     batch_ = &open_batch(classifier_.source);
     layout_ = &batch_->use_layout_of(classifier_.table);
-    today_ = classifier_.zone.day_of(batch_->began_at);
+    // This can happen half way through a row, which must keep its own time.
+    if (!has_times_by_row_) set_arrival(batch_->began_at);
     usual_.rows = unusual_.rows = nullptr;
     generation_ = Tally::generation;
+  }
+
+  void set_arrival(pg::Instant at) {
+    arrived_at_ = at;
+    arrival_ = classifier_.zone.day_of(at);
   }
 
   CellRows& rows_of(RecentCell& recent, Cell cell) {
@@ -99,18 +109,18 @@ class Site {
 
   void record_insert(RowChange change) {
     const RowDates dates = classifier_.dates_in(change.new_row);
-    Classification row = classifier_.classify(dates, batch_->began_at);
+    Classification row = classifier_.classify(dates, arrived_at_);
     if (backfill_) row.kind = ChangeKind::backfill;
     const bool is_late = row.kind == ChangeKind::late;
     add(is_late ? unusual_ : usual_, Cell::of(row.date, row.arrival, row.kind), change);
     if (!is_late) return;
-    const pg::Instant arrived_at = classifier_.arrival_of(dates, batch_->began_at);
+    const pg::Instant arrived_at = classifier_.arrival_of(dates, arrived_at_);
     batch_->late_rows.add(*layout_, {row.kind, *row.date, row.arrival, arrived_at}, change);
   }
 
   void record_delete(RowChange change) {
     const BusinessDate date = classifier_.date_in(change.old_row);
-    add(usual_, Cell::of(date, today_, ChangeKind::deleted), change);
+    add(usual_, Cell::of(date, arrival_, ChangeKind::deleted), change);
     keep_if_late(ChangeKind::deleted, date, change);
   }
 
@@ -118,34 +128,37 @@ class Site {
     const BusinessDate from = classifier_.date_in(change.old_row);
     const BusinessDate to = classifier_.date_in(change.new_row);
     if (from != to) {
-      add(usual_, Cell::of(to, today_, ChangeKind::updated), {nullptr, change.new_row});
-      add(unusual_, Cell::of(from, today_, ChangeKind::moved), {change.old_row, nullptr});
+      add(usual_, Cell::of(to, arrival_, ChangeKind::updated), {nullptr, change.new_row});
+      add(unusual_, Cell::of(from, arrival_, ChangeKind::moved), {change.old_row, nullptr});
     } else if (repointed_by_) {
       batch_->tally.via = repointed_by_;
-      add(usual_, Cell::of(to, today_, ChangeKind::dimension), change);
+      add(usual_, Cell::of(to, arrival_, ChangeKind::dimension), change);
     } else {
-      add(usual_, Cell::of(to, today_, ChangeKind::updated), change);
+      add(usual_, Cell::of(to, arrival_, ChangeKind::updated), change);
     }
     // An update that moves a row is late if either date is.
     if (!repointed_by_)
-      keep_if_late(ChangeKind::updated, classifier_.is_late(to, today_) ? to : from, change);
+      keep_if_late(ChangeKind::updated, classifier_.is_late(to, arrival_) ? to : from, change);
   }
 
   void keep_if_late(ChangeKind kind, BusinessDate date, RowChange change) {
-    if (date && classifier_.is_late(date, today_))
-      batch_->late_rows.add(*layout_, {kind, *date, today_, batch_->began_at}, change);
+    if (date && classifier_.is_late(date, arrival_))
+      batch_->late_rows.add(*layout_, {kind, *date, arrival_, arrived_at_}, change);
   }
 
   Classifier classifier_;
   bool backfill_ = catalog::settings::backfill;
   std::optional<TableId> repointed_by_ =
       is_being_repointed(classifier_.source) ? std::optional{repointing->dimension} : std::nullopt;
+  bool has_times_by_row_ = has_times_by_row(classifier_.source);
   bool flushes_ = !IsLogicalWorker();
   // The rest is valid while this equals Tally::generation.
   std::uint64_t generation_ = 0;
   Batch* batch_ = nullptr;
   const Layout* layout_ = nullptr;
-  Day today_{};
+  // When the row in hand arrived, unless it says so itself.
+  pg::Instant arrived_at_{};
+  Day arrival_{};
   RecentCell usual_{};
   RecentCell unusual_{};
 };
