@@ -26,7 +26,11 @@ CREATE TABLE late_arrival_internal.feed (
   untimed_rows bigint NOT NULL DEFAULT 0,
   failures integer NOT NULL DEFAULT 0,
   retry_at timestamptz,
-  last_error text
+  last_error text,
+  sequence text,
+  -- Whether a NULL in a change leaves the target's value.
+  is_partial boolean NOT NULL DEFAULT false,
+  date_order text
 );
 
 -- Every load updates its target's row, which makes loads take turns.
@@ -35,18 +39,27 @@ CREATE TABLE late_arrival_internal.load_target (
   snapshot_taken_at timestamptz
 );
 
--- The newest version of a key, where the target cannot show it: the row was voided, or the target
--- does not keep the modification time.  All the feeds of a target share these.
+-- The newest version of a key, where the target cannot show it: the row was voided, the target does
+-- not keep the modification time, or the time is not all that counts.  All the feeds of a target
+-- share these.
 CREATE TABLE late_arrival_internal.row_version (
   target_id integer,
   key text COLLATE "C",
   version timestamptz NOT NULL,
+  -- In a form that sorts by its bytes: see src/feed/sequence.hpp.
+  sequence text COLLATE "C" NOT NULL DEFAULT '',
+  -- The columns that this version left as they were, and the version that each of them is from.
+  -- NULL if it was loaded as a whole row.
+  older_columns text[],
+  older_versions timestamptz[],
+  older_sequences text[],
   PRIMARY KEY (target_id, key)
 );
 
 CREATE FUNCTION late_arrival.create_feed(
   feed text, origin regclass, target regclass, modified_at text, key text[] = NULL,
-  voided text = NULL, overlap interval = '5 minutes', time_zone text = 'UTC', every interval = NULL)
+  voided text = NULL, overlap interval = '5 minutes', time_zone text = 'UTC', every interval = NULL,
+  sequence text = NULL, nulls text = 'set', date_order text = NULL)
 RETURNS void AS 'MODULE_PATHNAME', 'late_arrival_create_feed' LANGUAGE c;
 COMMENT ON FUNCTION late_arrival.create_feed IS
   'describes how rows come from a table, view or foreign table, by their modification time';
@@ -69,7 +82,7 @@ COMMENT ON FUNCTION late_arrival.drop_feed IS 'forgets a feed, and leaves the ro
 CREATE FUNCTION late_arrival.apply_snapshot(
   target regclass, snapshot regclass, key text[] = NULL, taken_at timestamptz = now(),
   on_missing text = 'delete', voided text = NULL, max_missing numeric = 0.1,
-  from_date date = NULL, to_date date = NULL)
+  from_date date = NULL, to_date date = NULL, date_order text = NULL)
 RETURNS TABLE (inserted bigint, late bigint, updated bigint, deleted bigint, unchanged bigint)
 AS 'MODULE_PATHNAME', 'late_arrival_apply_snapshot' LANGUAGE c ROWS 1;
 COMMENT ON FUNCTION late_arrival.apply_snapshot IS
@@ -84,7 +97,8 @@ SELECT f.feed, f.watermark, f.last_run_at, f.last_run_by, f.records_loaded,
        t.relation AS target, f.modified_at, f.key, f.voided, f.overlap, f.time_zone, f.every,
        f.failures, f.retry_at,
        CASE WHEN t.relation IS NULL OR pg_has_role(t.owner_oid, 'USAGE') THEN f.last_error END
-         AS last_error
+         AS last_error,
+       f.sequence, CASE WHEN f.is_partial THEN 'keep' ELSE 'set' END AS nulls, f.date_order
 FROM late_arrival_internal.feed f
 JOIN late_arrival_internal.readable_table t ON t.table_id = f.target_id;
 COMMENT ON VIEW late_arrival.watermarks IS

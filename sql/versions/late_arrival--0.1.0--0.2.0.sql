@@ -27,6 +27,15 @@ ALTER TABLE late_arrival_internal.policy
 ALTER TABLE late_arrival_internal.run ADD COLUMN session_by text, ADD COLUMN details jsonb;
 ALTER TABLE late_arrival_internal.cause ADD COLUMN is_restatement boolean, ADD COLUMN impact jsonb;
 ALTER TABLE late_arrival_internal.checked_total ADD COLUMN rows_outside bigint;
+ALTER TABLE late_arrival_internal.feed
+  ADD COLUMN sequence text,
+  ADD COLUMN is_partial boolean NOT NULL DEFAULT false,
+  ADD COLUMN date_order text;
+ALTER TABLE late_arrival_internal.row_version
+  ADD COLUMN sequence text COLLATE "C" NOT NULL DEFAULT '',
+  ADD COLUMN older_columns text[],
+  ADD COLUMN older_versions timestamptz[],
+  ADD COLUMN older_sequences text[];
 DROP INDEX late_arrival_internal.held_row_mart_id_business_date_idx;
 CREATE INDEX held_row_grain_idx
 ON late_arrival_internal.held_row (mart_id, business_date, jsonb_hash(grain));
@@ -607,6 +616,19 @@ LEFT JOIN late_arrival_internal.chain c ON c.mart_id = r.mart_id AND c.run_id = 
 WHERE r.action = 'close';
 COMMENT ON VIEW late_arrival.closes IS 'each close, who signed it, and the audit''s digest at that point';
 
+CREATE OR REPLACE VIEW late_arrival.watermarks WITH (security_barrier) AS
+SELECT f.feed, f.watermark, f.last_run_at, f.last_run_by, f.records_loaded,
+       (SELECT c.oid::regclass
+        FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+        WHERE c.relname = f.origin_name::name AND n.nspname = f.origin_schema::name) AS origin,
+       t.relation AS target, f.modified_at, f.key, f.voided, f.overlap, f.time_zone, f.every,
+       f.failures, f.retry_at,
+       CASE WHEN t.relation IS NULL OR pg_has_role(t.owner_oid, 'USAGE') THEN f.last_error END
+         AS last_error,
+       f.sequence, CASE WHEN f.is_partial THEN 'keep' ELSE 'set' END AS nulls, f.date_order
+FROM late_arrival_internal.feed f
+JOIN late_arrival_internal.readable_table t ON t.table_id = f.target_id;
+
 CREATE VIEW late_arrival.metrics AS SELECT name, relation, value FROM late_arrival_internal.metrics();
 COMMENT ON VIEW late_arrival.metrics IS
   'figures for monitoring; pg_monitor reads them all, and it never waits for a lock';
@@ -701,6 +723,29 @@ AS 'MODULE_PATHNAME', 'late_arrival_release' LANGUAGE c ROWS 1;
 COMMENT ON FUNCTION late_arrival.release IS
   'applies the held differences of some dates, which stay final';
 
+ALTER FUNCTION late_arrival.create_feed(
+  text, regclass, regclass, text, text[], text, interval, text, interval)
+RENAME TO create_feed_0_1_0;
+CREATE FUNCTION late_arrival.create_feed(
+  feed text, origin regclass, target regclass, modified_at text, key text[] = NULL,
+  voided text = NULL, overlap interval = '5 minutes', time_zone text = 'UTC', every interval = NULL,
+  sequence text = NULL, nulls text = 'set', date_order text = NULL)
+RETURNS void AS 'MODULE_PATHNAME', 'late_arrival_create_feed' LANGUAGE c;
+COMMENT ON FUNCTION late_arrival.create_feed IS
+  'describes how rows come from a table, view or foreign table, by their modification time';
+
+ALTER FUNCTION late_arrival.apply_snapshot(
+  regclass, regclass, text[], timestamptz, text, text, numeric, date, date)
+RENAME TO apply_snapshot_0_1_0;
+CREATE FUNCTION late_arrival.apply_snapshot(
+  target regclass, snapshot regclass, key text[] = NULL, taken_at timestamptz = now(),
+  on_missing text = 'delete', voided text = NULL, max_missing numeric = 0.1,
+  from_date date = NULL, to_date date = NULL, date_order text = NULL)
+RETURNS TABLE (inserted bigint, late bigint, updated bigint, deleted bigint, unchanged bigint)
+AS 'MODULE_PATHNAME', 'late_arrival_apply_snapshot' LANGUAGE c ROWS 1;
+COMMENT ON FUNCTION late_arrival.apply_snapshot IS
+  'makes a table match a full export, writing only the rows that differ';
+
 DO $$
 DECLARE
   function_name text;
@@ -710,7 +755,7 @@ DECLARE
 BEGIN
   FOREACH function_name IN ARRAY ARRAY[
     'late_arrival.track', 'late_arrival.create_mart', 'late_arrival.drop_mart', 'late_arrival.reopen',
-    'late_arrival.release']
+    'late_arrival.release', 'late_arrival.create_feed', 'late_arrival.apply_snapshot']
   LOOP
     old_function = (function_name || '_0_1_0')::regproc;
     new_function = function_name::regproc;

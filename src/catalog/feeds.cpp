@@ -1,5 +1,6 @@
 #include "catalog/feeds.hpp"
 
+#include "catalog/installation.hpp"
 #include "catalog/loads.hpp"
 #include "catalog/store.hpp"
 #include "catalog/tables.hpp"
@@ -11,7 +12,7 @@ pg::Result run_with(store::Literal sql, const std::string& name, TableId target,
                     const FeedConfig& config) {
   return store::run(sql, name, target, config.origin.schema, config.origin.name, config.modified_at,
                     config.voided, config.key, config.columns, config.overlap, config.time_zone,
-                    config.every);
+                    config.every, config.sequence, config.is_partial, config.date_order);
 }
 
 Feed require_owned(const std::string& name, std::optional<Feed> feed) {
@@ -33,7 +34,8 @@ Feed require_owned(const std::string& name, std::optional<Feed> feed) {
 std::optional<Feed> find(const std::string& name) {
   const pg::Result rows = store::run(R"(
       SELECT target_id, origin_schema, origin_name, modified_at, voided, key, columns, overlap,
-             time_zone, every, declared_schema, declared_name, watermark, untimed_rows
+             time_zone, every, declared_schema, declared_name, watermark, untimed_rows, sequence,
+             is_partial, date_order
       FROM feed WHERE feed = $1)",
                                      name);
   if (rows.empty()) return std::nullopt;
@@ -48,7 +50,10 @@ std::optional<Feed> find(const std::string& name) {
                row.get<Names>(6),
                row.get<Interval>(7),
                row.get<std::string>(8),
-               row.optional<Interval>(9)},
+               row.optional<Interval>(9),
+               row.optional<std::string>(14),
+               row.get<bool>(15),
+               row.optional<std::string>(16)},
               {row.get<std::string>(10), row.get<std::string>(11)},
               row.optional<pg::Instant>(12),
               row.get<std::int64_t>(13)};
@@ -74,8 +79,8 @@ bool is_declared_as(const std::string& name, TableId target, const FeedConfig& c
       SELECT FROM feed
       WHERE feed = $1
         AND (target_id, origin_schema, origin_name, declared_schema, declared_name, modified_at,
-             voided, key, columns, overlap, time_zone, every)
-            IS NOT DISTINCT FROM ($2, $3, $4, $3, $4, $5, $6, $7, $8, $9, $10, $11))",
+             voided, key, columns, overlap, time_zone, every, sequence, is_partial, date_order)
+            IS NOT DISTINCT FROM ($2, $3, $4, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14))",
                    name, target, config)
               .empty();
 }
@@ -83,8 +88,10 @@ bool is_declared_as(const std::string& name, TableId target, const FeedConfig& c
 bool add(const std::string& name, TableId target, const FeedConfig& config) {
   return run_with(R"(
       INSERT INTO feed (feed, target_id, origin_schema, origin_name, declared_schema, declared_name,
-                        modified_at, voided, key, columns, overlap, time_zone, every)
-      VALUES ($1, $2, $3, $4, $3, $4, $5, $6, $7, $8, $9, $10, $11) ON CONFLICT DO NOTHING)",
+                        modified_at, voided, key, columns, overlap, time_zone, every, sequence,
+                        is_partial, date_order)
+      VALUES ($1, $2, $3, $4, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)
+      ON CONFLICT DO NOTHING)",
                   name, target, config)
              .processed() > 0;
 }
@@ -93,8 +100,9 @@ void reconfigure(const std::string& name, TableId target, const FeedConfig& conf
   run_with(R"(
       UPDATE feed
       SET (target_id, origin_schema, origin_name, declared_schema, declared_name, modified_at,
-           voided, key, columns, overlap, time_zone, every, failures, retry_at, last_error)
-          = ($2, $3, $4, $3, $4, $5, $6, $7, $8, $9, $10, $11, 0, NULL, NULL)
+           voided, key, columns, overlap, time_zone, every, sequence, is_partial, date_order,
+           failures, retry_at, last_error)
+          = ($2, $3, $4, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, 0, NULL, NULL)
       WHERE feed = $1)",
            name, target, config);
 }
@@ -167,13 +175,20 @@ void follow_column(Oid table, const std::string& from, const std::string& to) {
           voided = CASE voided WHEN $3 THEN $4 ELSE voided END
       WHERE origin_schema = $1 AND origin_name = $2 AND $3 IN (modified_at, voided))",
              name.schema, name.name, from, to);
-  if (const std::optional<TableId> id = tables::id_of(table)) {
+  const std::optional<TableId> id = tables::id_of(table);
+  if (id) {
     store::run(
         "UPDATE feed SET key = array_replace(key, $2, $3), columns = array_replace(columns, $2, "
         "$3) "
         "WHERE target_id = $1",
         *id, from, to);
   }
+
+  if (!installation::is_current()) return;
+  store::run(R"(
+      UPDATE feed SET sequence = $4 WHERE origin_schema = $1 AND origin_name = $2 AND sequence = $3)",
+             name.schema, name.name, from, to);
+  if (id) loads::follow_column(*id, from, to);
 }
 
 }  // namespace late_arrival::catalog::feeds

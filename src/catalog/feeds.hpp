@@ -21,6 +21,11 @@ struct FeedConfig {
   Interval overlap{};
   std::string time_zone;
   std::optional<Interval> every;
+  // A column of the origin.
+  std::optional<std::string> sequence;
+  // Whether a NULL in a change leaves the target's value.
+  bool is_partial = false;
+  std::optional<std::string> date_order;
 };
 
 struct Feed {

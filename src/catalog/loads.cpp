@@ -1,8 +1,34 @@
 #include "catalog/loads.hpp"
 
 #include "catalog/store.hpp"
+#include "pg/query.hpp"
 
 namespace late_arrival::catalog::loads {
+namespace {
+
+enum StateColumn : std::uint8_t { kWhose, kTime, kPosition, kNames, kTimes, kPositions };
+
+std::vector<pg::Column> state_columns(const pg::Column& whose) {
+  return {whose,
+          {"version", TIMESTAMPTZOID},
+          {"sequence", TEXTOID},
+          {"older_columns", TEXTARRAYOID},
+          {"older_versions", TIMESTAMPTZARRAYOID},
+          {"older_sequences", TEXTARRAYOID}};
+}
+
+KeyState state_in(const TupleTableSlot& row) {
+  KeyState state{{pg::get<pg::Instant>(row, kTime), pg::get<std::string>(row, kPosition)}};
+  if (row.tts_isnull[kNames]) return state;
+  const auto names = pg::get<std::vector<std::string>>(row, kNames);
+  const auto times = pg::get<std::vector<pg::Instant>>(row, kTimes);
+  const auto positions = pg::get<std::vector<std::string>>(row, kPositions);
+  KeyState::ByColumn& older = state.older_columns.emplace();
+  for (std::size_t i = 0; i < names.size(); ++i) older[names[i]] = {times.at(i), positions.at(i)};
+  return state;
+}
+
+}  // namespace
 
 void take_turn(TableId target) {
   store::run_at(pg::HeldSnapshot::of_transaction(), R"(
@@ -26,25 +52,84 @@ std::string last_snapshot_time(TableId target) {
       .scalar<std::string>();
 }
 
-std::vector<std::int64_t> exchange_versions(TableId target, const pg::NamedRows& versions,
-                                            pg::Instant credible_until) {
-  if (versions.size() == 0) return {};
-  // The plan is not kept, since the best one depends on the size of the batch.
+KeyStates::KeyStates(TableId target)
+    : target_{target},
+      asked_{"asked", {{"number", INT8OID}, {"key", TEXTOID}}},
+      found_{"found", state_columns({"number", INT8OID})},
+      changed_{"changed", state_columns({"key", TEXTOID})} {}
+
+void KeyStates::ask_for(pg::Value key) const { asked_.add(asked_.size(), key); }
+
+// The plan is not kept, since the best one depends on the size of the batch.
+void KeyStates::look_up() {
   const char* sql = R"(
-      WITH judged AS (
-        SELECT v.*, k.version AS held,
-               v.version < k.version AND (k.version <= $2 OR v.version > $2) AS is_stale
-        FROM versions v LEFT JOIN row_version k ON k.target_id = $1 AND k.key = v.key
-      ), remembered AS (
-        INSERT INTO row_version (target_id, key, version)
-        SELECT $1, key, version FROM judged
-        WHERE is_stale IS NOT TRUE AND coalesce(version <> held, is_kept)
-        ON CONFLICT (target_id, key) DO UPDATE SET version = excluded.version
-      )
-      SELECT position FROM judged WHERE is_stale ORDER BY position)";
-  return store::execute({sql, pg::HeldSnapshot::latest().get(), false, {&versions}},
-                        std::array{pg::to_value(target), pg::to_value(credible_until)})
-      .column<std::int64_t>();
+      SELECT a.number, k.version, k.sequence, k.older_columns, k.older_versions, k.older_sequences
+      FROM asked a JOIN row_version k ON k.target_id = $1 AND k.key = a.key ORDER BY 1)";
+  const pg::AsRole as_owner{store::owner()};
+  pg::stream({sql, pg::HeldSnapshot::latest().get(), false, {&asked_}},
+             std::array{pg::to_value(target_)},
+             [&](const TupleTableSlot& row) { found_.add_row(pg::values_of(row)); });
+  next_found_ = reader_.emplace(found_.store(), found_.columns()).next();
+}
+
+std::optional<KeyState> KeyStates::next() {
+  if (!reader_) {
+    const pg::ContextSwitch outliving_the_key{context_};
+    look_up();
+  }
+  const std::int64_t number = next_asked_++;
+  if (next_found_ == nullptr) return std::nullopt;
+  pg::call(slot_getallattrs, next_found_);
+  if (pg::get<std::int64_t>(*next_found_, kWhose) != number) return std::nullopt;
+  KeyState state = state_in(*next_found_);
+  const pg::ContextSwitch outliving_the_key{context_};
+  next_found_ = reader_->next();
+  return state;
+}
+
+void KeyStates::set(pg::Value key, const KeyState& state) const {
+  const Version& newest = state.newest;
+  if (!state.older_columns)
+    return changed_.add(key, newest.time, newest.position, pg::Value{}, pg::Value{}, pg::Value{});
+  std::vector<std::string> names;
+  std::vector<pg::Instant> times;
+  std::vector<std::string> positions;
+  for (const auto& [name, version] : *state.older_columns) {
+    names.push_back(name);
+    times.push_back(version.time);
+    positions.push_back(version.position);
+  }
+  changed_.add(key, newest.time, newest.position, names, times, positions);
+}
+
+void KeyStates::write() const {
+  if (changed_.size() == 0) return;
+  store::run_over(changed_, R"(
+      INSERT INTO row_version (target_id, key, version, sequence, older_columns, older_versions,
+                               older_sequences)
+      SELECT $1, * FROM changed
+      ON CONFLICT (target_id, key) DO UPDATE
+      SET version = excluded.version, sequence = excluded.sequence,
+          older_columns = excluded.older_columns, older_versions = excluded.older_versions,
+          older_sequences = excluded.older_sequences)",
+                  target_);
+}
+
+void follow_column(TableId target, const std::string& from, const std::string& to) {
+  store::run(R"(
+      UPDATE row_version SET older_columns = array_replace(older_columns, $2, $3)
+      WHERE target_id = $1 AND $2 = ANY (older_columns))",
+             target, from, to);
+}
+
+void forget_positions(TableId target) {
+  store::run(R"(
+      UPDATE row_version
+      SET sequence = '',
+          older_sequences = CASE WHEN older_columns IS NOT NULL
+                                 THEN array_fill(''::text, ARRAY[cardinality(older_columns)]) END
+      WHERE target_id = $1)",
+             target);
 }
 
 void forget_versions(TableId target) {

@@ -1,5 +1,6 @@
 #include "feed/difference.hpp"
 
+#include "pg/query.hpp"
 #include "pg/session.hpp"
 
 namespace late_arrival::feed {
@@ -9,6 +10,19 @@ std::vector<pg::Column> key_columns(const Mapping& mapping) {
   std::vector<pg::Column> columns = mapping.row_columns();
   columns.resize(mapping.key_size());
   return columns;
+}
+
+// The last is NULL for a whole row.  Otherwise it has a byte for each column, 1 if that is set.
+std::vector<pg::Column> change_columns(const Mapping& mapping) {
+  std::vector<pg::Column> columns = mapping.row_columns();
+  columns.push_back({"is_set", BYTEAOID});
+  return columns;
+}
+
+void add_change(const pg::NamedRows& rows, std::span<const pg::Value> values, pg::Value is_set) {
+  pg::RowValues row{values.begin(), values.begin() + rows.columns()->natts - 1};
+  row.push_back(is_set);
+  rows.add_row(row);
 }
 
 void add(const pg::NamedRows& rows, std::span<const pg::Value> values) {
@@ -21,12 +35,20 @@ Difference::Difference(const Mapping& mapping)
     : mapping_{mapping},
       target_{pg::name_of(mapping.target()).sql()},
       new_{"new_rows", mapping.row_columns()},
-      changed_{"changed_rows", mapping.row_columns()},
+      changed_{"changed_rows", change_columns(mapping)},
       gone_{"gone_rows", key_columns(mapping)} {}
 
 void Difference::add_new(std::span<const pg::Value> values) const { add(new_, values); }
 
-void Difference::add_changed(std::span<const pg::Value> values) const { add(changed_, values); }
+void Difference::add_changed(std::span<const pg::Value> values) const {
+  add_change(changed_, values, {});
+}
+
+void Difference::add_partly_changed(std::span<const pg::Value> values,
+                                    const std::vector<bool>& is_set) {
+  has_partial_changes_ = true;
+  add_change(changed_, values, pg::to_value(std::string{is_set.begin(), is_set.end()}));
+}
 
 void Difference::add_gone(std::span<const pg::Value> values) const { add(gone_, values); }
 
@@ -61,8 +83,14 @@ std::int64_t Difference::update_changed() const {
   std::vector<std::string> assignments;
   for (std::size_t i = 0; i < values.size(); ++i) {
     const LoadedColumn& column = mapping_.columns()[i];
-    if (column.is_updated)
-      assignments.push_back(fmt::format("{} = {}", pg::quoted(column.to.name), values[i]));
+    if (!column.is_updated) continue;
+    const std::string name = pg::quoted(column.to.name);
+    // The target's value is read by this statement, so a concurrent update of it is not undone.
+    assignments.push_back(
+        has_partial_changes_
+            ? fmt::format("{0} = CASE get_byte(d.is_set, {1}) WHEN 0 THEN t.{0} ELSE {2} END", name,
+                          i, values[i])
+            : fmt::format("{} = {}", name, values[i]));
   }
   return write(changed_, fmt::format("UPDATE {} AS t SET {} FROM changed_rows AS d WHERE {}",
                                      target_, join(assignments, ", "), mapping_.same_key(values)));

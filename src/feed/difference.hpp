@@ -17,6 +17,8 @@ class Difference {
   // The values begin with the mapping's columns.
   void add_new(std::span<const pg::Value> values) const;
   void add_changed(std::span<const pg::Value> values) const;
+  // The target keeps its value wherever `is_set` is false.
+  void add_partly_changed(std::span<const pg::Value> values, const std::vector<bool>& is_set);
   // These begin with the key.
   void add_gone(std::span<const pg::Value> values) const;
 
@@ -36,6 +38,7 @@ class Difference {
   pg::NamedRows new_;
   pg::NamedRows changed_;
   pg::NamedRows gone_;
+  bool has_partial_changes_ = false;
 };
 
 }  // namespace late_arrival::feed

@@ -32,7 +32,7 @@ LoadedColumn loaded_from(const pg::OpenTable& origin, const pg::TableColumn& to,
   std::string value = pg::converted("s", from, to);
   if (OidIsValid(to.collation))
     value = fmt::format("({} COLLATE {})", value, pg::collation_name(to.collation));
-  return {to, value, from.name, is_updated};
+  return {to, value, from, is_updated};
 }
 
 std::string in_target(const LoadedColumn& column) { return "t." + pg::quoted(column.to.name); }
@@ -46,15 +46,6 @@ std::string is_same(const LoadedColumn& column, const std::string& value) {
     return fmt::format(R"(({})::text COLLATE "C" IS NOT DISTINCT FROM {}::text)", value, held);
   return fmt::format("coalesce({}, num_nulls({}, {}) = 2)",
                      pg::equals(value, type, held, column.to.type), value, held);
-}
-
-// A cast cuts text short, so the type's length function is called as an assignment calls it.
-std::string as_stored(const LoadedColumn& column) {
-  int32 typmod = column.to.typmod;
-  const Oid type = pg::call(getBaseTypeAndTypmod, column.to.type, &typmod);
-  if (type != VARCHAROID && type != BPCHAROID) return column.value;
-  return fmt::format(R"("{}"({}, {}, false))", type == VARCHAROID ? "varchar" : "bpchar",
-                     column.value, typmod);
 }
 
 }  // namespace
@@ -138,6 +129,18 @@ std::string Mapping::differs(const std::vector<std::string>& values) const {
   return fmt::format("NOT ({})", join(conditions, " AND "));
 }
 
+std::string Mapping::likenesses(const std::vector<std::string>& values) const {
+  const auto letter = [](Likeness likeness) { return static_cast<char>(likeness); };
+  std::vector<std::string> letters;
+  for (std::size_t i = 0; i < columns_.size(); ++i) {
+    letters.push_back(fmt::format(
+        "CASE WHEN num_nulls({}) = 1 THEN '{}' WHEN {} THEN '{}' ELSE '{}' END",
+        in_target(columns_[i]), letter(Likeness::target_is_null), is_same(columns_[i], values[i]),
+        letter(Likeness::same), letter(Likeness::different)));
+  }
+  return fmt::format("array_to_string(ARRAY[{}], '')", join(letters, ", "));
+}
+
 void Mapping::require_key(const TupleTableSlot& row) const {
   for (std::size_t i = 0; i < key_size_; ++i) {
     if (!row.tts_isnull[i]) continue;
@@ -146,35 +149,6 @@ void Mapping::require_key(const TupleTableSlot& row) const {
                                 columns_[i].to.name, origin_.name)}
         .hint("Correct the row, or leave it out with a view.");
   }
-}
-
-void Mapping::naming_bad_column(const std::string& condition,
-                                const std::function<void()>& load) const {
-  const std::optional<pg::Error> error = pg::attempt(load);
-  if (!error) return;
-  const int sqlstate = error->sqlstate();
-  const auto fails_alike = [&](const std::string& value) {
-    const std::optional<pg::Error> again = pg::attempt([&] {
-      pg::execute(
-          fmt::format("SELECT count({}) FROM {} AS s WHERE {}", value, origin_.sql(), condition));
-    });
-    return again && again->sqlstate() == sqlstate;
-  };
-  const auto is_bad = [&](const LoadedColumn& column) {
-    return column.from && fails_alike(as_stored(column));
-  };
-  // No column is to blame if the origin cannot even be counted, as with a malformed file.
-  if (ERRCODE_TO_CATEGORY(sqlstate) == ERRCODE_DATA_EXCEPTION && !fails_alike("*")) {
-    if (const auto bad = std::ranges::find_if(columns_, is_bad); bad != columns_.end()) {
-      throw pg::Error{sqlstate,
-                      fmt::format(R"(column "{}" of "{}" cannot be converted to type {})",
-                                  bad->from.value_or(""), origin_.name,
-                                  pg::call(format_type_with_typemod, bad->to.type, bad->to.typmod))}
-          .detail(error->summary())
-          .hint("Correct the value, or convert it in a view.");
-    }
-  }
-  throw pg::Error{error->data()};
 }
 
 }  // namespace late_arrival::feed

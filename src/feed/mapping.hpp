@@ -15,11 +15,14 @@ struct LoadedColumn {
   pg::TableColumn to;
   // Its value, of the target's type less any domain or length.
   std::string value;
-  // The name in the origin, unless the value is one of ours.
-  std::optional<std::string> from;
+  // The origin's column, unless the value is one of ours.
+  std::optional<pg::TableColumn> from;
   // Whether a row that is already there follows changes to it.
   bool is_updated;
 };
+
+// How a value compares with the target's.
+enum class Likeness : char { same = 's', different = 'd', target_is_null = 'n' };
 
 class Mapping {
  public:
@@ -30,7 +33,10 @@ class Mapping {
   // The key's columns come first.
   [[nodiscard]] const std::vector<LoadedColumn>& columns() const { return columns_; }
   [[nodiscard]] std::size_t key_size() const { return key_size_; }
+  [[nodiscard]] const pg::TableName& origin() const { return origin_; }
   [[nodiscard]] Oid target() const { return target_; }
+  // The target's columns that could be loaded, if the origin had them.
+  [[nodiscard]] const std::vector<pg::TableColumn>& lacking() const { return lacking_; }
 
   // Gives a value to a column that the origin lacks, and says whether it was one.
   bool supply(const std::string& name, const std::string& value, bool is_updated);
@@ -47,13 +53,11 @@ class Mapping {
   [[nodiscard]] std::string same_key(const std::vector<std::string>& values) const;
   // Ignores the values that are ours.
   [[nodiscard]] std::string differs(const std::vector<std::string>& values) const;
+  // A text with the Likeness of each column.
+  [[nodiscard]] std::string likenesses(const std::vector<std::string>& values) const;
 
   // Fails if a key is NULL in a row that begins with the loaded columns.
   void require_key(const TupleTableSlot& row) const;
-
-  // Runs a load.  If it fails on a value, the error names the column, which is looked for among
-  // the origin's rows that meet the condition, as the current role.
-  void naming_bad_column(const std::string& condition, const std::function<void()>& load) const;
 
  private:
   pg::TableName origin_;

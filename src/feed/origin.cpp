@@ -3,6 +3,14 @@
 #include <algorithm>
 #include <array>
 
+#include "feed/sequence.hpp"
+#include "pg/session.hpp"
+
+extern "C" {
+#include "parser/parse_coerce.h"
+#include "utils/acl.h"
+}
+
 namespace late_arrival::feed {
 namespace {
 
@@ -57,6 +65,34 @@ pg::TableColumn void_column(const pg::OpenTable& origin, const std::string& name
   pg::TableColumn column = origin.match_column(name);
   if (pg::call(getBaseType, column.type) == BOOLOID) return column;
   throw wrong_type(origin, column, "voided").hint("Name a boolean column.");
+}
+
+pg::TableColumn sequence_column(const pg::OpenTable& origin, const std::string& name) {
+  pg::TableColumn column = origin.match_column(name);
+  if (position_text("s", column)) return column;
+  throw wrong_type(origin, column, "sequence")
+      .hint("Name a column of numbers, text, times, pg_lsn, uuid or bytea.");
+}
+
+void read_in_stored_order() {
+  pg::SettingScope::set("max_parallel_workers_per_gather", "0");
+  pg::SettingScope::set("synchronize_seqscans", "off");
+}
+
+std::string is_not_empty(const pg::OpenTable& snapshot) {
+  const bool reads_all =
+      pg::call(pg_class_aclcheck, snapshot.oid(), GetUserId(), ACL_SELECT) == ACLCHECK_OK;
+  std::vector<std::string> conditions{"false"};
+  for (const pg::TableColumn& column : snapshot.columns()) {
+    if (!reads_all && pg::call(pg_attribute_aclcheck, snapshot.oid(), column.number, GetUserId(),
+                               ACL_SELECT) != ACLCHECK_OK)
+      continue;
+    const std::string name = pg::quoted(column.name);
+    conditions.push_back(pg::call(TypeCategory, column.type) == TYPCATEGORY_STRING
+                             ? fmt::format(R"(s.{}::text COLLATE "C" <> '')", name)
+                             : fmt::format("NOT s.{} IS NULL", name));
+  }
+  return fmt::format("({})", join(conditions, " OR "));
 }
 
 }  // namespace late_arrival::feed

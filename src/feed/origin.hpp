@@ -20,5 +20,12 @@ void require_origin(const pg::OpenTable& origin, Oid target);
 std::pair<pg::TableColumn, pg::DateType> modification_column(const pg::OpenTable& origin,
                                                              const std::string& name);
 pg::TableColumn void_column(const pg::OpenTable& origin, const std::string& name);
+pg::TableColumn sequence_column(const pg::OpenTable& origin, const std::string& name);
+
+// Until the pg::SettingScope ends, each scan of a table gives its rows in the same order.
+void read_in_stored_order();
+
+// A condition on "s": the row has something in a column that the current role may read.
+std::string is_not_empty(const pg::OpenTable& snapshot);
 
 }  // namespace late_arrival::feed

@@ -5,6 +5,7 @@
 #include "feed/mapping.hpp"
 #include "feed/origin.hpp"
 #include "feed/target.hpp"
+#include "feed/text_dates.hpp"
 #include "setup/arguments.hpp"
 #include "shmem/touched_set.hpp"
 #include "shmem/worker_slots.hpp"
@@ -18,6 +19,12 @@ Interval checked_span(const Interval& span, const char* argument, const std::str
   throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE,
                   fmt::format(R"("{}" of feed "{}" must be from 0 to 100 years)", argument, feed)}
       .hint("Give an interval such as '5 minutes'.");
+}
+
+bool is_partial(const std::string& nulls) {
+  if (nulls == "set" || nulls == "keep") return nulls == "keep";
+  throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE, fmt::format("nulls cannot be \"{}\"", nulls)}
+      .hint("Use 'set' or 'keep'.");
 }
 
 // Pulls run as the target's owner, and in other connections.
@@ -51,8 +58,12 @@ catalog::FeedConfig config_from(const pg::Call& call, const std::string& name, O
                              {},
                              checked_span(call.required<Interval>(6), "overlap", name),
                              setup::time_zone_named(call.required<std::string>(7)),
-                             call.optional<Interval>(8)};
+                             call.optional<Interval>(8),
+                             call.optional<std::string>(9),
+                             is_partial(call.added<std::string>(10, "set")),
+                             date_order_named(call.optional<std::string>(11))};
   if (config.voided) config.voided = void_column(origin, *config.voided).name;
+  if (config.sequence) config.sequence = sequence_column(origin, *config.sequence).name;
   if (config.every) checked_span(*config.every, "every", name);
 
   const Mapping mapping{origin, target, config.key};
@@ -83,10 +94,14 @@ void reconfigure(const catalog::Feed& before, TableId target, const catalog::Fee
     catalog::feeds::forget_unused_versions(before.target);
   } else if (old.key != config.key) {
     catalog::loads::forget_versions(target);
+  } else if (old.sequence && old.sequence != config.sequence) {
+    catalog::loads::forget_positions(target);
   }
   const bool same_origin = config.origin == old.origin || config.origin == before.declared_origin;
   if (before.target != target || !same_origin || old.modified_at != config.modified_at ||
-      old.key != config.key || old.time_zone != config.time_zone)
+      old.key != config.key || old.time_zone != config.time_zone ||
+      old.sequence != config.sequence || old.is_partial != config.is_partial ||
+      (old.date_order == "DMY") != (config.date_order == "DMY"))
     catalog::feeds::set_watermark(before.name, std::nullopt);
 }
 

@@ -3,14 +3,17 @@
 #include <algorithm>
 #include <boost/container/flat_map.hpp>
 #include <cmath>
+#include <set>
 
 #include "capture/batch.hpp"
 #include "catalog/installation.hpp"
 #include "catalog/loads.hpp"
 #include "core/scoped_value.hpp"
+#include "feed/bad_values.hpp"
 #include "feed/difference.hpp"
 #include "feed/origin.hpp"
 #include "feed/target.hpp"
+#include "feed/text_dates.hpp"
 #include "journal/journal.hpp"
 #include "pg/query.hpp"
 
@@ -34,6 +37,7 @@ struct Request {
   std::optional<std::string> voided;
   double max_missing;
   DayRange days;
+  std::optional<std::string> date_order;
 
   [[nodiscard]] std::string time_zone() const { return source ? source->config.time_zone : "UTC"; }
 };
@@ -76,7 +80,8 @@ Request request_from(const pg::Call& call, const pg::OpenTable& target,
       on_missing_named(call.required<std::string>(4)),
       call.optional<std::string>(5),
       pg::call([&] { return DatumGetFloat8(DirectFunctionCall1(numeric_float8, share)); }),
-      call.days(7, 8)};
+      call.days(7, 8),
+      date_order_named(call.optional<std::string>(9))};
   if (request.source && !request.source->config.is_tracked()) request.source.reset();
 
   const auto refuse = [&](const std::string& why, const char* hint) {
@@ -138,6 +143,7 @@ class SnapshotJoin {
       : request_{request},
         mapping_{mapping},
         revives_{revives},
+        text_dates_{mapping, request.date_order},
         width_{static_cast<int>(mapping.columns().size())},
         zone_{pg::TimeZone::named(request.time_zone())} {
     if (request.days != kAllDays && request.source)
@@ -149,32 +155,41 @@ class SnapshotJoin {
   }
 
   Counts find(const Difference& difference) {
+    const pg::SettingScope reading;
+    set_date_order(request_.date_order);
     const auto snapshot = pg::HeldSnapshot::of_transaction();
     pg::run_select(pg::prepare_select(query()), snapshot.get(),
                    [&](const TupleTableSlot& row) { consider(row, difference); });
+    text_dates_.warn();
     return counts_;
   }
 
  private:
   // What the query gives after the snapshot's values.  The target's key comes last.
-  enum Extra : std::uint8_t { kAddress, kTable, kDiffers, kIsVoided, kDate, kKey };
+  enum Extra : std::uint8_t { kAddress, kTable, kDiffers, kIsVoided, kDate, kTextDates, kKey };
 
   [[nodiscard]] std::string query() const {
     const std::vector<std::string> values = mapping_.values();
     const auto key = std::span{mapping_.columns()}.first(mapping_.key_size());
     const bool has_parts = request_.target.form().relhassubclass;
+    std::set<std::string> read;
+    for (const LoadedColumn& column : mapping_.columns()) {
+      if (column.from) read.insert(pg::quoted(column.from->name));
+    }
     return fmt::format(
-        "SELECT {}, t.ctid, {}, {}, {}, {}, {} FROM {} AS s FULL JOIN {} AS t ON {}",
+        "SELECT {}, t.ctid, {}, {}, {}, {}, {}, {} "
+        "FROM (SELECT {} FROM {} AS s WHERE {}) AS s FULL JOIN {} AS t ON {}",
         join(values, ", "), has_parts ? "t.tableoid" : "0::oid", mapping_.differs(values),
         request_.voided ? fmt::format("t.{} IS TRUE", pg::quoted(*request_.voided)) : "false",
-        business_date_ ? "t." + pg::quoted(business_date_->name) : "NULL",
+        business_date_ ? "t." + pg::quoted(business_date_->name) : "NULL", text_dates_.sql(),
         join(key, ", ", [](const LoadedColumn& part) { return "t." + pg::quoted(part.to.name); }),
-        pg::name_of(request_.snapshot.oid()).sql(), pg::name_of(request_.target.oid()).sql(),
-        mapping_.same_key(values));
+        join(read, ", "), mapping_.origin().sql(), is_not_empty(request_.snapshot),
+        pg::name_of(request_.target.oid()).sql(), mapping_.same_key(values));
   }
 
   void consider(const TupleTableSlot& row, const Difference& difference) {
     const Datum* extra = row.tts_values + width_;
+    text_dates_.inspect(pg::value_of(row, width_ + kTextDates));
     if (row.tts_isnull[width_ + kAddress]) {
       mapping_.require_key(row);
       difference.add_new(pg::values_of(row));
@@ -228,6 +243,7 @@ class SnapshotJoin {
   const Mapping& mapping_;
   // Whether being in the snapshot is enough to bring a voided row back.
   bool revives_;
+  TextDates text_dates_;
   int width_;
   pg::TimeZone zone_;
   std::optional<pg::TableColumn> business_date_;
@@ -296,7 +312,7 @@ SQL_FUNCTION(apply_snapshot) {
   }
   mapping.require([](const pg::TableColumn& column) { return !column.has_default; });
 
-  mapping.naming_bad_column("true", [&] {
+  naming_bad_value(mapping, is_not_empty(snapshot), request.date_order, [&] {
     const Difference difference{mapping};
     const Counts counts = SnapshotJoin{request, mapping, revives}.find(difference);
     require_plausible(request, counts, difference);

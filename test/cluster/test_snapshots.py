@@ -13,8 +13,8 @@ GUIDE = (Path(__file__).resolve().parents[2] / "docs" / "loading.md").read_text(
 HEADER = "ClaimID;Patient;Amount;ServiceDate\r\n"
 ROWS = '1;"Müller; Zoë €";1.234,50;03.02.2024\r\n2;"";7,00;13.02.2024\r\n3;;0,10;14.02.2024\r\n'
 FILES = {
-    "windows.csv": (HEADER + ROWS).encode("cp1252"),
-    "bom.csv": (HEADER + ROWS).encode("utf-8-sig"),
+    "windows.csv": (HEADER + ROWS + ";;;\r\n").encode("cp1252"),
+    "bom.csv": (HEADER + '"";"";"";""\r\n' + ROWS).encode("utf-8-sig"),
     "headless.csv": ROWS.encode("utf-8-sig"),
     "titled.csv": ('Claims of "February; all; sites; EUR\r\n' + HEADER + ROWS).encode("cp1252"),
 }
@@ -42,7 +42,7 @@ def test_each_recipe_loads_its_file(cluster, db, method):
         db.psql(recipe.replace("/data/", f"{cluster.directory}/"))
         if method != "\\copy":
             db.sql(f"INSERT INTO claims_file TABLE {name.removesuffix('.csv')}_file")
-        db.sql("SELECT late_arrival.apply_snapshot('claims', 'claims_export')")
+        db.sql("SELECT late_arrival.apply_snapshot('claims', 'claims_export', date_order => 'DMY')")
         assert db.sql("TABLE claims ORDER BY 1") == [
             (1, "Müller; Zoë €", Decimal("1234.50"), date(2024, 2, 3)),
             (2, "", Decimal("7.00"), date(2024, 2, 13)),

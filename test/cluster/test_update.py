@@ -356,6 +356,9 @@ def test_writes_and_ddl_go_on_until_the_update(released_cluster, old, make_clust
         UPDATE customers SET is_inferred = false WHERE id = 9;
         ALTER TABLE sales RENAME amount TO price;
         ALTER TABLE sales ADD COLUMN extra text;
+        ALTER TABLE origin RENAME changed_at TO modified;
+        ALTER TABLE visits RENAME fee TO charge;
+        ALTER TABLE visits RENAME charge TO fee;
         ALTER TABLE sales RENAME TO sold;
         ALTER TABLE sold RENAME TO sales;
         CREATE TABLE sales_2030 PARTITION OF sales FOR VALUES FROM ('2030-01-01') TO ('2031-01-01');
@@ -526,6 +529,42 @@ def test_an_update_keeps_grants_on_track_and_the_functions_that_call_it(cluster)
     restored = cluster.create_database("restored", extension=False)
     restored.psql(db.run("pg_dump"))
     assert restored.value("SELECT date_encoding FROM late_arrival.sources") == "julian"
+
+
+def test_a_feed_of_the_release_keeps_its_versions_and_takes_the_new_arguments(released_cluster):
+    db = released_cluster.create_database("warehouse")
+    db.sql("""
+        CREATE TABLE log (id int, day text, fee int, changed timestamptz, pos int, gone boolean);
+        CREATE TABLE visits (id int PRIMARY KEY, day date, fee int);
+        CREATE FUNCTION set_up() RETURNS void LANGUAGE sql BEGIN ATOMIC
+          SELECT late_arrival.create_feed('log', 'log', 'visits', 'changed', voided => 'gone');
+        END;
+        CREATE VIEW export AS SELECT id, day::date, fee FROM log WHERE NOT gone;
+        CREATE VIEW applied AS SELECT * FROM late_arrival.apply_snapshot('visits', 'export');
+        CREATE VIEW progress AS SELECT feed, watermark FROM late_arrival.watermarks;
+        INSERT INTO log VALUES (1, '2024-03-01', 10, '2024-03-05', 1, false),
+                               (2, NULL, NULL, '2024-03-05', 2, true);
+        SELECT set_up();
+        SELECT late_arrival.pull('log')""")
+    progress = db.sql("TABLE progress")
+    assert updated_with_warnings(released_cluster, db) == []
+    db.sql("SELECT set_up()")
+    assert db.sql("TABLE progress") == progress
+    assert db.value("SELECT unchanged FROM applied") == 1
+    assert db.sql("SELECT sequence, nulls, date_order FROM late_arrival.watermarks") == [
+        (None, "set", None)
+    ]
+
+    db.sql("""
+        TRUNCATE log;
+        INSERT INTO log VALUES (1, '02/03/2024', NULL, '2024-03-06', 6, false),
+                               (1, '09/03/2024', NULL, '2024-03-06', 5, false),
+                               (1, NULL, 99, '2024-03-04', 3, false),
+                               (2, '01/03/2024', 99, '2024-03-04', 4, false);
+        SELECT late_arrival.create_feed('log', 'log', 'visits', 'changed', voided => 'gone',
+                                        sequence => 'pos', nulls => 'keep', date_order => 'DMY');
+        SELECT late_arrival.pull('log')""")
+    assert db.sql("TABLE visits") == [(1, date(2024, 3, 2), 10)]
 
 
 def test_a_dimension_that_was_busy_during_the_update_is_still_followed(released_cluster):

@@ -1,0 +1,88 @@
+#include "feed/change_times.hpp"
+
+#include <algorithm>
+
+#include "capture/batch.hpp"
+#include "core/scoped_value.hpp"
+
+extern "C" {
+#include "common/hashfn.h"
+#include "utils/typcache.h"
+}
+
+namespace late_arrival::feed {
+namespace {
+
+std::uint64_t hash_of_bytes(const void* bytes, std::size_t size, std::uint64_t seed) {
+  return hash_bytes_extended(static_cast<const unsigned char*>(bytes), static_cast<int>(size),
+                             seed);
+}
+
+// Equal keys may be stored differently, as 1.0 and 1.00 are, and the type's own hash knows that.
+// It is no good for a bigint, whose halves it folds into 32 bits.
+std::uint64_t hash_of_value(Datum value, const pg::Column& column, std::uint64_t seed) {
+  TypeCacheEntry* type = pg::call(lookup_type_cache, pg::call(getBaseType, column.type),
+                                  TYPECACHE_HASH_EXTENDED_PROC_FINFO);
+  if (type->typbyval) return hash_of_bytes(&value, sizeof(value), seed);
+  if (OidIsValid(type->hash_extended_proc)) {
+    return DatumGetUInt64(pg::call(FunctionCall2Coll, &type->hash_extended_proc_finfo,
+                                   column.collation, value, UInt64GetDatum(seed)));
+  }
+  if (type->typlen > 0) return hash_of_bytes(DatumGetPointer(value), type->typlen, seed);
+  const std::string_view bytes = pg::text_in(value);
+  return hash_of_bytes(bytes.data(), bytes.size(), seed);
+}
+
+}  // namespace
+
+ChangeTimes::ChangeTimes(const Mapping& mapping, const std::string& time_zone, pg::DateType type)
+    : key_{std::span{mapping.columns()}.first(mapping.key_size())},
+      source_{catalog::sources::covering(mapping.target())},
+      type_{type},
+      zone_{pg::TimeZone::named(time_zone)} {
+  if (source_ && !source_->config.is_tracked()) source_.reset();
+  // A date is that same day in the source's zone, although its midnight might not be.
+  if (source_ && type == pg::DateType::date) zone_ = pg::TimeZone::named(source_->config.time_zone);
+}
+
+std::uint64_t ChangeTimes::hash_of(std::span<const pg::Value> values) const {
+  std::uint64_t hash = 0;
+  for (std::size_t i = 0; i < key_.size(); ++i) {
+    if (!values[i].is_null)
+      hash = hash_combine64(hash, hash_of_value(values[i].datum, key_[i].to, hash));
+  }
+  return hash;
+}
+
+void ChangeTimes::add(std::span<const pg::Value> values, NullableDatum modified) {
+  if (!source_ || !pg::day_of(type_, modified, zone_)) return;
+  const std::optional<pg::Instant> time = pg::instant_of(type_, modified, zone_);
+  if (time && *time < now_) entries_.emplace_back(hash_of(values), *time);
+}
+
+std::optional<pg::Instant> ChangeTimes::time_of(Oid table, TupleTableSlot& row) {
+  std::vector<pg::TableColumn>& columns = key_in_table_[table];
+  if (columns.empty()) {
+    const pg::OpenTable written{table, NoLock};
+    for (const LoadedColumn& part : key_) columns.push_back(written.match_column(part.to.name));
+  }
+  std::vector<pg::Value> key;
+  key.reserve(columns.size());
+  for (const pg::TableColumn& column : columns) key.push_back(pg::value_in(&row, column));
+  const std::uint64_t hash = hash_of(key);
+  const auto entry = std::ranges::lower_bound(entries_, hash, {}, &Entry::first);
+  if (entry == entries_.end() || entry->first != hash) return std::nullopt;
+  return entry->second;
+}
+
+void ChangeTimes::stated_during(const std::function<void()>& write) {
+  if (!source_ || entries_.empty()) return write();
+  std::ranges::sort(entries_);
+  const ScopedValue<std::optional<capture::Arrival>> as_made{
+      capture::stated_arrival,
+      capture::Arrival{source_->id, pg::clock_now(),
+                       [&](Oid table, TupleTableSlot& row) { return time_of(table, row); }}};
+  write();
+}
+
+}  // namespace late_arrival::feed

@@ -1,0 +1,121 @@
+#include "feed/key_merge.hpp"
+
+namespace late_arrival::feed {
+namespace {
+
+Likeness likeness_at(const Change& change, std::size_t column) {
+  return Likeness{change.likenesses[column]};
+}
+
+// Someone else may have written a newer row to the target, with a snapshot for example.
+KeyState held_state(const RecentChanges& changes, const std::optional<KeyState>& stored,
+                    const std::optional<Version>& shown) {
+  if (!shown) return stored.value_or(KeyState{});
+  const bool is_outdated =
+      !stored || (stored->newest.time != shown->time && changes.is_stale(stored->newest, *shown));
+  return is_outdated ? KeyState{*shown} : *stored;
+}
+
+}  // namespace
+
+KeyMerge::KeyMerge(const catalog::FeedConfig& config, const Mapping& mapping,
+                   const RecentChanges& changes, std::optional<KeyState> stored,
+                   const Change& newest)
+    : config_{config},
+      mapping_{mapping},
+      changes_{changes},
+      stored_{std::move(stored)},
+      held_{held_state(changes, stored_, newest.shown)},
+      is_in_target_{newest.is_in_target},
+      advances_{!newest.is_behind_target && !changes.is_stale(newest.version, held_.newest)},
+      is_voided_{advances_ ? newest.is_void : !is_in_target_},
+      newest_{advances_ ? successor(held_.newest, newest.version) : held_.newest},
+      modified_{newest.modified},
+      values_(newest.values.size()) {
+  const bool takes_whole_row = !config.is_partial && advances_ && !is_voided_;
+  for (std::size_t i = 0; i < (takes_whole_row ? values_.size() : mapping.key_size()); ++i)
+    values_[i] = pg::copy_of(newest.values[i]);
+  if (!config.is_partial) {
+    differs_ = takes_whole_row && likeness_at(newest, 0) == Likeness::different;
+    return;
+  }
+  is_set_.resize(values_.size());
+  versions_.resize(values_.size());
+  add_older(newest);
+}
+
+// A feed with no sequence leaves the position that another has stored for the same time.
+const Version& KeyMerge::successor(const Version& held, const Version& version) const {
+  return !config_.sequence && version.time == held.time ? held : version;
+}
+
+const Version* KeyMerge::older_version_of(const std::string& column) const {
+  if (!held_.older_columns) return nullptr;
+  const auto found = held_.older_columns->find(column);
+  return found != held_.older_columns->end() ? &found->second : nullptr;
+}
+
+// If this very change was loaded as a whole row, its NULLs wiped out values that older changes may
+// now put back.
+void KeyMerge::reopen_wiped_columns(const Change& change) {
+  if (held_.older_columns || !is_in_target_ || change.is_void ||
+      change.version.time != held_.newest.time)
+    return;
+  KeyState::ByColumn& wiped = held_.older_columns.emplace();
+  for (std::size_t i = mapping_.key_size(); i < values_.size(); ++i) {
+    if (change.values[i].is_null && likeness_at(change, i) == Likeness::target_is_null)
+      wiped[mapping_.columns()[i].to.name] = {};
+  }
+}
+
+void KeyMerge::add_older(const Change& change) {
+  if (is_voided_) return;
+  reopen_wiped_columns(change);
+  for (std::size_t i = mapping_.key_size(); i < values_.size(); ++i) {
+    if (versions_[i] || (change.values[i].is_null && !change.is_void)) continue;
+    const LoadedColumn& column = mapping_.columns()[i];
+    const Version* older = older_version_of(column.to.name);
+    const Version& held = older != nullptr ? *older : held_.newest;
+    if (changes_.is_stale(change.version, held) || (older == nullptr && change.is_behind_target)) {
+      versions_[i] = held;
+      continue;
+    }
+
+    versions_[i] = successor(held, change.version);
+    if (!change.is_void) values_[i] = pg::copy_of(change.values[i]);
+    const Likeness unchanged = change.is_void ? Likeness::target_is_null : Likeness::same;
+    is_set_[i] = column.is_updated && likeness_at(change, i) != unchanged;
+    if (is_set_[i] && !std::exchange(differs_, true)) modified_ = change.modified;
+  }
+}
+
+Action KeyMerge::action() const {
+  if (is_voided_) return is_in_target_ ? Action::remove : Action::none;
+  if (!is_in_target_) return Action::insert;
+  return differs_ ? Action::update : Action::none;
+}
+
+std::optional<KeyState> KeyMerge::state_to_store() const {
+  const bool merges_columns = config_.is_partial && !is_voided_;
+  if (!advances_ && !merges_columns) return std::nullopt;
+  KeyState state{newest_};
+  if (merges_columns) {
+    KeyState::ByColumn& older = state.older_columns.emplace();
+    const auto note = [&](const std::string& column, const std::optional<Version>& merged) {
+      const Version* before = older_version_of(column);
+      const Version version = merged.value_or(before != nullptr ? *before : held_.newest);
+      if (version != newest_) older[column] = version;
+    };
+    for (std::size_t i = mapping_.key_size(); i < values_.size(); ++i)
+      note(mapping_.columns()[i].to.name, versions_[i]);
+    // Another feed of the target may have these.
+    for (const pg::TableColumn& column : mapping_.lacking()) note(column.name, std::nullopt);
+  }
+
+  const bool is_needed =
+      is_voided_ || config_.is_partial || config_.sequence || !changes_.target_shows_time();
+  if (stored_ ? state == *stored_ : !is_needed) return std::nullopt;
+  return state;
+}
+
+}  // namespace late_arrival::feed
