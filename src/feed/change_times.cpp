@@ -7,7 +7,6 @@
 
 extern "C" {
 #include "common/hashfn.h"
-#include "utils/typcache.h"
 }
 
 namespace late_arrival::feed {
@@ -20,13 +19,11 @@ std::uint64_t hash_of_bytes(const void* bytes, std::size_t size, std::uint64_t s
 
 // Equal keys may be stored differently, as 1.0 and 1.00 are, and the type's own hash knows that.
 // It is no good for a bigint, whose halves it folds into 32 bits.
-std::uint64_t hash_of_value(Datum value, const pg::Column& column, std::uint64_t seed) {
-  TypeCacheEntry* type = pg::call(lookup_type_cache, pg::call(getBaseType, column.type),
-                                  TYPECACHE_HASH_EXTENDED_PROC_FINFO);
+std::uint64_t hash_of_value(Datum value, TypeCacheEntry* type, Oid collation, std::uint64_t seed) {
   if (type->typbyval) return hash_of_bytes(&value, sizeof(value), seed);
   if (OidIsValid(type->hash_extended_proc)) {
-    return DatumGetUInt64(pg::call(FunctionCall2Coll, &type->hash_extended_proc_finfo,
-                                   column.collation, value, UInt64GetDatum(seed)));
+    return DatumGetUInt64(pg::call(FunctionCall2Coll, &type->hash_extended_proc_finfo, collation,
+                                   value, UInt64GetDatum(seed)));
   }
   if (type->typlen > 0) return hash_of_bytes(DatumGetPointer(value), type->typlen, seed);
   const std::string_view bytes = pg::text_in(value);
@@ -40,6 +37,10 @@ ChangeTimes::ChangeTimes(const Mapping& mapping, const std::string& time_zone, p
       source_{catalog::sources::covering(mapping.target())},
       type_{type},
       zone_{pg::TimeZone::named(time_zone)} {
+  for (const LoadedColumn& part : key_) {
+    key_types_.push_back(pg::call(lookup_type_cache, pg::call(getBaseType, part.to.type),
+                                  TYPECACHE_HASH_EXTENDED_PROC_FINFO));
+  }
   if (source_ && !source_->config.is_tracked()) source_.reset();
   // A date is that same day in the source's zone, although its midnight might not be.
   if (source_ && type == pg::DateType::date) zone_ = pg::TimeZone::named(source_->config.time_zone);
@@ -49,7 +50,8 @@ std::uint64_t ChangeTimes::hash_of(std::span<const pg::Value> values) const {
   std::uint64_t hash = 0;
   for (std::size_t i = 0; i < key_.size(); ++i) {
     if (!values[i].is_null)
-      hash = hash_combine64(hash, hash_of_value(values[i].datum, key_[i].to, hash));
+      hash = hash_combine64(
+          hash, hash_of_value(values[i].datum, key_types_[i], key_[i].to.collation, hash));
   }
   return hash;
 }

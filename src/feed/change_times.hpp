@@ -16,6 +16,10 @@
 #include "feed/mapping.hpp"
 #include "pg/time_zone.hpp"
 
+extern "C" {
+#include "utils/typcache.h"
+}
+
 namespace late_arrival::feed {
 
 class ChangeTimes {
@@ -35,6 +39,7 @@ class ChangeTimes {
   std::optional<pg::Instant> time_of(Oid table, TupleTableSlot& row);
 
   std::span<const LoadedColumn> key_;
+  std::vector<TypeCacheEntry*> key_types_;
   // Nothing if the target is not tracked.
   std::optional<catalog::Source> source_;
   pg::DateType type_;

@@ -51,11 +51,6 @@ std::optional<Day> day_in(const std::string& text, int order) {
   return clamp_day(date2j(time.tm_year, time.tm_mon, time.tm_mday) - POSTGRES_EPOCH_JDATE);
 }
 
-// Most dates are ISO ones, which are not worth parsing twice more.
-bool begins_with_year(std::string_view text) {
-  return text.find_first_not_of("0123456789") == 4 && text[4] == '-';
-}
-
 }  // namespace
 
 std::optional<std::string> date_order_named(const std::optional<std::string>& argument) {
@@ -83,11 +78,17 @@ TextDates::TextDates(const Mapping& mapping, const std::optional<std::string>& o
   }
 }
 
+// Most dates are ISO ones, which are not worth parsing twice more.
 std::string TextDates::sql() const {
   if (columns_.empty()) return "NULL::text[]";
-  return fmt::format("ARRAY[{}]", join(columns_, ", ", [](const DateColumn& column) {
-                       return fmt::format(R"(s.{}::text COLLATE "C")", pg::quoted(column.name));
-                     }));
+  const auto text = [](const DateColumn& column) {
+    return fmt::format(R"(s.{}::text COLLATE "C")", pg::quoted(column.name));
+  };
+  const auto is_not_iso = [&](const DateColumn& column) {
+    return text(column) + " NOT LIKE '____-__-__%'";
+  };
+  return fmt::format("CASE WHEN {} THEN ARRAY[{}] END", join(columns_, " OR ", is_not_iso),
+                     join(columns_, ", ", text));
 }
 
 void TextDates::inspect(pg::Value texts) {
@@ -103,7 +104,6 @@ void TextDates::inspect(const DateColumn& column, std::string_view text) {
   for (std::size_t at = 0; at < text.size() && !doubt_;) {
     const std::string part{text.substr(at, text.find_first_of(separators, at) - at)};
     at += part.size() + 1;
-    if (begins_with_year(part)) continue;
     const std::optional<Day> month_first = day_in(part, DATEORDER_MDY);
     const std::optional<Day> day_first = day_in(part, DATEORDER_DMY);
     if (month_first && day_first && month_first != day_first)
