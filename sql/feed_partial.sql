@@ -79,5 +79,23 @@ SELECT create_feed('sales', 'log', 'wiped', 'changed', nulls => 'keep') \gset
 SELECT * FROM pull('sales');
 TABLE wiped;
 
+-- Reading it again also fills a column that the target has gained since.
+ALTER TABLE wiped ADD store text;
+UPDATE log SET store = 'a' WHERE changed = minute(1);
+INSERT INTO log VALUES (1, NULL, 30, NULL, minute(300));
+SELECT * FROM pull('sales');
+SELECT set_watermark('sales', NULL) \gset
+SELECT * FROM pull('sales');
+TABLE wiped;
+
+-- A void counts against older changes also when the row came back at the very same time.
+TRUNCATE log;
+INSERT INTO log VALUES (1, NULL, NULL, NULL, minute(301), true), (1, NULL, 40, NULL, minute(301), false);
+SELECT create_feed('sales', 'log', 'wiped', 'changed', voided => 'gone', nulls => 'keep') \gset
+SELECT * FROM pull('sales');
+UPDATE log SET gone = false, note = 'old', changed = minute(300) WHERE gone;
+SELECT * FROM pull('sales');
+TABLE wiped;
+
 SELECT drop_feed('sales'), drop_feed('amounts'), drop_feed('notes') \gset
 DROP SCHEMA feed_partial CASCADE;

@@ -80,7 +80,8 @@ bool is_declared_as(const std::string& name, TableId target, const FeedConfig& c
       WHERE feed = $1
         AND (target_id, origin_schema, origin_name, declared_schema, declared_name, modified_at,
              voided, key, columns, overlap, time_zone, every, sequence, is_partial, date_order)
-            IS NOT DISTINCT FROM ($2, $3, $4, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14))",
+            IS NOT DISTINCT FROM
+            ($2, $3, $4, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14))",
                    name, target, config)
               .empty();
 }
@@ -186,7 +187,8 @@ void follow_column(Oid table, const std::string& from, const std::string& to) {
 
   if (!installation::is_current()) return;
   store::run(R"(
-      UPDATE feed SET sequence = $4 WHERE origin_schema = $1 AND origin_name = $2 AND sequence = $3)",
+      UPDATE feed SET sequence = $4
+      WHERE origin_schema = $1 AND origin_name = $2 AND sequence = $3)",
              name.schema, name.name, from, to);
   if (id) loads::follow_column(*id, from, to);
 }

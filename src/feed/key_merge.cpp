@@ -49,34 +49,38 @@ const Version& KeyMerge::successor(const Version& held, const Version& version) 
   return !config_.sequence && version.time == held.time ? held : version;
 }
 
-const Version* KeyMerge::older_version_of(const std::string& column) const {
-  if (!held_.older_columns) return nullptr;
-  const auto found = held_.older_columns->find(column);
-  return found != held_.older_columns->end() ? &found->second : nullptr;
+bool KeyMerge::has_own_version(const std::string& column) const {
+  return held_.older_columns && held_.older_columns->contains(column);
 }
 
-// If this very change was loaded as a whole row, its NULLs wiped out values that older changes may
-// now put back.
-void KeyMerge::reopen_wiped_columns(const Change& change) {
-  if (held_.older_columns || !is_in_target_ || change.is_void ||
-      change.version.time != held_.newest.time)
-    return;
-  KeyState::ByColumn& wiped = held_.older_columns.emplace();
+const Version& KeyMerge::held_version_of(const std::string& column) const {
+  return has_own_version(column) ? held_.older_columns->at(column) : held_.newest;
+}
+
+// No change has set a column that is NULL and has no version of its own: it was added to the
+// target later.  The same goes for the NULLs of this very change, if it was loaded as a whole row.
+// Any change may fill these, however old.
+void KeyMerge::open_unset_columns(const Change& change) {
+  if (!is_in_target_) return;
+  if (!held_.older_columns) {
+    if (change.is_void || change.version.time != held_.newest.time) return;
+    held_.older_columns.emplace();
+  }
   for (std::size_t i = mapping_.key_size(); i < values_.size(); ++i) {
-    if (change.values[i].is_null && likeness_at(change, i) == Likeness::target_is_null)
-      wiped[mapping_.columns()[i].to.name] = {};
+    if (likeness_at(change, i) == Likeness::target_is_null)
+      held_.older_columns->try_emplace(mapping_.columns()[i].to.name);
   }
 }
 
 void KeyMerge::add_older(const Change& change) {
   if (is_voided_) return;
-  reopen_wiped_columns(change);
+  open_unset_columns(change);
   for (std::size_t i = mapping_.key_size(); i < values_.size(); ++i) {
     if (versions_[i] || (change.values[i].is_null && !change.is_void)) continue;
     const LoadedColumn& column = mapping_.columns()[i];
-    const Version* older = older_version_of(column.to.name);
-    const Version& held = older != nullptr ? *older : held_.newest;
-    if (changes_.is_stale(change.version, held) || (older == nullptr && change.is_behind_target)) {
+    const Version& held = held_version_of(column.to.name);
+    if (changes_.is_stale(change.version, held) ||
+        (change.is_behind_target && !has_own_version(column.to.name))) {
       versions_[i] = held;
       continue;
     }
@@ -101,15 +105,14 @@ std::optional<KeyState> KeyMerge::state_to_store() const {
   KeyState state{newest_};
   if (merges_columns) {
     KeyState::ByColumn& older = state.older_columns.emplace();
-    const auto note = [&](const std::string& column, const std::optional<Version>& merged) {
-      const Version* before = older_version_of(column);
-      const Version version = merged.value_or(before != nullptr ? *before : held_.newest);
-      if (version != newest_) older[column] = version;
-    };
-    for (std::size_t i = mapping_.key_size(); i < values_.size(); ++i)
-      note(mapping_.columns()[i].to.name, versions_[i]);
+    for (std::size_t i = mapping_.key_size(); i < values_.size(); ++i) {
+      const std::string& name = mapping_.columns()[i].to.name;
+      const Version version = versions_[i].value_or(held_version_of(name));
+      if (version != newest_ || values_[i].is_null) older[name] = version;
+    }
     // Another feed of the target may have these.
-    for (const pg::TableColumn& column : mapping_.lacking()) note(column.name, std::nullopt);
+    for (const pg::TableColumn& column : mapping_.lacking())
+      older[column.name] = held_version_of(column.name);
   }
 
   const bool is_needed =

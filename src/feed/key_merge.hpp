@@ -39,8 +39,9 @@ class KeyMerge {
   [[nodiscard]] std::optional<KeyState> state_to_store() const;
 
  private:
-  void reopen_wiped_columns(const Change& change);
-  [[nodiscard]] const Version* older_version_of(const std::string& column) const;
+  void open_unset_columns(const Change& change);
+  [[nodiscard]] bool has_own_version(const std::string& column) const;
+  [[nodiscard]] const Version& held_version_of(const std::string& column) const;
   [[nodiscard]] const Version& successor(const Version& held, const Version& version) const;
 
   const catalog::FeedConfig& config_;
