@@ -48,10 +48,10 @@ TABLE daily;
 -- An update that moves a row to another partition is a delete and an insert, both at its time.  A
 -- new row has no such time, so without arrived_at it arrives when it is written.
 CREATE TABLE till (id bigint, day date, changed timestamp);
-CREATE TABLE moved (id bigint, day date) PARTITION BY LIST (day);
+CREATE TABLE moved (id bigint, day date, lag integer) PARTITION BY LIST (day);
 CREATE TABLE moved_12 PARTITION OF moved FOR VALUES IN ('2024-03-12');
 CREATE TABLE moved_other PARTITION OF moved DEFAULT;
-SELECT track('moved', 'day'),
+SELECT track('moved', 'day', lag_column => 'lag'),
        create_feed('till', 'till', 'moved', 'changed', '{id}', time_zone => 'America/New_York') \gset
 INSERT INTO till VALUES (1, '2024-03-12', '2024-03-12 10:00');
 SELECT inserted FROM pull('till');
@@ -59,6 +59,7 @@ SELECT inserted FROM pull('till');
 INSERT INTO till VALUES (1, '2024-03-11', '2024-03-14 22:00');
 SELECT updated FROM pull('till');
 SELECT business_date, class, lag FROM lags WHERE source = 'moved'::regclass;
+TABLE moved;
 
 -- A date is the same day in every zone.  Of partial changes, the last that makes a difference counts.
 CREATE TABLE diary (shop text, id integer, day date, amount integer, changed date);

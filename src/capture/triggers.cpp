@@ -34,8 +34,9 @@ Stamper* open_stamper(Oid table, MemoryContext statement) {
 }
 
 HeapTuple stamp(Stamper& stamper, const TriggerData& trigger) {
-  const Classification row =
-      stamper.classifier.classify(stamper.classifier.dates_in(trigger.tg_trigslot), stamper.now);
+  TupleTableSlot* slot = trigger.tg_trigslot;
+  const Classification row = stamper.classifier.classify(
+      stamper.classifier.dates_in(slot), arrival_time(stamper.classifier, *slot, stamper.now));
 
   std::array<int, 2> columns{};
   std::array<Datum, 2> values{};
