@@ -109,6 +109,30 @@ CREATE TABLE late_arrival_internal.model (
   project text NOT NULL,
   PRIMARY KEY (schema_name, table_name)
 );
+CREATE TABLE late_arrival_internal.binding (
+  mart_id integer PRIMARY KEY,
+  meaning text,
+  outputs text[] NOT NULL,
+  problem text,
+  relations oid[] NOT NULL,
+  schemas text[] NOT NULL,
+  names text[] NOT NULL,
+  owners oid[] NOT NULL
+);
+CREATE TABLE late_arrival_internal.given_query (
+  mart_id integer PRIMARY KEY,
+  query text NOT NULL,
+  search_path text NOT NULL
+);
+CREATE TABLE late_arrival_internal.stand_in (
+  mart_id integer PRIMARY KEY,
+  query text NOT NULL,
+  awaited text[] NOT NULL
+);
+CREATE TABLE late_arrival_internal.tracker (
+  source_id integer PRIMARY KEY,
+  role late_arrival_internal.role_ref NOT NULL
+);
 CREATE TABLE late_arrival_internal.attempt (
   table_id integer,
   feed bigint,
@@ -213,6 +237,10 @@ ALTER TABLE late_arrival_internal.data_version REPLICA IDENTITY FULL;
 ALTER TABLE late_arrival_internal.mart_timeout REPLICA IDENTITY FULL;
 ALTER TABLE late_arrival_internal.write_interval REPLICA IDENTITY FULL;
 ALTER TABLE late_arrival_internal.model REPLICA IDENTITY FULL;
+ALTER TABLE late_arrival_internal.binding REPLICA IDENTITY FULL;
+ALTER TABLE late_arrival_internal.given_query REPLICA IDENTITY FULL;
+ALTER TABLE late_arrival_internal.stand_in REPLICA IDENTITY FULL;
+ALTER TABLE late_arrival_internal.tracker REPLICA IDENTITY FULL;
 ALTER TABLE late_arrival_internal.attempt REPLICA IDENTITY FULL;
 ALTER TABLE late_arrival_internal.last_write REPLICA IDENTITY FULL;
 ALTER TABLE late_arrival_internal.run_count REPLICA IDENTITY FULL;
@@ -231,6 +259,9 @@ SELECT pg_extension_config_dump('late_arrival_internal.data_version', '');
 SELECT pg_extension_config_dump('late_arrival_internal.mart_timeout', '');
 SELECT pg_extension_config_dump('late_arrival_internal.write_interval', '');
 SELECT pg_extension_config_dump('late_arrival_internal.model', '');
+SELECT pg_extension_config_dump('late_arrival_internal.given_query', '');
+SELECT pg_extension_config_dump('late_arrival_internal.stand_in', '');
+SELECT pg_extension_config_dump('late_arrival_internal.tracker', '');
 SELECT pg_extension_config_dump('late_arrival_internal.last_write', '');
 SELECT pg_extension_config_dump('late_arrival_internal.run_count', '');
 SELECT pg_extension_config_dump('late_arrival_internal.final_mismatch', '');
@@ -784,6 +815,13 @@ BEGIN
   END LOOP;
 END
 $$;
+
+-- Event triggers --------------------------------------------------------------------------------
+
+CREATE EVENT TRIGGER late_arrival_ddl_start ON ddl_command_start
+WHEN TAG IN ('ALTER TABLE', 'ALTER FOREIGN TABLE', 'ALTER VIEW', 'CREATE VIEW', 'DROP TABLE', 'DROP VIEW')
+EXECUTE FUNCTION late_arrival_internal.follow_ddl();
+ALTER EVENT TRIGGER late_arrival_ddl_start ENABLE ALWAYS;
 
 -- Stored rows -----------------------------------------------------------------------------------
 

@@ -73,6 +73,7 @@ journal::Mark Tally::blank_mark() const {
 }
 
 void Tally::append(journal::Writer& journal, journal::Mark& mark, Cell cell, const CellRows& rows) {
+  if (unmarked_source == source_) return;
   mark.kind = cell.kind;
   mark.rows = stands_for_rows(cell.kind) ? rows.count : 0;
   mark.days = is_finite(cell.date) ? std::optional{DayRange{cell.date, cell.date}} : std::nullopt;

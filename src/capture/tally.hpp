@@ -34,6 +34,9 @@ struct CellRows {
   bool has_overflowed = false;
 };
 
+// While it is set, writes to this source leave no marks.  The caller makes up for that.
+inline std::optional<TableId> unmarked_source;
+
 class Tally {
  public:
   // Its marks are for `consumer`, or for all.

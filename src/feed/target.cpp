@@ -5,7 +5,7 @@
 #include "catalog/marts.hpp"
 #include "catalog/store.hpp"
 #include "pg/sorter.hpp"
-#include "setup/define_mart.hpp"
+#include "setup/replacement.hpp"
 
 namespace late_arrival::feed {
 namespace {

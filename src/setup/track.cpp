@@ -5,6 +5,7 @@
 #include "capture/classified.hpp"
 #include "capture/poll.hpp"
 #include "capture/remote.hpp"
+#include "capture/tally.hpp"
 #include "capture/watch.hpp"
 #include "catalog/dimensions.hpp"
 #include "catalog/installation.hpp"
@@ -13,6 +14,7 @@
 #include "catalog/tables.hpp"
 #include "catalog/trackers.hpp"
 #include "catalog/write_intervals.hpp"
+#include "core/scoped_value.hpp"
 #include "journal/journal.hpp"
 #include "journal/last_writes.hpp"
 #include "mart/plan.hpp"
@@ -207,12 +209,16 @@ void track_source(Oid table, const catalog::SourceConfig& config) {
   if (!replaced && (!before || !before->config.is_tracked())) catalog::trackers::forget(id);
   if (!pg::owns(GetUserId(), table) && !catalog::trackers::is_current_role(id))
     catalog::trackers::record_current_role(id);
-  if (replaced) take_over_readers(id, *replaced, retired);
-  if (missed_changes) relink(id);
+  if (missed_changes) {
+    // A replacement is compared with the old table once it has its surrogate keys.
+    const ScopedValue compared{capture::unmarked_source,
+                               replaced ? std::optional{id} : std::nullopt};
+    relink(id);
+  }
   const bool count_existing = config.arrived_at && !journal::has_arrivals(id);
   if (count_existing && !config.polling) capture::count_existing_rows(source);
   capture::restart_polling(source, count_existing);
-  if (replaced) return;
+  if (replaced) return take_over_readers(id, *replaced, retired);
   if (missed_changes && catalog::marts::has_subscribers(id)) {
     journal::touch(id, DateSet::everything(), ChangeKind::touch);
   }

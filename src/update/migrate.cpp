@@ -13,6 +13,7 @@
 #include "journal/last_writes.hpp"
 #include "mart/definition.hpp"
 #include "mart/health.hpp"
+#include "mart/meaning.hpp"
 #include "shmem/touched_set.hpp"
 
 extern "C" {
@@ -95,6 +96,8 @@ void migrate(Origin origin) {
       }
     };
     step([&] { name_operators(*mart, origin); });
+    step([&] { mart::definition::follow_name(id); });
+    mart::confirm_binding(*mart);
     if (mart::problem_of(*mart)) continue;
     step([&] { finality::add_money_to_old_holds(id, mart::Shape{*mart}); });
     step([&] { recheck_running_periods(*mart); });

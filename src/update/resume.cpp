@@ -5,6 +5,7 @@
 #include "catalog/locks.hpp"
 #include "catalog/marts.hpp"
 #include "journal/journal.hpp"
+#include "mart/meaning.hpp"
 #include "shmem/touched_set.hpp"
 #include "update/migrate.hpp"
 
@@ -23,7 +24,11 @@ void resume() {
   }
 
   catalog::installation::activate();
-  for (const TableId mart : catalog::marts::all()) journal::touch_mart(mart, ChangeKind::recheck);
+  for (const TableId id : catalog::marts::all()) {
+    journal::touch_mart(id, ChangeKind::recheck);
+    if (const std::optional<catalog::Mart> mart = catalog::marts::find(id))
+      mart::confirm_binding(*mart);
+  }
   for (const catalog::claimants::Claimant& claimant : catalog::claimants::all()) {
     journal::touch(claimant.source, DateSet::everything(), ChangeKind::recheck, claimant.id);
   }

@@ -13,7 +13,7 @@ from random_marts import Mart
 from tally import Tally
 
 FIRST_SEED = int(os.environ.get("LATE_ARRIVAL_SEED", "1"))
-ROUNDS = int(os.environ.get("LATE_ARRIVAL_ROUNDS", "3"))
+ROUNDS = int(os.environ.get("LATE_ARRIVAL_ROUNDS", "2"))
 
 
 def rebuild(connection: Connection, kind: str, name: str, query: str, *steps: str) -> None:

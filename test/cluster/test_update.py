@@ -31,7 +31,7 @@ CATALOG = f"""
       WHERE deptype = 'e'
         AND refobjid = (SELECT oid FROM pg_extension WHERE extname = 'late_arrival')
     ), relation AS (
-      SELECT * FROM pg_class WHERE relnamespace IN {OURS} AND relname !~ '^definition_'
+      SELECT * FROM pg_class WHERE relnamespace IN {OURS} AND relname !~ '^mart_[0-9]'
     )
     SELECT concat_ws(' ', pg_describe_object(classid, objid, 0),
                      obj_description(objid, classid::regclass::name)) FROM member
@@ -565,6 +565,32 @@ def test_a_feed_of_the_release_keeps_its_versions_and_takes_the_new_arguments(re
                                         sequence => 'pos', nulls => 'keep', date_order => 'DMY');
         SELECT late_arrival.pull('log')""")
     assert db.sql("TABLE visits") == [(1, date(2024, 3, 2), 10)]
+
+
+def test_a_mart_of_the_release_follows_a_rebuilt_view_and_a_wider_column(released_cluster):
+    db = released_cluster.create_database("rebuilt", extension=False)
+    db.sql(f"""
+        {CREATE_OLD};
+        CREATE TABLE sales AS SELECT date '2024-03-12' AS day, 1 AS amount;
+        CREATE TABLE rates AS SELECT 2 AS rate;
+        CREATE VIEW staged AS SELECT * FROM rates;
+        SELECT late_arrival.track('sales', 'day');
+        SELECT late_arrival.create_mart('daily', every => NULL, query =>
+          'SELECT day, sum(amount * rate) AS total FROM sales, staged GROUP BY 1')""")
+    released_cluster.restart_with_current_library()
+    db.sql(UPDATE)
+    db.sql("SELECT late_arrival.reconcile()")
+
+    db.sql("""
+        ALTER VIEW staged RENAME TO old;
+        CREATE VIEW staged AS SELECT * FROM rates;
+        DROP VIEW old CASCADE""")
+    assert db.sql("SELECT state, pending_dates FROM late_arrival.marts") == [("ok", 0)]
+    db.sql("ALTER TABLE sales ALTER amount TYPE numeric, ALTER day TYPE timestamp")
+    db.sql("INSERT INTO sales VALUES ('2024-03-12', 0.25); SELECT late_arrival.reconcile()")
+    assert db.value("SELECT total FROM daily") == 2.5
+    with pytest.raises(errors.DependentObjectsStillExist, match=r"mart_\d+_daily"):
+        db.sql("DROP TABLE sales")
 
 
 def test_a_dimension_that_was_busy_during_the_update_is_still_followed(released_cluster):
