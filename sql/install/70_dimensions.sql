@@ -14,6 +14,9 @@ CREATE TABLE late_arrival_internal.dimension (
   overwrite text[] NOT NULL
 );
 
+-- The dimensions whose valid_to is the last moment of a version.
+CREATE TABLE late_arrival_internal.inclusive_end (dimension_id integer PRIMARY KEY);
+
 -- Both keys are columns of the source.
 CREATE TABLE late_arrival_internal.link (
   source_id integer,
@@ -67,7 +70,7 @@ AS 'MODULE_PATHNAME', 'late_arrival_is_replicating' LANGUAGE c STABLE;
 CREATE FUNCTION late_arrival.track_dimension(
   dimension regclass, natural_key text[], surrogate_key text = NULL, inferred text = 'is_inferred',
   unknown jsonb = '{}', valid_from text = NULL, valid_to text = NULL, is_current text = NULL,
-  overwrite text[] = '{}')
+  overwrite text[] = '{}', inclusive_end boolean = false)
 RETURNS void AS 'MODULE_PATHNAME', 'late_arrival_track_dimension' LANGUAGE c;
 COMMENT ON FUNCTION late_arrival.track_dimension IS
   'describes a dimension table, so that facts can be linked to it';
@@ -96,8 +99,9 @@ COMMENT ON FUNCTION late_arrival.merge_dimension IS
 
 CREATE VIEW late_arrival.dimensions WITH (security_barrier) AS
 SELECT t.relation AS dimension, d.natural_key, d.surrogate_key, d.inferred, d.unknown,
-       d.valid_from, d.valid_to, d.is_current, d.overwrite
+       d.valid_from, d.valid_to, d.is_current, d.overwrite, i.dimension_id IS NOT NULL AS inclusive_end
 FROM late_arrival_internal.dimension d
+LEFT JOIN late_arrival_internal.inclusive_end i USING (dimension_id)
 JOIN late_arrival_internal.readable_table t ON t.table_id = d.dimension_id;
 COMMENT ON VIEW late_arrival.dimensions IS 'tracked dimensions and their configuration';
 

@@ -34,6 +34,11 @@ void require_unneeded(TableId table, const std::string& column) {
                       : "Call late_arrival.untrack_dimension first.");
 }
 
+bool has_inclusive_end(TableId id) {
+  return !store::awaits_update() &&
+         !store::read_set_up("SELECT FROM inclusive_end WHERE dimension_id = $1", id).empty();
+}
+
 }  // namespace
 
 std::optional<Dimension> find(TableId id) {
@@ -47,7 +52,7 @@ std::optional<Dimension> find(TableId id) {
   return Dimension{id,
                    tables::oid_of(id),
                    {row.get<Names>(0), name(1), name(2), row.get<std::string>(3), name(4), name(5),
-                    name(6), row.get<Names>(7)}};
+                    name(6), row.get<Names>(7), has_inclusive_end(id)}};
 }
 
 std::optional<Dimension> of_table(Oid table) {
@@ -63,7 +68,8 @@ Dimension require(Oid table) {
 }
 
 void save(TableId id, const DimensionConfig& config) {
-  store::run("DELETE FROM dimension WHERE dimension_id = $1", id);
+  remove(id);
+  if (config.inclusive_end) store::run("INSERT INTO inclusive_end (dimension_id) VALUES ($1)", id);
   store::run(R"(
       INSERT INTO dimension (dimension_id, natural_key, surrogate_key, inferred, unknown,
                              valid_from, valid_to, is_current, overwrite)
@@ -72,7 +78,10 @@ void save(TableId id, const DimensionConfig& config) {
              config.valid_from, config.valid_to, config.is_current, config.overwrite);
 }
 
-void remove(TableId id) { store::run("DELETE FROM dimension WHERE dimension_id = $1", id); }
+void remove(TableId id) {
+  store::run("DELETE FROM dimension WHERE dimension_id = $1", id);
+  if (has_inclusive_end(id)) store::run("DELETE FROM inclusive_end WHERE dimension_id = $1", id);
+}
 
 std::vector<DimensionLink> links_of(TableId table) {
   std::vector<DimensionLink> links;

@@ -22,6 +22,8 @@ struct DimensionConfig {
   std::optional<std::string> valid_to;
   std::optional<std::string> is_current;
   std::vector<std::string> overwrite;
+  // Whether valid_to is the last moment of a version, and not the first after it.
+  bool inclusive_end = false;
 
   bool operator==(const DimensionConfig&) const = default;
 };

@@ -1,6 +1,7 @@
 #include "core/versions.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <map>
 
 namespace late_arrival::inline core::versions {
@@ -40,7 +41,20 @@ std::map<Time, Moment> timeline_of(const std::vector<Version>& stored,
   return timeline;
 }
 
+bool is_infinite(Time time) {
+  return time == std::numeric_limits<Time>::min() || time == std::numeric_limits<Time>::max();
+}
+
 }  // namespace
+
+std::optional<Time> EndNotation::read(std::optional<Time> written) const {
+  if (!written || *written >= open_from_) return std::nullopt;
+  return is_infinite(*written) ? *written : *written + step_;
+}
+
+std::optional<Time> EndNotation::written(std::optional<Time> end) const {
+  return !end || is_infinite(*end) ? end : *end - step_;
+}
 
 std::optional<Attributes> attributes_at(const std::vector<Version>& history, Time at) {
   const auto in_force = std::ranges::find_if(history, [&](const Version& version) {

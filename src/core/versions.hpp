@@ -23,6 +23,22 @@ struct Version {
   bool operator==(const Version&) const = default;
 };
 
+// How a table writes the end of a version.  One that lasts through May ends at 1 June, which a
+// table that is joined with BETWEEN writes as 31 May.  The least and the greatest time are
+// infinite.
+class EndNotation {
+ public:
+  // `step` is how much earlier an end is written.  Written ends from `open_from` on stand for none.
+  EndNotation(Time step, Time open_from) : step_{step}, open_from_{open_from} {}
+
+  [[nodiscard]] std::optional<Time> read(std::optional<Time> written) const;
+  [[nodiscard]] std::optional<Time> written(std::optional<Time> end) const;
+
+ private:
+  Time step_;
+  Time open_from_;
+};
+
 // Without attributes, the member was deleted.
 struct Change {
   Time at;

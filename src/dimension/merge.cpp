@@ -22,8 +22,7 @@ extern "C" {
 namespace late_arrival::dimension {
 namespace {
 
-// An end from the year 9000 on stands for none, as 9999-12-31 often does.
-constexpr versions::Time kFarFuture = versions::Time{7000} * 365 * USECS_PER_DAY;
+constexpr versions::Time kFarFuture = versions::Time{kFarFutureYear - 2000} * 365 * USECS_PER_DAY;
 
 class Merger {
  public:
@@ -38,6 +37,9 @@ class Merger {
   MergeCounts run() {
     const pg::SettingScope formats;
     pg::SettingScope::pin_formats(zone_.name());
+    // It may be taken from a version that is about to end.
+    const pg::Value open_end = sql_.read_open_end();
+    ends_ = notation_with(open_end);
     const pg::NamedRows planned{"planned", sql_.planned_columns()};
     const pg::NamedRows sighted{
         "sighted",
@@ -61,7 +63,7 @@ class Merger {
       if (!changes.empty()) plan_member(stored, changes, planned, sighted);
     }
 
-    sql_.write(planned);
+    sql_.write(planned, open_end);
     catalog::members::add_sightings(table_.id, sighted, !table_.valid_from);
     return counts_;
   }
@@ -77,6 +79,13 @@ class Merger {
     if (value.is_null) return std::nullopt;
     if (time_type_ == pg::DateType::date) return pg::midnight_of(pg::from_value<Day>(value));
     return DatumGetTimestamp(value.datum);
+  }
+
+  // A default such as 2999-12-31 stands for no end too.  One such as now() does not.
+  [[nodiscard]] versions::EndNotation notation_with(pg::Value open_end) const {
+    const versions::Time next_year = GetCurrentTimestamp() + 366 * USECS_PER_DAY;
+    const std::optional<versions::Time> sentinel = time_in(open_end);
+    return {table_.end_step(), sentinel > next_year ? std::min(*sentinel, kFarFuture) : kFarFuture};
   }
 
   [[nodiscard]] pg::Value value_of(std::optional<versions::Time> time) const {
@@ -107,8 +116,7 @@ class Merger {
           .hint("Correct the change, or leave it out.");
     }
     row.from = from.value_or(DT_NOBEGIN);
-    row.to = time_in(pg::value_of(slot, sql_.width() + kTo));
-    if (row.to >= kFarFuture) row.to.reset();
+    row.to = ends_.read(time_in(pg::value_of(slot, sql_.width() + kTo)));
     (is_stored ? row.is_placeholder : row.is_deleted) =
         pg::get<std::optional<bool>>(slot, sql_.width() + kFlag).value_or(false);
     row.versioned = json_of(row.values, Part::versioned);
@@ -162,7 +170,7 @@ class Merger {
       }
       values.insert(values.end(), {pg::to_value(row.replaces == nullptr),
                                    value_of(row.replaces != nullptr ? row.replaces->from : 0),
-                                   value_of(row.from), value_of(row.to)});
+                                   value_of(row.from), value_of(ends_.written(row.to))});
       planned.add_row(values);
     }
   }
@@ -171,6 +179,7 @@ class Merger {
   const MergeStatements& sql_;
   pg::TimeZone zone_;
   pg::DateType time_type_;
+  versions::EndNotation ends_{0, kFarFuture};
   std::vector<pg::JsonEncoder> encoders_;
   MergeCounts counts_;
 };

@@ -52,7 +52,7 @@ void MergeStatements::match_columns(const pg::OpenTable& changes) {
 void MergeStatements::match_time(const pg::OpenTable& changes, std::optional<std::string> name) {
   if (table_.valid_from) {
     time_ = *table_.valid_from;
-    time_.type = pg::call(getBaseType, time_.type);
+    time_.type = pg::call(getBaseTypeAndTypmod, time_.type, &time_.typmod);
     if (!name && changes.has_column_like(time_.name)) name = time_.name;
   }
   effective_at_ = fmt::format("pg_catalog.now()::{}", pg::type_name(time_.type, time_.typmod));
@@ -141,14 +141,19 @@ std::string MergeStatements::read_statement() const {
       own(table_.inferred, BOOLOID), table_.sql(), same_key("g"));
 }
 
+pg::Value MergeStatements::read_open_end() const {
+  if (!table_.valid_to) return {time_.type};
+  const std::string text =
+      fmt::format("SELECT ({})::{}", table_.open_end(), pg::type_name(time_.type));
+  return pg::execute({text.c_str(), pg::HeldSnapshot::latest().get()}).scalar<pg::Value>();
+}
+
 // Versions end before others begin, so that constraints against overlaps hold throughout.
-void MergeStatements::write(const pg::NamedRows& planned) const {
+void MergeStatements::write(const pg::NamedRows& planned, pg::Value open_end) const {
   if (planned.size() == 0) return;
   using Assignments = std::vector<std::pair<std::string, std::string>>;
   Assignments ends;
-  if (table_.valid_to)
-    ends.emplace_back(table_.valid_to->name,
-                      fmt::format("COALESCE(p.new_to, {})", table_.open_end()));
+  if (table_.valid_to) ends.emplace_back(table_.valid_to->name, "COALESCE(p.new_to, $1)");
   if (table_.is_current) ends.emplace_back(table_.is_current->name, "p.new_to IS NULL");
   Assignments all = ends;
   for (int i = 0; i < width(); ++i) all.emplace_back(columns_[i].column.name, column_at("p", i));
@@ -161,7 +166,8 @@ void MergeStatements::write(const pg::NamedRows& planned) const {
                            pg::quoted(table_.valid_from->name));
   }
   const auto execute = [&](const std::string& text) {
-    pg::execute({text.c_str(), pg::HeldSnapshot::latest().get(), false, {&planned}});
+    pg::execute({text.c_str(), pg::HeldSnapshot::latest().get(), false, {&planned}},
+                {&open_end, 1});
   };
   const auto update = [&](const Assignments& assignments, const char* condition) {
     execute(fmt::format("UPDATE {} d SET {} FROM planned p WHERE {}{}", table_.sql(),

@@ -39,7 +39,9 @@ class MergeStatements {
   [[nodiscard]] std::vector<pg::Column> read_columns() const;
 
   [[nodiscard]] std::vector<pg::Column> planned_columns() const;
-  void write(const pg::NamedRows& planned) const;
+  // What a version that has not ended gets as its valid_to.
+  [[nodiscard]] pg::Value read_open_end() const;
+  void write(const pg::NamedRows& planned, pg::Value open_end) const;
 
  private:
   void match_columns(const pg::OpenTable& changes);

@@ -22,7 +22,8 @@ void require_types_kept(const Table& table) {
     if (fits) return;
     throw pg::Error{ERRCODE_DATATYPE_MISMATCH,
                     fmt::format(R"(column "{}" of dimension "{}" cannot have type {})", column.name,
-                                pg::name_of(table.oid).name, pg::call(format_type_be, column.type))}
+                                pg::name_of(table.oid).name,
+                                pg::call(format_type_with_typemod, column.type, column.typmod))}
         .hint(fmt::format("Give it {}, or call late_arrival.track_dimension without it.", needs));
   };
   for (const auto& flag : {table.inferred, table.is_current}) {
@@ -34,6 +35,10 @@ void require_types_kept(const Table& table) {
   if (table.valid_to)
     require(table.valid_to->type == table.valid_from->type, *table.valid_to,
             "the type of valid_from");
+  // Rounding would otherwise leave gaps or overlaps between versions.
+  if (table.config.inclusive_end)
+    require(resolution_of(*table.valid_to) == resolution_of(*table.valid_from), *table.valid_to,
+            "the precision of valid_from");
 }
 
 // The configuration names columns, so it is read once the lock keeps them from being renamed.
@@ -44,6 +49,14 @@ std::optional<Table> load_table(Oid table) {
 }
 
 }  // namespace
+
+std::int64_t resolution_of(const Column& time) {
+  int32 digits = time.typmod;
+  if (pg::call(getBaseTypeAndTypmod, time.type, &digits) == DATEOID) return USECS_PER_DAY;
+  std::int64_t resolution = 1;
+  for (; digits >= 0 && digits < MAX_TIMESTAMP_PRECISION; ++digits) resolution *= 10;
+  return resolution;
+}
 
 Table::Table(const catalog::Dimension& dimension)
     : id{dimension.id}, oid{dimension.table}, config{dimension.config} {
@@ -89,8 +102,22 @@ std::optional<std::string> Table::default_of(const Column& column) const {
 
 std::string Table::open_end() const {
   const Column& end = valid_to.value();
-  const std::string value = default_of(end).value_or(end.not_null ? "'infinity'" : "NULL");
-  return fmt::format("({})::{}", value, pg::type_name(end.type, end.typmod));
+  std::optional<std::string> value = default_of(end);
+  if (!value) {
+    value = end.not_null ? "'infinity'" : "NULL";
+    // A NULL among sentinels would drop its version from every join with BETWEEN.
+    if (config.inclusive_end) {
+      value = fmt::format(
+          "COALESCE((SELECT o.{0} FROM {1} o WHERE o.{0} IS NULL "
+          "OR o.{0} OPERATOR(pg_catalog.>=) '{2}-01-01'::pg_catalog.date LIMIT 1), {3})",
+          pg::quoted(end.name), sql(), kFarFutureYear, *value);
+    }
+  }
+  return fmt::format("({})::{}", *value, pg::type_name(end.type, end.typmod));
+}
+
+std::int64_t Table::end_step() const {
+  return config.inclusive_end ? resolution_of(valid_to.value()) : 0;
 }
 
 pg::Value Table::key_json(std::span<const pg::Value> key) const {

@@ -15,6 +15,12 @@ namespace late_arrival::dimension {
 
 using Column = pg::TableColumn;
 
+// An end from this year on stands for none, as 9999-12-31 often does.
+inline constexpr int kFarFutureYear = 9000;
+
+// The least difference between two values of a date or timestamp column, in microseconds.
+std::int64_t resolution_of(const Column& time);
+
 struct Table {
   // Fails if a configured column is missing, or has a type that does not fit its job.
   explicit Table(const catalog::Dimension& dimension);
@@ -27,6 +33,8 @@ struct Table {
   [[nodiscard]] bool survives_filling(const Column& column) const;
   // The value of valid_to in a version that has not ended, as SQL.
   [[nodiscard]] std::string open_end() const;
+  // How many microseconds lie between a version's valid_to and the next one's valid_from.
+  [[nodiscard]] std::int64_t end_step() const;
   // The column's default, as SQL.
   [[nodiscard]] std::optional<std::string> default_of(const Column& column) const;
   [[nodiscard]] std::string sql() const { return pg::name_of(oid).sql(); }

@@ -10,11 +10,10 @@
 #include "dimension/placeholder.hpp"
 #include "journal/journal.hpp"
 #include "mart/plan.hpp"
-#include "pg/operators.hpp"
-#include "pg/query.hpp"
 #include "pg/sorter.hpp"
 #include "setup/arguments.hpp"
 #include "setup/define_mart.hpp"
+#include "setup/dimension_rows.hpp"
 #include "setup/links.hpp"
 #include "update/resume.hpp"
 
@@ -22,12 +21,6 @@ namespace late_arrival::setup {
 namespace {
 
 using Names = std::vector<std::string>;
-
-pg::Error invalid(Oid table, int sqlstate, const std::string& why) {
-  return pg::Error{sqlstate,
-                   fmt::format("cannot track \"{}\" as a dimension", pg::name_of(table).name)}
-      .detail(why);
-}
 
 bool is_boolean(const pg::TableColumn& column) {
   return column.type == BOOLOID && !column.generated;
@@ -38,7 +31,8 @@ bool is_key(const pg::TableColumn& column) { return pg::is_sortable(column.type)
 std::string unknown_from(const pg::Call& call, const pg::OpenTable& table) {
   const auto members = pg::json_members(call.required<pg::Value>(4));
   if (!members) {
-    throw invalid(table.oid(), ERRCODE_INVALID_PARAMETER_VALUE, "\"unknown\" is not a JSON object.")
+    throw untrackable(table.oid(), ERRCODE_INVALID_PARAMETER_VALUE,
+                      "\"unknown\" is not a JSON object.")
         .hint(R"(Write it as in '{"region": "n/a"}'.)");
   }
   pg::JsonObject object;
@@ -55,20 +49,20 @@ catalog::DimensionConfig dimension_config_from(const pg::Call& call, const pg::O
     if (!name) return name;
     const pg::TableColumn found = table.match_column(*name);
     if (!fits(found)) {
-      throw invalid(table.oid(), ERRCODE_DATATYPE_MISMATCH,
-                    fmt::format("Column \"{}\" has type {}.", found.name,
-                                pg::call(format_type_be, found.type)))
+      throw untrackable(table.oid(), ERRCODE_DATATYPE_MISMATCH,
+                        fmt::format("Column \"{}\" has type {}.", found.name,
+                                    pg::call(format_type_be, found.type)))
           .hint(hint);
     }
     if (found.is_virtual) {
-      throw invalid(
+      throw untrackable(
           table.oid(), ERRCODE_FEATURE_NOT_SUPPORTED,
           fmt::format("Column \"{}\" is virtual, so triggers cannot read it.", found.name))
           .hint("Generate it as STORED.");
     }
     if (std::ranges::count(used, found.name) > 0) {
-      throw invalid(table.oid(), ERRCODE_INVALID_PARAMETER_VALUE,
-                    fmt::format("Column \"{}\" is named twice.", found.name))
+      throw untrackable(table.oid(), ERRCODE_INVALID_PARAMETER_VALUE,
+                        fmt::format("Column \"{}\" is named twice.", found.name))
           .hint("Give each column one job.");
     }
     return std::optional{used.emplace_back(found.name)};
@@ -80,8 +74,8 @@ catalog::DimensionConfig dimension_config_from(const pg::Call& call, const pg::O
   };
   const auto flag = call.optional<std::string>(3);
   if (flag && !table.has_column_like(*flag)) {
-    throw invalid(table.oid(), ERRCODE_UNDEFINED_COLUMN,
-                  fmt::format("It has no column \"{}\" to mark placeholders.", *flag))
+    throw untrackable(table.oid(), ERRCODE_UNDEFINED_COLUMN,
+                      fmt::format("It has no column \"{}\" to mark placeholders.", *flag))
         .hint(
             "Add a boolean column of that name, or pass inferred => NULL to look members up only.");
   }
@@ -98,53 +92,29 @@ catalog::DimensionConfig dimension_config_from(const pg::Call& call, const pg::O
                                   column(call.optional<std::string>(7), is_boolean, a_flag),
                                   columns(
                                       8, [](const pg::TableColumn& any) { return !any.generated; },
-                                      "Name columns that can be written.")};
+                                      "Name columns that can be written."),
+                                  call.added(9, false)};
   if (config.natural_key.empty()) {
-    throw invalid(table.oid(), ERRCODE_INVALID_PARAMETER_VALUE, "It has no natural key.")
+    throw untrackable(table.oid(), ERRCODE_INVALID_PARAMETER_VALUE, "It has no natural key.")
         .hint("Name the columns that identify a member.");
   }
   if (!config.valid_from && (config.valid_to || config.is_current || !config.overwrite.empty())) {
-    throw invalid(table.oid(), ERRCODE_INVALID_PARAMETER_VALUE,
-                  "valid_to, is_current and overwrite describe versions.")
+    throw untrackable(table.oid(), ERRCODE_INVALID_PARAMETER_VALUE,
+                      "valid_to, is_current and overwrite describe versions.")
         .hint("Name valid_from too, or leave them out.");
+  }
+  if (config.inclusive_end && !config.valid_to) {
+    throw untrackable(table.oid(), ERRCODE_INVALID_PARAMETER_VALUE,
+                      "inclusive_end describes valid_to.")
+        .hint("Name valid_to too, or leave it out.");
   }
   if (config.valid_from && config.valid_to &&
       table.match_column(*config.valid_from).type != table.match_column(*config.valid_to).type) {
-    throw invalid(table.oid(), ERRCODE_DATATYPE_MISMATCH,
-                  "valid_from and valid_to have different types.")
+    throw untrackable(table.oid(), ERRCODE_DATATYPE_MISMATCH,
+                      "valid_from and valid_to have different types.")
         .hint("Give both the same type.");
   }
   return config;
-}
-
-void require_one_row_at_a_time(const dimension::Table& table) {
-  const std::string key = pg::columns_in("d", table.natural_key);
-  const auto time = [](const std::optional<pg::TableColumn>& column, const char* otherwise) {
-    return column ? fmt::format("COALESCE(d.{}, '{}')", pg::quoted(column->name), otherwise)
-                  : std::string{};
-  };
-  const std::string from = time(table.valid_from, "-infinity");
-  std::string clashes = "row_number() OVER members > 1";
-  if (table.valid_from) clashes = fmt::format("lag({}) OVER members = {}", from, from);
-  if (table.valid_to)
-    clashes += fmt::format(" OR lag({}) OVER members > {}", time(table.valid_to, "infinity"), from);
-
-  const pg::AsRole as_owner{pg::owner_of(table.oid), "UTC"};
-  const std::string text = fmt::format(
-      "SELECT * FROM (SELECT {}, {} AS late_arrival_clash FROM {} d WHERE ROW({}) IS NOT NULL "
-      "WINDOW members AS (PARTITION BY {}{})) s WHERE late_arrival_clash LIMIT 1",
-      key, clashes, table.sql(), key, key, from.empty() ? "" : " ORDER BY " + from);
-  const pg::Result clash = pg::execute({text.c_str(), pg::HeldSnapshot::latest().get()});
-  if (clash.empty()) return;
-  const std::string member = pg::json_text(table.key_json(clash.front().values()));
-  if (!table.valid_from) {
-    throw invalid(table.oid, ERRCODE_UNIQUE_VIOLATION,
-                  fmt::format("Member {} has more than one row.", member))
-        .hint("Remove the duplicates, or name valid_from if they are versions.");
-  }
-  throw invalid(table.oid, ERRCODE_EXCLUSION_VIOLATION,
-                fmt::format("Member {} has versions that overlap.", member))
-      .hint("End each version no later than the next begins.");
 }
 
 // A look-up without an index would read the whole table for each member.
@@ -162,7 +132,7 @@ void require_plain_table(Oid table) {
   capture::require_watchable(table);
   const std::optional<catalog::Source> source = catalog::sources::of_table(table);
   if (catalog::marts::of_table(table) || (source && source->config.is_tracked())) {
-    throw invalid(table, ERRCODE_WRONG_OBJECT_TYPE, "It is a source or a mart.")
+    throw untrackable(table, ERRCODE_WRONG_OBJECT_TYPE, "It is a source or a mart.")
         .hint("A table can be only one of the three.");
   }
   capture::require_standalone(table);
@@ -179,7 +149,7 @@ void track(Oid oid, const catalog::DimensionConfig& config) {
   if (replaced) retire_predecessor(id, *replaced);
 
   const dimension::Table table{catalog::Dimension{id, oid, config}};
-  require_one_row_at_a_time(table);
+  check_rows_of(table);
   if (table.inferred) {
     dimension::require_valid_placeholder(table);
     index_natural_key(table);

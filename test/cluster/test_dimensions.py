@@ -38,6 +38,16 @@ SET_UP = """
       ON c.id = s.id AND day >= since AND (day < until OR until IS NULL)
       GROUP BY 1, 2 $$, every => NULL)"""
 
+# The same, with "until" as a version's last day.
+INCLUSIVE_SET_UP = (
+    SET_UP.replace("until date", "until date NOT NULL DEFAULT '9999-12-31'")
+    .replace("'{email}'", "'{email}', inclusive_end => true")
+    .replace("day >= since AND (day < until OR until IS NULL)", "day BETWEEN since AND until")
+)
+EITHER_SET_UP = pytest.mark.parametrize(
+    "set_up", [SET_UP, INCLUSIVE_SET_UP], ids=["exclusive", "inclusive"]
+)
+
 
 class Change(NamedTuple):
     id: int
@@ -116,8 +126,10 @@ def check(connection: Connection, changes: Sequence[Change], sales: Sequence[Sal
 
     connection.execute("SELECT late_arrival.reconcile()")
     stored = connection.execute("""
-        SELECT id, since, until, region, email FROM customers
-        WHERE NOT is_inferred AND is_current = (until IS NULL) ORDER BY 1, 2""")
+        SELECT id, since, ended, region, email
+        FROM customers, late_arrival.dimensions d,
+             LATERAL (SELECT nullif(until, '9999-12-31') + d.inclusive_end::int) e (ended)
+        WHERE NOT is_inferred AND customers.is_current = (ended IS NULL) ORDER BY 1, 2""")
     assert stored.fetchall() == history
     for mart, expected in (("by_key", by_key), ("by_range", by_range)):
         rows = connection.execute(f"TABLE {mart}")
@@ -138,8 +150,9 @@ def deliver(db: Database, batches: Sequence[Sequence[Change | Sale]]) -> None:
             connection.execute("SELECT late_arrival.reconcile()")
 
 
-def test_any_order_and_batching_gives_the_same_history_and_marts(db: Database) -> None:
-    db.sql(SET_UP)
+@EITHER_SET_UP
+def test_any_order_and_batching_gives_the_same_history_and_marts(db: Database, set_up: str) -> None:
+    db.sql(set_up)
     for number in range(ROUNDS):
         print(f"seed {SEED}, round {number}")
         chance = random.Random(f"{SEED} {number}")
@@ -205,11 +218,12 @@ def test_loaders_that_miss_the_same_members_in_opposite_orders_both_commit(
     assert db.value("SELECT count(*) FROM late_arrival.inferred_members") == 2 * len(dimensions)
 
 
+@EITHER_SET_UP
 @pytest.mark.parametrize("jobs", [1, 4])
 def test_dump_and_restore_keep_links_placeholders_and_repeats(
-    cluster: Cluster, db: Database, jobs: int, tmp_path: Path
+    cluster: Cluster, db: Database, jobs: int, tmp_path: Path, set_up: str
 ) -> None:
-    db.sql(SET_UP)
+    db.sql(set_up)
     changes = [Change(1, march(1), "A", "m"), Change(1, march(9), "A", "m")]
     sales = [Sale(march(6), 1, 1), Sale(march(10), 1, 2), Sale(march(10), 2, 4)]
     deliver(db, [changes, sales])

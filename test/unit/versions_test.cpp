@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <limits>
 #include <map>
 
 namespace late_arrival::versions {
@@ -126,6 +127,31 @@ TEST(Versions, AVersionIncludesItsStartAndNotItsEnd) {
   EXPECT_EQ(attributes_at(history, 1), kA);
   EXPECT_EQ(attributes_at(history, 3), std::nullopt);
   EXPECT_EQ(attributes_at(history, 500), kB);
+}
+
+TEST(EndNotation, AnInclusiveEndIsOneStepEarlier) {
+  const EndNotation inclusive{10, 1000};
+  EXPECT_EQ(inclusive.written(60), 50);
+  EXPECT_EQ(inclusive.read(50), 60);
+  EXPECT_EQ(inclusive.read(-10), 0);
+
+  const EndNotation exclusive{0, 1000};
+  EXPECT_EQ(exclusive.written(60), 60);
+  EXPECT_EQ(exclusive.read(60), 60);
+}
+
+TEST(EndNotation, OpenAndInfiniteEndsTakeNoStep) {
+  constexpr Time kLeast = std::numeric_limits<Time>::min();
+  constexpr Time kGreatest = std::numeric_limits<Time>::max();
+  const EndNotation ends{10, 1000};
+  EXPECT_EQ(ends.read(990), 1000);
+  EXPECT_EQ(ends.read(1000), std::nullopt);
+  EXPECT_EQ(ends.read(kGreatest), std::nullopt);
+  EXPECT_EQ(ends.read(std::nullopt), std::nullopt);
+  EXPECT_EQ(ends.read(kLeast), kLeast);
+  EXPECT_EQ(ends.written(std::nullopt), std::nullopt);
+  EXPECT_EQ(ends.written(kLeast), kLeast);
+  EXPECT_EQ(ends.written(kGreatest), kGreatest);
 }
 
 }  // namespace
