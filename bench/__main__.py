@@ -13,6 +13,7 @@ from bench import (
     growth,
     heavy_writes,
     late_batches,
+    links,
     live,
     loads,
     long_audit,
@@ -31,6 +32,7 @@ WORKLOADS: dict[str, Workload] = (
     writes.WORKLOADS
     | heavy_writes.WORKLOADS
     | loads.WORKLOADS
+    | links.WORKLOADS
     | late_batches.WORKLOADS
     | scaling.WORKLOADS
     | footprint.WORKLOADS

@@ -5,13 +5,11 @@
 
 #include "capture/batch.hpp"
 #include "catalog/installation.hpp"
-#include "catalog/store.hpp"
 #include "catalog/tables.hpp"
 #include "core/scoped_value.hpp"
-#include "dimension/link_rules.hpp"
-#include "dimension/members.hpp"
+#include "dimension/moves.hpp"
+#include "dimension/rewrite.hpp"
 #include "pg/memory.hpp"
-#include "pg/operators.hpp"
 #include "pg/private_errors.hpp"
 #include "pg/query.hpp"
 #include "pg/table_cache.hpp"
@@ -22,88 +20,7 @@ namespace {
 
 using Key = boost::container::small_vector<pg::Value, 4>;
 
-bool has_foreign_key(Oid facts, Oid dimension) {
-  return !catalog::store::run("SELECT FROM pg_constraint WHERE conrelid = $1 AND confrelid = $2",
-                              facts, dimension)
-              .empty();
-}
-
-// A link in terms of one fact table or partition.
-class BoundLink {
- public:
-  BoundLink(const catalog::DimensionLink& link, const catalog::Source& source,
-            const pg::OpenTable& facts, const std::shared_ptr<const Table>& table)
-      : zone_{pg::TimeZone::named(source.config.time_zone)},
-        key_{facts.match_columns(link.natural_key)},
-        date_{facts.match_column(source.config.business_date.value_or(""))},
-        date_type_{
-            pg::date_type_of(date_.type, source.config.date_encoding).value_or(pg::DateType::date)},
-        members_{table, key_, zone_, has_foreign_key(source.table, table->oid)} {
-    if (!link.surrogate_key) return;
-    surrogate_ = facts.match_column(*link.surrogate_key);
-    surrogate_type_ = pg::call(getBaseType, surrogate_->type);
-    // Event triggers miss a change of type in a paused database, or through a typed table's type.
-    if (table->surrogate_key && !can_hold_key(*surrogate_, *table->surrogate_key))
-      require_valid(link);
-  }
-
-  [[nodiscard]] const Table& table() const { return members_.table(); }
-  [[nodiscard]] const std::vector<Column>& key() const { return key_; }
-  [[nodiscard]] const Column& date() const { return date_; }
-  [[nodiscard]] const std::optional<Column>& surrogate() const { return surrogate_; }
-
-  [[nodiscard]] pg::Value resolve(std::span<const pg::Value> key, pg::Value date) const {
-    pg::Value found = members_.resolve(key, table().valid_from ? time_of(date) : std::nullopt);
-    if (!surrogate_) return {};
-    if (!found.is_null && found.type != surrogate_->type) require_in_range(found);
-    found.type = surrogate_->type;
-    return found;
-  }
-
-  [[nodiscard]] bool is_unaffected(TupleTableSlot* before, TupleTableSlot* after) const {
-    const auto stays = [&](const Column& column) {
-      return pg::is_identical(pg::value_in(before, column), pg::value_in(after, column));
-    };
-    return std::ranges::all_of(key_, stays) && (!surrogate_ || stays(*surrogate_)) &&
-           (!table().valid_from || stays(date_));
-  }
-
-  // For a row with no key: whether it had one, and still has that member's surrogate key.
-  [[nodiscard]] bool loses_key(TupleTableSlot* before, TupleTableSlot* after) const {
-    return surrogate_ &&
-           pg::is_identical(pg::value_in(before, *surrogate_), pg::value_in(after, *surrogate_)) &&
-           std::ranges::none_of(
-               key_, [&](const Column& column) { return pg::value_in(before, column).is_null; });
-  }
-
- private:
-  [[nodiscard]] std::optional<pg::Instant> time_of(pg::Value date) const {
-    const BusinessDate day = pg::day_of(date_type_, {date.datum, date.is_null}, zone_);
-    if (!day) return std::nullopt;
-    if (!pg::is_key(date_type_)) return pg::instant_of(date_type_, {date.datum, false}, zone_);
-    if (pg::has_zone(date_type_)) return pg::instant_of_key(date_type_, DatumGetInt64(date.datum));
-    return pg::instant_of(pg::DateType::date, {pg::to_value(*day).datum, false}, zone_);
-  }
-
-  void require_in_range(pg::Value key) const {
-    const auto number = static_cast<std::int64_t>(key.datum);
-    if ((surrogate_type_ != INT2OID || number == static_cast<int16>(number)) &&
-        (surrogate_type_ != INT4OID || number == static_cast<int32>(number))) {
-      return;
-    }
-    throw pg::Error{ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE,
-                    fmt::format("surrogate key {} is out of range for the fact's column", number)}
-        .hint("Give the column the type of the dimension's key.");
-  }
-
-  mutable pg::TimeZone zone_;
-  std::vector<Column> key_;
-  Column date_;
-  pg::DateType date_type_;
-  std::optional<Column> surrogate_;
-  Oid surrogate_type_ = InvalidOid;
-  Members members_;
-};
+constexpr const char* kRepointing = "repoint the facts of table";
 
 struct BoundLinks {
   // Every linked dimension.  One that has been dropped has no link until it is replaced.
@@ -149,53 +66,51 @@ const BoundLinks& bound_links_for_statement(FmgrInfo& function, Oid table) {
   return **static_cast<std::shared_ptr<const BoundLinks>*>(function.fn_extra);
 }
 
+// Nothing if one of its tables has been dropped, or if facts get neither a key nor a placeholder.
+std::optional<BoundLink> bind(const catalog::DimensionLink& link, const catalog::Source& source) {
+  const Oid dimension = catalog::tables::oid_of(link.dimension);
+  if (!OidIsValid(source.table) || !OidIsValid(dimension)) return std::nullopt;
+  const std::shared_ptr<const Table> table = table_of(dimension);
+  if (!table || (!link.surrogate_key && !table->inferred)) return std::nullopt;
+  return BoundLink{link, source, pg::OpenTable{source.table, RowExclusiveLock}, table};
+}
+
 // Gives how many facts should have changed, and how many did.
 std::pair<std::int64_t, std::int64_t> repoint_once(const BoundLink& bound,
                                                    const catalog::Source& source,
                                                    const std::optional<std::string>& members) {
-  const std::vector<Column>& own = bound.table().natural_key;
-  const std::string facts = pg::name_of(source.table).sql();
-  const std::string current =
-      bound.surrogate() ? "f." + pg::quoted(bound.surrogate()->name) : "NULL";
-  const std::string scope =
-      members ? fmt::format("EXISTS (SELECT FROM {} WHERE {})", pg::json_rows(*members, "m", own),
-                            pg::all_equal("f", bound.key(), "m", own))
-              : "true";
-  const pg::NamedRows moves{"moves",
-                            {{"in_table", OIDOID},
-                             {"at_tuple", TIDOID},
-                             {"member", bound.surrogate() ? bound.surrogate()->type : TEXTOID}}};
-
-  const pg::PrivateErrors errors{source.table, "repoint the facts of table"};
+  const pg::PrivateErrors errors{source.table, kRepointing};
   const AsOwnerOf owner{source.table};
-  // Inferring a member writes, which a parallel query may not.
-  pg::SettingScope::set("max_parallel_workers_per_gather", "0");
-  Query* query = pg::prepare_select(
-      fmt::format("SELECT f.tableoid, f.ctid, {}, f.{}, {} FROM {} f WHERE {}", current,
-                  pg::quoted(bound.date().name), pg::columns_in("f", bound.key()), facts, scope));
-  pg::run_select(query, pg::HeldSnapshot::latest().get(), [&](TupleTableSlot& row) {
-    const pg::RowValues values = pg::values_of(row);
-    const auto key = std::span{values}.subspan(4);
-    if (std::ranges::any_of(key, &pg::Value::is_null)) return;
-    const pg::Value wanted = bound.resolve(key, values[3]);
-    if (bound.surrogate() && !pg::is_identical(wanted, values[2]))
-      moves.add(values[0], values[1], wanted);
-  });
-  if (moves.size() == 0 || !bound.surrogate()) return {0, 0};
+  const Moves moves{source, {&bound, 1}, members};
+  if (moves.rows().size() == 0) return {0, 0};
 
   const ScopedValue no_arrival{capture::repointing,
                                std::optional{capture::Repointing{source.id, bound.table().id}}};
   const std::string update = fmt::format(
-      "UPDATE {} f SET {} = m.member FROM moves m "
+      "UPDATE {} f SET {} = m.key_0 FROM moves m "
       "WHERE f.ctid OPERATOR(pg_catalog.=) m.at_tuple AND f.tableoid OPERATOR(pg_catalog.=) "
       "m.in_table",
-      facts, pg::quoted(bound.surrogate()->name));
+      pg::name_of(source.table).sql(), pg::quoted(bound.surrogate()->name));
   std::int64_t updated = 0;
   errors.guard([&] {
-    updated = pg::execute({update.c_str(), pg::HeldSnapshot::latest().get(), false, {&moves}})
-                  .processed();
+    updated =
+        pg::execute({update.c_str(), pg::HeldSnapshot::latest().get(), false, {&moves.rows()}})
+            .processed();
   });
-  return {moves.size(), updated};
+  return {moves.rows().size(), updated};
+}
+
+// Gives whether those of the links that have a surrogate key are done.
+bool rewrite_keys(const catalog::Source& source, const std::vector<catalog::DimensionLink>& links) {
+  std::vector<BoundLink> keyed;
+  for (const catalog::DimensionLink& link : links) {
+    if (std::optional<BoundLink> bound = link.surrogate_key ? bind(link, source) : std::nullopt)
+      keyed.push_back(*std::move(bound));
+  }
+  if (keyed.empty()) return true;
+  const pg::PrivateErrors errors{source.table, kRepointing};
+  const AsOwnerOf owner{source.table};
+  return resolve_by_rewrite(source, keyed, errors);
 }
 
 }  // namespace
@@ -205,15 +120,12 @@ std::int64_t repoint(const catalog::DimensionLink& link,
                      const std::optional<std::string>& members) {
   constexpr int kRounds = 100;
   const std::optional<catalog::Source> source = catalog::sources::find(link.source);
-  const Oid dimension = catalog::tables::oid_of(link.dimension);
-  if (!source || !OidIsValid(source->table) || !OidIsValid(dimension)) return 0;
-  const std::shared_ptr<const Table> table = table_of(dimension);
-  if (!table || (!link.surrogate_key && !table->inferred)) return 0;
+  const std::optional<BoundLink> bound = source ? bind(link, *source) : std::nullopt;
+  if (!bound) return 0;
 
-  const BoundLink bound{link, *source, pg::OpenTable{source->table, RowExclusiveLock}, table};
   std::int64_t repointed = 0;
   for (int round = 0; round < kRounds; ++round) {
-    const auto [wanted, done] = repoint_once(bound, *source, members);
+    const auto [wanted, done] = repoint_once(*bound, *source, members);
     repointed += done;
     if (done == wanted) return repointed;
   }
@@ -221,6 +133,14 @@ std::int64_t repoint(const catalog::DimensionLink& link,
       ERRCODE_TRIGGERED_ACTION_EXCEPTION,
       fmt::format("could not repoint every fact of table \"{}\"", pg::name_of(source->table).name)}
       .hint("Look for a trigger on the table that skips updates.");
+}
+
+void resolve_existing(const catalog::Source& source,
+                      const std::vector<catalog::DimensionLink>& links) {
+  const bool has_keys = rewrite_keys(source, links);
+  for (const catalog::DimensionLink& link : links) {
+    if (!has_keys || !link.surrogate_key) repoint(link);
+  }
 }
 
 std::int64_t repoint_all(TableId dimension, const std::optional<std::string>& members) {
@@ -259,7 +179,7 @@ SQL_FUNCTION(resolve_fact) {
     if (is_update && bound.is_unaffected(trigger.tg_trigslot, row)) continue;
     key.clear();
     for (const Column& column : bound.key()) key.push_back(pg::value_in(row, column));
-    const bool has_key = std::ranges::none_of(key, &pg::Value::is_null);
+    const bool has_key = is_whole({key.data(), key.size()});
     // A new fact with no key keeps what it was given, such as the key of a "none" member.
     if (!has_key && !(is_update && bound.loses_key(trigger.tg_trigslot, row))) continue;
     pg::Value member =

@@ -4,7 +4,9 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
+#include "catalog/sources.hpp"
 #include "dimension/table.hpp"
 
 namespace late_arrival::dimension {
@@ -16,6 +18,10 @@ std::int64_t repoint(const catalog::DimensionLink& link,
                      const std::optional<std::string>& members = {});
 // The same for every link to a dimension.
 std::int64_t repoint_all(TableId dimension, const std::optional<std::string>& members = {});
+// The same for some links of one source, at set-up.  It writes the table anew if that is safe and
+// cheaper.
+void resolve_existing(const catalog::Source& source,
+                      const std::vector<catalog::DimensionLink>& links);
 
 // The zone of the first source that links the dimension, or UTC.
 std::string time_zone_of(TableId dimension);

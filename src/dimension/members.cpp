@@ -4,6 +4,7 @@
 #include <boost/container/small_vector.hpp>
 #include <map>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "core/scoped_value.hpp"
 #include "dimension/placeholder.hpp"
@@ -54,6 +55,19 @@ struct Cache {
 
 Cache cache;
 std::optional<TableId> inferring;
+bool is_in_batch = false;
+
+// Links begin far apart, so that two dimensions numbered from 1 do not compete.
+Shortcut& place_of_shortcut(std::uint32_t link, Datum key) {
+  return shortcuts[(key + std::size_t{link} * 10'007) % shortcuts.size()];
+}
+
+const Shortcut* find_shortcut(std::uint32_t link, Datum key) {
+  const Shortcut& shortcut = place_of_shortcut(link, key);
+  const bool is_it =
+      shortcut.generation == cache.generation && shortcut.link == link && shortcut.key == key;
+  return is_it ? &shortcut : nullptr;
+}
 
 void at_transaction(XactEvent /*event*/, void* /*argument*/) {
   forget_members();
@@ -94,6 +108,11 @@ pg::Value kept(pg::Value value) {
 
 }  // namespace
 
+BatchOfLookUps::BatchOfLookUps() : is_open_{is_in_batch, true} {
+  if (cache.bytes >= std::max(kMaxCacheBytes, maintenance_work_mem * std::size_t{1024}))
+    forget_members();
+}
+
 Members::Members(std::shared_ptr<const Table> table, std::vector<Column> key_columns,
                  pg::TimeZone zone, bool has_foreign_key)
     : table_{std::move(table)},
@@ -112,16 +131,16 @@ Members::Members(std::shared_ptr<const Table> table, std::vector<Column> key_col
     conditions.push_back(pg::equals(fmt::format("(${}::{})", i + 1, pg::type_name(type)), type,
                                     "d." + pg::quoted(own.name), own.type));
   }
-  lookup_ = pg::lasting(select("", join(conditions, " AND ")));
+  lookup_ = pg::lasting(select("", "WHERE " + join(conditions, " AND ")));
 }
 
 // The first two columns are the surrogate key and the start of the version.
-std::string Members::select(const std::string& columns, const std::string& condition) const {
+std::string Members::select(const std::string& columns, const std::string& rest) const {
   const auto column = [](const std::optional<Column>& from) {
     return from ? "d." + pg::quoted(from->name) : "NULL";
   };
-  return fmt::format("SELECT {}, {}{} FROM {} d WHERE {}", column(table_->surrogate_key),
-                     column(table_->valid_from), columns, table_->sql(), condition);
+  return fmt::format("SELECT {}, {}{} FROM {} d {}", column(table_->surrogate_key),
+                     column(table_->valid_from), columns, table_->sql(), rest);
 }
 
 // Equal images are equal keys.  Equal keys that are stored differently are merely cached twice.
@@ -163,25 +182,63 @@ void Members::load_all() const {
         (stored == TEXTOID && pg::call(get_collation_isdeterministic, own[i].collation));
     if (!is_exact || stored != storage_class(key_columns_[i].type)) return;
   }
-  if (has_foreign_key_ && IsolationUsesXactSnapshot()) return;
+  if (must_check_snapshot()) return;
 
   const AsOwnerOf owner{table_->oid};
   std::erase_if(cache.versions,
                 [&](const auto& entry) { return entry.first.starts_with(prefix_); });
   std::int64_t rows = 0;
   const std::string text =
-      select(", " + pg::columns_in("d", own), fmt::format("true LIMIT {}", kMaxRowsToLoad));
-  pg::run_select(
-      pg::prepare_select(text), pg::HeldSnapshot::latest().get(), [&](TupleTableSlot& row) {
-        const pg::RowValues values = pg::values_of(row);
-        const auto key = std::span{values}.subspan(2);
-        ++rows;
-        if (cache.bytes < kMaxCacheBytes && std::ranges::none_of(key, &pg::Value::is_null)) {
-          remember(image_of(key), values[0], values[1]);
-        }
-      });
+      select(", " + pg::columns_in("d", own), fmt::format("LIMIT {}", kMaxRowsToLoad));
+  pg::run_select(pg::prepare_select(text), pg::HeldSnapshot::latest().get(),
+                 [&](TupleTableSlot& row) {
+                   const pg::RowValues values = pg::values_of(row);
+                   const auto key = std::span{values}.subspan(2);
+                   ++rows;
+                   if (cache.bytes < kMaxCacheBytes && is_whole(key)) {
+                     remember(image_of(key), values[0], values[1]);
+                   }
+                 });
   // Some member may have only part of its versions.
   if (rows == kMaxRowsToLoad || cache.bytes >= kMaxCacheBytes) forget_members();
+}
+
+bool Members::is_cached(std::span<const pg::Value> key) const {
+  return find_shortcut(link_, key[0].datum) != nullptr || cache.versions.contains(image_of(key));
+}
+
+void Members::look_up_all(const pg::NamedRows& facts, std::size_t first_column) const {
+  if (facts.size() < kMissesBeforeLoading || must_check_snapshot()) return;
+  // With its type's own collation, a key is compared by the dimension's.
+  std::vector<pg::Column> columns;
+  for (const Column& column : key_columns_) {
+    columns.push_back({fmt::format("c{}", columns.size()), column.type, -1,
+                       pg::call(get_typcollation, column.type)});
+  }
+  const pg::NamedRows wanted{"wanted", columns};
+  std::unordered_set<std::string> images;
+  pg::RowValues key(columns.size());
+  facts.for_each([&](TupleTableSlot& fact) {
+    for (std::size_t i = 0; i < key.size(); ++i) key[i] = pg::value_of(fact, first_column + i);
+    if (!is_whole(key)) return;
+    std::string image = image_of(key);
+    if (!cache.versions.contains(image) && images.insert(std::move(image)).second)
+      wanted.add_row(key);
+  });
+  if (wanted.size() == 0) return;
+
+  lock_for_lookup(table_->id);
+  const AsOwnerOf owner{table_->oid};
+  // A member that is missing is left for resolve(), if that is to make its placeholder.
+  const std::string text =
+      select(", " + pg::columns_in("w", columns),
+             fmt::format("{} JOIN wanted w ON {}", table_->inferred ? "INNER" : "RIGHT",
+                         pg::all_equal("w", columns, "d", table_->natural_key)));
+  pg::stream({text.c_str(), pg::HeldSnapshot::latest().get(), false, {&wanted}}, {},
+             [&](TupleTableSlot& row) {
+               const pg::RowValues values = pg::values_of(row);
+               remember(image_of(std::span{values}.subspan(2)), values[0], values[1]);
+             });
 }
 
 // The lock makes the latest versions the right ones, whatever the isolation level.
@@ -189,7 +246,7 @@ pg::Result Members::look_up(std::span<const pg::Value> key) const {
   const AsOwnerOf owner{table_->oid};
   pg::Result found = pg::execute({lookup_, pg::HeldSnapshot::latest().get(), true}, key);
   // A foreign key is checked by the transaction's snapshot, and would report a missing member.
-  if (has_foreign_key_ && IsolationUsesXactSnapshot() &&
+  if (must_check_snapshot() &&
       pg::execute({lookup_, nullptr, true}, key).processed() < found.processed()) {
     throw pg::Error{
         ERRCODE_T_R_SERIALIZATION_FAILURE,
@@ -234,13 +291,8 @@ pg::Result Members::infer(std::span<const pg::Value> key) const {
 }
 
 pg::Value Members::resolve(std::span<const pg::Value> key, std::optional<pg::Instant> at) const {
-  const bool is_simple = key.size() == 1 && key_lengths_[0] == 0;
-  // Links begin far apart, so that two dimensions numbered from 1 do not compete.
-  Shortcut& shortcut = shortcuts[(key[0].datum + std::size_t{link_} * 10'007) % shortcuts.size()];
-  if (is_simple && shortcut.generation == cache.generation && shortcut.link == link_ &&
-      shortcut.key == key[0].datum) {
-    return {shortcut.type, shortcut.surrogate, false};
-  }
+  if (const Shortcut* shortcut = find_shortcut(link_, key[0].datum))
+    return {shortcut->type, shortcut->surrogate, false};
 
   const std::string image = image_of(key);
   auto member = cache.versions.find(image);
@@ -248,11 +300,11 @@ pg::Value Members::resolve(std::span<const pg::Value> key, std::optional<pg::Ins
     const pg::ScratchContext scratch;
     const pg::ContextSwitch for_this_miss = scratch.fresh();
     lock_for_lookup(table_->id);
-    if (++cache.misses[prefix_] == kMissesBeforeLoading) load_all();
+    if (!is_in_batch && ++cache.misses[prefix_] == kMissesBeforeLoading) load_all();
     if (!cache.versions.contains(image)) {
       pg::Result found = look_up(key);
       if (found.empty() && table_->inferred) found = infer(key);
-      if (cache.bytes >= kMaxCacheBytes) forget_members();
+      if (!is_in_batch && cache.bytes >= kMaxCacheBytes) forget_members();
       for (const pg::Row& row : found)
         remember(image, row.get<pg::Value>(0), row.get<pg::Value>(1));
       if (found.empty()) remember(image, {}, {});
@@ -262,8 +314,9 @@ pg::Value Members::resolve(std::span<const pg::Value> key, std::optional<pg::Ins
 
   const auto& versions = member->second;
   if (const pg::Value only = versions.front().surrogate;
-      is_simple && versions.size() == 1 && !only.is_null) {
-    shortcut = {cache.generation, key[0].datum, link_, only.type, only.datum};
+      key.size() == 1 && key_lengths_[0] == 0 && versions.size() == 1 && !only.is_null) {
+    place_of_shortcut(link_, key[0].datum) = {cache.generation, key[0].datum, link_, only.type,
+                                              only.datum};
   }
   const auto next =
       std::ranges::upper_bound(versions, at.value_or(pg::Instant{DT_NOBEGIN}), {}, &Version::from);

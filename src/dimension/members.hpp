@@ -4,14 +4,30 @@
 // when the transaction writes to a dimension, when any part of it rolls back, and when it is full.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
 
+#include "core/scoped_value.hpp"
 #include "dimension/table.hpp"
 
 namespace late_arrival::dimension {
+
+// A key with a NULL in it has no member.
+inline bool is_whole(std::span<const pg::Value> key) {
+  return std::ranges::none_of(key, &pg::Value::is_null);
+}
+
+// While it lasts, the cache does not count as full, so that it keeps what look_up_all() finds.
+class BatchOfLookUps {
+ public:
+  BatchOfLookUps();
+
+ private:
+  ScopedValue<bool> is_open_;
+};
 
 class Members {
  public:
@@ -27,8 +43,15 @@ class Members {
   [[nodiscard]] pg::Value resolve(std::span<const pg::Value> key,
                                   std::optional<pg::Instant> at) const;
 
+  [[nodiscard]] bool is_cached(std::span<const pg::Value> key) const;
+  // Caches the members of many facts with one query.  Their keys begin at that column.
+  void look_up_all(const pg::NamedRows& facts, std::size_t first_column) const;
+
  private:
-  [[nodiscard]] std::string select(const std::string& columns, const std::string& condition) const;
+  [[nodiscard]] bool must_check_snapshot() const {
+    return has_foreign_key_ && IsolationUsesXactSnapshot();
+  }
+  [[nodiscard]] std::string select(const std::string& columns, const std::string& rest) const;
   [[nodiscard]] std::string image_of(std::span<const pg::Value> key) const;
   void remember(const std::string& image, pg::Value surrogate, pg::Value valid_from) const;
   void load_all() const;

@@ -3,6 +3,7 @@
 #include "setup/links.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "capture/watch.hpp"
 #include "catalog/installation.hpp"
@@ -75,6 +76,7 @@ void reinstall_triggers(TableId id) {
 
 void relink(TableId table) {
   dimension::forget_members();
+  std::map<TableId, std::vector<catalog::DimensionLink>> by_source;
   for (const catalog::DimensionLink& link : catalog::dimensions::links_of(table)) {
     const std::optional<catalog::Source> source = catalog::sources::find(link.source);
     if (!source || !OidIsValid(source->table) ||
@@ -85,7 +87,11 @@ void relink(TableId table) {
     // Backends that found the dimension gone have cached that with the source.
     for (const Oid member : pg::with_descendants(source->table))
       pg::call(CacheInvalidateRelcacheByRelid, member);
-    dimension::repoint(link);
+    by_source[link.source].push_back(link);
+  }
+  for (const auto& [id, links] : by_source) {
+    if (const std::optional<catalog::Source> source = catalog::sources::find(id))
+      dimension::resolve_existing(*source, links);
   }
 }
 
@@ -142,7 +148,7 @@ SQL_FUNCTION(link) {
   const catalog::Source locked = require_linkable(table);
   catalog::dimensions::save(link);
   follow_links(locked);
-  dimension::repoint(link);
+  dimension::resolve_existing(locked, {link});
   return pg::kVoid;
 }
 
