@@ -6,7 +6,7 @@ from functools import partial
 from bench.loads import WrongLoadError
 from bench.measure import Bench, Figure, Result, Workload, timed
 
-ROWS = 500_000
+ROWS = 200_000
 
 
 @dataclass(frozen=True)
@@ -16,6 +16,7 @@ class Build:
     versions: int = 1
     # How many of the fact's columns refer to the dimension.
     roles: int = 1
+    indexed: tuple[str, ...] = ("day", "id_0", "version_0")
     # Whether the table is committed before it is tracked.
     is_committed: bool = False
     # Whether it replaces a table that was linked, and so inherits the links.
@@ -40,32 +41,35 @@ def make_inputs(build: Build, rows: int, members: int) -> str:
                                             valid_from => 'since', valid_to => 'until')"""
 
 
-def indexes(table: str) -> str:
-    return "".join(f"CREATE INDEX ON {table} ({key});" for key in ("day", "id_0", "version_0"))
+def indexes(build: Build, table: str) -> str:
+    return "".join(f"CREATE INDEX ON {table} ({key});" for key in build.indexed)
 
 
-def with_join(roles: range) -> list[str]:
+def with_join(build: Build) -> list[str]:
+    roles = range(build.roles)
     keys = ", ".join(f"s{r}.version AS version_{r}" for r in roles)
     joins = " ".join(
         f"LEFT JOIN snapshot s{r} ON s{r}.id = id_{r} AND day >= s{r}.since"
         f" AND day < coalesce(s{r}.until, 'infinity')"
         for r in roles
     )
-    return [f"CREATE TABLE joined AS SELECT raw.*, {keys} FROM raw {joins}; {indexes('joined')}"]
+    model = f"CREATE TABLE joined AS SELECT raw.*, {keys} FROM raw {joins};"
+    return [model + indexes(build, "joined")]
 
 
-def with_link(roles: range, *, is_committed: bool) -> list[str]:
+def with_link(build: Build) -> list[str]:
+    roles = range(build.roles)
     keys = ", ".join(f"NULL::text AS version_{r}" for r in roles)
-    model = f"CREATE TABLE linked AS SELECT *, {keys} FROM raw; {indexes('linked')}"
+    model = f"CREATE TABLE linked AS SELECT *, {keys} FROM raw; {indexes(build, 'linked')}"
     hooks = "SELECT late_arrival.track('linked', 'day');" + "".join(
         f"SELECT late_arrival.link('linked', 'snapshot', '{{id_{r}}}', 'version_{r}');"
         for r in roles
     )
-    return [model, hooks] if is_committed else [model + hooks]
+    return [model, hooks] if build.is_committed else [model + hooks]
 
 
 def race_builds(build: Build, bench: Bench) -> Result:
-    rows, members, roles = bench.scaled(ROWS), bench.scaled(build.members), range(build.roles)
+    rows, members = bench.scaled(ROWS), bench.scaled(build.members)
     with bench.own_database() as db:
         db.sql(make_inputs(build, rows, members))
         db.sql("VACUUM ANALYZE raw, snapshot")
@@ -82,10 +86,8 @@ def race_builds(build: Build, bench: Bench) -> Result:
 
         seconds = bench.race(
             {
-                "link": partial(
-                    sample, "linked", with_link(roles, is_committed=build.is_committed)
-                ),
-                "join": partial(sample, "joined", with_join(roles)),
+                "link": partial(sample, "linked", with_link(build)),
+                "join": partial(sample, "joined", with_join(build)),
             }
         )
         if faults := db.sql(
@@ -97,7 +99,8 @@ def race_builds(build: Build, bench: Bench) -> Result:
             "SELECT pg_total_relation_size('linked')::float / pg_total_relation_size('joined')"
         )
     return Result(
-        f"{rows:,} facts with 3 indexes, {members:,} members, {build.description}",
+        f"{rows:,} facts with {len(build.indexed)} indexes, {members:,} members,"
+        f" {build.description}",
         seconds,
         [seconds.ratio("link", "join", 2.5), Figure("size, link / join", size)],
     )
@@ -108,8 +111,9 @@ WORKLOADS: dict[str, Workload] = {
     for name, build in {
         "link-first-build": Build("in one transaction"),
         "link-committed": Build("committed before it is linked", is_committed=True),
+        "link-no-index": Build("in one transaction", indexed=()),
         "link-versions": Build("4 versions of each", versions=4),
-        "link-many-members": Build("in one transaction", members=300_000),
+        "link-many-members": Build("in one transaction", members=150_000),
         "link-three": Build("three links", roles=3),
         "link-three-refresh": Build("three inherited links", roles=3, is_refresh=True),
     }.items()

@@ -43,6 +43,7 @@ SELECT history(1), run('by_range');
 SELECT change(1, 25, 'hills');
 SELECT history(1), run('by_range');
 TABLE days;
+SELECT relation, cost FROM explain_mart('by_range') ORDER BY relation::text;
 
 -- The day after a version's last is no gap: a repeat on the last day changes nothing, and a change
 -- that equals the next version makes that begin earlier.

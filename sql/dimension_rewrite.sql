@@ -13,7 +13,7 @@ SELECT n, date '2024-03-01' + n % 20 AS day, nullif(n / 20 % 50, 0) AS id, 1 + n
        NULL::integer AS shop_key, NULL::integer AS other_key
 FROM generate_series(1, 3000) n;
 
-CREATE FUNCTION key_of(member integer, day date) RETURNS integer LANGUAGE sql AS $$
+CREATE FUNCTION key_of(member bigint, day date) RETURNS integer LANGUAGE sql AS $$
   SELECT coalesce(
     (SELECT shop_key FROM shops WHERE id = member AND since <= day ORDER BY since DESC LIMIT 1),
     (SELECT shop_key FROM shops WHERE id = member ORDER BY since LIMIT 1)) $$;
@@ -148,14 +148,18 @@ SELECT count(*) FROM (TABLE facts EXCEPT TABLE backup) differing;
 SELECT count(*) FROM facts WHERE other_key = key_of(other_id, day);
 SELECT run('by_shop');
 
+-- A change of type that gives every fact another member.
+SELECT drop_mart('by_shop') \gset
+SELECT way_of($$1; ALTER TABLE facts ALTER id TYPE bigint USING 50 - id$$);
+
 -- The rows behind a difference on a closed date are kept, which takes an UPDATE.
 SELECT unlink('facts', 'shops') \gset
 UPDATE facts SET shop_key = NULL;
-SELECT run('by_shop') \gset
-SELECT close_period('by_shop', '2024-03-05') \gset
+SELECT create_mart('closed', 'SELECT day, shop_key, count(*) FROM facts GROUP BY 1, 2', every => NULL) \gset
+SELECT close_period('closed', '2024-03-05') \gset
 SELECT way_of(:linking);
-SELECT run('by_shop') \gset
-SELECT count(new_row) FROM changed_rows('by_shop', '2024-03-05', '2024-03-05');
+SELECT run('closed') \gset
+SELECT count(new_row) FROM changed_rows('closed', '2024-03-05', '2024-03-05');
 
 -- More facts than one batch of look-ups, with keys that are equal but spelt apart.
 CREATE TABLE prices AS SELECT id::numeric, 'v' || id AS version FROM generate_series(1, 60000) id;
