@@ -211,6 +211,7 @@ void Members::look_up_all(const pg::NamedRows& facts, std::size_t first_column) 
   if (facts.size() < kMissesBeforeLoading || must_check_snapshot()) return;
   // With its type's own collation, a key is compared by the dimension's.
   std::vector<pg::Column> columns;
+  columns.reserve(key_columns_.size());
   for (const Column& column : key_columns_) {
     columns.push_back({fmt::format("c{}", columns.size()), column.type, -1,
                        pg::call(get_typcollation, column.type)});

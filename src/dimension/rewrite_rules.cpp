@@ -56,7 +56,8 @@ bool has_side_effects(const std::vector<Oid>& tables, const BoundLink& link) {
         OR EXISTS (SELECT FROM pg_index WHERE indrelid = attrelid AND NOT indisvalid)
         OR EXISTS (SELECT FROM pg_depend
                    WHERE classid = 'pg_attrdef'::regclass AND deptype = 'n'
-                     AND (refclassid, refobjid, refobjsubid) = ('pg_class'::regclass, attrelid, attnum))
+                     AND refclassid = 'pg_class'::regclass
+                     AND (refobjid, refobjsubid) = (attrelid, attnum))
         OR EXISTS (SELECT FROM pg_depend
                    WHERE (classid, objid, objsubid) = ('pg_class'::regclass, attrelid, attnum)
                      AND refobjid = attrelid AND deptype = 'i')))",
@@ -73,8 +74,8 @@ bool is_natural_key_of_a_link(const catalog::Source& source, const Column& colum
   });
 }
 
-// Vacuum reads no values, and our workers lock a source before they take the snapshot that reads
-// it.
+// Two kinds do not count.  Vacuum reads no values, and our workers lock a source before they take
+// the snapshot that they read it with.
 bool has_other_snapshots() {
   return std::ranges::any_of(
       std::span{ProcGlobal->allProcs, ProcGlobal->allProcCount}, [](const PGPROC& process) {

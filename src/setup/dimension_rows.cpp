@@ -26,9 +26,9 @@ std::string successions_in(const dimension::Table& table) {
         from);
   }
   return fmt::format(
-      "(SELECT {1} AS late_arrival_clashes, {2} AS late_arrival_meets, {3} AS "
-      "late_arrival_follows, "
-      "{0} FROM {4} d WHERE ROW({0}) IS NOT NULL WINDOW members AS (PARTITION BY {0}{5})) s",
+      "(SELECT {1} AS late_arrival_clashes, {2} AS late_arrival_meets, "
+      "{3} AS late_arrival_follows, {0} FROM {4} d WHERE ROW({0}) IS NOT NULL "
+      "WINDOW members AS (PARTITION BY {0}{5})) s",
       pg::columns_in("d", table.natural_key), clashes, meets, follows, table.sql(),
       from.empty() ? "" : " ORDER BY " + from);
 }
