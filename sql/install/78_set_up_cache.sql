@@ -9,7 +9,8 @@ DECLARE
   name text;
 BEGIN
   FOREACH name IN ARRAY ARRAY['known_table', 'source', 'mart', 'policy', 'retention', 'subscription',
-                              'activation', 'dimension', 'link', 'date_encoding', 'write_interval']
+                              'activation', 'dimension', 'link', 'date_encoding', 'write_interval',
+                              'inclusive_end']
   LOOP
     EXECUTE pg_catalog.format(
       'CREATE TRIGGER set_up_changed AFTER INSERT OR UPDATE OR DELETE ON late_arrival_internal.%1$I

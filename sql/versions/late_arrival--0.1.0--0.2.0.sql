@@ -96,6 +96,7 @@ FROM (SELECT table_id, owner_name FROM late_arrival_internal.known_table
      ) AS named (id, owner_name);
 
 CREATE TABLE late_arrival_internal.date_encoding (table_id integer PRIMARY KEY, encoding text NOT NULL);
+CREATE TABLE late_arrival_internal.inclusive_end (dimension_id integer PRIMARY KEY);
 CREATE TABLE late_arrival_internal.mart_day (mart_id integer PRIMARY KEY, today date NOT NULL);
 CREATE TABLE late_arrival_internal.data_version (version text NOT NULL);
 CREATE TABLE late_arrival_internal.mart_timeout (mart_id integer PRIMARY KEY, timeout interval NOT NULL);
@@ -232,6 +233,7 @@ ALTER TABLE late_arrival_internal.group_layout REPLICA IDENTITY FULL;
 ALTER TABLE late_arrival_internal.group_bucket REPLICA IDENTITY FULL;
 ALTER TABLE late_arrival_internal.owner_role REPLICA IDENTITY FULL;
 ALTER TABLE late_arrival_internal.date_encoding REPLICA IDENTITY FULL;
+ALTER TABLE late_arrival_internal.inclusive_end REPLICA IDENTITY FULL;
 ALTER TABLE late_arrival_internal.mart_day REPLICA IDENTITY FULL;
 ALTER TABLE late_arrival_internal.data_version REPLICA IDENTITY FULL;
 ALTER TABLE late_arrival_internal.mart_timeout REPLICA IDENTITY FULL;
@@ -254,6 +256,7 @@ ALTER TABLE late_arrival_internal.evidence REPLICA IDENTITY FULL;
 SELECT pg_extension_config_dump('late_arrival_internal.change_log', '');
 SELECT pg_extension_config_dump('late_arrival_internal.owner_role', '');
 SELECT pg_extension_config_dump('late_arrival_internal.date_encoding', '');
+SELECT pg_extension_config_dump('late_arrival_internal.inclusive_end', '');
 SELECT pg_extension_config_dump('late_arrival_internal.mart_day', '');
 SELECT pg_extension_config_dump('late_arrival_internal.data_version', '');
 SELECT pg_extension_config_dump('late_arrival_internal.mart_timeout', '');
@@ -369,7 +372,8 @@ DECLARE
   name text;
 BEGIN
   FOREACH name IN ARRAY ARRAY['known_table', 'source', 'mart', 'policy', 'retention', 'subscription',
-                              'activation', 'dimension', 'link', 'date_encoding', 'write_interval']
+                              'activation', 'dimension', 'link', 'date_encoding', 'write_interval',
+                              'inclusive_end']
   LOOP
     EXECUTE pg_catalog.format(
       'CREATE TRIGGER set_up_changed AFTER INSERT OR UPDATE OR DELETE ON late_arrival_internal.%1$I
@@ -406,6 +410,13 @@ LEFT JOIN late_arrival_internal.date_encoding e ON e.table_id = s.source_id
 LEFT JOIN late_arrival_internal.write_interval w USING (source_id)
 JOIN late_arrival_internal.readable_table t ON t.table_id = s.source_id
 WHERE s.business_date IS NOT NULL;
+
+CREATE OR REPLACE VIEW late_arrival.dimensions WITH (security_barrier) AS
+SELECT t.relation AS dimension, d.natural_key, d.surrogate_key, d.inferred, d.unknown,
+       d.valid_from, d.valid_to, d.is_current, d.overwrite, i.dimension_id IS NOT NULL AS inclusive_end
+FROM late_arrival_internal.dimension d
+LEFT JOIN late_arrival_internal.inclusive_end i USING (dimension_id)
+JOIN late_arrival_internal.readable_table t ON t.table_id = d.dimension_id;
 
 CREATE OR REPLACE VIEW late_arrival.marts WITH (security_barrier) AS
 SELECT t.relation AS mart, m.query, m.date_column, m.grain, m.every, m.refreshed_column,
@@ -720,6 +731,17 @@ RETURNS void AS 'MODULE_PATHNAME', 'late_arrival_track' LANGUAGE c;
 COMMENT ON FUNCTION late_arrival.track IS
   'classifies every write to a table and records the business dates that it touches';
 
+ALTER FUNCTION late_arrival.track_dimension(regclass, text[], text, text, jsonb, text, text, text, text[])
+RENAME TO track_dimension_0_1_0;
+
+CREATE FUNCTION late_arrival.track_dimension(
+  dimension regclass, natural_key text[], surrogate_key text = NULL, inferred text = 'is_inferred',
+  unknown jsonb = '{}', valid_from text = NULL, valid_to text = NULL, is_current text = NULL,
+  overwrite text[] = '{}', inclusive_end boolean = false)
+RETURNS void AS 'MODULE_PATHNAME', 'late_arrival_track_dimension' LANGUAGE c;
+COMMENT ON FUNCTION late_arrival.track_dimension IS
+  'describes a dimension table, so that facts can be linked to it';
+
 ALTER FUNCTION late_arrival.create_mart(
   text, text, text, text[], interval, text, integer, text, date, text, integer)
 RENAME TO create_mart_0_1_0;
@@ -786,7 +808,8 @@ DECLARE
 BEGIN
   FOREACH function_name IN ARRAY ARRAY[
     'late_arrival.track', 'late_arrival.create_mart', 'late_arrival.drop_mart', 'late_arrival.reopen',
-    'late_arrival.release', 'late_arrival.create_feed', 'late_arrival.apply_snapshot']
+    'late_arrival.release', 'late_arrival.create_feed', 'late_arrival.apply_snapshot',
+    'late_arrival.track_dimension']
   LOOP
     old_function = (function_name || '_0_1_0')::regproc;
     new_function = function_name::regproc;

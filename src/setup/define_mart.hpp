@@ -7,8 +7,6 @@
 
 #include "catalog/marts.hpp"
 #include "catalog/stand_ins.hpp"
-#include "setup/rebind.hpp"
-#include "setup/replacement.hpp"
 
 namespace late_arrival::setup {
 

@@ -15,6 +15,7 @@
 #include "setup/define_mart.hpp"
 #include "setup/dimension_rows.hpp"
 #include "setup/links.hpp"
+#include "setup/replacement.hpp"
 #include "update/resume.hpp"
 
 namespace late_arrival::setup {
@@ -146,7 +147,8 @@ void track(Oid oid, const catalog::DimensionConfig& config) {
   }
   pg::lock_table(oid, ShareRowExclusiveLock);
   const auto [id, replaced] = catalog::tables::enrol(oid, inherit);
-  if (replaced) retire_predecessor(id, *replaced);
+  const std::optional<catalog::Source> retired =
+      replaced ? retire_predecessor(id, *replaced) : std::nullopt;
 
   const dimension::Table table{catalog::Dimension{id, oid, config}};
   check_rows_of(table);
@@ -163,14 +165,14 @@ void track(Oid oid, const catalog::DimensionConfig& config) {
   catalog::members::forget_changes_of(id);
 
   const std::optional<catalog::Source> watched = catalog::sources::find(id);
-  if (!watched || capture::Watch{*watched}.fault())
+  if (!replaced && (!watched || capture::Watch{*watched}.fault()))
     journal::touch(id, DateSet::everything(), ChangeKind::dimension);
   catalog::sources::save(id, {});
   catalog::dimensions::save(id, config);
   reinstall_triggers(id);
+  if (replaced) take_over_readers(id, *replaced, retired);
   dimension::list_placeholders(table);
   relink(id);
-  if (replaced) rebind_readers(id, *replaced);
 }
 
 }  // namespace

@@ -469,6 +469,34 @@ def test_money_that_was_held_before_the_update_can_be_carried_forward(released_c
     assert db.sql(reported) == [("$1,000.00",), ("$32.50",)]
 
 
+def test_a_dimension_can_be_given_inclusive_ends_after_the_update(released_cluster):
+    db = released_cluster.create_database("warehouse")
+    track = """late_arrival.track_dimension('tiers', '{id}', 'key', valid_from => 'since',
+                                            valid_to => 'until'"""
+    db.sql(f"""
+        CREATE TABLE tiers (key serial, id int, tier text, is_inferred boolean, since date,
+                            until date);
+        CREATE TABLE sales AS
+        SELECT date '2024-03-01' AS day, 1 AS id, 0 AS key FROM generate_series(1, 1000);
+        CREATE FUNCTION set_up() RETURNS void LANGUAGE sql BEGIN ATOMIC SELECT {track}); END;
+        SELECT set_up(), late_arrival.track('sales', 'day'),
+               late_arrival.link('sales', 'tiers', '{{id}}', 'key')""")
+    released_cluster.restart_with_current_library()
+    db.sql("ALTER TABLE sales ALTER id TYPE bigint USING 2")
+    assert db.sql("SELECT id, count(*) FROM sales JOIN tiers USING (key, id) GROUP BY 1") == [
+        (2, 1000)
+    ]
+
+    db.sql(f"{UPDATE}; SELECT set_up()")
+    assert db.sql("SELECT inclusive_end FROM late_arrival.dimensions") == [(False,)]
+    db.sql(f"""
+        SELECT {track}, inclusive_end => true);
+        CREATE TABLE news (id int, tier text, since date);
+        INSERT INTO news VALUES (2, 'a', '2024-01-01'), (2, 'b', '2024-03-01');
+        SELECT late_arrival.merge_dimension('tiers', 'news')""")
+    assert db.value("SELECT until FROM tiers WHERE tier = 'a'") == date(2024, 2, 29)
+
+
 def test_an_update_closes_what_default_privileges_opened(cluster):
     db = cluster.create_database("warehouse", extension=False)
     db.sql(f"""
