@@ -19,6 +19,7 @@ from bench import (
     long_audit,
     partitions,
     peers,
+    rebuilds,
     report,
     scaling,
     tpch,
@@ -33,6 +34,7 @@ WORKLOADS: dict[str, Workload] = (
     | heavy_writes.WORKLOADS
     | loads.WORKLOADS
     | links.WORKLOADS
+    | rebuilds.WORKLOADS
     | late_batches.WORKLOADS
     | scaling.WORKLOADS
     | footprint.WORKLOADS

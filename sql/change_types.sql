@@ -103,6 +103,19 @@ SELECT updated FROM reconcile('written');
 TABLE written;
 CALL drop_marts();
 
+-- dbt widens a column of an incremental model in four steps.
+CALL make('shop_count', 'SELECT shop, count(*) FROM shops GROUP BY 1');
+BEGIN;
+ALTER TABLE shops ADD shop__dbt_alter varchar(20);
+UPDATE shops SET shop__dbt_alter = shop;
+ALTER TABLE shops DROP shop CASCADE;
+ALTER TABLE shops RENAME shop__dbt_alter TO shop;
+COMMIT;
+INSERT INTO shops (shop) VALUES ('a longer name');
+SELECT mart, state, alerts FROM health;
+SELECT mart, changed, is_exact FROM run();
+CALL drop_marts();
+
 -- Copies of rows from before the change are not read as the new type, on a closed date either.
 CREATE TABLE fees (day date, fee text) PARTITION BY RANGE (day);
 CREATE TABLE all_fees PARTITION OF fees DEFAULT;

@@ -194,6 +194,8 @@ void after_table_command(Oid table, const Effects& effects) {
       record_partitions_of_mart(id, "ALTER TABLE");
     if (effects.on_columns && !effects.only_renames)
       record_columns_of_mart(id, "ALTER TABLE", effects.retyped);
+    if (effects.only_renames && catalog::installation::is_current())
+      setup::follow_renamed_column(id);
     if (effects.on_columns) follow_columns(id, effects.only_renames);
     if (effects.on_access) {
       catalog::tables::follow_owner(id);
@@ -237,8 +239,9 @@ void after_command(Node* statement) {
     const auto catalog = row.get<Oid>(0);
     const auto object = row.get<Oid>(1);
     const char kind = catalog == RelationRelationId ? pg::call(get_rel_relkind, object) : '\0';
-    if (kind == RELKIND_RELATION || kind == RELKIND_PARTITIONED_TABLE ||
-        kind == RELKIND_FOREIGN_TABLE) {
+    const bool is_table = kind == RELKIND_RELATION || kind == RELKIND_PARTITIONED_TABLE ||
+                          kind == RELKIND_FOREIGN_TABLE;
+    if (is_table) {
       after_table_command(object, effects);
     } else if (kind == RELKIND_COMPOSITE_TYPE && effects.on_columns) {
       record_type_change(pg::call(get_rel_type_id, object), nullptr);
@@ -248,7 +251,7 @@ void after_command(Node* statement) {
         record_type_change(object, labels);
       after_replacement(catalog, object);
     }
-    if (effects.on_names && kind != '\0' && kind != RELKIND_INDEX &&
+    if (effects.on_names && (is_table || kind == RELKIND_VIEW || kind == RELKIND_MATVIEW) &&
         catalog::installation::is_current())
       setup::follow_arrival(object);
   }

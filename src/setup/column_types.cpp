@@ -49,10 +49,13 @@ void follow_output_types(const catalog::Mart& mart, const std::vector<pg::Column
     }
     // A length or scale that nobody chose for the column must not cut the new values short.
     if (can_hold(*column, output) && (!error || column->typmod < 0)) continue;
+    // Any other error may quote one of the mart's values, which the caller need not be able to
+    // read.
+    const bool is_in_use = error && error->sqlstate() == ERRCODE_FEATURE_NOT_SUPPORTED;
     throw mart::broken(
         mart, fmt::format("Its query now gives \"{}\" as {}, and the column has type {}{}.",
                           output.name, type_name_of(output), type_name_of(*column),
-                          error ? fmt::format(" ({})", error->what()) : ""));
+                          is_in_use ? " and is used by a view or rule" : ""));
   }
 }
 

@@ -176,6 +176,13 @@ void rebind(TableId mart, const mart::Detour& detour) {
   if (!found) return;
   Rebinding rebinding{*found};
   rebinding.take(detour);
+  if (!detour.inlined.empty()) {
+    pg::report(NOTICE,
+               fmt::format(R"(mart "{}" goes on with a copy of view "{}")", found->name,
+                           detour.inlined.front().name),
+               "The view reads a table or view that has been replaced.",
+               "The mart goes back to it when it is created again.");
+  }
   finish_or_warn(rebinding, *found);
 }
 
@@ -215,9 +222,11 @@ void rebind_undefined_readers(TableId input) {
 void release_for_retyping(TableId mart) {
   const std::optional<catalog::Mart> found = locked_mart(mart);
   const std::optional<catalog::GivenQuery> given = catalog::given_queries::of_mart(mart);
-  if (found && given && mart::definition::exists(mart) && !catalog::stand_ins::of_mart(mart)) {
-    bool is_current = false;
-    pg::attempt([&] { is_current = stored_form_of(*given, *found) == found->config.query; });
+  if (found && given && !catalog::stand_ins::of_mart(mart)) {
+    // A mart that an earlier change of type has broken was checked then.
+    bool is_current = catalog::bindings::of_mart(mart).problem.has_value();
+    if (!is_current)
+      pg::attempt([&] { is_current = stored_form_of(*given, *found) == found->config.query; });
     if (!is_current) catalog::given_queries::save(mart, std::nullopt);
   }
   mart::definition::drop(mart);
@@ -229,6 +238,13 @@ void rebind_after_retyping(TableId mart) {
   Rebinding rebinding{*found};
   rebinding.use_given_text();
   finish_or_warn(rebinding, *found);
+}
+
+void follow_renamed_column(TableId input) {
+  for (const TableId id : catalog::marts::readers_of(input)) {
+    if (mart::definition::exists(id) || !has_all_inputs(id)) continue;
+    if (const std::optional<catalog::Mart> mart = locked_mart(id)) Rebinding{*mart}.finish();
+  }
 }
 
 void follow_arrival(Oid relation) {

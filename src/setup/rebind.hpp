@@ -28,6 +28,9 @@ void rebind_undefined_readers(TableId input);
 void release_for_retyping(TableId mart);
 void rebind_after_retyping(TableId mart);
 
+// dbt widens a column by filling a new one, dropping the old with CASCADE and giving the new its
+// name.  Binds the marts that lost their definitions by that.  Any other stays broken as it was.
+void follow_renamed_column(TableId input);
 // A table or view has been made, or has got its name.  Binds the marts that were waiting for it.
 void follow_arrival(Oid relation);
 

@@ -78,7 +78,9 @@ def test_a_linked_fact_under_a_full_refresh(project: Project) -> None:
     project.model(
         "fct_sales",
         """select *, null::text as customer_key from public.sales
-           {% if is_incremental() %} where sale_id not in (select sale_id from {{ this }}) {% endif %}""",
+           {% if is_incremental() %}
+           where sale_id not in (select sale_id from {{ this }})
+           {% endif %}""",
         materialized="incremental",
         post_hook=[
             "{{ late_arrival.track(this, business_date='sold_on') }}",
