@@ -94,13 +94,13 @@ ALTER TABLE lines ALTER day TYPE timestamp, ALTER small TYPE numeric;
 INSERT INTO lines VALUES ('2024-03-12 10:00', 0.25, NULL);
 SELECT mart, is_exact FROM run();
 TABLE written;
--- After a rename, the author's text names something else, so the server's is used.
+-- After a rename, the author's text names something else, and the server's may no longer be right.
 ALTER TABLE lines RENAME large TO former;
 ALTER TABLE lines ADD large bigint DEFAULT 100;
+ALTER TABLE lines ALTER former TYPE integer;
+SELECT state FROM marts WHERE mart = 'written'::regclass;
 ALTER TABLE lines ALTER former TYPE numeric;
-INSERT INTO lines VALUES ('2024-03-12', NULL, 2.5);
-SELECT updated FROM reconcile('written');
-TABLE written;
+SELECT state FROM marts WHERE mart = 'written'::regclass;
 CALL drop_marts();
 
 -- dbt widens a column of an incremental model in four steps.

@@ -114,6 +114,8 @@ CREATE TABLE late_arrival_internal.binding (
   mart_id integer PRIMARY KEY,
   meaning text,
   outputs text[] NOT NULL,
+  columns text[] NOT NULL,
+  column_types oid[] NOT NULL,
   problem text,
   relations oid[] NOT NULL,
   schemas text[] NOT NULL,

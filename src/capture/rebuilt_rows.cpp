@@ -80,7 +80,8 @@ class Unmatched {
     const auto [known, is_new] = waiting_.try_emplace(std::string{row}, 0);
     const auto size = static_cast<std::int64_t>(row.size()) + kBytesPerEntry;
     if (is_new) bytes_ += size;
-    if ((known->second += sign) == 0) {
+    known->second += sign;
+    if (known->second == 0) {
       waiting_.erase(known);
       bytes_ -= size;
     }

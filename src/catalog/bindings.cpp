@@ -1,5 +1,7 @@
 #include "catalog/bindings.hpp"
 
+#include <algorithm>
+
 #include "catalog/store.hpp"
 
 namespace late_arrival::catalog::bindings {
@@ -7,20 +9,24 @@ namespace late_arrival::catalog::bindings {
 Binding of_mart(TableId mart) {
   if (store::awaits_update()) return {};
   const pg::Result rows = store::run(R"(
-      SELECT meaning, outputs, problem, r.*
+      SELECT meaning, outputs, problem, columns, column_types, r.*
       FROM binding LEFT JOIN unnest(relations, schemas, names, owners) r ON true
-      WHERE mart_id = $1 ORDER BY 4)",
+      WHERE mart_id = $1 ORDER BY 6)",
                                      mart);
   if (rows.empty()) return {};
   const pg::Row first = rows.front();
   Binding binding{first.optional<std::string>(0),
                   first.get<std::vector<std::string>>(1),
                   {},
+                  {},
                   first.optional<std::string>(2)};
+  const auto types = first.get<std::vector<Oid>>(4);
+  for (std::string& name : first.get<std::vector<std::string>>(3))
+    binding.columns.push_back({std::move(name), types.at(binding.columns.size())});
   for (const pg::Row& row : rows) {
-    if (const std::optional<Oid> oid = row.optional<Oid>(3)) {
+    if (const std::optional<Oid> oid = row.optional<Oid>(5)) {
       binding.relations.push_back(
-          {*oid, {row.get<std::string>(4), row.get<std::string>(5)}, row.get<Oid>(6)});
+          {*oid, {row.get<std::string>(6), row.get<std::string>(7)}, row.get<Oid>(8)});
     }
   }
   return binding;
@@ -28,6 +34,8 @@ Binding of_mart(TableId mart) {
 
 void save(TableId mart, const Binding& binding) {
   if (store::awaits_update() || of_mart(mart) == binding) return;
+  std::vector<Oid> types(binding.columns.size());
+  std::ranges::transform(binding.columns, types.begin(), &pg::Column::type);
   std::vector<Oid> oids;
   std::vector<std::string> schemas;
   std::vector<std::string> names;
@@ -39,11 +47,14 @@ void save(TableId mart, const Binding& binding) {
     owners.push_back(relation.owner);
   }
   store::run(R"(
-      INSERT INTO binding (mart_id, meaning, outputs, problem, relations, schemas, names, owners)
-      VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+      INSERT INTO binding (mart_id, meaning, outputs, problem, columns, column_types, relations,
+                           schemas, names, owners)
+      VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
       ON CONFLICT (mart_id) DO UPDATE
-      SET (meaning, outputs, problem, relations, schemas, names, owners) = ($2, $3, $4, $5, $6, $7, $8))",
-             mart, binding.meaning, binding.outputs, binding.problem, oids, schemas, names, owners);
+      SET (meaning, outputs, problem, columns, column_types, relations, schemas, names, owners)
+        = ($2, $3, $4, $5, $6, $7, $8, $9, $10))",
+             mart, binding.meaning, binding.outputs, binding.problem, pg::names_of(binding.columns),
+             types, oids, schemas, names, owners);
 }
 
 void remove(TableId mart) {

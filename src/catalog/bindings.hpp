@@ -29,6 +29,8 @@ struct Binding {
   std::optional<std::string> meaning;
   // The name and type of each column that the query gives.
   std::vector<std::string> outputs;
+  // Those that its own text reads, and not its stand-in: see mart/named_columns.hpp.
+  std::vector<pg::Column> columns;
   std::vector<BoundRelation> relations;
   // Why the text could not be read again since, if that was tried.
   std::optional<std::string> problem = {};

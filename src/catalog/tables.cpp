@@ -112,6 +112,14 @@ std::optional<TableId> foresee_id(Oid table, Inherit inherit) {
   return known ? known : find_predecessor(table, inherit);
 }
 
+bool was_set_up_as(TableId id, const pg::TableName& name) {
+  return !store::run(
+              "SELECT FROM known_table WHERE (table_id, declared_schema, declared_name) = ($1, $2, "
+              "$3)",
+              id, name.schema, name.name)
+              .empty();
+}
+
 void confirm_name(TableId id) {
   store::run(R"(
       UPDATE known_table SET declared_schema = schema_name, declared_name = table_name

@@ -37,6 +37,8 @@ enum class Inherit { from_dropped, from_dropped_or_renamed };
 Enrolment enrol(Oid table, Inherit inherit);
 // The id that enrol() would give, unless that is a new one.
 std::optional<TableId> foresee_id(Oid table, Inherit inherit);
+// Whether the table had that name at its last set-up call.
+bool was_set_up_as(TableId id, const pg::TableName& name);
 // Gives the history of a renamed table its new name, so that the old name inherits nothing.
 void confirm_name(TableId id);
 

@@ -194,8 +194,7 @@ void after_table_command(Oid table, const Effects& effects) {
       record_partitions_of_mart(id, "ALTER TABLE");
     if (effects.on_columns && !effects.only_renames)
       record_columns_of_mart(id, "ALTER TABLE", effects.retyped);
-    if (effects.only_renames && catalog::installation::is_current())
-      setup::follow_renamed_column(id);
+    if (effects.only_renames) follow_renamed_column(id);
     if (effects.on_columns) follow_columns(id, effects.only_renames);
     if (effects.on_access) {
       catalog::tables::follow_owner(id);

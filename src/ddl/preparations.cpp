@@ -4,6 +4,7 @@
 // two swaps under one mart take turns instead of each waiting for the other's table.
 
 #include "catalog/installation.hpp"
+#include "catalog/store.hpp"
 #include "ddl/events.hpp"
 #include "ddl/retyping.hpp"
 #include "mart/definition.hpp"
@@ -13,7 +14,6 @@
 
 extern "C" {
 #include "catalog/namespace.h"
-#include "storage/lmgr.h"
 }
 
 namespace late_arrival::ddl {
@@ -25,24 +25,21 @@ Oid own_relation(const RangeVar* name) {
   return OidIsValid(relation) && pg::owns(GetUserId(), relation) ? relation : InvalidOid;
 }
 
-// If we hold a lock on the relation already, whoever holds its marts may be waiting for us.
-bool is_locked_by_us(Oid relation) {
-  LOCKTAG tag;
-  SET_LOCKTAG_RELATION(tag, MyDatabaseId, relation);
-#if PG_VERSION_NUM >= 170000
-  return LockHeldByMe(&tag, AccessShareLock, true);
-#else
-  for (LOCKMODE mode = AccessShareLock; mode <= MaxLockMode; ++mode) {
-    if (LockHeldByMe(&tag, mode)) return true;
-  }
-  return false;
-#endif
+// Whoever holds the relation's marts may be waiting for a lock that we have on it already.
+bool may_block_others(Oid relation) {
+  return catalog::store::run(R"(
+      SELECT coalesce(bool_or(pid = pg_backend_pid())
+                      AND bool_or(NOT granted OR mode = 'AccessExclusiveLock'), false)
+      FROM pg_locks WHERE (database, relation) = ($1, $2))",
+                             MyDatabaseId, relation)
+      .scalar<bool>();
 }
 
 void lock_marts_using(const RangeVar* name) {
   const Oid relation = own_relation(name);
-  if (!OidIsValid(relation) || is_locked_by_us(relation)) return;
-  mart::lock_with_marts_above(mart::definition::marts_using(RelationRelationId, relation));
+  if (!OidIsValid(relation)) return;
+  const std::vector<TableId> marts = mart::definition::marts_using(RelationRelationId, relation);
+  if (!marts.empty() && !may_block_others(relation)) mart::lock_with_marts_above(marts);
 }
 
 // Without CASCADE, a mart keeps its table from being dropped, and with it the rows.
@@ -65,9 +62,8 @@ void before_command(Node* statement) {
   } else if (const auto* rename = NODE_AS(RenameStmt, statement)) {
     if (rename->subname == nullptr) lock_marts_using(rename->relation);
   } else if (const auto* alter = NODE_AS(AlterTableStmt, statement)) {
-    const std::vector<std::string> columns = retyped_columns(*alter);
-    const Oid table = columns.empty() ? InvalidOid : own_relation(alter->relation);
-    if (OidIsValid(table)) release_columns(table, columns);
+    const Oid table = retyped_columns(*alter).empty() ? InvalidOid : own_relation(alter->relation);
+    if (OidIsValid(table)) release_columns(table, *alter);
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include "audit/chain.hpp"
 #include "catalog/feeds.hpp"
+#include "catalog/given_queries.hpp"
 #include "catalog/marts.hpp"
 #include "catalog/policy.hpp"
 #include "catalog/sources.hpp"
@@ -11,6 +12,7 @@
 #include "ddl/events.hpp"
 #include "ddl/replaced_marts.hpp"
 #include "mart/definition.hpp"
+#include "mart/meaning.hpp"
 #include "pg/nodes.hpp"
 #include "run/alterations.hpp"
 #include "shmem/touched_set.hpp"
@@ -108,15 +110,20 @@ void after_rename(Node* statement) {
         catalog == OperatorRelationId || catalog == ExtensionRelationId) {
       forget_cached_names();
     }
-    if (catalog == RelationRelationId && row.get<std::int32_t>(2) == 0) {
+    const bool is_relation = catalog == RelationRelationId && row.get<std::int32_t>(2) == 0;
+    if (is_relation) {
       const Pointer command = DatumGetPointer(row.get<pg::Value>(3).datum);
       follow_table(object, *reinterpret_cast<const CollectedCommand*>(command));
     } else if (catalog == RelationRelationId && rename != nullptr) {
       follow_column(object, *rename);
       if (rename->renameType == OBJECT_ATTRIBUTE) follow_attribute(object, *rename);
     }
-    for (const TableId mart : mart::definition::marts_using(catalog, object))
-      mart::definition::refresh_text(mart);
+    for (const TableId mart : mart::definition::marts_using(catalog, object)) {
+      // A relation may be in the middle of a swap, which gives the text its old name again.
+      if (!mart::definition::refresh_text(mart) || is_relation) continue;
+      catalog::given_queries::save(mart, std::nullopt);
+      mart::refresh_binding(mart);
+    }
   }
 }
 

@@ -7,13 +7,18 @@
 #include <string>
 #include <vector>
 
+#include "core/ids.hpp"
 #include "pg/postgres.hpp"
 
 namespace late_arrival::ddl {
 
 std::vector<std::string> retyped_columns(const AlterTableStmt& command);
 
-void release_columns(Oid table, const std::vector<std::string>& columns);
+void release_columns(Oid table, const AlterTableStmt& command);
 void rebind_columns(Oid table, const std::vector<std::string>& columns);
+
+// dbt widens a column by filling a new one, dropping the old with CASCADE and giving the new its
+// name.  This binds the marts that lost their definitions by that.
+void follow_renamed_column(TableId input);
 
 }  // namespace late_arrival::ddl

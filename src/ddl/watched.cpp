@@ -39,10 +39,8 @@ void distrust(TableId id) {
 
 void follow_columns(TableId id, bool only_renames) {
   // A mart's column may have come back empty, or now keep digits that it rounded off.
-  if (const auto mart = only_renames ? std::nullopt : catalog::marts::find(id)) {
-    journal::touch_mart(id, ChangeKind::definition);
-    mart::follow_meaning(*mart);
-  }
+  if (!only_renames && catalog::marts::find(id)) journal::touch_mart(id, ChangeKind::definition);
+  mart::refresh_binding(id);
   for (const TableId reader : catalog::marts::readers_of(id)) {
     // A query that cannot be analysed now may be one that reads whole rows.
     bool affected = true;

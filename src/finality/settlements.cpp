@@ -1,5 +1,7 @@
 #include "finality/settlements.hpp"
 
+#include <algorithm>
+
 #include "audit/alerts.hpp"
 #include "catalog/store.hpp"
 #include "finality/date_states.hpp"
@@ -174,6 +176,32 @@ void Reversal::apply(const mart::MartPlan& plan, const Rules& rules,
          fmt::format("an adjustment on {} in mart \"{}\" was reversed although the date is final",
                      pg::to_text(date), plan.mart().name),
          date, count});
+  }
+}
+
+void require_same_settled_keys(const catalog::Mart& mart, const std::vector<std::string>& retyped) {
+  for (const pg::TableColumn& column : pg::OpenTable{mart.table, AccessShareLock}.columns()) {
+    if (std::ranges::count(retyped, column.name) == 0) continue;
+    const pg::Value keys = catalog::store::run(R"(
+        SELECT jsonb_agg(DISTINCT jsonb_build_object($2, grain -> $2))
+        FROM settled_row WHERE mart_id = $1 AND grain -> $2 <> 'null')",
+                                               mart.id, column.name)
+                               .scalar<pg::Value>();
+    if (keys.is_null) continue;
+    const pg::AsRole as_owner{pg::owner_of(mart.table), mart.config.time_zone};
+    const std::string respelled = fmt::format(
+        "SELECT FROM jsonb_array_elements($1) AS late_arrival_key, "
+        "jsonb_to_record(late_arrival_key) AS late_arrival_row ({}) "
+        "WHERE to_jsonb(late_arrival_row.*) <> late_arrival_key LIMIT 1",
+        pg::column_definition(column));
+    if (pg::execute({respelled.c_str(), pg::HeldSnapshot::latest().get()}, std::array{keys})
+            .empty())
+      continue;
+    throw pg::Error{ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+                    fmt::format(R"(cannot change the type of column "{}" of mart "{}")",
+                                column.name, mart.name)}
+        .detail("It would change the key of a difference that was waived or carried forward.")
+        .hint("Release or reopen those dates first.");
   }
 }
 

@@ -73,6 +73,10 @@ class Reversal : public DifferingRows {
              const audit::Adjustments& adjustments) const;
 };
 
+// Fails if those columns of the mart, which have just been given other types, now write a key of
+// a settled row in another way.  It would no longer match, and its difference would be held again.
+void require_same_settled_keys(const catalog::Mart& mart, const std::vector<std::string>& retyped);
+
 // Their adjustments stay as they are.
 void forget_settlements(TableId mart, const DateSet& dates);
 // See audit/renames.hpp.

@@ -70,6 +70,15 @@ Oid view_of(TableId mart) {
       fmt::format("{}{}", kOldViewPrefix, static_cast<std::int32_t>(mart)).c_str());
 }
 
+std::vector<TableId> marts_of(const pg::Result& view_names) {
+  std::vector<TableId> marts;
+  for (const std::string& name : view_names.column<std::string>()) {
+    if (const std::optional<TableId> mart = mart_of_view(name)) marts.push_back(*mart);
+  }
+  std::ranges::sort(marts);
+  return marts;
+}
+
 [[noreturn]] void refuse(const std::string& mart, const std::string& detail) {
   throw pg::Error{ERRCODE_INVALID_OBJECT_DEFINITION,
                   fmt::format("query of mart \"{}\" must be one SELECT", mart)}
@@ -139,7 +148,7 @@ std::vector<pg::Column> columns_of(const Query* query) {
 }
 
 std::string described(const pg::Column& column) {
-  return fmt::format("{} {} {}", column.type, column.typmod, column.name);
+  return fmt::format("{} {} {} {}", column.type, column.typmod, column.collation, column.name);
 }
 
 std::vector<RangeTblEntry*> relations_in(Query* query) {
@@ -233,17 +242,18 @@ void follow_name(TableId mart) {
       fmt::format("ALTER VIEW {} RENAME TO {}", pg::name_of(view).sql(), pg::quoted(name)));
 }
 
-void refresh_text(TableId mart) {
+bool refresh_text(TableId mart) {
   Query* query = load(mart);
   std::optional<catalog::Mart> stored = catalog::marts::find(mart);
-  if (!stored || query == nullptr) return;
+  if (!stored || query == nullptr) return false;
   const std::string text = text_of(query, stored->config.time_zone);
   if (std::optional<catalog::StandIn> stand_in = catalog::stand_ins::of_mart(mart)) {
     stand_in->query = text;
-    return catalog::stand_ins::save(mart, stand_in);
+    catalog::stand_ins::save(mart, stand_in);
+    return false;
   }
   stored->config.query = text;
-  catalog::marts::save(mart, stored->config);
+  return catalog::marts::save(mart, stored->config);
 }
 
 // The text of a UNION takes its names from the first branch.
@@ -313,12 +323,19 @@ std::vector<TableId> marts_using(Oid catalog, Oid object) {
       JOIN pg_class c ON u.classid = 'pg_class'::regclass AND c.oid = u.objid
       WHERE c.relnamespace = $3 AND c.relkind = 'v')",
                           catalog, object, catalog::store::schema(), Oid{FirstNormalObjectId});
-  std::vector<TableId> marts;
-  for (const std::string& name : views.column<std::string>()) {
-    if (const std::optional<TableId> mart = mart_of_view(name)) marts.push_back(*mart);
-  }
-  std::ranges::sort(marts);
-  return marts;
+  return marts_of(views);
+}
+
+std::vector<TableId> marts_naming(const std::vector<Oid>& tables,
+                                  const std::vector<std::string>& columns) {
+  return marts_of(catalog::store::run(R"(
+      SELECT DISTINCT c.relname::text
+      FROM pg_attribute a
+      JOIN pg_depend d ON (d.refclassid, d.refobjid, d.refobjsubid) = ('pg_class'::regclass, a.attrelid, a.attnum)
+      JOIN pg_rewrite r ON d.classid = 'pg_rewrite'::regclass AND r.oid = d.objid
+      JOIN pg_class c ON c.oid = r.ev_class AND c.relnamespace = $3
+      WHERE a.attrelid = ANY ($1) AND a.attname = ANY ($2::name[]))",
+                                      tables, columns, catalog::store::schema()));
 }
 
 std::optional<TableId> mart_of_view(const std::string& name) {

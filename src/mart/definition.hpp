@@ -27,7 +27,7 @@ struct Explicit {
 Explicit made_explicit(Query* query, analysis::LostOperators lost);
 
 std::vector<pg::Column> columns_of(const Query* query);
-// A text that is the same for columns of the same name and type.
+// A text that is the same for columns of the same name, type and collation.
 std::string described(const pg::Column& column);
 // The entries of the tables and views that a query names, in its subqueries too.
 std::vector<RangeTblEntry*> relations_in(Query* query);
@@ -44,8 +44,8 @@ bool exists(TableId mart);
 Query* load(TableId mart);
 // Gives the view the mart's present name.
 void follow_name(TableId mart);
-// Brings the stored text up to date after a rename.
-void refresh_text(TableId mart);
+// Brings the stored text up to date after a rename.  Gives whether the mart's own text changed.
+bool refresh_text(TableId mart);
 
 // Gives an output of the stored query another name, if it has one of the old name.
 void rename_output(TableId mart, const std::string& old_name, const std::string& new_name);
@@ -58,6 +58,9 @@ struct Object {
 std::vector<Object> objects_used_by(TableId mart);
 // The marts whose queries use an object, through any number of views.
 std::vector<TableId> marts_using(Oid catalog, Oid object);
+// Those whose own queries name one of the columns of one of the tables.
+std::vector<TableId> marts_naming(const std::vector<Oid>& tables,
+                                  const std::vector<std::string>& columns);
 // The mart that a view of the internal schema belongs to.
 std::optional<TableId> mart_of_view(const std::string& name);
 

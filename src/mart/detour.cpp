@@ -4,6 +4,7 @@
 
 #include "catalog/sources.hpp"
 #include "mart/definition.hpp"
+#include "mart/named_columns.hpp"
 #include "pg/nodes.hpp"
 #include "pg/query.hpp"
 
@@ -27,22 +28,13 @@ std::vector<const RangeVar*> qualified_names_in(const std::string& text) {
 
 bool is_view(Oid relation) { return pg::call(get_rel_relkind, relation) == RELKIND_VIEW; }
 
-// Whether DROP ... CASCADE of the other would take the relation along.
-bool goes_with(Oid relation, Oid dropped) {
-  pg::call(check_stack_depth);
-  if (relation == dropped) return true;
-  Query* query = is_view(relation) ? definition::query_of_view(relation) : nullptr;
-  return query != nullptr &&
-         std::ranges::any_of(definition::relations_in(query), [&](const RangeTblEntry* entry) {
-           return goes_with(entry->relid, dropped);
-         });
-}
-
 void write_out_view(RangeTblEntry* entry) {
   entry->subquery = definition::query_of_view(entry->relid);
-  List* names = NIL;
-  for (const pg::TableColumn& column : pg::OpenTable{entry->relid, AccessShareLock}.columns())
+  List* names = entry->alias != nullptr ? entry->alias->colnames : NIL;
+  for (const pg::TableColumn& column : pg::OpenTable{entry->relid, AccessShareLock}.columns()) {
+    if (column.number <= list_length(names)) continue;
     names = pg::call([&] { return lappend(names, makeString(pstrdup(column.name.c_str()))); });
+  }
   entry->alias = entry->eref = pg::call(makeAlias, entry->eref->aliasname, names);
   entry->rtekind = RTE_SUBQUERY;
   entry->relid = InvalidOid;
@@ -61,7 +53,8 @@ class DetourFinder {
       const pg::TableName name = pg::name_of(relation);
       if (const auto successor = successors_.find(relation); successor != successors_.end()) {
         detour.substitutions.push_back({name, pg::name_of(successor->second)});
-        return true;
+        return std::ranges::count(binding_.relations, successor->second,
+                                  &catalog::BoundRelation::oid) == 0;
       }
       if (relation == dropped_ || was_renamed(relation) || catalog::sources::of_table(relation))
         return false;
@@ -86,6 +79,16 @@ class DetourFinder {
 };
 
 }  // namespace
+
+bool goes_with(Oid relation, Oid dropped) {
+  pg::call(check_stack_depth);
+  if (relation == dropped) return true;
+  Query* query = is_view(relation) ? definition::query_of_view(relation) : nullptr;
+  return query != nullptr &&
+         std::ranges::any_of(definition::relations_in(query), [&](const RangeTblEntry* entry) {
+           return goes_with(entry->relid, dropped);
+         });
+}
 
 std::string Substitution::applied_to(std::string text) const {
   if (replaced == replacement) return text;
@@ -138,6 +141,7 @@ std::optional<Detour> detour_round(Oid dropped, const catalog::Mart& mart,
   Query* query = definition::load(mart.id);
   DetourFinder finder{dropped, mart, successors};
   if (query == nullptr || !finder.lead_round(query)) return std::nullopt;
+  finder.detour.columns = columns_named_by(query);
   if (!finder.detour.inlined.empty()) {
     const pg::AsRole as_owner{pg::owner_of(mart.table), mart.config.time_zone};
     finder.detour.query =

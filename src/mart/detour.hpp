@@ -38,11 +38,17 @@ Successors successors_in(const catalog::Mart& mart);
 struct Detour {
   std::vector<Substitution> substitutions;
   // The views that were written out, and the query with them.  It still needs the substitutions.
-  std::vector<pg::TableName> inlined;
-  std::string query;
+  std::vector<pg::TableName> inlined = {};
+  std::string query = {};
+  // What that query read before the substitutions.
+  std::vector<pg::Column> columns = {};
 };
 
-// Nothing if the query cannot do without the relation.
+// Whether the one is the other, or a view that DROP ... CASCADE of the other would take along.
+bool goes_with(Oid relation, Oid dropped);
+
+// Nothing if the query cannot do without the relation.  That goes too for one that reads a
+// successor beside the relation that it replaces, as in "sales_2024 UNION ALL sales".
 std::optional<Detour> detour_round(Oid dropped, const catalog::Mart& mart,
                                    const Successors& successors);
 

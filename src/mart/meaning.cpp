@@ -3,9 +3,11 @@
 #include <algorithm>
 
 #include "catalog/bindings.hpp"
+#include "catalog/stand_ins.hpp"
 #include "catalog/store.hpp"
 #include "journal/journal.hpp"
 #include "mart/definition.hpp"
+#include "mart/named_columns.hpp"
 #include "mart/plan.hpp"
 #include "pg/nodes.hpp"
 #include "pg/sha256.hpp"
@@ -75,10 +77,14 @@ std::string meaning_of(const catalog::Mart& mart, const std::vector<definition::
   return pg::in_hex(hash.finish());
 }
 
-// A relation that is among `known` keeps the name that it has there.
-void record_binding(const catalog::Mart& mart, const Query* query,
-                    const std::vector<catalog::BoundRelation>& known) {
+// A relation that `before` has keeps the name that it has there.  Gives whether the mart has a
+// definition, and the meaning that it had.
+bool record_binding(const catalog::Mart& mart, const catalog::Binding& before) {
+  const Query* query = catalog::store::awaits_update() ? nullptr : definition::load(mart.id);
+  if (query == nullptr) return false;
+  const std::vector<catalog::BoundRelation>& known = before.relations;
   catalog::Binding binding;
+  binding.columns = catalog::stand_ins::of_mart(mart.id) ? before.columns : columns_named_by(query);
   for (const pg::Column& column : definition::columns_of(query))
     binding.outputs.push_back(definition::described(column));
 
@@ -92,22 +98,22 @@ void record_binding(const catalog::Mart& mart, const Query* query,
   // A broken mart has no meaning.
   pg::attempt([&] { binding.meaning = meaning_of(mart, used); });
   catalog::bindings::save(mart.id, binding);
+  return binding.meaning && binding.meaning == before.meaning;
 }
 
 }  // namespace
 
 void follow_meaning(const catalog::Mart& mart) {
-  const catalog::Binding before = catalog::bindings::of_mart(mart.id);
-  const Query* query = catalog::store::awaits_update() ? nullptr : definition::load(mart.id);
-  if (query != nullptr) record_binding(mart, query, before.relations);
-  if (query == nullptr || !before.meaning ||
-      catalog::bindings::of_mart(mart.id).meaning != before.meaning)
+  if (!record_binding(mart, catalog::bindings::of_mart(mart.id)))
     journal::touch_mart(mart.id, ChangeKind::definition);
 }
 
-void confirm_binding(const catalog::Mart& mart) {
-  if (const Query* query = definition::load(mart.id)) record_binding(mart, query, {});
+void refresh_binding(TableId mart) {
+  if (const std::optional<catalog::Mart> found = catalog::marts::find(mart))
+    record_binding(*found, catalog::bindings::of_mart(mart));
 }
+
+void confirm_binding(const catalog::Mart& mart) { record_binding(mart, {}); }
 
 void forget_meaning(TableId mart) {
   catalog::Binding binding = catalog::bindings::of_mart(mart);

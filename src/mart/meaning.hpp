@@ -15,8 +15,9 @@ namespace late_arrival::mart {
 
 // Records the mart's binding, and marks the whole mart unless its meaning is the recorded one.
 void follow_meaning(const catalog::Mart& mart);
-// Records the binding of a mart whose marks already cover any change.  The present names of its
-// relations become those by which a replacement is known.
+// Only records it, after a change that leaves the mart's figures as they are, such as a rename.
+void refresh_binding(TableId mart);
+// The same, but the present names of its relations become those by which a replacement is known.
 void confirm_binding(const catalog::Mart& mart);
 // For a mart that has lost its definition, when a function or type that it may use has changed.
 void forget_meaning(TableId mart);

@@ -72,6 +72,8 @@ struct Column {
   Oid type;
   int32 typmod = -1;
   Oid collation = InvalidOid;
+
+  bool operator==(const Column&) const = default;
 };
 
 TupleDesc describe(const std::vector<Column>& columns);

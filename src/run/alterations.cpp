@@ -171,6 +171,7 @@ void record_alteration(const catalog::Mart& mart, const std::string& reason,
                        const std::vector<std::string>& retyped) {
   if (!audit::is_chained() || pg::OpenTable{mart.table, AccessShareLock}.column(kAsideColumn))
     return;
+  finality::require_same_settled_keys(mart, retyped);
   Alteration alteration{mart, audit::Action::alter, reason};
   if (alteration.history().baselines().empty()) return;
   alteration.take_away_recorded_rows();

@@ -210,6 +210,17 @@ RunSummary run_once(const catalog::Mart& mart, const std::function<mart::MartPla
   return summary;
 }
 
+// DDL that has a table to itself may go on to ask for the locks of its marts.  If we waited for the
+// table with those in hand, that would be a deadlock.
+void wait_for_ddl_under(TableId mart) {
+  for (const TableId input : catalog::marts::inputs_of(mart)) {
+    const Oid table = catalog::tables::oid_of(input);
+    if (!OidIsValid(table)) continue;
+    pg::lock_table(table, AccessShareLock);
+    pg::unlock_table(table, AccessShareLock);
+  }
+}
+
 // With every partition locked, none can be emptied or dropped under a later run.
 pg::HeldSnapshot snapshot_for(const std::vector<catalog::Mart>& marts) {
   const pg::ScratchContext memory;
@@ -275,6 +286,7 @@ std::vector<catalog::Mart> lock_runnable(const std::vector<TableId>& marts,
   };
   std::vector<TableId> order = mart::with_upstream(marts);
   std::erase_if(order, [&](TableId id) { return !is_runnable(catalog::marts::find(id)); });
+  for (const TableId id : order) wait_for_ddl_under(id);
   mart::lock_marts(order);
 
   // Whoever held a lock may have redefined or dropped the mart.

@@ -1,6 +1,7 @@
 #include "setup/rebind.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "catalog/given_queries.hpp"
 #include "catalog/locks.hpp"
@@ -8,6 +9,7 @@
 #include "journal/journal.hpp"
 #include "mart/definition.hpp"
 #include "mart/health.hpp"
+#include "mart/named_columns.hpp"
 #include "setup/column_types.hpp"
 #include "setup/define_mart.hpp"
 #include "setup/inference.hpp"
@@ -23,12 +25,10 @@ pg::AsRole as_owner_of(const catalog::Mart& mart) {
   return {pg::owner_of(mart.table), mart.config.time_zone};
 }
 
-// The text that the server would write back for it now.
-std::string stored_form_of(const catalog::GivenQuery& given, const catalog::Mart& mart) {
-  const pg::AsRole role = as_owner_of(mart);
-  pg::SettingScope::set("search_path", given.search_path.c_str());
-  return mart::definition::text_of(mart::definition::parse(given.text, mart.name),
-                                   mart.config.time_zone);
+std::set<std::string> relations_of(const std::string& text) {
+  std::set<std::string> names;
+  for (const pg::TableName& name : mart::relations_named_in(text)) names.insert(name.sql());
+  return names;
 }
 
 // The texts of a mart: its own query, and the one that runs in its place, if any.
@@ -47,6 +47,7 @@ class Rebinding {
         if (is_among(name.sql(), detour.inlined)) stand_in_->awaited.push_back(name.sql());
       }
     }
+    if (stand_in_) earlier_columns_ = detour.columns;
     substitutions_ = detour.substitutions;
     for (const mart::Substitution& substitution : substitutions_) {
       mart_.config.query = substitution.applied_to(mart_.config.query);
@@ -55,9 +56,6 @@ class Rebinding {
   }
 
   void leave_stand_in() { stand_in_.reset(); }
-  void use_given_text() {
-    if (!stand_in_) given_ = catalog::given_queries::of_mart(mart_.id);
-  }
 
   // Gives why it failed, if it did.  The mart must not then go on reading what was replaced.
   std::optional<std::string> finish() {
@@ -93,16 +91,51 @@ class Rebinding {
     }
   }
 
+  // Nothing unless it still reads the tables, views and columns that the stored text does.  It may
+  // not after a rename, or when NATURAL JOIN or "*" finds a new column.
+  [[nodiscard]] Query* parse_given() const {
+    const std::optional<catalog::GivenQuery> given = catalog::given_queries::of_mart(mart_.id);
+    if (!given || stand_in_) return nullptr;
+    const pg::SettingScope as_given;
+    pg::SettingScope::set("search_path", given->search_path.c_str());
+    Query* query = mart::definition::parse(given->text, mart_.name);
+    const bool is_current =
+        relations_of(mart::definition::text_of(query, mart_.config.time_zone)) ==
+            relations_of(mart_.config.query) &&
+        pg::names_of(mart::columns_named_by(query)) == pg::names_of(earlier_columns_);
+    return is_current ? query : nullptr;
+  }
+
+  // The stored text holds as long as the columns that it reads keep their types.
+  [[nodiscard]] Query* read(const std::string& text) const {
+    Query* query = nullptr;
+    const std::optional<pg::Error> error = pg::attempt([&] {
+      query = parse(text);
+      if (const auto retyped =
+              mart::first_retyped(mart::columns_named_by(query), earlier_columns_)) {
+        throw mart::broken(
+            mart_,
+            fmt::format(
+                "Column \"{}\" has another type, which the casts in its stored query may not suit.",
+                *retyped));
+      }
+    });
+    if (!error) return query;
+    query = nullptr;
+    const std::optional<pg::Error> own_error = pg::attempt([&] { query = parse_given(); });
+    if (query != nullptr) return query;
+    throw pg::Error{own_error.value_or(*error).data()};
+  }
+
   void bind_text() const {
     catalog::Mart mart = mart_;
-    if (given_) mart.config.query = stored_form_of(*given_, mart);
-    const std::string text = stand_in_ ? stand_in_->query : mart.config.query;
+    const std::string& text = stand_in_ ? stand_in_->query : mart_.config.query;
     require_trusted(text);
     Query* query = nullptr;
     std::vector<mart::Leaf> leaves;
     {
       const pg::AsRole role = as_owner_of(mart_);
-      query = parse(text);
+      query = read(text);
       Query* expanded = mart::expand(query, mart.name, mart::any_day).query;
       leaves = mart::leaves_of(expanded);
       mart.config.date_encoding = date_encoding_of(mart.config, expanded, leaves);
@@ -124,7 +157,8 @@ class Rebinding {
   catalog::Mart mart_;
   catalog::Binding binding_;
   std::optional<catalog::StandIn> stand_in_;
-  std::optional<catalog::GivenQuery> given_;
+  // What the text that is to be read did read.
+  std::vector<pg::Column> earlier_columns_ = binding_.columns;
   std::vector<mart::Substitution> substitutions_;
 };
 
@@ -148,25 +182,28 @@ bool exist(const std::vector<pg::TableName>& names) {
       names, [](const pg::TableName& name) { return OidIsValid(pg::find_table(name)); });
 }
 
-// A table that is dropped and made again may still be empty, so its marts wait for a set-up call.
-bool has_all_inputs(TableId mart) {
-  return std::ranges::all_of(catalog::marts::inputs_of(mart), [](TableId input) {
-    return OidIsValid(catalog::tables::oid_of(input));
-  });
+// For a mart without its definition.  A table that is dropped and made again may still be empty, so
+// its marts wait for a set-up call.
+bool has_all_it_reads(const catalog::Mart& mart) {
+  const auto is_there = [](TableId input) { return OidIsValid(catalog::tables::oid_of(input)); };
+  return std::ranges::all_of(catalog::marts::inputs_of(mart.id), is_there) &&
+         exist(mart::relations_named_in(mart.config.query));
 }
 
-// Whether the relation is the last that the mart was waiting for.
-bool completes(const catalog::Mart& mart, const pg::TableName& arrived) {
-  std::vector<pg::TableName> wanted = mart::relations_named_in(mart.config.query);
-  if (mart::definition::exists(mart.id)) {
-    const std::optional<catalog::StandIn> stand_in = catalog::stand_ins::of_mart(mart.id);
-    std::erase_if(wanted, [&](const pg::TableName& name) {
-      return !stand_in || std::ranges::count(stand_in->awaited, name.sql()) == 0;
-    });
-  } else if (!has_all_inputs(mart.id)) {
-    return false;
+// Whether the mart was waiting for the relation, or for a view over it, and now has all it needs.
+bool completes(const catalog::Mart& mart, Oid arrived) {
+  if (!mart::definition::exists(mart.id)) {
+    return mart.config.query.find(pg::name_of(arrived).sql()) != std::string::npos &&
+           has_all_it_reads(mart);
   }
-  return std::ranges::count(wanted, arrived) > 0 && exist(wanted);
+  const std::optional<catalog::StandIn> stand_in = catalog::stand_ins::of_mart(mart.id);
+  std::vector<pg::TableName> awaited = mart::relations_named_in(mart.config.query);
+  std::erase_if(awaited, [&](const pg::TableName& name) {
+    return !stand_in || std::ranges::count(stand_in->awaited, name.sql()) == 0;
+  });
+  return exist(awaited) && std::ranges::any_of(awaited, [&](const pg::TableName& name) {
+           return mart::goes_with(pg::find_table(name), arrived);
+         });
 }
 
 }  // namespace
@@ -188,21 +225,18 @@ void rebind(TableId mart, const mart::Detour& detour) {
 
 void rebind_readers(TableId input, const catalog::tables::Predecessor& replaced,
                     std::optional<TableId> except) {
-  const mart::Detour by_name{{{replaced.name, catalog::tables::name_of(input)}}, {}, {}};
+  const Oid successor = catalog::tables::oid_of(input);
   for (const TableId id : catalog::marts::readers_of(input)) {
     const std::optional<catalog::Mart> reader = id != except ? locked_mart(id) : std::nullopt;
     if (!reader) continue;
+    if (!OidIsValid(replaced.oid) || !mart::definition::exists(id)) {
+      rebind(id, {.substitutions = {{replaced.name, pg::name_of(successor)}}});
+      continue;
+    }
     mart::Successors successors = mart::successors_in(*reader);
-    successors[replaced.oid] = catalog::tables::oid_of(input);
-    const std::optional<mart::Detour> detour =
-        OidIsValid(replaced.oid) ? mart::detour_round(replaced.oid, *reader, successors)
-                                 : std::nullopt;
-    rebind(id, detour.value_or(by_name));
-
-    // A view in between follows the old table.
-    if (std::ranges::count(catalog::marts::inputs_of(id), input) > 0 || detour) continue;
-    mart::definition::drop(id);
-    mart::alert_if_broken(id);
+    successors[replaced.oid] = successor;
+    // Without a detour it goes on reading the old table, which is then watched as a joined one.
+    rebind(id, mart::detour_round(replaced.oid, *reader, successors).value_or(mart::Detour{}));
   }
 }
 
@@ -219,48 +253,29 @@ void rebind_undefined_readers(TableId input) {
   }
 }
 
-void release_for_retyping(TableId mart) {
+void rebind_if_possible(TableId mart, Failure failure) {
+  if (mart::definition::exists(mart)) return;
   const std::optional<catalog::Mart> found = locked_mart(mart);
-  const std::optional<catalog::GivenQuery> given = catalog::given_queries::of_mart(mart);
-  if (found && given && !catalog::stand_ins::of_mart(mart)) {
-    // A mart that an earlier change of type has broken was checked then.
-    bool is_current = catalog::bindings::of_mart(mart).problem.has_value();
-    if (!is_current)
-      pg::attempt([&] { is_current = stored_form_of(*given, *found) == found->config.query; });
-    if (!is_current) catalog::given_queries::save(mart, std::nullopt);
-  }
-  mart::definition::drop(mart);
-}
-
-void rebind_after_retyping(TableId mart) {
-  const std::optional<catalog::Mart> found = locked_mart(mart);
-  if (!found) return;
+  if (!found || !has_all_it_reads(*found)) return;
   Rebinding rebinding{*found};
-  rebinding.use_given_text();
-  finish_or_warn(rebinding, *found);
-}
-
-void follow_renamed_column(TableId input) {
-  for (const TableId id : catalog::marts::readers_of(input)) {
-    if (mart::definition::exists(id) || !has_all_inputs(id)) continue;
-    if (const std::optional<catalog::Mart> mart = locked_mart(id)) Rebinding{*mart}.finish();
-  }
+  rebinding.leave_stand_in();
+  if (failure == Failure::warns) return finish_or_warn(rebinding, *found);
+  rebinding.finish();
 }
 
 void follow_arrival(Oid relation) {
-  const pg::TableName name = pg::name_of(relation);
   const std::vector<TableId> standing_in = catalog::stand_ins::marts();
   std::vector<TableId> waiting = catalog::marts::all();
   std::erase_if(waiting, [&](TableId id) {
     if (mart::definition::exists(id) && std::ranges::count(standing_in, id) == 0) return true;
     const std::optional<catalog::Mart> mart = catalog::marts::find(id);
-    return !mart || !completes(*mart, name);
+    return !mart || !completes(*mart, relation);
   });
   mart::lock_with_marts_above(waiting);
 
   for (const TableId id : waiting) {
     const std::optional<catalog::Mart> mart = locked_mart(id);
-    if (!mart || !completes(*mart, name)) continue;
+    if (!mart || !completes(*mart, relation)) continue;
     Rebinding rebinding{*mart};
     rebinding.leave_stand_in();
     finish_or_warn(rebinding, *mart);

@@ -4,6 +4,7 @@
 // broken, with the reason.  Each function takes the locks of the marts that it binds.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 
 #include "catalog/tables.hpp"
@@ -23,14 +24,11 @@ void rebind_readers(TableId input);
 // Those alone whose definition went with a column or another object.
 void rebind_undefined_readers(TableId input);
 
-// Takes a mart's definition away before columns that it uses change their types, and makes it again
-// afterwards, from its author's text if that still named the same things.
-void release_for_retyping(TableId mart);
-void rebind_after_retyping(TableId mart);
+// For a mart that may have lost its definition with a column.  It does nothing while one of the
+// mart's tables or views is missing.
+enum class Failure : std::uint8_t { warns, is_quiet };
+void rebind_if_possible(TableId mart, Failure failure);
 
-// dbt widens a column by filling a new one, dropping the old with CASCADE and giving the new its
-// name.  Binds the marts that lost their definitions by that.  Any other stays broken as it was.
-void follow_renamed_column(TableId input);
 // A table or view has been made, or has got its name.  Binds the marts that were waiting for it.
 void follow_arrival(Oid relation);
 

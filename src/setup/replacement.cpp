@@ -95,7 +95,7 @@ bool has_date_columns_of(const catalog::Source& source, Oid table) {
 // The new table is watched as the old one was.  It is a dimension again only once track_dimension
 // has checked it.
 void take_over(const catalog::Source& source, Oid successor) {
-  capture::require_watchable(successor);
+  if (!source.config.polling) capture::require_watchable(successor);
   if (source.config.is_tracked()) return track_source(successor, source.config);
   const catalog::tables::Enrolment enrolment = [&] {
     pg::lock_table(successor, ShareRowExclusiveLock);
@@ -107,11 +107,27 @@ void take_over(const catalog::Source& source, Oid successor) {
   take_over_readers(source.id, enrolment.replaced.value(), before);
 }
 
-bool can_take_over(const catalog::Source& source, Oid successor) {
-  const auto inherit = catalog::tables::Inherit::from_dropped_or_renamed;
-  return !source.config.polling && pg::call(get_rel_relkind, successor) != RELKIND_VIEW &&
-         catalog::tables::foresee_id(successor, inherit) == source.id &&
-         has_date_columns_of(source, successor);
+// Gives whether the source's marts may go on with the successor, once it has been set up.  Another
+// table must not quietly take the place of a tracked one without being tracked.
+bool prepare_successor(const catalog::Source& source, Oid successor) {
+  const auto is_view = [](Oid relation) {
+    return pg::call(get_rel_relkind, relation) == RELKIND_VIEW;
+  };
+  if (is_view(successor) && !is_view(source.table)) return true;
+  const bool inherits =
+      catalog::tables::foresee_id(successor, catalog::tables::Inherit::from_dropped_or_renamed) ==
+      source.id;
+  if (inherits && has_date_columns_of(source, successor) &&
+      !pg::attempt([&] { take_over(source, successor); }))
+    return true;
+  if (!source.config.is_tracked()) return true;
+
+  // It has a history of its own if it was tracked, or read by a mart, before the old one went.
+  const std::optional<catalog::Source> own = catalog::sources::of_table(successor);
+  if (!own || !catalog::tables::was_set_up_as(source.id, pg::name_of(successor))) return false;
+  return own->config.is_tracked() || (has_date_columns_of(source, successor) && !pg::attempt([&] {
+                                        track_source(successor, source.config);
+                                      }));
 }
 
 }  // namespace
@@ -164,15 +180,9 @@ void hand_over(Oid dropped) {
     const mart::Successors successors = successors_in(id);
     const auto own = successors.find(dropped);
     const std::optional<catalog::Source> source = catalog::sources::of_table(dropped);
-    if (source && own != successors.end()) {
-      if (can_take_over(*source, own->second) &&
-          !pg::attempt([&] { take_over(*source, own->second); }))
-        continue;
-      // Another table must not quietly take the place of a source without being one.
-      if (source->config.is_tracked() && pg::call(get_rel_relkind, own->second) != RELKIND_VIEW)
-        continue;
-    }
-    if (successors.empty()) continue;
+    if (successors.empty() ||
+        (source && own != successors.end() && !prepare_successor(*source, own->second)))
+      continue;
     const auto detour = mart::detour_round(dropped, catalog::marts::require(id), successors);
     if (detour && !detour->substitutions.empty()) rebind(id, *detour);
   }

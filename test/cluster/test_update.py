@@ -614,9 +614,9 @@ def test_a_mart_of_the_release_follows_a_rebuilt_view_and_a_wider_column(release
         CREATE VIEW staged AS SELECT * FROM rates;
         DROP VIEW old CASCADE""")
     assert db.sql("SELECT state, pending_dates FROM late_arrival.marts") == [("ok", 0)]
-    db.sql("ALTER TABLE sales ALTER amount TYPE numeric, ALTER day TYPE timestamp")
-    db.sql("INSERT INTO sales VALUES ('2024-03-12', 0.25); SELECT late_arrival.reconcile()")
-    assert db.value("SELECT total FROM daily") == 2.5
+    db.sql("ALTER TABLE sales ALTER amount TYPE bigint")
+    db.sql("INSERT INTO sales VALUES ('2024-03-12', 4e18); SELECT late_arrival.reconcile()")
+    assert db.value("SELECT total FROM daily") == 8 * 10**18 + 2
     with pytest.raises(errors.DependentObjectsStillExist, match=r"mart_\d+_daily"):
         db.sql("DROP TABLE sales")
 

@@ -20,6 +20,8 @@ step fraction   { INSERT INTO sales VALUES ('2024-03-12', 1, 0.25); }
 step swap       { CREATE TABLE new_stores AS SELECT 1 AS store, 3 AS rate;
                   ALTER TABLE stores RENAME TO old_stores;
                   ALTER TABLE new_stores RENAME TO stores; }
+step read       { SELECT count(*) FROM stores; }
+step add_column { ALTER TABLE sales ADD note text; }
 step add_key    { ALTER TABLE stores ADD UNIQUE (store) DEFERRABLE; }
 step drop       { DROP TABLE old_stores CASCADE; }
 step finish     { COMMIT; }
@@ -36,6 +38,10 @@ step total      { SELECT total FROM daily; }
 # The change of type waits for a run, and a run waits for it.  Either way, 11.25 times 2.
 permutation begin run widen commit fraction run total
 permutation start widen fraction run finish total
+
+# A run that waits for a table holds nothing that the table's holder may ask for next.
+permutation start add_column run widen finish total
+permutation start read swap run drop finish total
 
 # A reader that waited for the table does not use the query of before the change.
 permutation start swap drop live finish
