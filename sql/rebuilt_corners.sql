@@ -104,8 +104,9 @@ CALL drop_marts();
 -- From a float to a numeric, from one enum to another, and from one collation to another.
 CALL make('typed', 'SELECT day, kind, region, sum(amount) AS total FROM bills JOIN (SELECT shop, region FROM shops) s USING (shop)
                     WHERE kind <> ''phone'' GROUP BY 1, 2, 3');
-CREATE TYPE medium AS ENUM ('app', 'web', 'shop', 'phone');
-ALTER TABLE bills ALTER amount TYPE numeric(12, 2) USING 123456.7, ALTER kind TYPE medium USING kind::text::medium;
+ALTER TYPE channel RENAME TO old_channel;
+CREATE TYPE channel AS ENUM ('app', 'web', 'shop', 'phone');
+ALTER TABLE bills ALTER amount TYPE numeric(12, 2) USING 123456.7, ALTER kind TYPE channel USING kind::text::channel;
 ALTER TABLE shops ALTER region TYPE text COLLATE "POSIX";
 INSERT INTO bills VALUES ('2024-03-12', 1, 9.99, 'web');
 SELECT mart, is_exact FROM run();

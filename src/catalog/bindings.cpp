@@ -4,7 +4,14 @@
 
 #include "catalog/store.hpp"
 
-namespace late_arrival::catalog::bindings {
+namespace late_arrival::catalog {
+
+std::optional<pg::TableName> Binding::name_of(Oid relation) const {
+  const auto bound = std::ranges::find(relations, relation, &BoundRelation::oid);
+  return bound != relations.end() ? std::optional{bound->name} : std::nullopt;
+}
+
+namespace bindings {
 
 Binding of_mart(TableId mart) {
   if (store::awaits_update()) return {};
@@ -61,4 +68,5 @@ void remove(TableId mart) {
   if (!store::awaits_update()) store::run("DELETE FROM binding WHERE mart_id = $1", mart);
 }
 
-}  // namespace late_arrival::catalog::bindings
+}  // namespace bindings
+}  // namespace late_arrival::catalog

@@ -35,6 +35,7 @@ struct Binding {
   // Why the text could not be read again since, if that was tried.
   std::optional<std::string> problem = {};
 
+  [[nodiscard]] std::optional<pg::TableName> name_of(Oid relation) const;
   bool operator==(const Binding&) const = default;
 };
 

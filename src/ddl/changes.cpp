@@ -210,7 +210,7 @@ void after_replacement(Oid catalog, Oid object) {
     if (catalog != RelationRelationId) {
       journal::touch_mart(id, ChangeKind::definition);
     } else if (const std::optional<catalog::Mart> mart = catalog::marts::find(id)) {
-      mart::follow_meaning(*mart);
+      mart::follow_meaning(*mart, object);
     }
     mart::alert_if_broken(id);
   }
@@ -252,7 +252,7 @@ void after_command(Node* statement) {
     }
     if (effects.on_names && (is_table || kind == RELKIND_VIEW || kind == RELKIND_MATVIEW) &&
         catalog::installation::is_current())
-      setup::follow_arrival(object);
+      setup::follow_arrival(object, effects.on_meaning);
   }
 }
 

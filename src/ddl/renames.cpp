@@ -119,8 +119,9 @@ void after_rename(Node* statement) {
       if (rename->renameType == OBJECT_ATTRIBUTE) follow_attribute(object, *rename);
     }
     for (const TableId mart : mart::definition::marts_using(catalog, object)) {
-      // A relation may be in the middle of a swap, which gives the text its old name again.
-      if (!mart::definition::refresh_text(mart) || is_relation) continue;
+      // A relation or a type may be about to be replaced by another of its old name.
+      if (!mart::definition::refresh_text(mart) || is_relation || catalog == TypeRelationId)
+        continue;
       catalog::given_queries::save(mart, std::nullopt);
       mart::refresh_binding(mart);
     }

@@ -21,6 +21,7 @@ extern "C" {
 #include "parser/parse_relation.h"
 #include "rewrite/rewriteHandler.h"
 #include "rewrite/rewriteManip.h"
+#include "storage/lmgr.h"
 #include "utils/fmgroids.h"
 #include "utils/ruleutils.h"
 }
@@ -226,7 +227,7 @@ Query* load(TableId mart) {
     Query* query = query_of_view(view);
     if (query != nullptr) {
       for (const RangeTblEntry* entry : relations_in(query))
-        pg::lock_table(entry->relid, AccessShareLock);
+        pg::call(LockRelationOid, entry->relid, AccessShareLock);
     }
     const Oid loaded = std::exchange(view, view_of(mart));
     if (query != nullptr && loaded == view) return query;

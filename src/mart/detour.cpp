@@ -53,10 +53,11 @@ class DetourFinder {
       const pg::TableName name = pg::name_of(relation);
       if (const auto successor = successors_.find(relation); successor != successors_.end()) {
         detour.substitutions.push_back({name, pg::name_of(successor->second)});
-        return std::ranges::count(binding_.relations, successor->second,
-                                  &catalog::BoundRelation::oid) == 0;
+        return true;
       }
-      if (relation == dropped_ || was_renamed(relation) || catalog::sources::of_table(relation))
+      // Nothing says under which of its two names a renamed view would come back.
+      if (relation == dropped_ || binding_.name_of(relation).value_or(name) != name ||
+          catalog::sources::of_table(relation))
         return false;
       detour.inlined.push_back(name);
       write_out_view(entry);
@@ -67,12 +68,6 @@ class DetourFinder {
   Detour detour;
 
  private:
-  // Nothing says under which of its two names such a view would come back.
-  [[nodiscard]] bool was_renamed(Oid view) const {
-    const auto bound = std::ranges::find(binding_.relations, view, &catalog::BoundRelation::oid);
-    return bound != binding_.relations.end() && bound->name != pg::name_of(view);
-  }
-
   Oid dropped_;
   catalog::Binding binding_;
   const Successors& successors_;

@@ -47,8 +47,7 @@ struct Detour {
 // Whether the one is the other, or a view that DROP ... CASCADE of the other would take along.
 bool goes_with(Oid relation, Oid dropped);
 
-// Nothing if the query cannot do without the relation.  That goes too for one that reads a
-// successor beside the relation that it replaces, as in "sales_2024 UNION ALL sales".
+// Nothing if the query cannot do without the relation.
 std::optional<Detour> detour_round(Oid dropped, const catalog::Mart& mart,
                                    const Successors& successors);
 

@@ -77,18 +77,37 @@ std::string meaning_of(const catalog::Mart& mart, const std::vector<definition::
   return pg::in_hex(hash.finish());
 }
 
-// A relation that `before` has keeps the name that it has there.  Gives whether the mart has a
-// definition, and the meaning that it had.
-bool record_binding(const catalog::Mart& mart, const catalog::Binding& before) {
+// The relations that keep their earlier names in the binding.  Those that a new or replaced view
+// names do not: whoever wrote "sales_2024 UNION ALL sales" meant both.
+std::vector<catalog::BoundRelation> not_named_anew(const catalog::Binding& before,
+                                                   const std::vector<definition::Object>& used,
+                                                   Oid replaced_view) {
+  std::vector<catalog::BoundRelation> known = before.relations;
+  for (const auto& [catalog, oid] : used) {
+    if (known.empty() || catalog != RelationRelationId ||
+        pg::call(get_rel_relkind, oid) != RELKIND_VIEW ||
+        (oid != replaced_view &&
+         std::ranges::count(before.relations, oid, &catalog::BoundRelation::oid) > 0))
+      continue;
+    for (const RangeTblEntry* entry : definition::relations_in(definition::query_of_view(oid)))
+      std::erase_if(known,
+                    [&](const catalog::BoundRelation& it) { return it.oid == entry->relid; });
+  }
+  return known;
+}
+
+// Gives whether the mart has a definition, and the meaning that it had.
+bool record_binding(const catalog::Mart& mart, const catalog::Binding& before,
+                    Oid replaced_view = InvalidOid) {
   const Query* query = catalog::store::awaits_update() ? nullptr : definition::load(mart.id);
   if (query == nullptr) return false;
-  const std::vector<catalog::BoundRelation>& known = before.relations;
   catalog::Binding binding;
   binding.columns = catalog::stand_ins::of_mart(mart.id) ? before.columns : columns_named_by(query);
   for (const pg::Column& column : definition::columns_of(query))
     binding.outputs.push_back(definition::described(column));
 
   const std::vector<definition::Object> used = definition::objects_used_by(mart.id);
+  const std::vector<catalog::BoundRelation> known = not_named_anew(before, used, replaced_view);
   for (const auto& [catalog, oid] : used) {
     if (catalog != RelationRelationId) continue;
     const auto earlier = std::ranges::find(known, oid, &catalog::BoundRelation::oid);
@@ -103,8 +122,8 @@ bool record_binding(const catalog::Mart& mart, const catalog::Binding& before) {
 
 }  // namespace
 
-void follow_meaning(const catalog::Mart& mart) {
-  if (!record_binding(mart, catalog::bindings::of_mart(mart.id)))
+void follow_meaning(const catalog::Mart& mart, Oid replaced_view) {
+  if (!record_binding(mart, catalog::bindings::of_mart(mart.id), replaced_view))
     journal::touch_mart(mart.id, ChangeKind::definition);
 }
 

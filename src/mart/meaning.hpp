@@ -14,7 +14,7 @@
 namespace late_arrival::mart {
 
 // Records the mart's binding, and marks the whole mart unless its meaning is the recorded one.
-void follow_meaning(const catalog::Mart& mart);
+void follow_meaning(const catalog::Mart& mart, Oid replaced_view = InvalidOid);
 // Only records it, after a change that leaves the mart's figures as they are, such as a rename.
 void refresh_binding(TableId mart);
 // The same, but the present names of its relations become those by which a replacement is known.

@@ -30,6 +30,7 @@
 #include "update/resume.hpp"
 
 extern "C" {
+#include "storage/lmgr.h"
 #include "utils/inval.h"
 }
 
@@ -216,7 +217,8 @@ void wait_for_ddl_under(TableId mart) {
   for (const TableId input : catalog::marts::inputs_of(mart)) {
     const Oid table = catalog::tables::oid_of(input);
     if (!OidIsValid(table)) continue;
-    pg::lock_table(table, AccessShareLock);
+    // It may be gone by then.
+    pg::call(LockRelationOid, table, AccessShareLock);
     pg::unlock_table(table, AccessShareLock);
   }
 }

@@ -190,8 +190,8 @@ bool has_all_it_reads(const catalog::Mart& mart) {
          exist(mart::relations_named_in(mart.config.query));
 }
 
-// Whether the mart was waiting for the relation, or for a view over it, and now has all it needs.
-bool completes(const catalog::Mart& mart, Oid arrived) {
+// Whether the mart was waiting for the relation, and now has all it needs.
+bool completes(const catalog::Mart& mart, Oid arrived, bool is_replaced) {
   if (!mart::definition::exists(mart.id)) {
     return mart.config.query.find(pg::name_of(arrived).sql()) != std::string::npos &&
            has_all_it_reads(mart);
@@ -202,7 +202,8 @@ bool completes(const catalog::Mart& mart, Oid arrived) {
     return !stand_in || std::ranges::count(stand_in->awaited, name.sql()) == 0;
   });
   return exist(awaited) && std::ranges::any_of(awaited, [&](const pg::TableName& name) {
-           return mart::goes_with(pg::find_table(name), arrived);
+           const Oid view = pg::find_table(name);
+           return is_replaced ? mart::goes_with(view, arrived) : view == arrived;
          });
 }
 
@@ -234,7 +235,8 @@ void rebind_readers(TableId input, const catalog::tables::Predecessor& replaced,
       continue;
     }
     mart::Successors successors = mart::successors_in(*reader);
-    successors[replaced.oid] = successor;
+    if (catalog::bindings::of_mart(id).name_of(replaced.oid) != replaced.name)
+      successors[replaced.oid] = successor;
     // Without a detour it goes on reading the old table, which is then watched as a joined one.
     rebind(id, mart::detour_round(replaced.oid, *reader, successors).value_or(mart::Detour{}));
   }
@@ -263,19 +265,19 @@ void rebind_if_possible(TableId mart, Failure failure) {
   rebinding.finish();
 }
 
-void follow_arrival(Oid relation) {
+void follow_arrival(Oid relation, bool is_replaced) {
   const std::vector<TableId> standing_in = catalog::stand_ins::marts();
   std::vector<TableId> waiting = catalog::marts::all();
   std::erase_if(waiting, [&](TableId id) {
     if (mart::definition::exists(id) && std::ranges::count(standing_in, id) == 0) return true;
     const std::optional<catalog::Mart> mart = catalog::marts::find(id);
-    return !mart || !completes(*mart, relation);
+    return !mart || !completes(*mart, relation, is_replaced);
   });
   mart::lock_with_marts_above(waiting);
 
   for (const TableId id : waiting) {
     const std::optional<catalog::Mart> mart = locked_mart(id);
-    if (!mart || !completes(*mart, relation)) continue;
+    if (!mart || !completes(*mart, relation, is_replaced)) continue;
     Rebinding rebinding{*mart};
     rebinding.leave_stand_in();
     finish_or_warn(rebinding, *mart);

@@ -30,6 +30,7 @@ enum class Failure : std::uint8_t { warns, is_quiet };
 void rebind_if_possible(TableId mart, Failure failure);
 
 // A table or view has been made, or has got its name.  Binds the marts that were waiting for it.
-void follow_arrival(Oid relation);
+// After CREATE OR REPLACE VIEW, so are those whose stand-ins have its old text at any depth.
+void follow_arrival(Oid relation, bool is_replaced = false);
 
 }  // namespace late_arrival::setup

@@ -124,10 +124,10 @@ bool prepare_successor(const catalog::Source& source, Oid successor) {
 
   // It has a history of its own if it was tracked, or read by a mart, before the old one went.
   const std::optional<catalog::Source> own = catalog::sources::of_table(successor);
-  if (!own || !catalog::tables::was_set_up_as(source.id, pg::name_of(successor))) return false;
-  return own->config.is_tracked() || (has_date_columns_of(source, successor) && !pg::attempt([&] {
-                                        track_source(successor, source.config);
-                                      }));
+  if (!catalog::tables::was_set_up_as(source.id, pg::name_of(successor))) return false;
+  return (own && own->config.is_tracked()) ||
+         (has_date_columns_of(source, successor) &&
+          !pg::attempt([&] { track_source(successor, source.config); }));
 }
 
 }  // namespace

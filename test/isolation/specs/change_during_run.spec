@@ -45,6 +45,7 @@ permutation start read swap run drop finish total
 
 # A reader that waited for the table does not use the query of before the change.
 permutation start swap drop live finish
+permutation start swap live drop finish
 
 # A write to the new table that is open when the old one is dropped is compared too.  11 times 5.
 permutation swap begin write drop commit run total
