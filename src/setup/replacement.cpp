@@ -21,6 +21,8 @@ namespace {
 // In the planner's units, and allowing that a rebuild costs more than its query alone.
 constexpr double kCostOfSortingRow = 0.1;
 
+constexpr auto kInherit = catalog::tables::Inherit::from_dropped_or_renamed;
+
 // What a comparison of the two tables has to serve.
 struct Readers {
   std::set<AttrNumber> columns;
@@ -97,14 +99,13 @@ bool has_date_columns_of(const catalog::Source& source, Oid table) {
 void take_over(const catalog::Source& source, Oid successor) {
   if (!source.config.polling) capture::require_watchable(successor);
   if (source.config.is_tracked()) return track_source(successor, source.config);
-  const catalog::tables::Enrolment enrolment = [&] {
-    pg::lock_table(successor, ShareRowExclusiveLock);
-    mart::require_no_watched_relative(successor);
-    return catalog::tables::enrol(successor, catalog::tables::Inherit::from_dropped_or_renamed);
-  }();
-  const auto before = retire_predecessor(source.id, enrolment.replaced.value());
+  pg::lock_table(successor, ShareRowExclusiveLock);
+  mart::require_no_watched_relative(successor);
+  const catalog::tables::Predecessor replaced =
+      catalog::tables::enrol(successor, kInherit).replaced.value();
+  const auto before = retire_predecessor(source.id, replaced);
   mart::watch_joined_table(source.id);
-  take_over_readers(source.id, enrolment.replaced.value(), before);
+  take_over_readers(source.id, replaced, before);
 }
 
 // Gives whether the source's marts may go on with the successor, once it has been set up.  Another
@@ -113,21 +114,20 @@ bool prepare_successor(const catalog::Source& source, Oid successor) {
   const auto is_view = [](Oid relation) {
     return pg::call(get_rel_relkind, relation) == RELKIND_VIEW;
   };
-  if (is_view(successor) && !is_view(source.table)) return true;
-  const bool inherits =
-      catalog::tables::foresee_id(successor, catalog::tables::Inherit::from_dropped_or_renamed) ==
-      source.id;
-  if (inherits && has_date_columns_of(source, successor) &&
-      !pg::attempt([&] { take_over(source, successor); }))
+  if ((is_view(successor) && !is_view(source.table)) || catalog::marts::of_table(successor))
     return true;
-  if (!source.config.is_tracked()) return true;
-
+  const auto takes_over = [&] {
+    return has_date_columns_of(source, successor) &&
+           !pg::attempt([&] { take_over(source, successor); });
+  };
+  if (!source.config.is_tracked()) {
+    if (catalog::tables::foresee_id(successor, kInherit) == source.id) takes_over();
+    return true;
+  }
+  if (!catalog::tables::was_set_up_as(source.id, pg::name_of(successor))) return false;
   // It has a history of its own if it was tracked, or read by a mart, before the old one went.
   const std::optional<catalog::Source> own = catalog::sources::of_table(successor);
-  if (!catalog::tables::was_set_up_as(source.id, pg::name_of(successor))) return false;
-  return (own && own->config.is_tracked()) ||
-         (has_date_columns_of(source, successor) &&
-          !pg::attempt([&] { track_source(successor, source.config); }));
+  return (own && own->config.is_tracked()) || takes_over();
 }
 
 }  // namespace
