@@ -106,6 +106,14 @@ DROP TABLE old_sales CASCADE;
 SELECT mart, changed, is_exact FROM run() WHERE mart <> 'median'::regclass;
 CALL drop_marts();
 
+-- Rows that are stored alike are not alike if they lack a column, and take its default.
+CREATE TABLE weights AS SELECT 1 AS shop;
+ALTER TABLE weights ADD weight integer DEFAULT 2;
+CALL make('weighted', 'SELECT shop, sum(weight) FROM weights GROUP BY 1');
+CALL rebuild('TABLE', 'weights', 'SELECT 1 AS shop', 'ALTER TABLE weights ADD weight integer DEFAULT 3');
+SELECT mart, method, changed, is_exact FROM run();
+CALL drop_marts();
+
 -- Rows in such different orders that they do not fit in memory are sorted, if that is worth it.
 SET maintenance_work_mem = '1MB';
 \set many 'SELECT n AS buyer, md5(n::text) AS name FROM generate_series(0, 29999) n'

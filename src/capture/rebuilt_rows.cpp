@@ -8,6 +8,10 @@
 #include "pg/sorter.hpp"
 #include "pg/table_scan.hpp"
 
+extern "C" {
+#include "access/htup_details.h"
+}
+
 namespace late_arrival::capture {
 namespace {
 
@@ -23,22 +27,45 @@ class PackedRows {
     std::ranges::reverse(unread_);
   }
 
-  // Empty after the last.
-  std::string_view next() {
-    TupleTableSlot* row = part_ ? part_->rows.next() : nullptr;
-    for (; row == nullptr; row = part_.value().rows.next()) {
-      if (unread_.empty()) return {};
+  // Gives false after the last.
+  bool next() {
+    row_ = part_ ? part_->rows.next() : nullptr;
+    for (; row_ == nullptr; row_ = part_.value().rows.next()) {
+      if (unread_.empty()) return false;
       const pg::ContextSwitch lasting{memory_};
       part_.emplace(source_, unread_.back(), columns_);
       unread_.pop_back();
     }
-    Part& part = part_.value();
     ++count_;
-    slot_getsomeattrs(row, part.last_read);
-    const Day day = part.classifier.date_in(row).value_or(kOpenStart);
+    return true;
+  }
+
+  // Whether both are at rows that are stored alike, which is much quicker to see than to pack them.
+  [[nodiscard]] bool is_stored_as(const PackedRows& other) const {
+    if (row_ == nullptr || other.row_ == nullptr || !TTS_IS_BUFFERTUPLE(row_) ||
+        !TTS_IS_BUFFERTUPLE(other.row_))
+      return false;
+    const HeapTupleData& one = *reinterpret_cast<HeapTupleTableSlot*>(row_)->tuple;
+    const HeapTupleData& another = *reinterpret_cast<HeapTupleTableSlot*>(other.row_)->tuple;
+    const auto has_all_columns = [](const HeapTupleData& tuple, const TupleTableSlot* row) {
+      return HeapTupleHeaderGetNatts(tuple.t_data) == row->tts_tupleDescriptor->natts;
+    };
+    return one.t_len == another.t_len && HeapTupleHasNulls(&one) == HeapTupleHasNulls(&another) &&
+           has_all_columns(one, row_) && has_all_columns(another, other.row_) &&
+           part_.value().layout == other.part_.value().layout &&
+           std::memcmp(one.t_data->t_bits, another.t_data->t_bits,
+                       one.t_len - SizeofHeapTupleHeader) == 0;
+  }
+
+  // Empty after the last.
+  std::string_view packed() {
+    if (row_ == nullptr) return {};
+    Part& part = part_.value();
+    slot_getsomeattrs(row_, part.last_read);
+    const Day day = part.classifier.date_in(row_).value_or(kOpenStart);
     packed_.assign(sizeof day, 0);
     std::memcpy(packed_.data(), &day, sizeof day);
-    part.format.pack(*row, journal::CopyTag::added, packed_);
+    part.format.pack(*row_, journal::CopyTag::added, packed_);
     return pg::view_of(packed_);
   }
 
@@ -52,6 +79,11 @@ class PackedRows {
         const AttrNumber own = table.column(column.name).value().number;
         format.add(column.number, column.type, own - 1);
         last_read = std::max(last_read, own);
+        layout.push_back(own);
+      }
+      for (int i = 0; i < table.get()->rd_att->natts; ++i) {
+        const FormData_pg_attribute& column = *TupleDescAttr(table.get()->rd_att, i);
+        layout.insert(layout.end(), {column.attlen, column.attalign});
       }
     }
 
@@ -60,6 +92,8 @@ class PackedRows {
     pg::TableScan rows;
     journal::CopyFormat format;
     AttrNumber last_read = 0;
+    // Where the wanted columns are, and how each of the table's is stored.
+    std::vector<int> layout;
   };
 
   const catalog::Source& source_;
@@ -67,6 +101,7 @@ class PackedRows {
   std::vector<Oid> unread_;
   MemoryContext memory_ = CurrentMemoryContext;
   std::optional<Part> part_;
+  TupleTableSlot* row_ = nullptr;
   pg::Bytes packed_;
   std::int64_t count_ = 0;
 };
@@ -183,10 +218,12 @@ bool mark_rebuilt_rows(const catalog::Source& source, Oid replaced,
   std::optional<std::int64_t> limit;
   const pg::ScratchContext scratch;
   for (;;) {
+    const bool has_old = before.next();
+    if (!after.next() && !has_old) break;
+    if (before.is_stored_as(after)) continue;
     const pg::ContextSwitch per_row = scratch.fresh();
-    const std::string_view old_row = before.next();
-    const std::string_view new_row = after.next();
-    if (old_row.empty() && new_row.empty()) break;
+    const std::string_view old_row = before.packed();
+    const std::string_view new_row = after.packed();
     if (old_row == new_row) continue;
     unmatched.add(old_row, -1);
     unmatched.add(new_row, 1);
