@@ -116,7 +116,7 @@ CALL drop_marts();
 
 -- Rows in such different orders that they do not fit in memory are sorted, if that is worth it.
 SET maintenance_work_mem = '1MB';
-\set many 'SELECT n AS buyer, md5(n::text) AS name FROM generate_series(0, 29999) n'
+\set many 'SELECT n AS buyer, md5(n::text) AS name FROM generate_series(0, 79999) n'
 CALL rebuild('TABLE', 'names', :'many');
 CALL make('dear', 'SELECT sold_on, count(name) FROM sales JOIN names ON names.buyer % 400 = sales.buyer GROUP BY 1');
 CALL rebuild('TABLE', 'names', :'many' || ' ORDER BY 2');

@@ -17,6 +17,8 @@ namespace {
 
 // Once more than this many rows differ, and more than half of all, a rebuild is cheaper.
 constexpr std::int64_t kFewRows = 1000;
+// This many rows can wait for their match at a cost that is not worth estimating.
+constexpr std::int64_t kFewUnmatched = 50'000;
 
 // Reads a table and its partitions.  Each row comes as its business date and then its copy.
 class PackedRows {
@@ -123,7 +125,7 @@ class Unmatched {
     if (bytes_ / 1024 > maintenance_work_mem) sort_waiting();
   }
 
-  [[nodiscard]] std::int64_t sorted() const { return sorted_; }
+  [[nodiscard]] std::int64_t size() const { return sorted_ + std::ssize(waiting_); }
 
   // Gives each row whose signs do not add up to 0, with their sum, until `on_row` gives false.
   bool for_each_left(const std::function<bool(std::string_view, std::int64_t)>& on_row) {
@@ -208,7 +210,7 @@ bool mark_unmatched(const catalog::Source& source, const std::vector<pg::TableCo
 
 bool mark_rebuilt_rows(const catalog::Source& source, Oid replaced,
                        const std::set<AttrNumber>& columns,
-                       const std::function<std::int64_t()>& max_sorted) {
+                       const std::function<std::int64_t()>& max_unmatched) {
   const auto shared = shared_columns(source, replaced, columns);
   if (IsolationUsesXactSnapshot() || !shared) return false;
 
@@ -227,8 +229,8 @@ bool mark_rebuilt_rows(const catalog::Source& source, Oid replaced,
     if (old_row == new_row) continue;
     unmatched.add(old_row, -1);
     unmatched.add(new_row, 1);
-    if (unmatched.sorted() > 0 && !limit) limit = max_sorted();
-    if (limit && unmatched.sorted() > *limit) return false;
+    if (unmatched.size() > kFewUnmatched && !limit) limit = max_unmatched();
+    if (limit && unmatched.size() > *limit) return false;
   }
   return mark_unmatched(source, *shared, unmatched, std::max(kFewRows, after.count() / 2));
 }

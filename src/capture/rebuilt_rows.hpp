@@ -15,13 +15,13 @@
 namespace late_arrival::capture {
 
 // `columns` are numbers in the source's table, which must have the triggers by now.  Both tables
-// must be locked against writes.  `max_sorted` is asked how many rows are worth sorting, if the
-// tables have theirs in such different orders that memory runs out.
+// must be locked against writes.  `max_unmatched` is asked how many rows are worth keeping until
+// their match comes, if the tables have theirs in very different orders.
 //
 // Gives false if the whole source is still to be marked: the tables have those columns in other
 // places or types, too many rows differ, or the transaction may not see them all.
 bool mark_rebuilt_rows(const catalog::Source& source, Oid replaced,
                        const std::set<AttrNumber>& columns,
-                       const std::function<std::int64_t()>& max_sorted);
+                       const std::function<std::int64_t()>& max_unmatched);
 
 }  // namespace late_arrival::capture

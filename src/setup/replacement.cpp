@@ -18,8 +18,9 @@
 namespace late_arrival::setup {
 namespace {
 
-// In the planner's units, and allowing that a rebuild costs more than its query alone.
-constexpr double kCostOfSortingRow = 0.1;
+// In the planner's units.  It is about twice what was measured, since the work is lost if we give
+// up.
+constexpr double kCostOfUnmatchedRow = 0.5;
 
 constexpr auto kInherit = catalog::tables::Inherit::from_dropped_or_renamed;
 
@@ -58,14 +59,14 @@ Readers readers_of(const catalog::Source& source) {
   return readers;
 }
 
-std::int64_t rows_worth_sorting(const std::vector<mart::MartPlan>& plans) {
+std::int64_t rows_worth_matching(const std::vector<mart::MartPlan>& plans) {
   double cost = 0;
   for (const mart::MartPlan& plan : plans) {
     const pg::AsRole role = plan.as_owner();
     plan.try_shortcut(
         [&] { cost += mart::estimate_of(plan.query(), pg::HeldSnapshot::latest()).cost; });
   }
-  return static_cast<std::int64_t>(std::min(cost / kCostOfSortingRow, 1e18));
+  return static_cast<std::int64_t>(std::min(cost / kCostOfUnmatchedRow, 1e18));
 }
 
 bool mark_differences(const catalog::Source& source, const catalog::Source& before) {
@@ -73,7 +74,7 @@ bool mark_differences(const catalog::Source& source, const catalog::Source& befo
   const Readers readers = readers_of(source);
   if (readers.plans.empty() ||
       !capture::mark_rebuilt_rows(source, before.table, readers.columns,
-                                  [&] { return rows_worth_sorting(readers.plans); }))
+                                  [&] { return rows_worth_matching(readers.plans); }))
     return false;
   for (const TableId id : readers.others)
     journal::touch(source.id, DateSet::everything(), ChangeKind::touch, id);
