@@ -1,4 +1,4 @@
-"""A table that is rebuilt and swapped in: comparing it with the old one, against a recomputation."""
+"""A table that is rebuilt and swapped in: comparing it with the old one, against recomputing."""
 
 from dataclasses import dataclass
 from functools import partial
