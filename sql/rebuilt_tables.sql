@@ -115,14 +115,16 @@ SELECT mart, method, changed, is_exact FROM run();
 CALL drop_marts();
 
 -- Rows in such different orders that they do not fit in memory are sorted, if that is worth it.
+RESET enable_seqscan;
 SET maintenance_work_mem = '1MB';
 \set many 'SELECT n AS buyer, md5(n::text) AS name FROM generate_series(0, 79999) n'
 CALL rebuild('TABLE', 'names', :'many');
-CALL make('dear', 'SELECT sold_on, count(name) FROM sales JOIN names ON names.buyer % 400 = sales.buyer GROUP BY 1');
+CREATE FUNCTION score(name text) RETURNS integer LANGUAGE plpgsql IMMUTABLE COST 10000
+  AS 'BEGIN RETURN ascii(name); END';
+CALL make('dear', 'SELECT sum(score(name)), 1 AS one FROM names', '{one}');
 CALL rebuild('TABLE', 'names', :'many' || ' ORDER BY 2');
 SELECT mart, method, is_exact FROM run();
 CALL drop_marts();
-RESET enable_seqscan;
 CALL make('cheap', 'SELECT count(name), 1 AS one FROM names', '{one}');
 CALL rebuild('TABLE', 'names', :'many');
 SELECT mart, method, is_exact FROM run();
