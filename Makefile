@@ -42,17 +42,17 @@ include $(PGXS)
 # PGXS makes every target secondary, so an object that is merely missing would not be built.
 all: $(OBJS)
 
-# It has the version compiled in.
+# This unit has the version compiled in, so it is rebuilt when the control file changes.
 src/catalog.o: late_arrival.control
 
-# conda's server names a compiler that is installed beside it, whether or not that is in PATH.
+# conda's PGXS names a compiler that is in the server's bin directory, which may not be in PATH.
 CC := $(or $(wildcard $(bindir)/$(firstword $(CC))),$(firstword $(CC))) $(wordlist 2,99,$(CC))
 CXX := $(or $(wildcard $(bindir)/$(firstword $(CXX))),$(firstword $(CXX))) $(wordlist 2,99,$(CXX))
 
 compile = $(CXX) $(CXXFLAGS) $(CFLAGS_SL) $(CPPFLAGS)
 
-# Describing every variable of every template takes a quarter of the compiler's time.  Line tables
-# are enough for backtraces and profiles.  FULL_DEBUG=1 keeps the rest, for a debugger.
+# Full debug information takes a quarter of the compiler's time.  Line tables (-g1) are enough for
+# backtraces and profiles.  FULL_DEBUG=1 adds the variables, for a debugger.
 compile += $(if $(FULL_DEBUG),-g,-g1)
 
 # A profiler that follows the server's frame pointers must be able to follow ours.
@@ -83,6 +83,7 @@ deb: all
 dist:
 	$(here)packaging/make-dist $(EXTVERSION)
 
-# The lists of dependencies may name a file that has since been removed.
+# The generated dependency files may name a source that has been removed.  This empty rule keeps
+# make from failing on it.
 $(here)src/%.cpp: ;
 -include $(OBJS:.o=.d)

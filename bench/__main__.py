@@ -10,6 +10,7 @@ from bench import (
     busy,
     everyday,
     footprint,
+    forecast,
     growth,
     heavy_writes,
     late_batches,
@@ -43,6 +44,7 @@ WORKLOADS: dict[str, Workload] = (
     | busy.WORKLOADS
     | live.WORKLOADS
     | long_audit.WORKLOADS
+    | forecast.WORKLOADS
     | everyday.WORKLOADS
     | tpch.WORKLOADS
 )

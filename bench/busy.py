@@ -1,6 +1,6 @@
 """A busy warehouse, served by the background processes with their default settings.
 
-Each workload has a database of its own. The delays are times, since that is what the target is.
+Each workload has a database of its own. Delays are given in seconds, not as ratios.
 """
 
 import statistics
@@ -116,7 +116,7 @@ def delay(
 
 
 def _private_megabytes(db: Database) -> float:
-    """Of the largest of the extension's processes. Shared buffers do not count."""
+    """The private memory of the extension's largest process. Shared buffers do not count."""
     sizes = [0.0]
     for (pid,) in db.sql("SELECT pid FROM pg_stat_activity WHERE backend_type ~ '^late_arrival'"):
         try:
@@ -151,7 +151,7 @@ def soak(bench: Bench) -> Result:
         alerts = db.value("SELECT count(*) FROM late_arrival.alerts")
 
     def peaks(samples: list[float]) -> tuple[float, float]:
-        """In the second fifth of the time, and in the last."""
+        """The highest sample in the second fifth of the time, and in the last fifth."""
         fifth = max(len(samples) // 5, 1)
         return max(samples[fifth : 2 * fifth]), max(samples[-fifth:])
 

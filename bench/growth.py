@@ -29,7 +29,7 @@ def groups(bench: Bench, *, lag: int) -> Result:
     sales.track(db, "crowded")
     mart.create(db)
     db.sql(f"VACUUM ANALYZE crowded, {mart.name}")
-    # The round of warming up then writes the full-page images.
+    # So that the full-page images fall in the warm-up round, which is not counted.
     db.sql("CHECKPOINT")
 
     with db.connect() as connection:

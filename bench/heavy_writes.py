@@ -11,7 +11,7 @@ DOCUMENT_BYTES = 100 * 1024
 
 
 def copy_with_marts(bench: Bench) -> Result:
-    """The COPY of copy-late, again into tables with no index, under every mart of the sales."""
+    """The same COPY as copy-late, into a table with no index that has all six marts of sales."""
     db, count, rows = bench.db, bench.scaled(writes.COPY_ROWS), shop.rows(bench)
     file = db.host / "shop.copy"
     db.sql(f"COPY ({rows.sales(1, count, days_ago=writes.lag_of_rows(2))}) TO '{file}'")

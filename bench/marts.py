@@ -38,7 +38,7 @@ class AnyMart(ABC):
         """Check a mart that late_arrival keeps."""
         if faults := db.sql("SELECT * FROM late_arrival.verify(%s) LIMIT 3", [self.name]):
             raise WrongMartError(f"late_arrival.verify finds faults in {self.name}: {faults}")
-        # That passes over pending dates, so a run that did nothing would satisfy it.
+        # verify() skips pending dates, so it would pass after a run that did nothing.
         self.compare_with_query(db)
 
     def compare_with_query(self, db: Database, relation: str | None = None) -> None:

@@ -9,13 +9,14 @@ from dataclasses import dataclass, field
 from bench.peers import Peer
 from cluster import Connection, Database
 
-# Does one round of work, and returns the seconds that the part under test took.
+# A contender is one of the alternatives that a workload compares, such as late_arrival or a plain
+# table. It does one round of work, and returns the seconds that the part under test took.
 Contender = Callable[[], float]
 
 
 @dataclass(frozen=True)
 class Figure:
-    """Mostly the time of one contender over that of another; and the most that it should be."""
+    """A measured value, usually a ratio of two times. `target` is the most that it should be."""
 
     label: str
     value: float
@@ -38,7 +39,7 @@ class Race(dict[str, float]):
         self._samples = samples
 
     def ratio(self, name: str, other: str, target: float | None = None) -> Figure:
-        """The median of each round's own ratio, which a change of speed between rounds spares."""
+        """The median of the per-round ratios, so that drift in the machine's speed cancels out."""
         rounds = zip(self._samples[name], self._samples[other], strict=True)
         return Figure(f"{name} / {other}", statistics.median(a / b for a, b in rounds), target)
 
@@ -60,7 +61,7 @@ class Bench:
 
     @contextmanager
     def own_database(self, name: str = "own") -> Iterator[Database]:
-        """An empty one with the extension, for a workload that leaves much behind."""
+        """A new database with the extension, which is dropped afterwards."""
         self.db.sql(f"CREATE DATABASE {name}")
         db = Database(self.db.host, name)
         db.sql("CREATE EXTENSION late_arrival")

@@ -22,7 +22,7 @@ from cluster import Database
 
 SCALE_FACTOR = 0.2
 CHEAP, DEAREST = 0.2, 1.3
-# Of the 22, at least 15 are to be cheap.
+# The target is that at least 15 of the 22 runs cost at most CHEAP times their query.
 MAY_BE_DEAR = 7
 
 _MONEY = "numeric(15, 2)"
@@ -56,7 +56,7 @@ INDEXES = [
     "lineitem (l_suppkey)",
     "lineitem (l_shipdate)",
 ]
-# These select no key that can be inferred.
+# create_mart cannot infer the grain of these queries.
 GRAINS = {2: ["p_partkey", "s_name"], 15: ["s_suppkey"], 20: ["s_name"]}
 
 _READ_QUERIES = """
@@ -142,7 +142,7 @@ def _of_mart(bench: Bench, mart: TpchMart, writes: Iterator[str]) -> Result:
 
         full_query = partial(timed_query, reader, mart.query())
         seconds = bench.race({"full query": full_query, "late_arrival": after_a_batch})
-        # The second check is with the orders gone, if the first was with them back.
+        # One more batch comes between the checks, so one has the orders deleted and one has not.
         mart.verify(bench.db)
         ours.execute(next(writes))
         ours.execute(mart.reconcile)

@@ -1,6 +1,6 @@
 -- Three field sales arrive a week late, and the background worker corrects the mart.
 --
--- scripts/demo plays this file. To play it yourself, run it with psql in an empty database of a
+-- scripts/demo runs this file. To run it yourself, give it to psql in an empty database of a
 -- server that has late_arrival in shared_preload_libraries. It writes the mart's report to the file
 -- that the psql variable "report" names, or else to report.html.
 

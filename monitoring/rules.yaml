@@ -1,6 +1,6 @@
 # Alerting rules for Prometheus, over the series of queries.yaml. "What to do about each alert" in
-# docs/operations.md has the remedies. The exporter gives NaN where a figure does not apply, and no
-# comparison with NaN holds.
+# docs/operations.md has the remedies. The exporter gives NaN where a figure does not apply, and a
+# rule does not fire on NaN.
 groups:
   - name: late_arrival
     rules:

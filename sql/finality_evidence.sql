@@ -91,4 +91,11 @@ RESET ROLE;
 DROP OWNED BY regress_auditor;
 DROP ROLE regress_auditor;
 
+-- TRUNCATE removes six lines, and leaves no way to tell how many of them each date had.
+SELECT count(*) FROM release('joined', NULL, NULL, 'checked');
+TRUNCATE lines;
+SELECT run('joined');
+SELECT current_date - business_date, source, class, row_count
+FROM changed_rows('joined', NULL, NULL) WHERE run_id IS NULL;
+
 DROP SCHEMA :test CASCADE;

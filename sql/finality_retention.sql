@@ -12,6 +12,25 @@ SELECT create_mart('running', $$
 SELECT retire('sales', '2024-03-01');
 SELECT drop_mart('running') \gset
 SELECT retire('sales', '2024-03-15');
+
+-- The refusal says why, also where the query merely does not show which rows a date needs.
+CREATE TABLE calendar AS SELECT sold_on AS day, date_trunc('month', sold_on)::date AS first FROM sales;
+CREATE FUNCTION refusal(query text) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+  detail text;
+BEGIN
+  PERFORM create_mart('obstacle', query), retire('sales', '2024-03-01');
+EXCEPTION WHEN invalid_parameter_value THEN
+  GET STACKED DIAGNOSTICS detail = PG_EXCEPTION_DETAIL;
+  RETURN detail;
+END $$;
+SELECT refusal('SELECT first, sum(amount) FROM sales JOIN calendar ON day = sold_on GROUP BY 1');
+SELECT refusal($$SELECT make_date(extract(year FROM sold_on)::int, extract(month FROM sold_on)::int, 1),
+  sum(amount) FROM sales GROUP BY 1$$);
+SELECT refusal('SELECT store, sum(amount) FROM sales GROUP BY 1');
+SELECT refusal('SELECT sold_on, sum(amount) FROM sales GROUP BY 1 ORDER BY 2 DESC LIMIT 2');
+SELECT refusal('SELECT sold_on, sum(sum(amount)) OVER (ORDER BY sold_on DESC) FROM sales GROUP BY 1');
+
 SELECT create_mart('running', $$
   SELECT sold_on, sum(revenue) OVER (ORDER BY sold_on) AS total FROM daily $$);
 

@@ -80,6 +80,28 @@ SELECT track('sales', 'day', 'modified', expect_every => '-1 day');
 SELECT create_mart('daily', :'daily', timeout => '-1 second');
 SELECT create_mart('daily', :'daily', timeout => '1000 years');
 
+-- last_run_seconds is about the latest entry that computed figures.
+CREATE VIEW timed AS
+SELECT (array_agg(action ORDER BY run_id DESC))[1] AS latest,
+       bool_or(run_id = (SELECT max(run_id) FROM runs WHERE mart = r.mart AND action = current_setting('test.action'))
+               AND date_part('epoch', finished_at - started_at) = value) AS is_timed
+FROM runs r JOIN metrics ON name = 'last_run_seconds' AND relation = 'monitoring.timed_mart'
+WHERE mart_name = 'timed_mart';
+SELECT create_mart('timed_mart', :'daily', every => NULL) \gset
+SET test.action = 'fill';
+ALTER TABLE timed_mart RENAME amount TO total;
+TABLE timed;
+SELECT close_period('timed_mart', current_date - 1) \gset
+INSERT INTO sales VALUES (-3, current_date - 40, 1, now()), (-4, current_date - 41, 1, now());
+SELECT held FROM reconcile('timed_mart');
+SET test.action = 'reconcile';
+SELECT waive('timed_mart', current_date - 40, current_date - 40, 'small') \gset
+TABLE timed;
+SELECT updated FROM release('timed_mart', current_date - 41, current_date - 41, 'found');
+SET test.action = 'release';
+SELECT archive_audit('timed_mart', now(), 'timed_archive') \gset
+TABLE timed;
+
 SELECT drop_feed('till');
 SET client_min_messages = warning;
 DROP SCHEMA monitoring CASCADE;

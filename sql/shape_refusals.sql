@@ -18,6 +18,53 @@ SELECT filtered($$day < 'now'::text::date$$);
 CREATE VIEW recent AS SELECT id FROM sales WHERE day > CURRENT_DATE - 7;
 SELECT filtered('id IN (TABLE recent)');
 
+-- A word for the clock is found however it is quoted, and wherever a date or a time is read.
+CREATE DOMAIN workday AS date;
+CREATE DOMAIN workdays AS workday[];
+CREATE TYPE event AS (label text, gone integer, day date, span daterange);
+ALTER TYPE event DROP ATTRIBUTE gone;
+CREATE TYPE urgency AS ENUM ('now', 'later');
+CREATE FUNCTION verdict(value text) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+  detail text;
+BEGIN
+  PERFORM filtered(format('(%s) IS NOT NULL', value));
+  PERFORM late_arrival.drop_mart('m');
+  RETURN 'accepted';
+EXCEPTION WHEN feature_not_supported THEN
+  GET STACKED DIAGNOSTICS detail = PG_EXCEPTION_DETAIL;
+  RETURN split_part(detail, ',', 1);
+END $$;
+SELECT value, verdict(value) FROM string_to_table($list$day >= $$today$$::date
+day >= $x$ToDay$x$
+day >= E'\x74oday'
+day >= U&'!0074oday' UESCAPE '!'
+timestamp 'tomorrow 10:00'
+'now'::time
+'now'::timetz(0)
+'today'::workday
+day = ANY ('{2024-01-01,yesterday}')
+'[1:2][1:1]={{2024-01-01},{"to\day"}}'::date[]
+'{today}'::workdays
+day <@ '[today,)'::daterange
+'(,to"mor"row]'::tstzrange
+'{[2020-01-01,2020-02-01), empty, [today,)}'::datemultirange
+'{"[today,)"}'::daterange[]
+'("a,""b)",today,)'::event
+'{"(a,,\"[yesterday,)\")"}'::event[]
+'today'::varchar(9)::workday
+'[today,)'::text::daterange
+'{now}'::text[]::time[]$list$, E'\n') value;
+SELECT value, verdict(value) FROM string_to_table($list$region = 'today'
+region = ANY ('{now,today}')
+'now'::urgency
+'{"day": "today"}'::jsonb
+'(today,2024-01-01,)'::event
+'("not,today",2024-01-01,"[2024-01-01,)")'::event
+'{"(now,2024-01-01,)"}'::text::event[]
+day > $$2024-01-01$$ /* 'today' */
+nullif(region, 'today')::varchar$list$, E'\n') value;
+
 -- Other things that vary when no row does.
 SELECT filtered('random() < 0.5');
 SELECT filtered($$region = current_setting('application_name')$$);

@@ -1,4 +1,6 @@
-// Loading the library.
+// The library's entry point.  Loading it defines the settings and registers the transaction
+// callbacks.  If it is loaded through shared_preload_libraries, it also sets up shared memory and
+// starts the launcher.  Without those, writes are still captured, but no worker runs the marts.
 
 #include "capture/batch.hpp"
 #include "capture/remote.hpp"

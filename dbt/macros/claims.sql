@@ -1,11 +1,12 @@
-{# How a model with touched_dates uses up its dates. It must not unless their rows are written.
+{# How a model that calls touched_dates uses up its dates. A date must be used up only if the
+   model's rows for it are written.
 
    So the model's SQL and delete_touched_dates only preview the dates, and a post-hook confirms them
-   in the transaction that wrote the rows. Whatever else runs that SQL, be it `dbt show`, a person
-   or a run that then fails, leaves the dates for the next run. #}
+   in the transaction that wrote the rows. If anything else runs that SQL, such as `dbt show`, a
+   person, or a run that then fails, the dates stay for the next run. #}
 
-{# A pre-hook, which touched_dates adds to its model when dbt parses it. It opens the transaction,
-   and adds what ends it to this run's post-hooks. #}
+{# A pre-hook, which touched_dates adds to its model when dbt parses it. It opens a transaction, and
+   adds a post-hook that confirms the dates. Under autocommit it adds another that commits. #}
 {% macro begin_claim() %}
   {% if not execute or flags.WHICH == 'clone' %}
     {{ return('') }}
@@ -25,7 +26,7 @@
 {% endmacro %}
 
 
-{# The table may be a new one by now. #}
+{# Registers the table again, because a first build or a full refresh has just created it. #}
 {% macro confirm_claim() %}
   {{ late_arrival.register_sql(this) }};
   select late_arrival.confirm_dates({{ late_arrival.literal(late_arrival.consumer_of(this)) }})
@@ -38,8 +39,9 @@
 {% endmacro %}
 
 
-{# The function with which the model's own SQL gets its dates. None if it is only being looked at,
-   and has no consumer yet: a preview would make one. #}
+{# Chooses the SQL function from which the model gets its dates: preview_dates or claim_dates.
+   Returns none if dbt is not building the model (`dbt show`, `dbt compile`) and it has no consumer
+   yet, because a preview would create one. #}
 {% macro claim_function(source) %}
   {% if flags.WHICH not in ['run', 'build', 'retry'] %}
     {% set known %}
@@ -55,8 +57,9 @@
     {{ return('preview_dates') }}
   {% endif %}
 
-  {# dbt parses a model with is_incremental() false, so a call inside of that added no hook. Nothing
-     will confirm the dates, and the model has to claim them in dbt's own transaction. #}
+  {# dbt parses a model with is_incremental() false, so a call of touched_dates under that condition
+     added no hook. Nothing will confirm a preview, so the model has to claim the dates, which is
+     safe only inside dbt's own transaction. #}
   {% if target.get('autocommit') or pre_hooks | rejectattr('transaction') | list
         or modules.re.search('(?i)\\bcommit\\b', hooks) %}
     {% do exceptions.raise_compiler_error(

@@ -12,7 +12,8 @@
 {% endmacro %}
 
 
-{# Fails if final figures went with a column that the table had, unless the model gives it up. #}
+{# Fails if a column with final figures has been dropped, unless the model lists it in
+   discard_columns. `had` has the table's columns before this run. #}
 {% macro require_final_figures(mart, had) %}
   {% set lost = had | reject('in', late_arrival.column_names(mart)) | list %}
   {% set given_up = late_arrival.model_option('discard_columns') or [] %}

@@ -1,14 +1,17 @@
-{# What a macro of hooks.sql gives: its call, unless this invocation of dbt must not make it. #}
+{# The body of each macro in hooks.sql. Returns the SQL call, or `select null` if this invocation of
+   dbt must skip it (see skips_hook). #}
 {% macro hook_sql(function, positional, named) %}
   {% set call = late_arrival.call_sql(function, positional, named) %}
   {% if target.get('autocommit') and function in ['track', 'track_dimension', 'link', 'create_mart'] %}
-    {# The turn that the swap took has ended with its statement. #}
+    {# Under autocommit, the lock of turns.sql that the table's swap took ended with that statement,
+       so take it again. #}
     {% set call = late_arrival.take_turn_sql() ~ '; ' ~ call %}
   {% endif %}
 
   {% if not execute %}
-    {# A hook written without quotation marks is kept as parsed, for later invocations too. It is
-       rendered again when it runs, so the decision is left until then. #}
+    {# dbt evaluates a hook that is written without quotation marks at parse time, and caches the
+       result for later invocations. It renders that result again when the hook runs. So return
+       Jinja that decides then whether to skip. #}
     {{ return("{% if late_arrival.skips_hook('" ~ function ~ "', [], {}) %}select null{% else %}"
               ~ call ~ '{% endif %}') }}
   {% elif late_arrival.skips_hook(function, positional, named) %}
@@ -20,10 +23,13 @@
 {% endmacro %}
 
 
-{# `dbt clone` runs a model's hooks on a view of the production table.
+{# Whether to skip a hook. There are three reasons:
 
-   Under --empty and --sample, a table may be set up, but no figure may be loaded, published or
-   signed: apply_snapshot, for one, would take an empty model for the whole export.
+   `dbt clone` runs a model's hooks on what is only a view of the production table.
+
+   Under --empty and --sample the data is partial. A table may be set up, but no figure may be
+   loaded, published or closed. apply_snapshot, for one, would take an empty model for the whole
+   export.
 
    Under --defer, close_period(ref('daily')) would close the production mart. #}
 {% macro skips_hook(function, positional, named) %}

@@ -1,5 +1,5 @@
-{# Each macro gives the call of the SQL function of its name, for use as a hook. As an operation, it
-   makes that call. #}
+{# Each macro returns a call of the SQL function of the same name, for use as a hook. When it is run
+   as an operation, it makes that call. #}
 
 {% macro track() %}
   {{ return(late_arrival.hook_sql('track', varargs, kwargs)) }}
@@ -88,7 +88,8 @@
   {{ return(late_arrival.hook_sql('drop_consumer', varargs, kwargs)) }}
 {% endmacro %}
 
-{# A list of names does not become regrole[] without a cast, but the text of an array does. #}
+{# The roles are passed as an array literal, '{"a","b"}'. The text[] that a list would become is not
+   implicitly cast to regrole[]. #}
 {% macro set_approvers(mart, approvers) %}
   {% set roles = [] %}
   {% for role in ([approvers] if approvers is string else approvers or []) %}

@@ -39,11 +39,13 @@
     {{ create_mart }};
     {{ late_arrival.call_sql('reconcile', [mart], {'reason': 'dbt ' ~ invocation_id}) }};
   {% endcall %}
-  {# What a freed table has lost comes to light only when it is adopted again. #}
+  {# Check again. If drop_mart had left the table as a plain one, the extension notices its lost
+     figures only when create_mart adopts it again. #}
   {% do late_arrival.require_final_figures(mart, had) if is_table %}
   {% do late_arrival.report_changes(mart, last_run) %}
 
-  {# The run may have replaced the values that stood in the way of a new type. #}
+  {# A column keeps its old type if some value would not survive the cast. The run may have replaced
+     those values, so try again. #}
   {% if unfitted and late_arrival.fit_columns(mart, sql) | length < unfitted | length %}
     {% do run_query(create_mart) %}
   {% endif %}
@@ -98,7 +100,8 @@
 {% endmacro %}
 
 
-{# Binding a mart to a joined table that is new or replaced locks that table and its other marts. #}
+{# Takes the lock of turns.sql if the mart is new or broken. create_mart may then have to set up a
+   joined table, which locks that table and its other marts. #}
 {% macro queue_unless_bound(mart) %}
   {% call statement() %}
     {{ late_arrival.take_turn_sql() }}
@@ -118,8 +121,9 @@
 {% endmacro %}
 
 
-{# create_mart may itself have run the mart, so the result of reconcile is not the whole of it.
-   A new table inherits the runs of a dropped one, which are all older than this transaction. #}
+{# Reports the rows that this model changed. It adds up the mart's runs in this transaction, because
+   create_mart may have run the mart before reconcile did. The test of started_at excludes the runs
+   that a new table inherits from a dropped one. #}
 {% macro report_changes(mart, last_run) %}
   {% set name = late_arrival.literal(mart) ~ '::regclass' %}
   {% set query %}

@@ -1,5 +1,5 @@
-{# Operations on what models that are gone have left: their marts and their consumers. Each keeps
-   its sources' journal from being tidied. #}
+{# Operations that list and drop orphans: the marts and consumers of models that have been removed
+   from the project. An orphan keeps its sources' journal from being tidied. #}
 
 {% macro list_orphans() %}
   {% set orphans = late_arrival.find_orphans() %}
@@ -35,10 +35,11 @@
 {% endmacro %}
 
 
-{# The marts and consumers of the tables that this project and target built, and no longer builds.
+{# The marts and consumers of the tables that this project and target once built, and do not build
+   any more.
 
-   A variable can decide a model's schema. So a table may be in use if a model in another schema has
-   its name, although none of this invocation's models builds it. #}
+   A variable can decide a model's schema. So if a model of the same name exists in another schema,
+   an invocation with other variables may still build the table. It is flagged as may_be_in_use. #}
 {% macro find_orphans() %}
   {% set query %}
     select model::text as table_name, model_schema, model_name, kind
@@ -70,7 +71,8 @@
 {% endmacro %}
 
 
-{# A mart can go only after those that read it, so each round frees the layer below. #}
+{# A mart can be dropped only after the marts that read it. So this repeats until a round drops
+   nothing. #}
 {% macro drop_orphan_marts(marts) %}
   {% set still_read = [] %}
   {% for orphan in marts %}
@@ -81,7 +83,7 @@
 {% endmacro %}
 
 
-{# What is there now: a mart, a plain table or nothing. #}
+{# What the orphan is at this point: 'mart', 'table' (a plain one) or 'nothing'. #}
 {% macro fate_of(orphan) %}
   {% set query %}
     select case when name is null then 'nothing'
@@ -93,8 +95,9 @@
 {% endmacro %}
 
 
-{# The table stays if a view reads it, or if it has final figures. A broken mart's dates have no
-   status, so then it stays if any could be final. #}
+{# Drops a mart unless another mart reads it. Its table is kept if a view reads it, or if it has
+   final figures. A broken mart's dates have no status, so its table is kept if any date could be
+   final. #}
 {% macro drop_unread_mart_sql(orphan) %}
   {% set body %}
     declare

@@ -51,8 +51,8 @@
 {% endmacro %}
 
 
-{# Tells the extension that this project builds the table, if it exists. Its consumers then go when
-   the table does, and list_orphans knows whose it is. #}
+{# Tells the extension that this project builds the table, if the table exists. Its consumers are
+   then dropped when it is, and list_orphans knows which project it belongs to. #}
 {% macro register_sql(relation) -%}
   select late_arrival.register_model(model, {{ late_arrival.literal(late_arrival.project_label()) }})
   from to_regclass({{ late_arrival.literal(relation) }}) as model where model is not null

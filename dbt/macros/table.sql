@@ -18,7 +18,8 @@
 {% endmacro %}
 
 
-{# create_mart would rename them too, but only after fit_columns had dropped them as unwanted. #}
+{# Applies the model's `renames`. create_mart would do that too, but by then fit_columns would have
+   dropped the old columns as unwanted. #}
 {% macro rename_columns(mart, query) %}
   {% set renames = late_arrival.model_option('renames') or {} %}
   {% for old, new in (fromjson(renames, {}) if renames is string else renames).items() %}
@@ -59,7 +60,8 @@
 {% endmacro %}
 
 
-{# The quoted name, type and wanted type of each column that the query lacks or types otherwise. #}
+{# For each column that the query lacks or gives another type: its quoted name, its type, and the
+   query's type or none. #}
 {% macro misfit_columns(mart, query) %}
   {% do run_query('create temporary view late_arrival_model as ' ~ query) %}
   {% set refreshed = late_arrival.literal(late_arrival.mart_options().get('refreshed_column')) %}
@@ -89,12 +91,13 @@
 {% endmacro %}
 
 
-{# The type changes only if every value survives the cast. Runs change the others first.
+{# Changes a column's type, but only if every value survives the cast. Otherwise the materialization
+   tries again after the run, which may have replaced those values.
 
-   A view on the column, such as the query of a mart above, blocks a change of type, and only
-   CASCADE can remove one of another owner. So then the column is dropped and added again, with
-   its values set aside. The extension knows the name late_arrival_aside, and audits only what is
-   different in the end. #}
+   A view that uses the column, such as the query of a mart above, blocks a change of type. If the
+   view has another owner, only CASCADE can remove it. So in that case the values are copied to the
+   column late_arrival_aside, and the column is dropped and added again. The extension knows that
+   name, and audits only what is different in the end. #}
 {% macro retype_sql(mart, name, old_type, new_type) %}
   do $late_arrival$
   begin
@@ -121,8 +124,9 @@
 {% endmacro %}
 
 
-{# dbt names an index by a hash that includes the time. Without the time, the name tells whether
-   the index is still the one that the config asks for. #}
+{# The indexes that the config asks for, by name. dbt names an index by a hash that includes the
+   current time. This hash leaves the time out, so an existing index of that name is the right
+   one. #}
 {% macro wanted_indexes(mart) %}
   {% set indexes = {} %}
   {% for given in config.get('indexes') or [] %}

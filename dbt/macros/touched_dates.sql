@@ -74,7 +74,8 @@
 {% endmacro %}
 
 
-{# Dates and times are compared bare, so that an index on the column serves. #}
+{# A condition that `column` falls on one of the claimed dates. It compares the bare column, with no
+   cast around it, so that an index on the column can be used. #}
 {% macro claimed_sql(column, type, time_zone, claim, encoding='yyyymmdd') -%}
   {%- set is_key = type in ['integer', 'bigint'] -%}
   {%- set zone = ' at time zone ' ~ late_arrival.literal(time_zone) if 'with time zone' in type else '' -%}

@@ -3,7 +3,7 @@
 # shellcheck source=scripts/lib/packages.sh
 source "$(dirname "${BASH_SOURCE[0]}")/packages.sh"
 
-# Settles PG_CONFIG, $major_version and $build, and installs what a build needs.
+# Sets PG_CONFIG, $major_version and $build, and installs what a build needs.
 choose_server() {
   local packages=(g++ make libboost-dev libfmt-dev)
   if [[ -z ${PG_CONFIG:-} ]]; then

@@ -1,4 +1,4 @@
-"""Checks the rules of docs/architecture.md, "The source tree". Prints each breach."""
+"""Checks the rules of docs/development.md, "The source tree". Prints each breach."""
 
 import re
 import sys
@@ -11,19 +11,19 @@ SOURCES = {path.relative_to(ROOT): path.read_text() for path in sorted(ROOT.glob
 
 
 def check_layers() -> Iterator[str]:
-    """A directory is a namespace, and includes only from those above it in the manual's table."""
-    layers = re.findall(r"^\| `src/(\w+)`", (ROOT / "docs/architecture.md").read_text(), re.M)
+    """A directory is a namespace, and includes only from those before it in the manual's table."""
+    layers = re.findall(r"^\| `src/(\w+)`", (ROOT / "docs/development.md").read_text(), re.M)
     for path, text in SOURCES.items():
         own = path.parent.name
         if own not in layers:
-            yield f"{path}: its directory is not in docs/architecture.md"
+            yield f"{path}: its directory is not in docs/development.md"
             continue
         for name in re.findall(r"^namespace late_arrival(?:::(?:inline )?(\w+))?", text, re.M):
             if name != own:
                 yield f"{path}: its namespace must be late_arrival::{own}"
         for included in re.findall(r'^#include "(\w+)/\w+\.hpp"', text, re.M):
             if included not in layers[: layers.index(own) + 1]:
-                yield f"{path}: includes from {included}, which is not under it"
+                yield f"{path}: includes from {included}, which is later in docs/development.md"
 
 
 def check_stored_tables() -> Iterator[str]:

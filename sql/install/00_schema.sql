@@ -17,7 +17,7 @@ SET LOCAL search_path = pg_catalog, pg_temp;
 
 GRANT USAGE ON SCHEMA late_arrival TO PUBLIC;
 
--- Nobody is granted USAGE: users reach these objects through the interface's views and triggers.
+-- Nobody is granted USAGE: users reach these objects only through the public views and triggers.
 -- The tables have no foreign keys, so that a restore may load them in any order.
 CREATE SCHEMA late_arrival_internal;
 COMMENT ON SCHEMA late_arrival_internal IS 'state of the late_arrival extension; not an interface';

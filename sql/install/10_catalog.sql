@@ -9,7 +9,8 @@ CREATE TABLE late_arrival_internal.known_table (
   schema_name text COLLATE "C" NOT NULL,
   table_name text COLLATE "C" NOT NULL,
   dropped boolean NOT NULL DEFAULT false,
-  -- The name at the last set-up call, which a replacement inherits by.  NULL for a partition.
+  -- The table's name at its last set-up call.  A new table that takes this name inherits the
+  -- history.  NULL for a partition.
   declared_schema text COLLATE "C",
   declared_name text COLLATE "C",
   -- Who may read and inherit the history once the table is gone.
@@ -18,7 +19,8 @@ CREATE TABLE late_arrival_internal.known_table (
 CREATE INDEX ON late_arrival_internal.known_table (table_name);
 CREATE INDEX ON late_arrival_internal.known_table (declared_name);
 
--- A table whose writes are captured.  Without a business date, it is only joined by some mart.
+-- A table whose writes are captured.  If business_date is NULL, it is not tracked, but is a joined
+-- table or a dimension.
 CREATE TABLE late_arrival_internal.source (
   source_id integer PRIMARY KEY,
   business_date text,
@@ -28,7 +30,7 @@ CREATE TABLE late_arrival_internal.source (
   time_zone text NOT NULL,
   class_column text,
   lag_column text,
-  -- In microseconds.  With an overlap, the table is polled and has no triggers.
+  -- Both are in microseconds.  If overlap is not NULL, the table is polled and has no triggers.
   overlap bigint,
   full_scan_every bigint
 );
@@ -45,7 +47,8 @@ CREATE TABLE late_arrival_internal.partition (
 
 CREATE TABLE late_arrival_internal.mart (
   mart_id integer PRIMARY KEY,
-  -- The view mart_<mart_id>_<name> is what runs.  This is its text, for when a table is replaced.
+  -- Runs use the view mart_<mart_id>_<name>.  This is the view's text, from which the view is
+  -- created again when one of its tables is replaced.
   query text NOT NULL,
   date_column text,
   grain text[] NOT NULL,
@@ -54,8 +57,8 @@ CREATE TABLE late_arrival_internal.mart (
   time_zone text NOT NULL
 );
 
--- What a mart's query stood for when it was last read: see src/catalog/bindings.hpp.  The last four
--- arrays have an element for each table or view that it uses.
+-- The tables, views and column types that a mart's query referred to when it was last analysed: see
+-- src/catalog/bindings.hpp.  The last four arrays have an element for each table or view.
 CREATE TABLE late_arrival_internal.binding (
   mart_id integer PRIMARY KEY,
   meaning text,
@@ -76,24 +79,25 @@ CREATE TABLE late_arrival_internal.given_query (
   search_path text NOT NULL
 );
 
--- The query that a mart runs while some of its views are away: see src/catalog/stand_ins.hpp.
+-- The query that a mart runs while some of its views have been dropped and not yet created again:
+-- see src/catalog/stand_ins.hpp.
 CREATE TABLE late_arrival_internal.stand_in (
   mart_id integer PRIMARY KEY,
   query text NOT NULL,
   awaited text[] NOT NULL
 );
 
--- For a source or a mart whose date column holds integers of another kind than 20240312.
+-- For a source or a mart whose integer dates are not in the default encoding, yyyymmdd.
 CREATE TABLE late_arrival_internal.date_encoding (table_id integer PRIMARY KEY, encoding text NOT NULL);
 
--- For the marts and sources that were given those arguments.
+-- The arguments "timeout" of create_mart and "expect_every" of track, where they were given.
 CREATE TABLE late_arrival_internal.mart_timeout (mart_id integer PRIMARY KEY, timeout interval NOT NULL);
 CREATE TABLE late_arrival_internal.write_interval (
   source_id integer PRIMARY KEY,
   expect_every interval NOT NULL
 );
 
--- For a mart whose query uses current_date: the day that its last run took for that.
+-- For a mart whose query uses current_date: the value of current_date in its last run.
 CREATE TABLE late_arrival_internal.mart_day (mart_id integer PRIMARY KEY, today date NOT NULL);
 
 -- What makes a mart's dates final.  The row outlives the mart, as its audit does.
@@ -103,7 +107,8 @@ CREATE TABLE late_arrival_internal.policy (
   past_horizon text NOT NULL,
   publish text NOT NULL,
   expected_scopes integer NOT NULL,
-  -- As create_mart was last given it.  Repeating that call does not undo a reopening.
+  -- The closed_through that create_mart was last given.  It is kept so that repeating the call does
+  -- not close dates that have been reopened since.
   declared_close date,
   closed_through date NOT NULL,
   aged_through date NOT NULL,
@@ -118,13 +123,13 @@ CREATE TABLE late_arrival_internal.policy (
   reopened_to date[] NOT NULL DEFAULT '{}'
 );
 
--- Rows before the date may be purged.
+-- The boundary set by retire().  The source's rows before it may be deleted.
 CREATE TABLE late_arrival_internal.retention (
   source_id integer PRIMARY KEY,
   retired_before date NOT NULL
 );
 
--- The tables that a consumer reads.
+-- The tables that each consumer reads.  A consumer is a mart, or a caller of claim_dates.
 CREATE TABLE late_arrival_internal.subscription (
   consumer_id integer,
   source_id integer,
@@ -132,7 +137,8 @@ CREATE TABLE late_arrival_internal.subscription (
 );
 CREATE INDEX ON late_arrival_internal.subscription (source_id);
 
--- How far a mart has got.  Only the holder of the mart's lock writes its row.
+-- Each consumer's progress: the ids of the marks that it has applied, and its failures.  Only the
+-- holder of the mart's lock writes its row.
 CREATE TABLE late_arrival_internal.consumer (
   consumer_id integer PRIMARY KEY,
   acknowledged int8multirange NOT NULL DEFAULT '{}',
@@ -158,7 +164,8 @@ CREATE TABLE late_arrival_internal.claimant (
   source_id integer NOT NULL,
   name text NOT NULL,
   owner_name text NOT NULL,
-  -- Every date that it was ever given, since it may hold rows of a date that the source has lost.
+  -- Every date that the consumer was ever given.  When it is due all dates again, it gets these
+  -- too, because its table may have rows for a date that has none left in the source.
   given datemultirange NOT NULL DEFAULT '{}',
   given_undated boolean NOT NULL DEFAULT false,
   UNIQUE (source_id, name)
@@ -175,7 +182,7 @@ CREATE TYPE late_arrival_internal.role_ref (
 CREATE CAST (late_arrival_internal.role_ref AS oid) WITHOUT FUNCTION;
 CREATE CAST (oid AS late_arrival_internal.role_ref) WITHOUT FUNCTION;
 
--- For rows of known_table and of claimant.
+-- The owning role of each row of known_table and of claimant.
 CREATE TABLE late_arrival_internal.owner_role (
   owned_id integer PRIMARY KEY,
   role late_arrival_internal.role_ref NOT NULL
@@ -204,10 +211,10 @@ FROM (SELECT table_id, owner_name FROM late_arrival_internal.known_table
       SELECT consumer_id, owner_name COLLATE "C" FROM late_arrival_internal.claimant
      ) AS named (id, owner_name);
 
--- The version that wrote the rows of these tables.  A dump carries it, and one of 0.1.0 has none.
+-- The version that wrote the rows of these tables.  A dump includes it, except a dump of 0.1.0.
 CREATE TABLE late_arrival_internal.data_version (version text NOT NULL);
 
--- Has a row once the extension is in use.  pg_dump leaves the row behind, which is how a restored
+-- Has a row once the extension is in use.  pg_dump leaves the row out, which is how a restored
 -- database knows that it is paused.
 CREATE TABLE late_arrival_internal.activation (activated_at timestamptz NOT NULL);
 
@@ -217,8 +224,8 @@ FROM late_arrival_internal.known_table k
 LEFT JOIN (pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace)
   ON c.relname = k.table_name::name AND n.nspname = k.schema_name::name AND NOT k.dropped;
 
--- The tables of which the current role may see every row.  Each view of the interface is, or reads,
--- a security barrier over a join with this one.
+-- The tables of which the current role may see every row.  Each public view hides other tables by
+-- joining to this one, behind a security barrier.
 CREATE VIEW late_arrival_internal.readable_table AS
 SELECT t.table_id, t.table_oid::regclass AS relation, t.schema_name, t.table_name, t.owner_oid
 FROM late_arrival_internal.located_table t

@@ -7,8 +7,8 @@ CREATE SEQUENCE late_arrival_internal.mark_id_seq;
 CREATE TABLE late_arrival_internal.journal (
   mark_id bigint NOT NULL,
   source_id integer NOT NULL,
-  -- The only consumer that the mark is for, or NULL for all.  A mart's own id on both sides
-  -- makes the dates the mart's.
+  -- The only consumer that the mark is for, or NULL for all.  If source_id and consumer_id are the
+  -- same mart, the days are that mart's own dates, not a source's business dates.
   consumer_id integer,
   -- Both NULL for undated rows.  Either may be infinite; if both are, undated rows are meant too.
   first_day date,
@@ -20,7 +20,7 @@ CREATE TABLE late_arrival_internal.journal (
   arrival_date date,
   kind text NOT NULL,
   written_by text NOT NULL,
-  -- The dimension on whose account the rows changed.
+  -- If the rows are facts that were given new surrogate keys, the dimension that caused it.
   via_id integer,
   -- For a write to a dimension under version 0.1.0, the row of member_change that lists the members.
   batch_id bigint
@@ -41,7 +41,7 @@ CREATE TABLE late_arrival_internal.change_log (
 ALTER TABLE late_arrival_internal.change_log ALTER changes SET STORAGE EXTERNAL;
 CREATE INDEX change_log_source_id_idx ON late_arrival_internal.change_log (source_id);
 
--- The counts of the marks that have left the journal.
+-- The arrival statistics of the marks that tidying has removed from the journal.
 CREATE TABLE late_arrival_internal.arrival (
   source_id integer NOT NULL,
   business_date date,
@@ -51,7 +51,28 @@ CREATE TABLE late_arrival_internal.arrival (
   UNIQUE NULLS NOT DISTINCT (source_id, business_date, arrival_date, class)
 );
 
--- How often marks have left the journal.  A new consumer asks whether any did since its snapshot.
+-- What to add to a date's present count and sums to get those that it had from arrived_on until
+-- revised_on: see src/journal/revisions.hpp.  Tidying merges the entries with the same days.
+CREATE TABLE late_arrival_internal.revision (
+  source_id integer NOT NULL,
+  business_date date NOT NULL,
+  arrived_on date NOT NULL,
+  revised_on date NOT NULL,
+  row_count bigint NOT NULL,
+  -- The part of row_count that comes from deletes, and from inserts that made up for deletes.
+  deleted_count bigint NOT NULL,
+  measures text[] NOT NULL,
+  amounts numeric[] NOT NULL,
+  -- From mark_id_seq, so that an entry that voids others can tell which came before it.
+  batch_id bigint NOT NULL,
+  is_folded boolean NOT NULL
+);
+CREATE INDEX revision_arrival_idx
+ON late_arrival_internal.revision (source_id, arrived_on, deleted_count);
+CREATE INDEX ON late_arrival_internal.revision (source_id, is_folded);
+
+-- How many times tidying has removed marks of each source.  A new consumer uses this to tell
+-- whether any were removed after it took its snapshot.
 CREATE TABLE late_arrival_internal.tidied (source_id integer PRIMARY KEY, rounds bigint NOT NULL);
 
 -- The time of the last write whose mark has left the journal, or else when tracking began.
@@ -84,7 +105,8 @@ CREATE TABLE late_arrival_internal.watermark (
   PRIMARY KEY (source_id, consumer_id)
 );
 
--- The rows that the next poll will read again.  Undated ones go under -infinity.
+-- Counts and hashes of the polled rows that the next poll will read again because of the overlap,
+-- so that it can tell whether they have changed.  Undated rows have the date -infinity.
 CREATE TABLE late_arrival_internal.seen (
   source_id integer NOT NULL,
   consumer_id integer NOT NULL,

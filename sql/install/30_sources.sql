@@ -11,7 +11,8 @@ AS 'MODULE_PATHNAME', 'late_arrival_note_delete' LANGUAGE c;
 CREATE FUNCTION late_arrival_internal.write_marks() RETURNS trigger
 AS 'MODULE_PATHNAME', 'late_arrival_write_marks' LANGUAGE c;
 
--- The same for the triggers that version 0.1.0 made, which its dumps have too.
+-- The same for the triggers that version 0.1.0 created.  They can outlast an update, and a dump of
+-- that version creates them again.
 CREATE FUNCTION late_arrival_internal.count_insert(VARIADIC "any") RETURNS boolean
 AS 'MODULE_PATHNAME', 'late_arrival_count_insert' LANGUAGE c;
 CREATE FUNCTION late_arrival_internal.count_update(VARIADIC "any") RETURNS boolean

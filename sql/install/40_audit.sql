@@ -83,10 +83,11 @@ CREATE TABLE late_arrival_internal.chain (
   mart_id integer,
   run_id bigint,
   digest bytea NOT NULL,
-  -- Of the run's audit rows and of its baseline, both of which may have been archived since.
+  -- The digests of the run's audit rows and of its baseline.  They let the chain be checked after
+  -- those rows have been archived.
   rows_digest bytea NOT NULL,
   baseline_digest bytea NOT NULL,
-  -- How many more audit rows make another baseline due.
+  -- How many more audit rows the mart may gain before its next baseline is stored.
   rows_to_baseline bigint NOT NULL,
   PRIMARY KEY (mart_id, run_id)
 );
@@ -96,7 +97,7 @@ CREATE TABLE late_arrival_internal.baseline (
   mart_id integer,
   run_id bigint,
   part integer,
-  -- The run that stored it: that same one, or an archiving.
+  -- The run that stored the baseline: run_id itself, or a later call of archive_audit.
   stored_by bigint NOT NULL,
   columns text NOT NULL,
   packed_rows text NOT NULL,
@@ -106,11 +107,12 @@ DO $$
 BEGIN
   ALTER TABLE late_arrival_internal.baseline ALTER packed_rows SET COMPRESSION lz4;
 EXCEPTION WHEN feature_not_supported THEN
-  -- The server was built without it, and has a slower method.
+  -- The server was built without lz4, so the slower default compression is used.
 END
 $$;
 
--- One mart can have nearly all the rows.  The planner must still go by index for the others.
+-- One mart can have nearly all the rows.  The planner would then take mart_id to be unselective,
+-- and scan the whole table for the other marts too.
 ALTER TABLE late_arrival_internal.run ALTER mart_id SET (n_distinct = 1000);
 ALTER TABLE late_arrival_internal.restatement ALTER mart_id SET (n_distinct = 1000);
 ALTER TABLE late_arrival_internal.cause ALTER mart_id SET (n_distinct = 1000);
@@ -167,7 +169,7 @@ FROM late_arrival_internal.named_mart t,
 LATERAL (SELECT * FROM late_arrival_internal.readable_audit WHERE mart_id = t.mart_id ORDER BY mart_id) a;
 COMMENT ON VIEW late_arrival.audit IS 'every mart row that a run changed; append-only';
 
--- A jsonb object after each of some renamings: see src/audit/renames.hpp.
+-- Applies a list of column renames, in order, to a jsonb object: see src/audit/renames.hpp.
 CREATE FUNCTION late_arrival_internal.renamed(object jsonb, renames jsonb[]) RETURNS jsonb
 AS 'MODULE_PATHNAME', 'late_arrival_renamed' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
 

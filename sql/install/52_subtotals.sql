@@ -8,7 +8,7 @@
 CREATE TABLE late_arrival_internal.copy_request (
   table_id integer,
   mart_id integer,
-  -- For changed_rows(), and not for runs.
+  -- True if the columns are wanted for changed_rows(), and false if they are for computing deltas.
   is_evidence boolean,
   columns integer[] NOT NULL,
   PRIMARY KEY (table_id, mart_id, is_evidence)

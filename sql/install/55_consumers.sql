@@ -1,5 +1,5 @@
 
--- Consumers that do their own MERGE --------------------------------------------------------------
+-- Consumers that maintain a table themselves -----------------------------------------------------
 
 CREATE FUNCTION late_arrival.claim_dates(source regclass, consumer text)
 RETURNS SETOF date AS 'MODULE_PATHNAME', 'late_arrival_claim_dates' LANGUAGE c ROWS 10;

@@ -1,7 +1,7 @@
 
 -- Tables that dbt builds ------------------------------------------------------------------------
 
--- src/claim/models.hpp says what a row here does.
+-- The tables that were given to register_model: see src/claim/models.hpp.
 CREATE TABLE late_arrival_internal.model (
   schema_name text COLLATE "C",
   table_name text COLLATE "C",

@@ -1,8 +1,8 @@
 
 -- Finality --------------------------------------------------------------------------------------
 
--- The dates that the last run to recompute them left held, unpublished or complete.  Like the next
--- six tables, it is written only under the mart's lock.
+-- The dates that are held, unpublished or complete, as of the last run that worked on them.  Like
+-- the next six tables, it is written only under the mart's lock.
 CREATE TABLE late_arrival_internal.date_state (
   mart_id integer,
   business_date date,
@@ -13,7 +13,8 @@ CREATE TABLE late_arrival_internal.date_state (
   PRIMARY KEY (mart_id, business_date)
 );
 
--- The rows of held dates in which the table and the query differ, decided on or not.
+-- The rows of held dates in which the table and the query differ, including rows whose difference
+-- has been waived or carried forward.
 CREATE TABLE late_arrival_internal.held_row (
   mart_id integer NOT NULL,
   business_date date NOT NULL,
@@ -55,7 +56,7 @@ CREATE TABLE late_arrival_internal.evidence (
 );
 CREATE INDEX ON late_arrival_internal.evidence (mart_id, business_date, run_id);
 
--- As for the tables of the audit.
+-- Keeps the planner using the indexes when one mart has nearly all the rows, as in 40_audit.sql.
 ALTER TABLE late_arrival_internal.held_row ALTER mart_id SET (n_distinct = 1000);
 ALTER TABLE late_arrival_internal.settled_row ALTER mart_id SET (n_distinct = 1000);
 ALTER TABLE late_arrival_internal.evidence ALTER mart_id SET (n_distinct = 1000);
@@ -71,6 +72,7 @@ CREATE TABLE late_arrival_internal.deferred_cause (
 );
 CREATE INDEX ON late_arrival_internal.deferred_cause (mart_id, business_date);
 
+-- Each control total beside the sums that the last run found for it.
 CREATE TABLE late_arrival_internal.checked_total (
   mart_id integer NOT NULL,
   business_date date NOT NULL,
@@ -92,7 +94,8 @@ CREATE TABLE late_arrival_internal.final_mismatch (
   PRIMARY KEY (mart_id, business_date)
 );
 
--- Runs only read this one, so stating a total never waits for a run.
+-- The control totals given to expect().  Runs only read this table, so adding a total never waits
+-- for a run.
 CREATE TABLE late_arrival_internal.expectation (
   mart_id integer,
   business_date date,
@@ -247,13 +250,13 @@ FROM late_arrival_internal.named_mart t,
 LATERAL (SELECT * FROM late_arrival_internal.readable_hold WHERE mart_id = t.mart_id ORDER BY mart_id) h;
 COMMENT ON VIEW late_arrival.held IS 'the differences that wait for a decision';
 
--- The run from which a mart's closes and adjustments count.
+-- Each mart's last drop_mart(forget => true), or 0.  Only later closes and adjustments count.
 CREATE VIEW late_arrival_internal.remembered_mart AS
 SELECT p.mart_id, (SELECT coalesce(max(r.run_id), 0) FROM late_arrival_internal.run r
                    WHERE r.mart_id = p.mart_id AND r.action = 'forget') AS forgotten_through
 FROM late_arrival_internal.policy p;
 
--- With today's column names.
+-- The adjustments that still count, with the mart's current column names.
 CREATE VIEW late_arrival_internal.current_adjustment AS
 SELECT a.mart_id, a.run_id, a.business_date, a.post_on,
        late_arrival_internal.renamed(a.grain, since.renames) AS grain,
@@ -293,7 +296,8 @@ JOIN late_arrival_internal.readable_table t ON t.table_id = m.mart_id
 CROSS JOIN LATERAL late_arrival_internal.checked_totals(t.table_id) c;
 COMMENT ON VIEW late_arrival.control_totals IS 'each control total, beside what the query gives';
 
--- A row for each date that a run changed.  The audit rows are read only for version 0.1.0's dump.
+-- A row for each date that a run changed.  The impact is normally stored in "cause".  It is summed
+-- from the audit rows only for runs that were restored from a dump of version 0.1.0.
 CREATE VIEW late_arrival_internal.changed_date AS
 SELECT d.mart_id, d.business_date, d.run_id, d.rows_changed, d.was_published, d.is_restatement,
        d.kinds, d.source_ids, d.writers, d.row_counts,

@@ -1,5 +1,18 @@
 -- Insight ---------------------------------------------------------------------------------------
 
+CREATE FUNCTION late_arrival.nowcast(
+  source regclass, as_of date = NULL, measure text = NULL, level numeric = 0.8)
+RETURNS TABLE (business_date date, so_far numeric, expected numeric, low numeric, high numeric)
+AS 'MODULE_PATHNAME', 'late_arrival_nowcast' LANGUAGE c STABLE ROWS 14;
+COMMENT ON FUNCTION late_arrival.nowcast IS
+  'forecasts the final figure of each recent business date, with an interval';
+
+CREATE FUNCTION late_arrival.backtest(source regclass, measure text = NULL, level numeric = 0.8)
+RETURNS TABLE (age integer, estimates bigint, raw_error numeric, error numeric, coverage numeric)
+AS 'MODULE_PATHNAME', 'late_arrival_backtest' LANGUAGE c STABLE ROWS 14;
+COMMENT ON FUNCTION late_arrival.backtest IS
+  'replays a source''s history, and says how good nowcast would have been at each age';
+
 CREATE FUNCTION late_arrival.completeness(source regclass, as_of date = NULL, measure text = NULL)
 RETURNS TABLE (business_date date, so_far numeric, expected numeric, fraction numeric)
 AS 'MODULE_PATHNAME', 'late_arrival_completeness' LANGUAGE c STABLE;
@@ -30,7 +43,7 @@ WHERE s.business_date IS NOT NULL
 COMMENT ON VIEW late_arrival.mart_sources IS
   'the tracked tables that each mart reads, directly or through other marts';
 
--- The inserts, updates and deletes that have a lag to speak of.
+-- The inserts, updates and deletes that have a meaningful lag: all but backfill and undated rows.
 CREATE VIEW late_arrival_internal.dated_write AS
 SELECT t.relation AS source, a.arrival_date, a.arrival_date - a.business_date AS lag_days,
        a.arrival_date - a.business_date > s.late_after AS is_late, a.row_count
@@ -60,7 +73,7 @@ WINDOW whole AS (PARTITION BY source);
 COMMENT ON VIEW late_arrival.lag_distribution IS
   'how many inserts, updates and deletes came with each lag';
 
--- NaN and the infinities are strings in jsonb, and have no place in a sum.
+-- NaN and the infinities are strings in jsonb, and are left out of the sums.
 CREATE VIEW late_arrival.restatement_impact AS
 SELECT t.relation AS mart, i.business_date, i.measure, i.increase, i.decrease, i.net
 FROM late_arrival_internal.named_mart t,

@@ -26,13 +26,14 @@ CREATE TABLE late_arrival_internal.link (
   PRIMARY KEY (source_id, dimension_id, natural_key)
 );
 
--- The members behind a dimension's mark from version 0.1.0, for as long as the mark is in the journal.
+-- The members that a write to a dimension changed, as version 0.1.0 recorded them.  A row is kept
+-- as long as its mark is in the journal.
 CREATE TABLE late_arrival_internal.member_change (
   batch_id bigint PRIMARY KEY,
   dimension_id integer NOT NULL,
-  -- NULL if rows came or went.
+  -- NULL if rows were inserted or deleted.
   changed_columns text[],
-  -- An object for each row, with its keys by their names.  Empty if there were too many.
+  -- A JSON object of key columns for each changed row.  Empty if there were too many.
   members jsonb NOT NULL
 );
 
@@ -45,7 +46,8 @@ CREATE TABLE late_arrival_internal.inferred_member (
 CREATE INDEX ON late_arrival_internal.inferred_member (dimension_id, natural_key);
 
 -- A change given to merge_dimension that no version shows: a repeat of the version in force, or a
--- delete.  A change that comes later, from before it, ends where it begins.
+-- delete.  If a change with an earlier time is merged afterwards, its version ends at this row's
+-- effective_at.
 CREATE TABLE late_arrival_internal.sighting (
   dimension_id integer,
   natural_key jsonb,

@@ -7,7 +7,8 @@ CREATE TABLE late_arrival_internal.feed (
   target_id integer NOT NULL,
   origin_schema text COLLATE "C" NOT NULL,
   origin_name text COLLATE "C" NOT NULL,
-  -- The origin's name at create_feed, for when it is renamed away and dropped.
+  -- The origin's name at create_feed.  The feed goes back to it if the origin is renamed and then
+  -- dropped, as in a swap.
   declared_schema text COLLATE "C" NOT NULL,
   declared_name text COLLATE "C" NOT NULL,
   modified_at text NOT NULL,
@@ -40,15 +41,15 @@ CREATE TABLE late_arrival_internal.load_target (
 );
 
 -- The newest version of a key, where the target cannot show it: the row was voided, the target does
--- not keep the modification time, or the time is not all that counts.  All the feeds of a target
--- share these.
+-- not keep the modification time, or the feed has a sequence or partial changes.  All the feeds of
+-- a target share these rows.
 CREATE TABLE late_arrival_internal.row_version (
   target_id integer,
   key text COLLATE "C",
   version timestamptz NOT NULL,
-  -- In a form that sorts by its bytes: see src/feed/sequence.hpp.
+  -- The change's position, in a form that sorts by its bytes: see src/feed/sequence.hpp.
   sequence text COLLATE "C" NOT NULL DEFAULT '',
-  -- The columns that this version left as they were, and the version that each of them is from.
+  -- For a partial change: the columns that it did not set, and the version that last set each.
   -- NULL if it was loaded as a whole row.
   older_columns text[],
   older_versions timestamptz[],

@@ -4,9 +4,10 @@
 CREATE FUNCTION late_arrival_internal.migrate() RETURNS void
 AS 'MODULE_PATHNAME', 'late_arrival_migrate' LANGUAGE c;
 
--- ALTER DEFAULT PRIVILEGES applies to an extension's objects too.  It could open the internal schema,
--- or keep writers from the functions that their triggers call.  This undoes both, and leaves alone
--- what an administrator has decided about single functions and views of the interface.
+-- ALTER DEFAULT PRIVILEGES applies to an extension's objects too.  It could grant access to the
+-- internal schema, or deny writers the functions that their triggers call.  This procedure undoes
+-- both.  It keeps what an administrator has granted or revoked on individual public functions and
+-- views.
 CREATE PROCEDURE late_arrival_internal.reset_privileges()
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE

@@ -1,5 +1,5 @@
 
--- What holds for every object above -------------------------------------------------------------
+-- Privileges, dumping and replica identity, for all the objects above ---------------------------
 
 GRANT SELECT ON ALL TABLES IN SCHEMA late_arrival TO PUBLIC;
 CALL late_arrival_internal.reset_privileges();

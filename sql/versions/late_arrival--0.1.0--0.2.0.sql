@@ -146,6 +146,21 @@ CREATE TABLE late_arrival_internal.last_write (
   source_id integer PRIMARY KEY,
   written_at timestamptz NOT NULL
 );
+CREATE TABLE late_arrival_internal.revision (
+  source_id integer NOT NULL,
+  business_date date NOT NULL,
+  arrived_on date NOT NULL,
+  revised_on date NOT NULL,
+  row_count bigint NOT NULL,
+  deleted_count bigint NOT NULL,
+  measures text[] NOT NULL,
+  amounts numeric[] NOT NULL,
+  batch_id bigint NOT NULL,
+  is_folded boolean NOT NULL
+);
+CREATE INDEX revision_arrival_idx
+ON late_arrival_internal.revision (source_id, arrived_on, deleted_count);
+CREATE INDEX ON late_arrival_internal.revision (source_id, is_folded);
 CREATE TABLE late_arrival_internal.run_count (
   mart_id integer PRIMARY KEY,
   runs bigint NOT NULL
@@ -247,6 +262,7 @@ ALTER TABLE late_arrival_internal.stand_in REPLICA IDENTITY FULL;
 ALTER TABLE late_arrival_internal.tracker REPLICA IDENTITY FULL;
 ALTER TABLE late_arrival_internal.attempt REPLICA IDENTITY FULL;
 ALTER TABLE late_arrival_internal.last_write REPLICA IDENTITY FULL;
+ALTER TABLE late_arrival_internal.revision REPLICA IDENTITY FULL;
 ALTER TABLE late_arrival_internal.run_count REPLICA IDENTITY FULL;
 ALTER TABLE late_arrival_internal.final_mismatch REPLICA IDENTITY FULL;
 ALTER TABLE late_arrival_internal.approver REPLICA IDENTITY FULL;
@@ -268,6 +284,7 @@ SELECT pg_extension_config_dump('late_arrival_internal.given_query', '');
 SELECT pg_extension_config_dump('late_arrival_internal.stand_in', '');
 SELECT pg_extension_config_dump('late_arrival_internal.tracker', '');
 SELECT pg_extension_config_dump('late_arrival_internal.last_write', '');
+SELECT pg_extension_config_dump('late_arrival_internal.revision', '');
 SELECT pg_extension_config_dump('late_arrival_internal.run_count', '');
 SELECT pg_extension_config_dump('late_arrival_internal.final_mismatch', '');
 SELECT pg_extension_config_dump('late_arrival_internal.approver', '');
@@ -295,6 +312,19 @@ AS 'MODULE_PATHNAME', 'late_arrival_set_up_changed' LANGUAGE c;
 CREATE FUNCTION late_arrival_internal.metrics()
 RETURNS TABLE (name text, relation text, value double precision)
 AS 'MODULE_PATHNAME', 'late_arrival_metrics' LANGUAGE c;
+
+CREATE FUNCTION late_arrival.nowcast(
+  source regclass, as_of date = NULL, measure text = NULL, level numeric = 0.8)
+RETURNS TABLE (business_date date, so_far numeric, expected numeric, low numeric, high numeric)
+AS 'MODULE_PATHNAME', 'late_arrival_nowcast' LANGUAGE c STABLE ROWS 14;
+COMMENT ON FUNCTION late_arrival.nowcast IS
+  'forecasts the final figure of each recent business date, with an interval';
+
+CREATE FUNCTION late_arrival.backtest(source regclass, measure text = NULL, level numeric = 0.8)
+RETURNS TABLE (age integer, estimates bigint, raw_error numeric, error numeric, coverage numeric)
+AS 'MODULE_PATHNAME', 'late_arrival_backtest' LANGUAGE c STABLE ROWS 14;
+COMMENT ON FUNCTION late_arrival.backtest IS
+  'replays a source''s history, and says how good nowcast would have been at each age';
 
 CREATE FUNCTION late_arrival.explain_mart(mart regclass)
 RETURNS TABLE (relation regclass, cost text, reason text, suggested_index text)

@@ -73,7 +73,8 @@ Aggregation::Aggregation(Query* level) : level_{level}, is_distinct_{is_plain_di
         level, pg::call(get_sortgroupclause_expr, clause, level->targetList)));
   }
 
-  // As the planner does: an aggregate may fail on the rows that such a condition keeps out.
+  // Move the parts of HAVING that use no aggregate to WHERE, as the planner does.  Otherwise an
+  // aggregate might fail on rows that the original query never aggregated.
   auto* having = reinterpret_cast<Expr*>(pg::in_ungrouped_terms(level, level->havingQual));
   for (Node* part : pg::items_of<Node>(pg::call(make_ands_implicit, having))) {
     const bool is_for_rows = !keys_.empty() && !has_grouping_sets() && !has_subquery(part) &&
@@ -88,7 +89,8 @@ std::optional<Aggregation> Aggregation::of(Query* level) {
     return std::nullopt;
   Aggregation found{level};
   for (std::size_t i = 0; i < found.keys_.size(); ++i) {
-    // ORDER BY ... USING lends its own idea of equality to GROUP BY.
+    // With ORDER BY ... USING, GROUP BY takes its equality from that operator, and not from the
+    // type.
     if (found.clauses_[i]->eqop != equality_of(found.keys_[i])) return std::nullopt;
   }
   if (found.has_grouping_sets() &&
@@ -123,7 +125,8 @@ bool Aggregation::collect_results(Node* expression) {
   return is_possible;
 }
 
-// The copies of one row may differ in a column that its primary key fixes, so that is a key too.
+// Makes an ungrouped column a key.  The primary key determines it in the table, but not among the
+// copies of changed rows, where an updated row appears with both its old and new values.
 void Aggregation::add_key(Node* expression) {
   const TypeCacheEntry* type = pg::call(lookup_type_cache, pg::type_of(expression),
                                         TYPECACHE_EQ_OPR | TYPECACHE_LT_OPR | TYPECACHE_HASH_PROC);

@@ -1,10 +1,10 @@
-// A query level that groups rows, cut in two at its groups.
+// Splits a query level that groups rows into two queries, so that its groups can be stored.
 //
 //   SELECT day, rank() OVER (ORDER BY sum(x)) FROM t GROUP BY day HAVING count(*) > 1
 //
-// has a lower half, "SELECT day, sum(x), count(*) FROM t GROUP BY day", and an upper half that
-// reads those groups and does the rest.  SELECT DISTINCT groups too, and so does an aggregate with
-// no GROUP BY.
+// The lower half makes the groups: "SELECT day, sum(x), count(*) FROM t GROUP BY day".  The upper
+// half reads those groups, and applies HAVING and rank().  SELECT DISTINCT counts as grouping too,
+// and so does an aggregate with no GROUP BY.
 #pragma once
 
 #include <functional>
@@ -17,11 +17,12 @@ namespace late_arrival::analysis {
 
 class Aggregation {
  public:
-  // Nothing unless the level groups, can be cut, and refers to no level above it.
+  // Nothing unless the level groups, can be split, and refers to no column of an outer level.
   static std::optional<Aggregation> of(Query* level);
 
   [[nodiscard]] Query* level() const { return level_; }
-  // What the level groups by, then any columns that it selects because a primary key fixes them.
+  // The GROUP BY expressions, then any ungrouped columns that SQL allows because the level groups
+  // by their table's primary key.
   [[nodiscard]] const std::vector<Node*>& keys() const { return keys_; }
   [[nodiscard]] bool has_grouping_sets() const { return level_->groupingSets != NIL; }
   // GROUPING() of all the keys, which tells a subtotal from a group whose key is NULL.
@@ -31,8 +32,9 @@ class Aggregation {
 
   // The lower half, as a new query whose columns are the keys and then `columns`.
   [[nodiscard]] Query* lower_half(const std::vector<Node*>& columns) const;
-  // Makes the level itself the upper half.  `column_for` gives what stands for a key or a result in
-  // terms of `groups`, and null for any other node.
+  // Turns the level, in place, into the upper half, which reads `groups`.  For a key or a result,
+  // `column_for` gives the expression over `groups` that replaces it.  For any other node it gives
+  // null.
   void become_upper_half(RangeTblEntry* groups,
                          const std::function<Node*(Node*)>& column_for) const;
 

@@ -1,7 +1,7 @@
-// Conditions such as "sold_on > current_date - 30", which move when the day turns.
+// Conditions such as "sold_on > current_date - 30", whose limit moves at midnight.
 //
-// A run puts its own day in place of current_date, so all its queries agree.  When the day has
-// turned, only the dates between the old limit and the new one have to be computed again.
+// A run replaces current_date with a constant, so that all its queries agree on the day.  When the
+// day has changed, only the dates between the old limit and the new one have to be computed again.
 #pragma once
 
 #include <functional>
@@ -16,23 +16,24 @@ struct ClockBound {
   Query* level;
   // What is compared with the limit, in base terms.
   Node* bounded;
-  // It still has current_date in it.
+  // The other side of the comparison, with current_date not yet replaced.
   Node* limit;
-  // Whether it keeps earlier values out, and whether it keeps out the limit itself.
+  // Whether the limit is a lower bound, and whether the comparison is < or > rather than <= or >=.
   bool is_lower;
   bool is_strict;
 
   struct Turn {
-    // The days of `bounded` on which the condition may have changed, and those of them that it
-    // now keeps out for good.
+    // `changed` has the days of `bounded` for which the condition may give another result.
+    // `aged_out` has those of them that have fallen below a lower bound, and will never pass again.
     DateSet changed;
     DateSet aged_out;
   };
-  // Call it with the mart's settings.
+  // What happens when current_date moves from one day to another.  It evaluates the limit, so the
+  // mart's time zone and other settings must be in force.
   [[nodiscard]] Turn turn(Day from, Day to, pg::TimeZone& zone) const;
 };
 
-// Finds such conditions in WHERE and ON, and gives them today's date.
+// Finds such conditions in WHERE and ON, and replaces current_date in their limits with today().
 std::vector<ClockBound> fix_today(Query* query, const std::function<Day()>& today);
 
 }  // namespace late_arrival::analysis

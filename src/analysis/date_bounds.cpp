@@ -14,7 +14,7 @@ namespace {
 
 using Days = step::AddDays;
 
-// A row bears on the days that lie so many after its own.
+// The map for a row that affects every day from `least` to `most` days after its own.
 DateMap over(Days days) {
   const std::int64_t nearest = std::clamp<std::int64_t>(0, days.least, days.most);
   DateMap shift = nearest != 0 ? DateMap{Days{nearest, nearest}} : DateMap{};
@@ -22,13 +22,13 @@ DateMap over(Days days) {
   return shift.then({step::Spread{nearest - days.least, days.most - nearest}});
 }
 
-// An expression, as one inside it with some days added.
+// An expression seen as `inner` plus some days: "day - 6" is "day" with {-6, -6}.
 struct Shifted {
   Node* inner;
   Days days;
 };
 
-// It goes in as far as `wanted`, or else for as long as days are only added.
+// Peels shifts off the expression, until it reaches `wanted` or something that is not a shift.
 Shifted shift_in(Node* expression, const pg::TimeZone& zone, const Node* wanted = nullptr) {
   Shifted shifted{expression, {0, 0}};
   DateMap outward;
@@ -51,7 +51,7 @@ std::int64_t slack_between(const Node* left, const Node* right, const pg::TimeZo
   return is_awkward && (has_zone(left) || has_zone(right)) ? 1 : 0;
 }
 
-// The call of generate_series() whose values the expression is, perhaps through subqueries.
+// The call of generate_series() that supplies the expression's values, perhaps through subqueries.
 const FuncExpr* series_behind(Query* query, Node* expression) {
   while (const Var* column = NODE_AS(Var, expression)) {
     if (column->varlevelsup != 0 || column->varattno <= 0 ||
@@ -78,7 +78,7 @@ const FuncExpr* series_behind(Query* query, Node* expression) {
   return is_series ? call : nullptr;
 }
 
-// For a series of integers between two constants.
+// The least and greatest value, if the expression is a series of integers between two constants.
 std::optional<Days> offsets_in(Query* query, Node* expression) {
   const FuncExpr* series = IsA(expression, Var) ? series_behind(query, expression) : nullptr;
   if (series == nullptr || series->funcresulttype != INT4OID) return std::nullopt;
@@ -119,7 +119,7 @@ std::vector<Link> bounded_by(Query* query, Node* scope, const Node* known,
         ranges, [&](const Range& it) { return pg::same_node(it.expression, theirs.inner); });
     if (range == ranges.end()) range = ranges.insert(range, {theirs.inner});
 
-    // What is before a date is on an earlier day.
+    // If x < d and d is a date, then x falls on an earlier day than d, even if x is a timestamp.
     const Node* greater = test.is_other_less ? test.known : test.other;
     const bool skips_a_day = test.is_strict && pg::type_of(greater) == DATEOID;
     const std::int64_t gap = (skips_a_day ? 1 : 0) - slack_between(test.known, test.other, zone);

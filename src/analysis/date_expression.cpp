@@ -48,12 +48,14 @@ DateMap add_microseconds(std::int64_t least, std::int64_t most) {
   return add_days(floor_div(least, USECS_PER_DAY), ceil_div(most, USECS_PER_DAY));
 }
 
-// How far the local clock can run ahead of or behind the time that has passed.
+// The most by which the local clock's advance can differ from the elapsed time: an hour or so in a
+// zone with daylight saving time.
 std::int64_t clock_slack(const TimeZone& zone) {
   return (zone.traits().most_offset - zone.traits().least_offset) * USECS_PER_SEC;
 }
 
-// Turning a local time back into a moment.
+// What converting a local time to a timestamptz does to the day.  A skipped or repeated time can
+// end up on a neighbouring day.
 DateMap from_local_time(const TimeZone& zone) {
   return zone.traits().changes_across_midnight ? add_days(-1, 1) : DateMap{};
 }
@@ -62,8 +64,9 @@ DateMap from_local_midnight(const TimeZone& zone) {
   return zone.traits().skips_a_day ? add_days(0, 1) : DateMap{};
 }
 
-// AT TIME ZONE reads an abbreviation before a zone's name, so only unambiguous names are resolved.
-// One with a digit is a rule such as UTC+5, whose offset can be days long.
+// The zone that the argument names, if we can be sure.  AT TIME ZONE tries abbreviations before
+// zone names, so a name such as 'CET' is left unresolved.  A name with a digit must be resolved: it
+// may be a rule such as UTC+5, whose offset can be days long.
 std::optional<TimeZone> zone_in(Node* argument) {
   const std::optional<std::string> name = constant<std::string>(argument);
   if (!name || (name->find_first_of("/0123456789") == std::string::npos &&
@@ -187,7 +190,7 @@ std::optional<Link> link_to_key(Node* key, DateEncoding encoding) {
   return Link{key, {step::ParseKey{}}, encoding};
 }
 
-// The number inside conversions that lose nothing of an integer that stands for a date.
+// Strips the casts to wider number types, which do not change an integer date.
 Node* without_widening(Node* number) {
   static constexpr std::array<Oid, 6> kWidening{F_FLOAT8_INT4,  F_FLOAT8_INT8,  F_FLOAT8_NUMERIC,
                                                 F_NUMERIC_INT4, F_NUMERIC_INT8, F_INT8_INT4};
@@ -218,7 +221,8 @@ std::optional<Link> link_to_epoch(Node* seconds) {
   return link_to_key(seconds, DateEncoding::epoch_seconds);
 }
 
-// The key in date '1970-01-01' + (key - 2440588), with any date and its own Julian day.
+// Finds the key in date '1970-01-01' + (key - 2440588).  Any date will do, if the number that is
+// subtracted is its Julian day.
 std::optional<Link> link_to_julian(Node* origin, Node* days) {
   const std::optional<std::int32_t> first = constant<std::int32_t>(origin);
   const std::optional<Application> difference = application_of(days);

@@ -1,7 +1,15 @@
-// What an expression does to the day of the value inside it.
+// Works out what an expression does to the date inside it.
 //
-// Only the operations listed here are trusted, and each keeps the order of its input.  The day of a
-// timestamptz is its day in the mart's zone.
+// The result is a "chain": a Link for each nested expression, from the outside in.  For
+// date_trunc('month', sold_at + interval '2 days'), where sold_at is a timestamp, the links are:
+//
+//   0   the whole expression
+//   1   sold_at + interval '2 days'   its `outward` map truncates to the month
+//   2   sold_at                       its `outward` map adds 2 days
+//
+// Only the operations listed in date_expression.cpp are understood, and the chain ends at any
+// other.  Each of them preserves the order of its input.  The day of a timestamptz is its day in
+// the mart's zone.
 #pragma once
 
 #include <optional>
@@ -14,19 +22,21 @@ namespace late_arrival::analysis {
 
 struct Link {
   Node* expression;
-  // From this expression's day to that of the one around it.
+  // Maps this expression's day to the day of the enclosing expression, which is the previous link.
   DateMap outward;
-  // Set if it is an integer that the one around it reads as a date.
+  // Set if this is an integer that the enclosing expression reads as a date, as to_date() does.
   std::optional<DateEncoding> encoding = {};
 };
 
-// How an integer at that position is read, if the chain's first link is read in `outer`.
+// The encoding of an integer at that position in the chain.  `outer` is the encoding of the chain's
+// first link, and applies unless a link up to that position has its own.
 DateEncoding encoding_at(const std::vector<Link>& chain, std::size_t position, DateEncoding outer);
 
-// The expression, then its date operand, then that one's, as far as they are understood.
+// The expression's chain.  It always has at least one link, the expression itself.
 std::vector<Link> chain_of(Node* expression, const pg::TimeZone& zone);
 
-// The conversion between two date types, if there is one.
+// What a cast between two date types does to the day.  Nothing if they are not both date types, or
+// if only one is an integer.
 std::optional<DateMap> conversion(Oid from, Oid to, const pg::TimeZone& zone);
 
 // From the day that a moment has in one zone to the day that it has in another.

@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <string_view>
 
+#include "analysis/clock_words.hpp"
 #include "pg/nodes.hpp"
+#include "pg/query.hpp"
 
 extern "C" {
 #include "access/transam.h"
@@ -97,21 +100,38 @@ void check_parts_of_aggregate(Oid function, const std::string& mart) {
   }
 }
 
-void check_date_literal(std::string words, const std::string& mart) {
-  std::ranges::transform(words, words.begin(), pg_ascii_tolower);
-  for (const char* word : {"now", "today", "tomorrow", "yesterday"}) {
-    if (words.find(word) != std::string::npos) refuse_clock(mart, fmt::format("'{}'", word));
-  }
+void check_literal(const std::string& text, Oid type, const std::string& mart) {
+  if (const std::optional<std::string> word = clock_word_in(text, type))
+    refuse_clock(mart, fmt::format("'{}'", *word));
 }
 
-// Unlike a literal, 'now'::text::date is read each time that the query runs.
-void check_conversion(const CoerceViaIO& conversion, const std::string& mart) {
-  const Oid type = conversion.resulttype;
-  if (!is_date_or_time(type) && type != TIMEOID && type != TIMETZOID) return;
-  const Const* input = NODE_AS(Const, conversion.arg);
+// The expression that a cast or a COLLATE clause is applied to.  Null for any other node.
+Node* operand_of_cast(Node* node) {
+  if (const auto* cast = NODE_AS(RelabelType, node)) return pg::as_node(cast->arg);
+  if (const auto* cast = NODE_AS(CoerceViaIO, node)) return pg::as_node(cast->arg);
+  if (const auto* cast = NODE_AS(CoerceToDomain, node)) return pg::as_node(cast->arg);
+  if (const auto* cast = NODE_AS(ArrayCoerceExpr, node)) return pg::as_node(cast->arg);
+  if (const auto* clause = NODE_AS(CollateExpr, node)) return pg::as_node(clause->arg);
+  const auto* call = NODE_AS(FuncExpr, node);
+  const bool is_cast = call != nullptr && (call->funcformat == COERCE_EXPLICIT_CAST ||
+                                           call->funcformat == COERCE_IMPLICIT_CAST);
+  return is_cast ? pg::as_node(linitial(call->args)) : nullptr;
+}
+
+// Unlike a literal, 'now'::text::date is read each time that the query runs.  So is
+// '{now}'::text[]::date[].
+void check_conversion(Node* conversion, const std::string& mart) {
+  Node* operand = conversion;
+  while (Node* inner = operand_of_cast(operand)) operand = inner;
+  const Const* input = NODE_AS(Const, operand);
   if (input == nullptr || input->constisnull) return;
-  if (input->consttype != TEXTOID && input->consttype != VARCHAROID) return;
-  check_date_literal(pg::call([&] { return TextDatumGetCString(input->constvalue); }), mart);
+  const char* text = pg::call([&] {
+    Oid output = InvalidOid;
+    bool is_varlena = false;
+    getTypeOutputInfo(input->consttype, &output, &is_varlena);
+    return OidOutputFunctionCall(output, input->constvalue);
+  });
+  check_literal(text, pg::type_of(conversion), mart);
 }
 
 List* functions_called_by(Node* node) {
@@ -155,7 +175,7 @@ void require_deterministic(Query* query, const std::string& mart) {
       check_function(function, mart);
       check_parts_of_aggregate(function, mart);
     }
-    if (const auto* conversion = NODE_AS(CoerceViaIO, node)) check_conversion(*conversion, mart);
+    if (IsA(node, CoerceViaIO) || IsA(node, ArrayCoerceExpr)) check_conversion(node, mart);
     if (const auto* keyword = NODE_AS(SQLValueFunction, node)) check_keyword(*keyword, mart);
     if (IsA(node, TableSampleClause)) {
       refuse(mart, "a sample", "TABLESAMPLE picks other rows when they move on disk.",
@@ -172,15 +192,23 @@ void require_deterministic(Query* query, const std::string& mart) {
   }
 }
 
+// The raw tree has each string without its quotes and escapes, and the query has the type that it
+// was read as.  Both give its position in the text.  Analysis alters the raw tree that it is given,
+// so the text is parsed again.
 void require_no_clock_literals(Query* query, const std::string& text, const std::string& mart) {
+  std::map<int, const char*> strings;
+  for (Node* node : pg::all_raw_nodes(linitial_node(RawStmt, pg::parse(text))->stmt)) {
+    const auto* written = NODE_AS(A_Const, node);
+    if (written != nullptr && !written->isnull && written->location >= 0 &&
+        IsA(&written->val, String)) {
+      strings.emplace(written->location, written->val.sval.sval);
+    }
+  }
   for (Node* node : pg::all_nodes(query)) {
     const Const* literal = NODE_AS(Const, node);
-    if (literal == nullptr || literal->location < 0 || !is_date_or_time(literal->consttype))
-      continue;
-    const std::size_t open = text.find('\'', literal->location);
-    if (open == std::string::npos || open > static_cast<std::size_t>(literal->location) + 1)
-      continue;
-    check_date_literal(text.substr(open + 1, text.find('\'', open + 1) - open - 1), mart);
+    if (literal == nullptr) continue;
+    if (const auto written = strings.find(literal->location); written != strings.end())
+      check_literal(written->second, literal->consttype, mart);
   }
 }
 

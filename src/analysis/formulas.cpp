@@ -84,8 +84,8 @@ class Evaluator {
     }
   }
 
-  // A day on which the expression fails, as make_date(year - 1, month, day) does on 29 February,
-  // has no date.  Halving the range finds it.
+  // The expression may fail on some days, as make_date(year - 1, month, day) does on 29 February.
+  // Bisecting the range finds those days, which get no date.
   void fill(Block& dates, Day start, std::int32_t from, std::int32_t to) {
     if (!pg::attempt([&] { evaluate(dates, start, from, to); }) || to - from == 1) return;
     fill(dates, start, from, (from + to) / 2);

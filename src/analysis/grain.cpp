@@ -36,7 +36,8 @@ std::vector<Node*> operands_kept_by(Node* node) {
 
 using Matcher = std::function<bool(const Node*)>;
 
-// The output that shows a wanted expression most directly.
+// The output column that is the wanted expression, or else the one that wraps it in the fewest of
+// the operations above.
 std::optional<AttrNumber> output_showing(Query* query, const Matcher& is_wanted) {
   std::vector<std::pair<Node*, AttrNumber>> shown;
   for (TargetEntry* target : pg::outputs_of(query)) {
@@ -70,7 +71,8 @@ Key outputs_where(Query* query, const Matcher& test) {
   return key;
 }
 
-// The keys of the branches, and the labels that tell the branches apart.
+// The keys of all branches, and the columns that are constant in each branch, such as 'sale' and
+// 'refund', which tell the branches apart.
 std::optional<Key> key_of_union_all(Query* query, const KeyOfTable& key_of_table) {
   Key key;
   std::optional<Key> labels;
@@ -112,7 +114,8 @@ std::optional<Key> key_of_entry(Query* query, int index, const KeyOfTable& key_o
   return key;
 }
 
-// The keys of the joined tables that the output shows.  The others are taken for look-ups.
+// Combines the keys of the joined tables whose key columns are in the output.  The first table must
+// be one of them.  Any other table is assumed to be a look-up that multiplies no rows.
 std::optional<Key> key_of_from_clause(Query* query, const KeyOfTable& key_of_table) {
   if (query->hasTargetSRFs) return std::nullopt;
   std::optional<Key> key;

@@ -1,4 +1,5 @@
-// Finds the columns that identify a row of a query's result.
+// Infers a mart's grain: the columns that identify a row of its query's result.  For "SELECT day,
+// store, sum(amount) FROM sales GROUP BY 1, 2" they are day and store.
 #pragma once
 
 #include <boost/container/flat_set.hpp>
@@ -14,7 +15,7 @@ using Key = boost::container::flat_set<AttrNumber>;
 using KeyOfTable = std::function<std::optional<Key>(Oid table)>;
 
 // Takes a rewritten query whose WITH queries are inlined.  The answer is the key that the query's
-// author will have meant.  It is no proof: every run checks that it is unique.
+// author most likely meant.  It is not proved, so every run checks that it is unique.
 std::optional<Key> infer_key(Query* query, const KeyOfTable& key_of_table);
 
 std::optional<Key> primary_key_of(Oid table);

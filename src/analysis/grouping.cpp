@@ -64,7 +64,8 @@ std::optional<std::string> column_with_ambiguous_nulls(Query* query, const pg::T
       return target->resname != nullptr ? target->resname : "";
     }
   }
-  // Such a level makes its own rows distinct, whatever it reads.
+  // A level that groups has distinct rows whatever its subqueries give, so we need not look at
+  // them.
   if (query->groupClause != NIL || query->hasAggs) return std::nullopt;
   for (const auto* entry : pg::items_of<RangeTblEntry>(query->rtable)) {
     if (entry->rtekind != RTE_SUBQUERY) continue;

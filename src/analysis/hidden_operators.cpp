@@ -103,8 +103,8 @@ class Speller {
       }
       if (inspect_all(pairs)) return respelling::in_order(pairs);
     } else if (auto* link = NODE_AS(SubLink, node); link != nullptr && link->testexpr != nullptr) {
-      // A single operator is written with its schema.  A CASE is a row comparison, spelled out
-      // above.
+      // With a single operator, the text of the test names its schema already.  A CASE here is a
+      // row comparison that the branch above has rewritten, since children are visited first.
       if (IsA(link->testexpr, CaseExpr) ||
           (IsA(link->testexpr, BoolExpr) && inspect_all(comparisons_in(link->testexpr)))) {
         respelling::move_test_inside(*link);
@@ -119,7 +119,8 @@ class Speller {
     return node;
   }
 
-  // In WHERE, NULL is as good as false, and the planner can make a join of EXISTS.
+  // Turns rewritten IN tests into EXISTS, which the planner can make a join of.  EXISTS gives false
+  // where IN gave NULL, but in WHERE that makes no difference.
   void prefer_exists(Node* condition) {
     if (const auto* all = NODE_AS(BoolExpr, condition); all != nullptr && all->boolop == AND_EXPR) {
       for (Node* part : pg::items_of<Node>(all->args)) prefer_exists(part);

@@ -21,22 +21,25 @@
 
 namespace late_arrival::analysis {
 
-// What to make of two citext values, say, that such a construct compares as text.
+// What to do where such a construct compares two values with a built-in operator although their
+// type has its own: for example, two citext values compared as text.
 enum class LostOperators : std::uint8_t {
-  // The query was read with its author's search_path, so that is what it means.
+  // The query was parsed with its author's search_path, so that comparison is what the author got.
   keep,
-  // It is text that version 0.1.0 stored, read without that path.  They get their type's operator.
+  // The query is text that version 0.1.0 stored, and was parsed without the author's search_path.
+  // Switch the comparison to the type's own operator.
   recover,
 };
 
 struct SpelledOut {
-  // Null if the query has no such construct.  Otherwise it is fit only to be turned into text.
+  // The new query, or null if nothing had to change.  Its tree is incomplete: it can be turned into
+  // text, but not run.
   Query* query = nullptr;
-  // Whether it had such a comparison.
+  // Whether the query had a comparison of the kind that LostOperators describes.
   bool had_lost_operator = false;
 };
 
-// Fails for the few queries that have no such form.
+// Fails for the few queries that cannot be written with explicit operators.
 SpelledOut spell_out_operators(Query* query, LostOperators lost);
 
 // Whether the query's text would be read with other operators under another search_path.

@@ -14,7 +14,7 @@ extern "C" {
 namespace late_arrival::analysis {
 namespace {
 
-// The places that hold a join tree node's children.
+// The addresses of the pointers to a join tree node's children, so that a child can be replaced.
 std::vector<Node**> children_of(Node* node) {
   if (auto* join = NODE_AS(JoinExpr, node)) return {&join->larg, &join->rarg};
   std::vector<Node**> children;
@@ -26,7 +26,7 @@ std::vector<Node**> children_of(Node* node) {
   return children;
 }
 
-// The places that hold the node and all below it.
+// The same for the node itself and everything below it.
 std::vector<Node**> subtree_of(Node** root) {
   std::vector<Node**> places{root};
   for (std::size_t i = 0; i < places.size(); ++i) {
@@ -93,7 +93,7 @@ const OpExpr* as_equality(const Node* condition, Suitable is_suitable) {
   return is_one && is_suitable(*test) ? test : nullptr;
 }
 
-// What AND combines, and with `through_or` what OR does too.
+// Flattens nested ANDs into a list of operands.  With `through_or`, it flattens ORs too.
 std::vector<Node*> operands_in(Node* condition, bool through_or = false) {
   std::vector<Node*> operands;
   for (std::vector<Node*> rest{condition}; !rest.empty();) {
@@ -109,7 +109,8 @@ std::vector<Node*> operands_in(Node* condition, bool through_or = false) {
   return operands;
 }
 
-// What the condition requires.  That includes what all the arms of an OR require.
+// The conditions that must hold if this one does.  "(a AND b) OR (a AND c)" requires a, as well as
+// itself.
 std::vector<Node*> requirements_in(Node* condition) {
   std::vector<Node*> required = operands_in(condition);
   for (Node* operand : operands_in(condition)) {
@@ -221,7 +222,8 @@ OpExpr* as_date_comparison(Node* condition) {
   return std::string_view{pg::call(get_opname, test->opno)} != "<>" ? test : nullptr;
 }
 
-// The test of an IN has parameters in place of the subquery's columns.
+// In the test of an IN, Params stand for the subquery's columns.  This replaces them with the
+// subquery's own expressions.
 Node* with_outputs_of(Query* subquery, Node* operand) {
   return pg::with_replaced(operand, [&](Node* node) -> Node* {
     const Param* output = NODE_AS(Param, node);

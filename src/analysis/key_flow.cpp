@@ -7,6 +7,7 @@
 #include "analysis/linearity.hpp"
 #include "analysis/numbers.hpp"
 #include "analysis/ties.hpp"
+#include "pg/form.hpp"
 #include "pg/nodes.hpp"
 
 extern "C" {
@@ -20,8 +21,6 @@ extern "C" {
 
 namespace late_arrival::analysis {
 namespace {
-
-bool is_integer(Oid type) { return type == INT2OID || type == INT4OID || type == INT8OID; }
 
 bool is_part_of_date(Node* number) {
   const FuncExpr* call = NODE_AS(FuncExpr, number);
@@ -64,7 +63,7 @@ bool follows_from(Query* level, const List* keys, Node* expression) {
   return !pg::call(contain_var_clause, rest);
 }
 
-// Whether a filter on the key can be applied to the level's joined rows, in place of its result.
+// Whether filtering the level's input rows by the key gives the same as filtering its result.
 bool commutes_with_level(Query* level, Node* key) {
   if (level->limitCount != nullptr || level->limitOffset != nullptr || level->groupingSets != NIL ||
       has_open_ties(level)) {
@@ -84,7 +83,7 @@ bool commutes_with_level(Query* level, Node* key) {
 bool are_comparable_keys(Oid left, Oid right) {
   left = pg::call(getBaseType, left);
   right = pg::call(getBaseType, right);
-  if (is_integer(left) && is_integer(right)) return true;
+  if (pg::is_integer(left) && pg::is_integer(right)) return true;
   const TypeCacheEntry* type =
       pg::call(lookup_type_cache, left, TYPECACHE_EQ_OPR | TYPECACHE_HASH_EXTENDED_PROC);
   return left == right && OidIsValid(type->eq_opr) && OidIsValid(type->hash_extended_proc) &&
@@ -100,8 +99,8 @@ bool is_loose(Node* key) {
   if (is_part_of_date(key)) return false;
   if (type == NUMERICOID) return typmod < 0 && !fixed_scale_of(key);
   if (type == BPCHAROID) return typmod < 0;
-  // An operator class has this function if its equal values are stored alike.  Until 15.5, that of
-  // intervals had it by mistake.
+  // An operator class has an "equalimage" function if its equal values have the same bytes.  Before
+  // PostgreSQL 15.5, the class for intervals had one by mistake.
   const TypeCacheEntry* entry = pg::call(lookup_type_cache, type, TYPECACHE_BTREE_OPFAMILY);
   return type == INTERVALOID ||
          !OidIsValid(pg::call(get_opfamily_proc, entry->btree_opf, entry->btree_opintype,
@@ -154,7 +153,7 @@ bool KeyFlow::follow_entry(const Nesting& level, int index, Node* key) {
   }
   const RangeTblEntry* entry = rt_fetch(index, level.query->rtable);
   if (entry->rtekind != RTE_SUBQUERY) return false;
-  // The key would be worked out for rows that the barrier is there to keep from it.
+  // Below a security barrier, the key would be evaluated on rows that the barrier must hide.
   if (entry->security_barrier && pg::call(contain_leaked_vars, key)) return false;
   Query* inner = entry->subquery;
   if (inner->groupingSets != NIL && !is_strict(key)) return false;

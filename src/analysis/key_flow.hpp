@@ -1,5 +1,8 @@
 // Follows a key of a query, such as one side of "o.customer_id = c.id", down to the scans that it
 // comes from: through subqueries, groups, windows and set operations.
+//
+// If o is "(SELECT buyer AS customer_id FROM web UNION ALL SELECT client FROM shop)", then
+// following o.customer_id finds web.buyer and shop.client.
 #pragma once
 
 #include <optional>
@@ -9,7 +12,7 @@
 
 namespace late_arrival::analysis {
 
-// A query level, and those that it is inside.
+// A query level, linked to the levels that enclose it.
 struct Nesting {
   Query* query;
   const Nesting* outer;
@@ -22,23 +25,27 @@ struct ScanKey {
   std::vector<Node*> columns;
 };
 
-// Whether values of the two types can be listed, and are equal when they are the same value.
+// Whether the two types can serve as the two sides of a key, whose values we hash and collect in
+// arrays.  They must both be integers, or be the same type, with an equality, a hash function and
+// an array type.
 bool are_comparable_keys(Oid left, Oid right);
 // Whether equal values of the expression can look different, as 1.5 and 1.50 do.
 bool is_loose(Node* key);
-// A copy of an expression over one entry, for another place in a range table.
+// A copy of an expression that reads one entry, changed to read entry number `entry` instead.
 Node* moved_to_entry(Node* expression, int entry);
 
 class KeyFlow {
  public:
+  // What the caller needs to be true of the scans that are found.
   enum class Purpose : std::uint8_t {
-    // Every value that the key takes, NULL aside, is one that it has in a row of those scans.
+    // The scans supply all of the key's values: each one, NULL aside, occurs in a row of some scan.
     values,
-    // Taking the rows with some values out of any one of those scans leaves alone the rows that
-    // have another value.  It may add rows whose key is NULL.
+    // Any one of the scans can be filtered by the key.  Removing its rows with key 7 does not
+    // change the result's rows with other keys.  It may add rows whose key is NULL, as an outer
+    // join does.
     filter,
-    // Taking the rows with some values out of all those scans takes out just the rows that have
-    // those values.  NULL counts as a value.
+    // Filtering all the scans is the same as filtering the result.  Removing their rows with key 7
+    // removes exactly the result's rows with key 7.  NULL counts as a value.
     exact_filter,
   };
 
@@ -46,8 +53,8 @@ class KeyFlow {
   KeyFlow(const std::vector<TableReference>& scans, Purpose purpose)
       : scans_{scans}, purpose_{purpose} {}
 
-  // Follows a key of the rows that a part of the level's FROM clause gives.  These three give false
-  // if the scans that they found do not have the property.
+  // Follows a key of the rows that a scope of the level gives.  Each of these three functions adds
+  // scans to found(), and gives false if it cannot prove what the Purpose asks for.
   bool follow(const Nesting& level, Node* scope, Node* key);
   // Follows a key of the level's own result.
   bool follow_result(const Nesting& level, Node* key);
@@ -55,9 +62,11 @@ class KeyFlow {
   bool follow_sides(const Nesting& level, const std::vector<std::pair<Node*, Node*>>& sides);
 
   [[nodiscard]] const std::vector<ScanKey>& found() const { return found_; }
-  // Whether it passed a level into which the planner does not carry the condition of a join.
+  // Whether the key passed through a level, such as one with GROUP BY, into which the planner does
+  // not push a join condition.
   [[nodiscard]] bool is_hidden() const { return is_hidden_; }
-  // Whether it passed a COALESCE, so that two keys of one row may come from different scans.
+  // Whether the key passed through a COALESCE.  If so, two keys of one row may come from different
+  // scans.
   [[nodiscard]] bool has_choice() const { return has_choice_; }
 
  private:

@@ -81,7 +81,8 @@ void KeyGraph::add_join(const KeyFlow& looked_up, const KeyFlow& referring,
   }
 }
 
-// The query is linear in the level, so it can be cut as any entry of the level can.
+// The query is linear in this level, so whatever slices one of the level's entries also slices the
+// query.
 void KeyGraph::add_slicings(const Nesting& level) {
   pg::call(check_stack_depth);
   for (const auto& sides : keys_of_full_joins(level.query)) {

@@ -1,4 +1,5 @@
-// What a query's equalities say about which rows of its scans can meet.
+// What a query's equality conditions say about which rows of its scans can be joined to each other.
+// A run uses this to read only the rows that a change can affect.
 #pragma once
 
 #include <vector>
@@ -15,15 +16,16 @@ namespace late_arrival::analysis {
 struct KeyJoin {
   ScanKey looked_up;
   std::vector<ScanKey> referring;
-  // Whether the planner would read all of `looked_up` for even one referring row.
+  // Whether the planner cannot push this join down to `looked_up`, and so would read all of that
+  // scan for even one referring row.
   bool is_hidden;
 };
 
-// A key by which some scans can be cut, so that the query's result is that of the rows with some
-// values, together with that of the rows with all others.
+// A key on which the query can be computed piece by piece.  If the scans' rows are split by its
+// value, running the query on each piece and combining the results gives the full result.
 //
-// "DISTINCT ON (customer_id) ... FROM orders" can be cut by orders.customer_id.  A FULL JOIN can be
-// cut by its key, on both sides at once.
+// "DISTINCT ON (customer_id) ... FROM orders" can be sliced by orders.customer_id.  A FULL JOIN can
+// be sliced by its key, on both sides at once.
 using Slicing = std::vector<ScanKey>;
 
 class KeyGraph {
@@ -31,10 +33,11 @@ class KeyGraph {
   // Takes a rewritten query.
   explicit KeyGraph(Query* query);
 
-  // Those of inputs_of().  Keys refer to them by position.
+  // The result of inputs_of().  ScanKey::scan is a position in this list.
   [[nodiscard]] const std::vector<TableReference>& scans() const { return scans_; }
   [[nodiscard]] const std::vector<KeyJoin>& joins() const { return joins_; }
-  // They leave aside what the query's own level does with its joined rows, as is_linear_in() does.
+  // Like is_linear_in(), these describe the rows that the top level's FROM and WHERE give.  They
+  // ignore what that level then does with the rows, such as grouping them.
   [[nodiscard]] const std::vector<Slicing>& slicings() const { return slicings_; }
 
  private:

@@ -1,8 +1,8 @@
-// Chains of joins that connect each scan of a query with some chosen ones, its ends.
+// Finds a chain of joins (a "route") from each scan of a query to some chosen scans (the "ends").
 //
 // With orders as the end, the route of regions may be: regions are looked up from customers, and
-// those from orders.  Followed forward, it says which regions some orders need.  Followed back, it
-// says which orders a changed region bears on.
+// customers from orders.  Followed forward from some orders, it says which regions they need.
+// Followed back from a changed region, it says which orders are affected.
 #pragma once
 
 #include <vector>
@@ -15,7 +15,8 @@ enum class Direction : bool { forward, back };
 
 class Routes {
  public:
-  // Of several routes it takes the one that is likely to read the fewest rows in that direction.
+  // Where a scan has several routes, this picks the one that is likely to read the fewest rows in
+  // that direction.
   Routes(const KeyGraph& graph, const std::vector<bool>& is_end, Direction direction);
 
   [[nodiscard]] bool connects(std::size_t scan) const { return steps_.at(scan).is_connected; }

@@ -19,7 +19,7 @@ extern "C" {
 namespace late_arrival::analysis {
 namespace {
 
-// The way from some expression's day to the result's.
+// What the search has found so far: how the day of the current expression becomes the result's day.
 struct Path {
   // How the expression is read, if it is an integer.
   DateEncoding encoding;
@@ -48,7 +48,8 @@ bool has_limit(const Query& query) {
   return !unlimited || query.limitOffset != nullptr;
 }
 
-// The flag means nothing else on a subquery, and copies of the tree keep it.
+// Whether seal_views() marked the entry.  It borrows `self_reference`, which the server does not
+// use for a subquery, and which survives copying the tree.
 bool is_sealed(const RangeTblEntry& entry) {
   return entry.rtekind == RTE_SUBQUERY && entry.self_reference;
 }
@@ -105,7 +106,8 @@ class Tracer {
       chain.insert(chain.end(), rest.begin(), rest.end());
     }
 
-    // What lies outside a window's link is not a function of one joined row.
+    // Join conditions apply before window functions do.  So the links outside the innermost one
+    // that a window changed only extend the path, and are not matched against those conditions.
     const auto first = chain.begin() + static_cast<std::ptrdiff_t>(below_windows.value_or(0));
     for (auto link = chain.begin(); link != first; ++link) path = path.from(*link);
     trace_in_scope(query, from, {first, chain.end()}, path);
@@ -134,7 +136,8 @@ class Tracer {
     }
   }
 
-  // Follows a chain to its base, and each of its links through the scope's equalities.
+  // Follows a chain down to its column.  Then it follows the scope's conditions from each link to
+  // the expressions that are equal or near to it, and from those in turn.
   void trace_in_scope(Query* query, Node* scope, const std::vector<Link>& chain, Path path) {
     const Var* base = NODE_AS(Var, chain.back().expression);
     const auto sides = sides_of_full_join(query, scope, chain.back().expression);
@@ -178,7 +181,8 @@ class Tracer {
     }
   }
 
-  // From an expression's day to that of one that it converts or shifts, as from "day - 7" to "day".
+  // The map from the day of `outer` to the day of `inner`, if `outer` only converts or shifts it.
+  // From "day - 7" to "day", it adds 7.
   [[nodiscard]] std::optional<DateMap> way_back(Node* outer, const Node* inner) const {
     DateMap outward;
     for (const Link& link : chain_of(outer, zone_)) {
@@ -188,7 +192,8 @@ class Tracer {
     return std::nullopt;
   }
 
-  // A comparison converts the operand that has no zone, whichever side that is.
+  // The map between the days of two values that compare as equal.  The comparison converts
+  // whichever operand is not a timestamptz, and in some zones that can change the day.
   [[nodiscard]] std::optional<DateMap> equal_days(const Node* from, const Node* to) const {
     const std::optional<DateMap> forth = conversion(pg::type_of(from), pg::type_of(to), zone_);
     const std::optional<DateMap> back = conversion(pg::type_of(to), pg::type_of(from), zone_);

@@ -14,8 +14,8 @@ bool holds(const RangeTblEntry* entry, const RangeTblEntry* target) {
                                                 &std::pair<RangeTblEntry*, int>::first) > 0);
 }
 
-// Goes down towards the target for as long as the way is linear, and says whether it got there.
-// Adds to `aside` the branches of UNION ALL that it passes by.
+// Descends towards the target through linear levels only, and says whether it got there.  The other
+// branches of each UNION ALL on the way are added to `aside`.
 bool leads_to(Query* level, const RangeTblEntry* target, std::vector<RangeTblEntry*>& aside) {
   for (;;) {
     const std::vector<RangeTblEntry*> entries = kept_entries(level);

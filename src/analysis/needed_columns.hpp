@@ -14,7 +14,7 @@ namespace late_arrival::analysis {
 // By range table entry.  Column 0 stands for the whole row.
 using NeededColumns = std::map<const RangeTblEntry*, std::set<AttrNumber>>;
 
-// Takes a rewritten query.  Some of its output columns may be left aside.
+// Takes a rewritten query.  The output columns in `aside` are treated as if the query lacked them.
 NeededColumns needed_columns(Query* query, const std::set<AttrNumber>& aside = {});
 
 }  // namespace late_arrival::analysis

@@ -14,7 +14,7 @@ namespace late_arrival::analysis {
 namespace {
 
 constexpr std::array<Oid, 3> kFromInteger{F_NUMERIC_INT2, F_NUMERIC_INT4, F_NUMERIC_INT8};
-// Each is strict, and never gives NULL for values.
+// Each gives NULL if an argument is NULL, and never otherwise.
 constexpr std::array<Oid, 6> kNumericOperations{F_NUMERIC_ADD,    F_NUMERIC_SUB,
                                                 F_NUMERIC_MUL,    F_NUMERIC_DIV,
                                                 F_NUMERIC_UMINUS, F_NUMERIC_NUMERIC_INT4};
@@ -37,7 +37,7 @@ Operation operation_in(Node* number) {
   return call != nullptr ? Operation{call->funcid, pg::items_of<Node>(call->args)} : Operation{};
 }
 
-// The scale is in the low 11 bits of a numeric's modifier.  Values of a negative one have none.
+// The scale is in the low 11 bits of a numeric's modifier.  A negative scale means no decimals.
 int scale_in(int32 typmod) {
   const int bits = (typmod - VARHDRSZ) & 0x7ff;
   return bits < 0x400 ? bits : 0;

@@ -31,15 +31,6 @@ Expr* as_expr(void* node) { return static_cast<Expr*>(node); }
 
 Node* truth(bool value) { return pg::call(makeBoolConst, value, false); }
 
-Node* null_test(void* value, NullTestType kind) {
-  return pg::call([&] {
-    NullTest* test = makeNode(NullTest);
-    test->arg = as_expr(value);
-    test->nulltesttype = kind;
-    return pg::as_node(test);
-  });
-}
-
 struct Branch {
   void* when;
   void* then;
@@ -62,7 +53,7 @@ Node* case_of(std::initializer_list<Branch> branches, void* otherwise) {
     }
     choice->defresult = as_expr(otherwise);
     choice->casetype = exprType(pg::as_node(otherwise));
-    // The branches share their operands.
+    // Copy the tree, because the branches share their operands.
     return pg::as_node(copyObjectImpl(choice));
   });
   require_no_set(result);
@@ -85,7 +76,8 @@ Oid equality_for(Oid ordering) {
   });
 }
 
-// Such calls would belong to the subquery once they stood inside it.
+// An aggregate or a window function cannot be moved into the subquery, where it would be computed
+// over the subquery's rows.
 void require_movable(Node* test) {
   require_no_set(test);
   if (!pg::call(contain_aggs_of_level, test, 0) && !pg::call(contain_windowfuncs, test)) return;
@@ -93,7 +85,8 @@ void require_movable(Node* test) {
               "Compute the row in a subquery of its own, and compare outside it.");
 }
 
-// A join with ON has all the columns of both sides, and no name, which would hide theirs.
+// Makes the join's range table entry that of a join with ON, which has all the columns of both
+// sides.  It also drops the join's alias, which would hide the names of the joined tables.
 void rebuild_join(Query* query, JoinExpr* join) {
   RangeTblEntry* entry = rt_fetch(join->rtindex, query->rtable);
   entry->joinaliasvars = entry->eref->colnames = entry->joinleftcols = entry->joinrightcols = NIL;
@@ -122,7 +115,7 @@ void rebuild_join(Query* query, JoinExpr* join) {
   join->isNatural = false;
 }
 
-// Each comes after the joins inside it.
+// The joins in the scope, each after the joins inside it.
 std::vector<JoinExpr*> joins_of(void* scope) {
   pg::call(check_stack_depth);
   auto* join = NODE_AS(JoinExpr, scope);
@@ -149,10 +142,10 @@ OpExpr* compare(Oid operation, void* left, void* right) {
 }
 
 Node* is_distinct(OpExpr* equals) {
-  void* left = linitial(equals->args);
-  void* right = lsecond(equals->args);
-  return case_of({{null_test(left, IS_NULL), null_test(right, IS_NOT_NULL)},
-                  {null_test(right, IS_NULL), truth(true)}},
+  Node* left = pg::as_node(linitial(equals->args));
+  Node* right = pg::as_node(lsecond(equals->args));
+  return case_of({{pg::null_test(left, IS_NULL), pg::null_test(right, IS_NOT_NULL)},
+                  {pg::null_test(right, IS_NULL), truth(true)}},
                  pg::call(make_notclause, as_expr(equals)));
 }
 
@@ -163,7 +156,7 @@ Node* null_if(OpExpr* equals) {
   return case_of({{equals, null}}, value);
 }
 
-// Any conversion of the tested value stays, round the value itself.
+// Only the placeholder for the tested value is replaced, so any cast around it stays.
 void make_searched(CaseExpr& choice, const std::vector<OpExpr*>& tests) {
   for (OpExpr* test : tests) {
     bool is_replaced = false;

@@ -41,7 +41,7 @@ class ConditionBuilder {
 
   // Null if it would let every row through.
   Node* condition_for(const DateSet& dates) {
-    // No range holds the integers that are not dates.
+    // Undated integers such as 20240399 lie between the dates, so no range can select them.
     if (dates.has_undated() && type_ == DateType::yyyymmdd && !target_.parsed_as_date)
       return nullptr;
     if (dates.has_all_days()) return nullptr;
@@ -124,7 +124,7 @@ class ConditionBuilder {
     }
   }
 
-  // A value above all that can fall before the day.
+  // An exclusive upper bound on the values that can fall before the day.
   std::int64_t upper_bound(Day day) {
     if (type_ == DateType::timestamptz) return target_.zone.latest_at(pg::midnight_of(day));
     if (pg::has_zone(type_))

@@ -36,12 +36,15 @@ bool ignores_order(Oid aggregate, const List* arguments) {
   return type != FLOAT4OID && type != FLOAT8OID;
 }
 
+// How a window function's result depends on the order of rows that tie.
 enum class Ties : std::uint8_t {
   do_not_matter,
-  // It counts rows from the current one, whatever the frame.
+  // It depends on their order and ignores the frame, as row_number() and lag() do.
   matter_without_frame,
+  // It depends on their order, and more sort keys leave the meaning of its frame intact.
   matter_in_frame,
-  // More keys would change which rows are peers, and so the frame.
+  // It depends on their order, but more sort keys would change which rows are peers, and so the
+  // frame.
   stay_open
 };
 
@@ -125,8 +128,8 @@ SortGroupClause* sort_key_for(Query* level, Node* value) {
   });
 }
 
-// Keys in which two of the level's rows differ, unless they give the same `outputs`.  0 stands for
-// all outputs.
+// Sort keys that leave two of the level's rows tied only if they agree in the `outputs` that are
+// read.  An output of 0 stands for all of them.
 List* tie_breakers(Query* level, const std::set<AttrNumber>& outputs) {
   std::vector<Node*> values;
   for (auto* key : pg::items_of<SortGroupClause>(level->groupClause))
@@ -160,7 +163,8 @@ List* completed(List* order, const List* breakers, const List* partition = NIL) 
   return order;
 }
 
-// The function gets a window of its own, since rank() over the old one must still see ties.
+// Adds a copy of the window with the tie-breakers in its order.  The original stays as it is,
+// because a rank() over it must still see ties.
 WindowClause* add_completed_window(Query* level, const WindowClause& original, Ties ties,
                                    const List* breakers) {
   WindowClause* window = pg::copy_of(&original);
@@ -197,7 +201,7 @@ void break_ties_of(Query* level, const std::set<AttrNumber>& outputs) {
       replacement = add_completed_window(level, *window, ties, breakers)->winref;
     function->winref = replacement;
   }
-  // An order has to begin with the keys of DISTINCT ON, and may have had only some of them.
+  // ORDER BY must begin with all the keys of DISTINCT ON, and may have listed only some of them.
   if (level->hasDistinctOn)
     level->sortClause = completed(completed(level->sortClause, level->distinctClause), breakers);
 }
@@ -224,7 +228,8 @@ bool break_ties(Query* query) {
 
 bool has_open_ties(Query* level) {
   const auto calls = window_calls_of(level);
-  // A subtotal cannot be told from a group by its keys.
+  // With grouping sets, a subtotal and a group can have the same keys, so keys cannot break their
+  // tie.
   return (level->groupingSets != NIL && has_ties(level)) ||
          std::ranges::any_of(calls, [](const auto& call) {
            return ties_of(*call.first, *call.second) == Ties::stay_open;

@@ -1,17 +1,19 @@
-// Makes a query choose among rows that tie in the same way each time.
+// Makes a query choose among tied rows in the same way each time.
 //
 // "DISTINCT ON (customer_id) ... ORDER BY customer_id, updated_at DESC" may give either of two rows
-// with one time.  A run takes away what the query gave for a customer before, and works that out by
-// running the query again.  So the order is completed with the other columns that are read, which
-// is one of the results that SQL allows.
+// with the same updated_at.  A delta subtracts the row that the query gave for a customer before,
+// and finds that row by running the query again on the old data.  Both executions must pick the
+// same row.  So we add the other columns that are read to the ORDER BY, which gives one of the
+// results that SQL allows.
 #pragma once
 
 #include "pg/postgres.hpp"
 
 namespace late_arrival::analysis {
 
-// Completes the order of DISTINCT ON, and of the windows with a PARTITION BY whose functions count
-// rows.  Gives whether there were any.
+// Adds tie-breakers to the order of each DISTINCT ON, and of each window that has a PARTITION BY
+// and a function that depends on the order of tied rows, such as row_number().  Gives whether there
+// were any.
 bool break_ties(Query* query);
 
 // Whether a window function of the level depends on an order that break_ties() cannot complete, as

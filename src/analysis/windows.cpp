@@ -13,7 +13,7 @@ extern "C" {
 namespace late_arrival::analysis {
 namespace {
 
-// How many days back and ahead, in the window's order, a function reads.  Nothing is unbounded.
+// How many days back and ahead, in the window's order, a function reads.  Empty means no limit.
 struct Reach {
   std::optional<std::int64_t> back;
   std::optional<std::int64_t> ahead;
@@ -78,6 +78,14 @@ Reach reach_of(const WindowFunc& function, const WindowClause& window) {
   }
 }
 
+// Where the expression stands in the chain, if it does.
+std::optional<std::size_t> position_in(const std::vector<Link>& chain, const Node* expression) {
+  for (std::size_t i = 0; i < chain.size(); ++i) {
+    if (pg::same_node(chain[i].expression, expression)) return i;
+  }
+  return std::nullopt;
+}
+
 struct Placed {
   std::size_t position;
   step::Spread spread;
@@ -112,7 +120,8 @@ std::optional<Placed> reach_in_order(Query* query, const WindowFunc& function,
   return Placed{*position, {reach.back, reach.ahead}};
 }
 
-// A key of PARTITION BY that is a bucket of a link, or the link itself.
+// Finds a PARTITION BY key that is a link of the chain, or a link truncated to a bucket such as its
+// month.  Gives the link's position and the finest such bucket.
 std::optional<std::pair<std::size_t, Bucket>> bucket_partition(Query* query,
                                                                const WindowClause& window,
                                                                const std::vector<Link>& chain,
@@ -141,14 +150,8 @@ std::vector<WindowFunc*> functions_over(Query* query, const WindowClause& window
 
 }  // namespace
 
-std::optional<std::size_t> position_in(const std::vector<Link>& chain, const Node* expression) {
-  for (std::size_t i = 0; i < chain.size(); ++i) {
-    if (pg::same_node(chain[i].expression, expression)) return i;
-  }
-  return std::nullopt;
-}
-
-// Every spread includes staying put, so applying them in turn covers each one of them.
+// Every spread includes a row's own day.  So applying the spreads one after another covers all that
+// any one of them does.
 std::optional<std::size_t> add_window_reach(Query* query, std::vector<Link>& chain,
                                             const pg::TimeZone& zone, DateEncoding encoding) {
   std::size_t innermost = 0;

@@ -22,11 +22,11 @@ struct Alert {
 };
 
 void raise(const Alert& alert);
-// Raises it unless the mart has had one of its kind since its last run.
+// Raises the alert unless the mart has had one of the same kind since its last run.
 void raise_once(const Alert& alert);
-// Raises it unless the table has had one of its kind since that time.
+// Raises the alert unless the table has had one of the same kind since that time.
 void raise_once_since(const Alert& alert, pg::Instant since);
-// Whether the date has had one of its kind since that time.
+// Whether an alert of the same kind, table and date has been raised since that time.
 bool was_raised_on_date(const Alert& alert, pg::Instant since);
 
 }  // namespace late_arrival::audit

@@ -20,7 +20,9 @@ constexpr std::array<std::string_view, 14> kActionNames{
     "reconcile", "fill",   "close", "reopen", "release", "waive",         "carry_forward",
     "expect",    "rename", "alter", "drop",   "forget",  "set_approvers", "archive"};
 
-// A baseline takes about a twentieth of the room and of the time that as many audit rows do.
+// A new baseline is due when the audit rows since the last one reach four times its rows.  That
+// adds little, since a baseline's row takes about a twentieth of the space and time of an audit
+// row.
 constexpr std::int64_t kAuditRowsPerBaselineRow = 4;
 constexpr std::int64_t kMinRowsBetweenBaselines = 20'000;
 
@@ -121,7 +123,8 @@ pg::Digest append_run(RunId id, const Run& run) {
   return table.finish();
 }
 
-// Gives how many audit rows make the next one due.  A table that is gone has no rows.
+// Stores a baseline, which is empty if the table was dropped.  Returns after how many more audit
+// rows the next baseline is due.
 std::int64_t store_baseline(const catalog::Mart& mart, RunId run, Parts& parts) {
   BaselineWriter baseline{mart.id, {run, run}};
   if (OidIsValid(mart.table))
@@ -130,7 +133,8 @@ std::int64_t store_baseline(const catalog::Mart& mart, RunId run, Parts& parts) 
   return std::max(kAuditRowsPerBaselineRow * baseline.rows(), kMinRowsBetweenBaselines);
 }
 
-// The last link has the figures that the mart has now.
+// Builds the chain for the runs of version 0.1.0.  The last run gets a baseline of the mart as it
+// is now.
 void chain_old_runs(TableId id) {
   std::map<RunId, Parts> runs = parts_of_runs(id, pg::HeldSnapshot::latest());
   std::int64_t rows_to_baseline = 0;
@@ -181,7 +185,7 @@ RunId append(const catalog::Mart& mart, const Run& run, const Records& records) 
   } else if (!head || run.action == Action::fill || run.action == Action::drop) {
     store();
   } else if (rows_to_baseline <= 0 && OidIsValid(mart.table)) {
-    // It can wait for another run, so it does not wait for a partition that is locked.
+    // A later run can store the baseline just as well, so do not wait for a locked partition.
     pg::unless_locked(0, store);
   }
   parts.run = append_run(id, run);
@@ -189,9 +193,11 @@ RunId append(const catalog::Mart& mart, const Run& run, const Records& records) 
   return id;
 }
 
-// A table that is no longer a mart has no runs to keep in order with.
+// Times are stamped through the mart's row in "consumer", so that they increase from run to run.  A
+// table that is no longer a mart has no such row, and takes the clock's time.
 RunId record(const catalog::Mart& mart, Run run, const Records& records) {
-  // Before the stamp, whose row DDL on the table may be about to need.
+  // Lock the table before stamp() locks the row in "consumer".  DDL that holds the table will
+  // update that row too, so the other order could deadlock.
   if (OidIsValid(mart.table)) pg::lock_table(mart.table, AccessShareLock);
   run.mart = mart.id;
   run.run_by = pg::acting_role_name();

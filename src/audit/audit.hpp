@@ -1,4 +1,27 @@
-// The append-only record of runs, of the mart rows that they changed, and of decisions.
+// The audit module keeps the append-only record of runs, of the mart rows that they changed, and of
+// decisions.  It can prove that the record is intact, and reconstruct a mart's past from it.
+//
+// A run that applies a late sale of 3,400 appends a row to each of four tables:
+//
+//   restatement  12 March, Northeast: before 48,250, after 51,650, impact 3,400
+//   cause        12 March: 1 late row in sales, and the role that wrote it
+//   run          who ran it, when and why; 1 date, 1 row updated
+//   chain        a SHA-256 of those three rows and of the previous run's digest
+//
+// Past states are sums of signed rows.  A baseline, which is a copy of the whole mart, has 48,250
+// with +1.  The restatement has 48,250 with -1 and 51,650 with +1.  Their sum is the mart after the
+// run.
+//
+//   audit        appending a run and all that goes with it (this file)
+//   chain        the hash chain
+//   baselines    storing and reading the copies of a mart
+//   row_bag      adding up signed rows
+//   history      a mart's rows after any run
+//   renames      reading old records under today's column names
+//   differences  audit rows for changes that DDL made
+//   proof        audit_digest() and verify_audit()
+//   alerts       raising alerts
+//   silence      the alert for a source that nobody writes to
 #pragma once
 
 #include <cstdint>
@@ -100,29 +123,34 @@ struct ChangedDate {
   bool was_published;
   bool is_restatement;
   std::vector<Cause> causes;
-  // The part of them that earlier runs held back.
+  // Those of the causes that earlier runs held back.
   std::vector<Cause> deferred;
 };
 
-// What goes with a run.
+// The rows to append together with a run.
 struct Records {
   const Restatements* restatements = nullptr;
   std::vector<ChangedDate> dates = {};
   const Adjustments* adjustments = nullptr;
-  // For an archiving: stores a baseline in the name of the given run, and gives its digest.
+  // Set only by archive_audit(): stores a baseline on behalf of the given run, and returns its
+  // digest.
   std::function<pg::Digest(RunId)> store_baseline = {};
 };
 
-// Call it once the table has the run's changes.  It needs the mart's lock and some lock on its
-// table. So an exclusive lock on the table keeps all other callers out, and is enough by itself.
+// Appends the run, its records and its link in the chain.  Call it after the table has the run's
+// changes, since it may store a baseline.  The caller must hold the mart's lock and some lock on
+// the mart's table.  Because all callers do, an exclusive lock on the table is also enough by
+// itself.
 RunId append(const catalog::Mart& mart, const Run& run, const Records& records = {});
-// The same for a run that acknowledges no marks.  It locks the table, and fills in who and when.
+// Like append(), for an action that acknowledges no marks, such as a close.  It locks the table,
+// and fills in the role and the time.
 RunId record(const catalog::Mart& mart, Run run, const Records& records = {});
 
 // Removes the audit rows of runs up to that one, and the baselines before it.
 void remove_through(TableId mart, RunId run);
 
-// Version 0.1.0 kept no count of runs, no impact of a date and no chain.
+// For the migration from version 0.1.0, which kept no count of runs, no impact for each date and no
+// chain.  Computes them for the runs that it recorded.
 void complete_old_runs();
 
 }  // namespace late_arrival::audit

@@ -1,9 +1,9 @@
 // Baselines: copies of all of a mart's rows, as they were after a run.
 //
 // A baseline and the audit rows after it give every later state without the mart's table.  So the
-// audit can say what was signed after the table has been edited or dropped.  The first run stores
-// one.  So does a run that brings the audit rows since the last to four times its size, which keeps
-// reading a past state from costing more as history grows.
+// audit can still show the closed figures after the table has been edited or dropped.  A mart's
+// first run stores a baseline.  Another is stored when the audit rows since the last one reach four
+// times its size, so that reading a past state does not get slower as history grows.
 //
 // A baseline's `columns` is "format 1", then each column's name, form and type modifier.  Each of
 // its rows is a business date, the refreshed column, and a value for each column: see
@@ -33,28 +33,30 @@ struct CopiedRow {
   BusinessDate date;
   std::optional<pg::Instant> refreshed_at;
   const std::vector<CopiedColumn>& columns;
-  // One that is not plain is jsonb.
+  // A value whose form is not plain (see pg/form.hpp) is given as jsonb.
   std::span<const pg::Value> values;
 
   [[nodiscard]] pg::JsonMembers members(pg::TimeZone& zone) const;
 };
 using CopiedRowHandler = std::function<void(const CopiedRow&)>;
 
-// It needs no more than the table, so it works on a mart that is broken.
+// Reads the mart's table in the form of a baseline.  It does not use the query, so it works on a
+// broken mart.
 void read_table(const catalog::Mart& mart, const pg::HeldSnapshot& snapshot,
                 const CopiedRowHandler& on_row);
 
 struct Baseline {
   RunId run;
-  // Its names are those of that run's time.
+  // The run that stored it, whose time its column names are from.  That is `run` itself, except for
+  // a baseline that archive_audit() stored.
   RunId stored_by;
 };
 
-// In order.
+// In order of run.
 std::vector<Baseline> baselines_of(TableId mart, const pg::HeldSnapshot& snapshot);
 void read_baseline(TableId mart, RunId run, const pg::HeldSnapshot& snapshot,
                    const CopiedRowHandler& on_row);
-// Whether any has a column of that name.
+// Whether any baseline of the mart has a column of that name.
 bool has_baseline_with(TableId mart, const std::string& column);
 void remove_baselines_before(TableId mart, RunId run);
 
@@ -75,7 +77,8 @@ class BaselineWriter {
   std::int64_t rows_ = 0;
   pg::Packer columns_;
   pg::Packer part_;
-  // Rows come from a statement during which nothing may be written.
+  // The packed parts wait here until finish(), because nothing may be written during the query that
+  // supplies the rows.
   pg::NamedRows parts_;
 };
 

@@ -20,7 +20,7 @@ namespace late_arrival::audit {
 
 inline constexpr RunId kLastRun{PG_INT64_MAX};
 
-// Of what a run stored in each table.  All zeros if it stored nothing there.
+// The digest of the rows that a run stored in each table.  All zeros if it stored none there.
 struct Parts {
   pg::Digest run;
   pg::Digest rows;
@@ -36,7 +36,8 @@ struct Link {
   pg::Digest digest;
   pg::Digest rows;
   pg::Digest baseline;
-  // Nothing more than a reminder, so it is not hashed.
+  // How many more audit rows make the next baseline due.  It is only bookkeeping, and is not
+  // hashed.
   std::int64_t rows_to_baseline;
 };
 
@@ -49,7 +50,7 @@ class RowHasher {
   explicit RowHasher(Order order = Order::as_added) : order_{order} {}
 
   void add(std::span<const pg::Value> row);
-  // Starts again afterwards.
+  // Returns the digest, and resets the hasher for the next rows.
   pg::Digest finish();
 
  private:
@@ -73,7 +74,7 @@ std::map<RunId, Link> links_of(TableId mart, const pg::HeldSnapshot& snapshot);
 pg::Digest add_link(TableId mart, RunId run, const pg::Digest& previous, const Parts& parts,
                     std::int64_t rows_to_baseline);
 
-// Works the parts out from the tables as they are now.
+// Computes each run's digests from the rows that are in the tables now, to compare with its link.
 std::map<RunId, Parts> parts_of_runs(TableId mart, const pg::HeldSnapshot& snapshot);
 
 }  // namespace late_arrival::audit

@@ -6,8 +6,9 @@
 
 namespace late_arrival::audit {
 
-// The bag has 1 for each row that is there now, and -1 for each that was.  Two that have the same
-// grain make an update.  Each call has memory that lasts until the next.
+// The bag must have +1 for each row that the table has now, and -1 for each that it had.  An old
+// and a new row with the same grain make an update.  `on_difference` runs in a memory context that
+// is reset before its next call.
 void for_each_difference(RowBag& bag, const catalog::MartConfig& config,
                          const std::function<void(const Restatement&)>& on_difference);
 

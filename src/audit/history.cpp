@@ -9,7 +9,8 @@
 namespace late_arrival::audit {
 namespace {
 
-// Audit rows rank by their ids, or by the negatives of those when they are undone.
+// Ranks are for RowBag::add().  An audit row's rank is its id, or minus its id when it is undone.
+// The anchor's rows rank below all of those.
 constexpr std::int64_t kAnchorRank = PG_INT64_MIN;
 
 constexpr std::array kAuditColumns{"mart_id",     "run_id", "audit_id", "business_date",
@@ -154,7 +155,7 @@ void History::hand_over(pg::IndexScan& row, const AuditHandler& on_row) const {
   }
 }
 
-// These two give the dates that the runs changed.
+// add_runs() and undo_runs() return the dates that the runs changed.
 DateSet History::add_runs(RowBag& bag, RunId after, RunId through, const AgedOut& aged,
                           int sign) const {
   DateSet dates;
@@ -166,7 +167,8 @@ DateSet History::add_runs(RowBag& bag, RunId after, RunId through, const AgedOut
   return dates;
 }
 
-// A row that comes back was last written by an earlier run, or else by the fill.
+// Undoing an audit row restores its `before`. The refreshed column of that row must show when an
+// earlier run last wrote it, or else when the mart was filled.
 DateSet History::undo_runs(RowBag& bag, RunId after, RunId through) const {
   const auto later = std::ranges::upper_bound(fresh_starts_, after);
   const RunId first =
@@ -203,8 +205,11 @@ void History::add_table(RowBag& bag, int sign) const {
   read({}, [&](const CopiedRow& row) { bag.add(past_row(row, {}), sign, kAnchorRank); });
 }
 
-// With `trusts_dates`, the rows of dates that no run changed go past the bag.  That fails if a new
-// query has since given the same rows other dates.
+// Computes the state after `run` from the anchor.  Returns false if a row is left with a negative
+// count, which means that the audit rows do not fit the anchor.
+//
+// With `trusts_dates`, the rows of dates that no run changed skip the bag and its sort.  That fails
+// if a new query has since given the same rows other dates, and the caller then tries without.
 bool History::replay(const Anchor& anchor, RunId run, bool trusts_dates,
                      const PastRows& rows) const {
   rows.clear();
@@ -229,8 +234,9 @@ bool History::replay(const Anchor& anchor, RunId run, bool trusts_dates,
   return fits;
 }
 
+// Whether undoing runs from the table takes fewer audit rows than replaying from the last baseline.
 bool History::is_nearer_to_table(RunId run) const {
-  // When an archived row was written is known from the baseline alone.
+  // If a row's audit rows were archived, only a baseline has the value of its refreshed column.
   if (mart_.config.refreshed_column && archive_boundary()) return false;
   if (baselines_.empty() || run < baselines_.back().run || !aged_out_between(run, kLastRun).empty())
     return false;
@@ -241,8 +247,9 @@ bool History::is_nearer_to_table(RunId run) const {
          countdown_at(baselines_.back().run) - countdown_at(run);
 }
 
-// Going forward owes nothing to the table, which someone may have edited with its guard disabled.
-// So a mart that has final figures does that even where it is the longer way.
+// Replaying forward from a baseline does not depend on the table, which someone may have edited
+// with its guard trigger disabled.  So a mart that has final figures goes forward even if undoing
+// runs from the table would be quicker.
 void History::read_state_after(RunId run, const PastRows& rows) const {
   const auto from = [&](const Anchor& anchor) {
     return replay(anchor, run, true, rows) || replay(anchor, run, false, rows);

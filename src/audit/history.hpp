@@ -1,4 +1,9 @@
 // What the audit says of a mart's past: its runs, and its rows after any of them.
+//
+// A past state is computed from an "anchor", which is a baseline or the table itself, in a RowBag:
+//
+//   forward   state = earlier baseline + (after - before) of each audit row up to the run
+//   backward  state = later anchor     - (after - before) of each audit row since the run
 #pragma once
 
 #include <optional>
@@ -11,21 +16,23 @@
 
 namespace late_arrival::audit {
 
-// The last archiving took the audit rows of the runs up to `run`, which were those before `time`.
+// Describes the last archive_audit().  It moved the audit rows of the runs up to `run`, which are
+// those before `time`, to `table`.
 struct ArchiveBoundary {
   RunId run;
   pg::Instant time;
   std::string table;
-  // The runs that archived before, whose baselines it has replaced.
+  // The runs of earlier archive_audit() calls, whose baselines this one has replaced.
   std::vector<RunId> earlier;
 };
 
-// Gets a past state, each row in one of two forms.
+// Callbacks that receive a past state.  Each row goes to `add` or to `add_unchanged`.
 struct PastRows {
   std::function<void(const PastRow&)> add;
-  // For a row that no run has touched, which can often be used as it is.  It may refuse.
+  // Offered a row straight from the anchor, which saves converting it to JSON.  If it returns
+  // false, the row goes to `add`.
   std::function<bool(const CopiedRow&)> add_unchanged;
-  // Forgets the rows so far.
+  // Discards the rows received so far, before another attempt from a different anchor.
   std::function<void()> clear;
 };
 
@@ -49,7 +56,8 @@ class History {
   // Fails if the audit's rows do not fit each other.
   void read_state_after(RunId run, const PastRows& rows) const;
 
-  // The rows that a baseline and the runs after it, up to that one, lead to.
+  // Adds to the bag, with that sign, the state that results from a baseline and the runs after it
+  // up to `through`.
   void add_state(RowBag& bag, Baseline from, RunId through, int sign) const;
   void add_baseline(RowBag& bag, Baseline baseline, int sign) const;
   void add_table(RowBag& bag, int sign) const;
@@ -57,10 +65,11 @@ class History {
  private:
   // A baseline, or else the table.
   using Anchor = std::optional<Baseline>;
-  // For each run that deleted the rows of some dates because the day had turned.
+  // The runs that deleted dates because a condition on current_date began to exclude them, with
+  // those dates.  Such deletions have no audit rows.
   using AgedOut = std::vector<std::pair<RunId, DateSet>>;
-  // Gets the row that an audit row replaced, with -1, and the one that it wrote, with 1.  Then the
-  // run, and the audit row's id.
+  // Called with an audit row's `before` and the sign -1, and with its `after` and the sign 1.  The
+  // other arguments are the run and the audit row's id.
   using AuditHandler = std::function<void(PastRow, int, RunId, std::int64_t)>;
 
   void read(const Anchor& anchor, const CopiedRowHandler& on_row) const;

@@ -87,7 +87,7 @@ void check_figures(const catalog::Mart& mart, const History& history, RunId thro
   report_leftovers(bag, {}, "the table has", problems);
 }
 
-// As it may come back from a file or a mail.
+// Accepts capitals and white space, which a digest may have gained in a file or an email.
 std::string digest_from(const std::string& given) {
   std::string digest = pg::call(asc_tolower, given.c_str(), given.size());
   std::erase_if(digest, [](char it) { return it == ' ' || (it >= '\t' && it <= '\r'); });

@@ -15,8 +15,8 @@ struct Problem {
   std::string text;
 };
 
-// Checks the chain, and that each baseline follows from the one before.  It stops at that run. With
-// kLastRun it checks the table too.
+// Checks the chain up to the run `through`, and that each baseline follows from the one before.
+// With kLastRun it also checks that the audit leads to the rows in the table.
 std::vector<Problem> problems_of(const catalog::Mart& mart, RunId through,
                                  const pg::HeldSnapshot& snapshot);
 

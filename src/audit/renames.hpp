@@ -16,14 +16,15 @@
 
 namespace late_arrival::audit {
 
-// A column may take the name of a dropped one.  That one's figure stays where the row had no other.
+// Applies one renaming to a row.  The new name may be that of a dropped column, which old rows
+// still have.  The renamed column's value then wins, unless it is NULL or missing in this row.
 void rename_members(pg::JsonMembers& members, pg::Value renames);
 
 class Renames {
  public:
   Renames(TableId mart, const pg::HeldSnapshot& snapshot);
 
-  // For members that a run recorded.
+  // Applies to a row all the renamings that came after the run that recorded it.
   void bring_up_to_date(pg::JsonMembers& members, RunId recorded_by) const;
   // Whether any came after that run.
   [[nodiscard]] bool has_any_after(RunId run) const {

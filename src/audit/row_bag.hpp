@@ -1,8 +1,8 @@
-// Mart rows as JSON objects, each with a sign, in which like rows cancel out.
+// Mart rows as JSON objects, each with a sign, in which equal rows cancel out.
 //
-// A baseline counts 1 for each row.  An audit row counts -1 for the row that it replaced and 1 for
-// the one that it wrote.  What is left is the mart after those runs.  Take the table's rows away as
-// well, and nothing is left unless the table was changed behind the audit's back.
+// A baseline counts +1 for each row.  An audit row counts -1 for the row that it replaced and +1
+// for the one that it wrote.  What is left is the mart after those runs.  If the table's rows are
+// subtracted as well, nothing is left, unless the table was changed without an audit row.
 //
 // Whole rows are matched, not keys, so that this holds across a change of grain.
 #pragma once
@@ -30,7 +30,8 @@ class RowBag {
  public:
   explicit RowBag(pg::TimeZone zone);
 
-  // Of like rows, the one of the highest rank is shown.  A sign of 0 only says when it was written.
+  // Equal rows can be written differently (1.5 and 1.50). for_each_left() shows the added one with
+  // the highest rank.  A row with sign 0 is not counted, and only supplies `refreshed_at`.
   void add(PastRow row, int sign, std::int64_t rank);
   // Gives each row whose signs do not add up to 0, with their sum.  Can be called once.
   void for_each_left(const std::function<void(const PastRow&, std::int64_t)>& on_row);

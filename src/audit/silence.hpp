@@ -9,7 +9,8 @@
 
 namespace late_arrival::audit {
 
-// Gives the time to look again, if nothing is written until then.
+// Raises the alert if it is due.  Returns when it will be due if nothing is written until then, or
+// kNever.
 Moment alert_if_silent(TableId source);
 
 }  // namespace late_arrival::audit

@@ -5,7 +5,8 @@
 namespace late_arrival::capture {
 
 // ATTACH does not wait for runs, and the new partition is visible even to older snapshots.  So a
-// run that is under way may read these rows, and must not get them again from the copies.
+// run in progress may read these rows from the table, and must not get them again from the copies.
+// The marks record when each mart last ran, so that it can tell: see journal::Readers.
 AttachedRows::AttachedRows(TableId source) : tally_{source} {
   journal::Readers& readers = tally_.readers.emplace();
   for (const auto& consumer :

@@ -6,14 +6,15 @@
 
 namespace late_arrival::capture {
 
-// For the command that attaches the partitions, and only for that: later on, the triggers have
-// copied some of their rows already.
+// Only the ATTACH command itself may use this.  Any later, the triggers may have copied some of the
+// partition's rows already, and marts would apply those twice.
 class AttachedRows {
  public:
   explicit AttachedRows(TableId source);
 
-  // Marks the dates of the partition's rows.  Gives false if that is still to be done: no mart
-  // wants copies, there would be too many, or the transaction may not see all the rows.
+  // Writes marks with copies of the partition's rows.  Returns false if the caller must mark its
+  // dates instead: no mart wants copies, there would be too many, or the transaction's snapshot may
+  // not see all the rows.
   bool mark(const pg::OpenTable& partition);
 
  private:

@@ -7,23 +7,27 @@
 namespace late_arrival::capture {
 namespace {
 
-// Later subtransactions sort last, so an abort cuts the tail.
+// Subtransaction ids only grow.  So when one aborts, its batches and those of its children are the
+// last entries of the map.
 using Key = std::pair<SubTransactionId, TableId>;
 boost::container::flat_map<Key, std::unique_ptr<Batch>> batches;
 
 void write(Batch& batch) {
   batch.late_rows.write();
+  batch.revisions.write();
   batch.tally.write();
 }
 
 void discard_from(SubTransactionId first) {
+  journal::forget_deleted_rows();
   const auto tail = batches.lower_bound(Key{first, TableId{}});
   if (tail == batches.end()) return;
   batches.erase(tail, batches.end());
   ++Tally::generation;
 }
 
-// Logical replication leaves its batches open until now, since it has a statement for each row.
+// A logical replication worker applies each row as a statement of its own.  To avoid a mark for
+// each row, it leaves its batches open until the commit.
 void write_remaining() {
   if (batches.empty()) return;
   pg::call([] { PushActiveSnapshot(GetTransactionSnapshot()); });

@@ -1,8 +1,9 @@
-// What the statements under way have written to a source, until it reaches the journal.
+// A batch holds the counts and copies of the rows that running statements have written to one
+// source, until they are stored in the journal.
 //
-// A batch belongs to one subtransaction, and is only written by that one or at commit, so a
-// rollback takes exactly its own counts with it.  It is written when the last trigger that it
-// queued has fired, which is the end of the statement.
+// Each batch belongs to one subtransaction, so a rollback discards exactly the counts of the rows
+// that it undoes.  A batch is stored when the last trigger event that it queued has fired, which is
+// at the end of the statement.  Any that are still open are stored just before the commit.
 #pragma once
 
 #include <boost/container/flat_map.hpp>
@@ -10,11 +11,13 @@
 #include <memory>
 
 #include "capture/late_rows.hpp"
+#include "capture/revisions.hpp"
 #include "capture/tally.hpp"
 
 namespace late_arrival::capture {
 
-// While it is set, updates of the source are on the dimension's account, and are not arrivals.
+// Set while facts are being given new surrogate keys because a dimension changed.  Those updates
+// are marked as caused by the dimension, and do not count in the arrival statistics.
 struct Repointing {
   TableId source;
   TableId dimension;
@@ -25,22 +28,27 @@ inline bool is_being_repointed(TableId source) {
   return repointing && repointing->source == source;
 }
 
-// While it is set, writes to the source are classified as if they came at that time.  Their marks
-// keep the real clock.
+// Set by a load that knows when its rows really arrived.  Writes to the source are then classified
+// as if they were made at that time.  The times in their marks still come from the clock.
 struct Arrival {
   TableId source;
   pg::Instant at;
-  // If it is set, a row of that table or partition may have a time of its own.
+  // Optional.  Returns the arrival time of one row of the given table or partition, if it has its
+  // own.
   std::function<std::optional<pg::Instant>(Oid, TupleTableSlot&)> of_row = {};
 };
 inline std::optional<Arrival> stated_arrival;
 
+inline bool has_stated_arrival(TableId source) {
+  return stated_arrival && stated_arrival->source == source;
+}
+
 inline pg::Instant arrival_time(TableId source) {
-  return stated_arrival && stated_arrival->source == source ? stated_arrival->at : pg::clock_now();
+  return has_stated_arrival(source) ? stated_arrival->at : pg::clock_now();
 }
 
 inline bool has_times_by_row(TableId source) {
-  return stated_arrival && stated_arrival->source == source && stated_arrival->of_row;
+  return has_stated_arrival(source) && stated_arrival->of_row;
 }
 
 inline pg::Instant arrival_time(const Classifier& written, TupleTableSlot& row,
@@ -50,20 +58,24 @@ inline pg::Instant arrival_time(const Classifier& written, TupleTableSlot& row,
 }
 
 struct Batch {
-  explicit Batch(TableId source) : began_at{arrival_time(source)}, tally{source} {}
+  explicit Batch(TableId source)
+      : began_at{arrival_time(source)}, tally{source}, revisions{source} {}
 
-  // The layout of a table that is being written, which then lasts as long as the batch.
+  // Returns the layout of a table that is being written, and keeps it alive as long as the batch.
   const Layout& use_layout_of(Oid table);
 
   pg::Instant began_at;
   Tally tally;
   LateRows late_rows;
+  Revisions revisions;
   int queued_triggers = 0;
   boost::container::flat_map<Oid, std::shared_ptr<const Layout>> layouts;
 };
 
-// The current subtransaction's batch.  It stays where it is until Tally::generation changes.
+// The current subtransaction's batch, which is created if need be.  The reference is valid until
+// Tally::generation changes.
 Batch& open_batch(TableId source);
+// Stores that batch in the journal, and discards it.
 void close_batch(TableId source);
 
 // Whether a statement has written rows whose marks are not in the journal yet.

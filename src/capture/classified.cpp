@@ -38,7 +38,7 @@ void count_existing_rows(const catalog::Source& source) {
   Tally tally{source.id, journal::kNobody};
 
   const pg::AsRole as_owner{pg::owner_of(source.table), source.config.time_zone};
-  // A full tally writes to the journal, which a parallel query may not.
+  // A tally that fills up writes to the journal, which is not allowed during a parallel query.
   pg::SettingScope::set("max_parallel_workers_per_gather", "0");
   pg::run_select(
       select_dates(source, ""), pg::HeldSnapshot::latest().get(), [&](TupleTableSlot& slot) {

@@ -7,7 +7,6 @@ namespace late_arrival::capture {
 namespace {
 
 constexpr std::string_view kFormatTag = "format 2";
-constexpr std::string_view kEarlierFormatTag = "format 1: ";
 
 struct PackedColumn {
   std::string name;
@@ -49,8 +48,7 @@ std::vector<PackedColumn> unpack_columns(pg::Value columns) {
   pg::Unpacker packed{columns};
   const std::string header = packed.next_text();
   const bool is_untagged = header.find_first_not_of("0123456789") == std::string::npos;
-  if (header != kFormatTag && !is_untagged && !header.starts_with(kEarlierFormatTag))
-    refuse_unknown("header", header);
+  if (header != kFormatTag && !is_untagged) refuse_unknown("header", header);
   while (!packed.at_end()) {
     const std::string name = packed.next_text();
     const std::string form_name = packed.next_text();

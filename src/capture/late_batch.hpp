@@ -1,8 +1,8 @@
 // How late rows are stored: many to a row of late_batch, packed.
 //
-// Its `columns` begins with the format's version, "format 2".  The name and the form of each column
-// follow.  Format 1 left no value out, and put a count after its version, as in "format 1: 5".
-// Version 0.1.0 wrote that count alone.
+// Its `columns` begins with the format's version, "format 2".  The name and the pg::Form of each
+// column follow.  Version 0.1.0 wrote a bare count as the header, which is still read.  Only
+// format 2 can omit a value that an update did not change.
 //
 // Its `changes` holds, for each change, the class, the business date, the arrival day and the
 // arrival time; then the row before it, unless it is an insert, and the row after it, unless it is

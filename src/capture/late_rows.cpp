@@ -11,16 +11,18 @@ namespace late_arrival::capture {
 namespace {
 
 constexpr Size kMaxRowBytes = Size{1} << 20;
-// The text of a jsonb value can be thousands of times its size, and so too long to make.
+// The text of a jsonb value can be thousands of times its stored size, and producing it can then
+// fail.  Rows larger than this are packed in a subtransaction, which catches the error.
 constexpr Size kMaxUnguardedBytes = 8192;
 
-// One of the rows of a change.
+// The old or the new row of a late change.
 class LateRow {
  public:
   LateRow(const Layout& layout, RowChange change, const TupleTableSlot& row)
       : layout_{layout}, change_{change}, row_{row} {}
 
-  // The write must not fail for its copy's sake.
+  // The user's write must not fail just because its row cannot be copied.  If encoding fails, it is
+  // tried again with the risky values as text, and after that the row is stored as missing.
   void pack(pg::Packer& packed) const {
     const Size bytes = size();
     if (bytes > kMaxRowBytes) return packed.add(0);
@@ -42,7 +44,7 @@ class LateRow {
     return TupleDescAttr(row_.tts_tupleDescriptor, at)->attlen == -1 && !row_.tts_isnull[at];
   }
 
-  // An out-of-line value that an update left alone, or wrote again as it was.
+  // Whether the value is a TOASTed one that an update did not change.  Fetching it would be costly.
   [[nodiscard]] bool is_left_out(int at) const {
     return change_.old_row != nullptr && change_.new_row != nullptr && is_varlena(at) &&
            !catalog::settings::copy_unchanged_values && !change_.old_row->tts_isnull[at] &&

@@ -5,6 +5,7 @@
 #include "capture/late_batch.hpp"
 #include "catalog/copy_requests.hpp"
 #include "catalog/installation.hpp"
+#include "catalog/store.hpp"
 #include "pg/table_cache.hpp"
 
 extern "C" {
@@ -72,6 +73,14 @@ void add_copied_columns(Layout& layout, const catalog::Source& source) {
   }
 }
 
+void add_measures(Layout& layout) {
+  const Classifier& dates = layout.classifier;
+  for (const auto& [column, encoder] : layout.columns) {
+    if (encoder.is_number() && !column.is_virtual && column.number != dates.business.number)
+      layout.measures.push_back({column.name, column.number, pg::call(getBaseType, column.type)});
+  }
+}
+
 std::optional<Layout> load(Oid oid) {
   const std::optional<catalog::Source> source = catalog::sources::covering(oid);
   if (!source) return std::nullopt;
@@ -97,6 +106,8 @@ std::optional<Layout> load(Oid oid) {
   const Classifier& dates = layout.classifier;
   layout.last_read = std::max({dates.business.number, dates.arrived.number, dates.modified.number});
   add_copied_columns(layout, *source);
+  layout.has_revisions = dates.business.exists() && !catalog::store::awaits_update();
+  if (dates.arrived.exists()) add_measures(layout);
   return layout;
 }
 
@@ -120,6 +131,13 @@ bool Classifier::modified_after_arrival(const RowDates& row, pg::Instant now) {
   return pg::instant_of(modified.type, row.modified, zone) > arrival_of(row, now);
 }
 
+BusinessDate Classifier::day_of_modification(RowChange update) {
+  const NullableDatum before = value_in(update.old_row, modified);
+  const NullableDatum after = value_in(update.new_row, modified);
+  if (!before.isnull && before.value == after.value) return std::nullopt;
+  return pg::day_of(modified.type, after, zone);
+}
+
 NullableDatum Classifier::compute_virtual(TupleTableSlot* row, AttrNumber column) const {
   return pg::call(evaluate_column, table, column, row);
 }
@@ -136,7 +154,7 @@ bool is_changed(RowChange update, int at) {
                    column.attlen);
 }
 
-// Values of fixed length go first, since an out-of-line value may have to be fetched.
+// Columns of fixed length are compared first, since comparing a TOASTed value may mean fetching it.
 bool Layout::differ(RowChange update) const {
   slot_getallattrs(update.old_row);
   slot_getallattrs(update.new_row);
@@ -156,7 +174,7 @@ bool Layout::differ_in_copied_columns(RowChange update) const {
   return std::ranges::any_of(copied->positions(), [&](int at) { return is_changed(update, at); });
 }
 
-// Every change of configuration replaces the triggers, and so empties the table's entry.
+// Every change of configuration replaces the triggers, which invalidates the table's cache entry.
 std::shared_ptr<const Layout> layout_of(Oid table) {
   static pg::TableCache<Layout> cache;
   if (catalog::installation::is_restoring()) return nullptr;

@@ -35,7 +35,8 @@ void narrow(DayRange& range, const OpExpr& condition, Classifier& classifier) {
   const int strategy = pg::call(get_op_opfamily_strategy, condition.opno, family);
   if (strategy >= BTEqualStrategyNumber) range.first = std::max(range.first, *day);
   if (strategy == BTLessStrategyNumber) {
-    // The value just below the bound may be on the same day.  The key just below is often no date.
+    // The bound is exclusive, so the last day is that of the value just below it.  For a timestamp
+    // that may be the bound's own day.  For an integer key it is often no date, as with 20240300.
     const BusinessDate below = classifier.date_of({bound->constvalue - 1, false});
     range.last = std::min(range.last, below.value_or(*day - 1));
   } else if (strategy == BTLessEqualStrategyNumber || strategy == BTEqualStrategyNumber) {

@@ -32,7 +32,8 @@ class Poller {
         table_{source.table, AccessShareLock},
         classifier_{source, table_} {}
 
-  // Where a source that has never been polled stands.  `on_each` gets every row.
+  // The position for a first poll: the watermark is the table's latest stamp.  `on_each`, if given,
+  // is called for every row of the table.
   Position first_position(const std::function<void(Cell)>& on_each = {}) {
     TimestampTz latest = DT_NOBEGIN;
     std::string condition = "true";
@@ -49,7 +50,7 @@ class Poller {
     return read_from(std::min(latest, limit_), on_each);
   }
 
-  // Reads the rows from the overlap before a watermark on, or all rows if `on_each` is given.
+  // Reads the rows stamped since the watermark less the overlap, or all rows if `on_each` is given.
   Position read_from(TimestampTz watermark, const std::function<void(Cell)>& on_each = {}) {
     Position position{watermark, {}};
     const TimestampTz start = start_of(watermark);
@@ -73,7 +74,8 @@ class Poller {
   }
 
  private:
-  // The window begins at a slice's edge, so that each group is read whole or not at all.
+  // Rows are counted and hashed in slices of time, each an eighth of the overlap.  A poll starts at
+  // the edge of a slice, so that it reads each group whole or not at all.
   [[nodiscard]] TimestampTz slice_of(TimestampTz time) const {
     const std::int64_t width = std::max(polling_.overlap / 8, std::int64_t{1000});
     return TIMESTAMP_NOT_FINITE(time) ? time : floor_div(time, width) * width;
@@ -110,7 +112,7 @@ class Poller {
               const std::function<void(TupleTableSlot&)>& on_row) const {
     const pg::ErrorContext context{fmt::format("looking for changes in \"{}\"", table_.name())};
     const pg::AsRole as_owner{table_.form().relowner, source_.config.time_zone};
-    // A full tally writes to the journal, which a parallel query may not.
+    // A tally that fills up writes to the journal, which is not allowed during a parallel query.
     pg::SettingScope::set("max_parallel_workers_per_gather", "0");
     const std::string text = fmt::format("SELECT {} FROM {} f WHERE {}", columns,
                                          pg::name_of(table_.oid()).sql(), condition);
@@ -128,7 +130,8 @@ class Poller {
     return {value(classifier_.business), value(classifier_.arrived), value(classifier_.modified)};
   }
 
-  // A row may change again without its time changing, as when the time is a date.
+  // The hash covers all columns, because a row can change while its stamp stays the same, as when
+  // the stamp is only a date.
   static std::uint64_t hash_of(const TupleTableSlot& row) {
     return pg::call([&] {
       std::uint64_t hash = 0;
@@ -143,7 +146,7 @@ class Poller {
     });
   }
 
-  // A row shows two writes at most: its arrival, and its last modification.
+  // A row's stamps tell of two writes at most: its arrival, and its last modification.
   void add_events(Position& position, const RowDates& dates, std::uint64_t hash,
                   TimestampTz start) {
     pg::TimeZone& zone = classifier_.zone;
@@ -166,7 +169,8 @@ class Poller {
       position.watermark = std::max(position.watermark, std::min(time, limit_));
     };
     const bool was_modified = modified > arrived;
-    // The filter goes by the modification time, so an arrival after it is seen then.
+    // A poll selects rows by their modification time.  If a row claims to have arrived after it was
+    // modified, its arrival must be filed under the modification time to be found again.
     add(modified && !was_modified ? *modified : *arrived, *arrived, true, !was_modified);
     if (modified && was_modified) add(*modified, *modified, false, true);
   }
@@ -179,7 +183,7 @@ class Poller {
   TimestampTz limit_ = static_cast<TimestampTz>(reader_.limit());
 };
 
-// Each group that is not as it was, with how many rows it has gained.
+// The groups whose count or hash differs between two polls, each with how many rows it has gained.
 std::map<Group, std::int64_t> news_between(const Position& before, const Position& after) {
   std::map<Group, std::int64_t> news;
   for (const auto& [group, digest] : before.seen) {
@@ -193,7 +197,8 @@ std::map<Group, std::int64_t> news_between(const Position& before, const Positio
   return news;
 }
 
-// The statistics have a watermark too.  If another run is moving it, that run counts.
+// The arrival statistics have a watermark of their own, so that a row is counted once however many
+// marts poll it.  If another run is counting right now, we leave the work to that run.
 void count_arrivals(Poller& poller, const catalog::Source& source) {
   if (IsolationUsesXactSnapshot() ||
       !catalog::locks::try_acquire(catalog::locks::Purpose::count, source.id))

@@ -17,7 +17,7 @@ namespace {
 
 // Once more than this many rows differ, and more than half of all, a rebuild is cheaper.
 constexpr std::int64_t kFewRows = 1000;
-// This many rows can wait for their match at a cost that is not worth estimating.
+// Up to this many unmatched rows are kept without asking the caller for a limit.
 constexpr std::int64_t kFewUnmatched = 50'000;
 
 // Reads a table and its partitions.  Each row comes as its business date and then its copy.
@@ -42,7 +42,8 @@ class PackedRows {
     return true;
   }
 
-  // Whether both are at rows that are stored alike, which is much quicker to see than to pack them.
+  // Whether the current rows of both readers have identical stored bytes.  Testing that is much
+  // quicker than packing them.
   [[nodiscard]] bool is_stored_as(const PackedRows& other) const {
     if (row_ == nullptr || other.row_ == nullptr || !TTS_IS_BUFFERTUPLE(row_) ||
         !TTS_IS_BUFFERTUPLE(other.row_))
@@ -59,7 +60,7 @@ class PackedRows {
                        one.t_len - SizeofHeapTupleHeader) == 0;
   }
 
-  // Empty after the last.
+  // The current row, packed.  Empty after the last row.
   std::string_view packed() {
     if (row_ == nullptr) return {};
     Part& part = part_.value();
@@ -108,8 +109,9 @@ class PackedRows {
   std::int64_t count_ = 0;
 };
 
-// Rows that count -1 in the old table and 1 in the new.  Like rows cancel in memory if they meet
-// soon enough, as they do when both tables were built in the same order.  The rest are sorted.
+// A signed bag of rows: -1 for each in the old table, and +1 for each in the new.  Equal rows
+// cancel in a hash table if they are read soon after each other, as they are when both tables were
+// built in the same order.  When that outgrows maintenance_work_mem, its rows go to a sort.
 class Unmatched {
  public:
   void add(std::string_view row, std::int64_t sign) {
@@ -161,7 +163,8 @@ class Unmatched {
   std::int64_t sorted_ = 0;
 };
 
-// Nothing unless the replaced table has each of them in the same place, with the same type.
+// The requested columns and the business date.  Nothing unless the replaced table has each of them
+// under the same name and number, with the same type.
 std::optional<std::vector<pg::TableColumn>> shared_columns(const catalog::Source& source,
                                                            Oid replaced,
                                                            const std::set<AttrNumber>& numbers) {

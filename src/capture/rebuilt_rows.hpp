@@ -14,12 +14,14 @@
 
 namespace late_arrival::capture {
 
-// `columns` are numbers in the source's table, which must have the triggers by now.  Both tables
-// must be locked against writes.  `max_unmatched` is asked how many rows are worth keeping until
-// their match comes, if the tables have theirs in very different orders.
+// `columns` are column numbers in the source's new table, which must already have our triggers.
+// Both tables must be locked against writes.  If they have their rows in very different orders,
+// many rows must be kept until their match turns up.  `max_unmatched` is then called, and says how
+// many are worth keeping.
 //
-// Gives false if the whole source is still to be marked: the tables have those columns in other
-// places or types, too many rows differ, or the transaction may not see them all.
+// Returns false if the caller must mark the whole source instead: those columns have other numbers
+// or types in the old table, too many rows differ, or the transaction's snapshot may not see them
+// all.
 bool mark_rebuilt_rows(const catalog::Source& source, Oid replaced,
                        const std::set<AttrNumber>& columns,
                        const std::function<std::int64_t()>& max_unmatched);

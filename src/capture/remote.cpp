@@ -82,8 +82,9 @@ void keep_doubtful_work(TableId mart, const std::vector<catalog::Source>& polled
   }
   std::erase_if(backlog.seen, [&](MarkId mark) { return doubtful.contains(mark); });
 
-  // The other run may have read newer rows, and acknowledged the touch that stood for them.  This
-  // one would then put the older rows back for good.
+  // Another transaction has run the mart since ours began.  It may have read newer remote rows, and
+  // acknowledged the touch for them.  Our run would put the older rows back with nothing left
+  // pending, so the dates are marked to be computed once more.
   if (transaction.overtaken.contains(mart)) journal::touch_mart(mart, ChangeKind::recheck, dates);
 }
 

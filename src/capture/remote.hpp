@@ -8,9 +8,10 @@
 //                                   deletes a remote row, calls touch(), commits
 //   sees the touch, and the row
 //
-// We cannot ask when that snapshot was taken, only that it was after the transaction began.  So a
-// run acknowledges a touch only if it was made before then, and had committed before we first read
-// a remote table.  It works on the others too, and leaves them pending for the next transaction.
+// We cannot ask when the remote snapshot was taken.  We only know that it was after our transaction
+// began.  So a run acknowledges a touch only if the touch was made before the transaction began,
+// and had committed before we first read a remote table.  The run still recomputes the dates of the
+// other touches, but leaves them pending for the next transaction.
 #pragma once
 
 #include <vector>
@@ -25,14 +26,16 @@ bool is_remote(Oid table);
 // Call it before reading such a table.
 void note_remote_read();
 
-// Sees to it that what a run may get wrong for that reason stays pending.  `polled` are the mart's
-// polled sources, and `dates` the mart dates that the run is about to compute.
+// Removes from `backlog.seen` the touches that the remote snapshot may not reflect, so that they
+// stay pending.  `polled` are the mart's polled sources, and `dates` the mart dates that the run is
+// about to compute.
 void keep_doubtful_work(TableId mart, const std::vector<catalog::Source>& polled,
                         const DateSet& dates, journal::Backlog& backlog,
                         const pg::HeldSnapshot& snapshot);
 
-// For a touch of a remote source.  The transaction may have made the change itself, through the
-// foreign table, and then the change commits only when it does.  So the touch is repeated then.
+// Call it when a remote source is touched.  This transaction may have made the change itself,
+// through the foreign table, and the change then becomes visible only at our commit.  So the touch
+// is repeated just before the commit.
 void touch_again_at_commit(TableId source, const DateSet& dates);
 
 void watch_remote_transactions();

@@ -1,8 +1,9 @@
 // The per-row path: the functions in the WHEN clauses of the capture triggers.
 //
 // They do all the work on a row: they count it, copy the columns that marts read, and keep it whole
-// if it came late.  Then they give false, so that no trigger event is queued.  They give true once
-// for a statement, to have its marks written when it ends.
+// if it came late.  Then they return false, so that the server queues no trigger event for the row.
+// For a statement's first row they return true.  That one event fires write_marks() when the
+// statement ends, which stores the batch.
 
 #include <new>
 
@@ -21,7 +22,8 @@ namespace {
 
 using journal::CopyTag;
 
-// The last cell of some kind that a statement counted in.  Runs of like rows skip the hash table.
+// Caches the cell that the statement last counted a row in.  Consecutive rows with the same date
+// and class then skip the tally's hash table.
 struct RecentCell {
   Cell cell{};
   CellRows* rows = nullptr;
@@ -68,7 +70,8 @@ class Site {
   void join_batch() {
     batch_ = &open_batch(classifier_.source);
     layout_ = &batch_->use_layout_of(classifier_.table);
-    // This can happen half way through a row, which must keep its own time.
+    // A tally that fills up makes us join again in the middle of a row.  If that row has an arrival
+    // time of its own, it must not be reset.
     if (!has_times_by_row_) set_arrival(batch_->began_at);
     usual_.rows = unusual_.rows = nullptr;
     generation_ = Tally::generation;
@@ -90,7 +93,7 @@ class Site {
     return *recent.rows;
   }
 
-  // Counts a change in the cell, and copies the rows that it took from there and put there.
+  // Counts a change in the cell, and copies its old row, its new row or both.
   void add(RecentCell& recent, Cell cell, RowChange change) {
     CellRows& rows = rows_of(recent, cell);
     ++rows.count;
@@ -113,6 +116,8 @@ class Site {
     if (backfill_) row.kind = ChangeKind::backfill;
     const bool is_late = row.kind == ChangeKind::late;
     add(is_late ? unusual_ : usual_, Cell::of(row.date, row.arrival, row.kind), change);
+    if (row.arrival < arrival_ && row.date && is_revising())
+      batch_->revisions.add_backdated(*layout_, *change.new_row, *row.date, row.arrival, arrival_);
     if (!is_late) return;
     const pg::Instant arrived_at = classifier_.arrival_of(dates, arrived_at_);
     batch_->late_rows.add(*layout_, {row.kind, *row.date, row.arrival, arrived_at}, change);
@@ -122,6 +127,9 @@ class Site {
     const BusinessDate date = classifier_.date_in(change.old_row);
     add(usual_, Cell::of(date, arrival_, ChangeKind::deleted), change);
     keep_if_late(ChangeKind::deleted, date, change);
+    if (is_revising() && classifier_.arrived.exists())
+      batch_->revisions.add_delete(*layout_, classifier_, *change.old_row, arrival_);
+    note_if_correction(change);
   }
 
   void record_update(RowChange change) {
@@ -136,9 +144,26 @@ class Site {
     } else {
       add(usual_, Cell::of(to, arrival_, ChangeKind::updated), change);
     }
+    if (is_revising() && classifier_.arrived.exists()) {
+      batch_->revisions.add_update(*layout_, classifier_, change, arrival_,
+                                   has_stated_arrival(classifier_.source));
+    } else if (is_revising() && from != to) {
+      batch_->revisions.add_move(from, to, arrival_);
+    }
+    note_if_correction(change);
     // An update that moves a row is late if either date is.
     if (!repointed_by_)
       keep_if_late(ChangeKind::updated, classifier_.is_late(to, arrival_) ? to : from, change);
+  }
+
+  // A backfill corrects the past instead of revising it, and a new surrogate key is no figure.
+  [[nodiscard]] bool is_revising() const {
+    return layout_->has_revisions && !backfill_ && !repointed_by_;
+  }
+
+  void note_if_correction(RowChange change) {
+    if (backfill_ && layout_->has_revisions && !repointed_by_) [[unlikely]]
+      batch_->revisions.add_correction(classifier_, *change.old_row);
   }
 
   void keep_if_late(ChangeKind kind, BusinessDate date, RowChange change) {
@@ -152,13 +177,14 @@ class Site {
       is_being_repointed(classifier_.source) ? std::optional{repointing->dimension} : std::nullopt;
   bool has_times_by_row_ = has_times_by_row(classifier_.source);
   bool flushes_ = !IsLogicalWorker();
-  // The rest is valid while this equals Tally::generation.
+  // The pointers below are valid while this equals Tally::generation.
   std::uint64_t generation_ = 0;
   Batch* batch_ = nullptr;
   const Layout* layout_ = nullptr;
-  // When the row in hand arrived, unless it says so itself.
+  // When the current row arrived, unless it has an arrived_at column that says otherwise.
   pg::Instant arrived_at_{};
   Day arrival_{};
+  // Two cached cells, so that a few late or moved rows do not evict the cell of all the others.
   RecentCell usual_{};
   RecentCell unusual_{};
 };
@@ -180,8 +206,9 @@ Site* site_for(FmgrInfo& function, Oid table) {
   return function.fn_extra != &ignored_site ? static_cast<Site*>(function.fn_extra) : nullptr;
 }
 
-// Any writer may execute these functions.  Only a WHEN clause can pass them a system column of
-// the inner or outer tuple, which proves that a row of that table is being written.
+// Every writer needs EXECUTE on these functions, so anyone could call them with a made-up ctid.
+// Only in a trigger's WHEN clause is the argument a system column of the inner or outer tuple.
+// That proves that a row of the table is being written.
 void require_trigger_column(const FmgrInfo& function, int argument, AttrNumber number) {
   const FuncExpr* call = NODE_AS(FuncExpr, function.fn_expr);
   const Var* column = call != nullptr && argument < list_length(call->args)
@@ -198,9 +225,10 @@ void require_trigger_column(const FmgrInfo& function, int argument, AttrNumber n
 
 // The row whose ctid is the argument.
 //
-// Passing NEW itself would flatten the row and fetch its out-of-line values.  Passing its columns
-// would mean replacing the triggers, and so blocking writers, whenever a mart reads another one.
-// But slot_getsysattr(), in the server's tuptable.h, gives a ctid as a pointer into the row's slot.
+// Passing NEW itself would flatten the row and fetch its TOASTed values.  Passing its columns would
+// mean replacing the triggers, and so blocking writers, whenever a mart reads another column.  So
+// the clause passes the ctid. slot_getsysattr(), in the server's tuptable.h, returns a ctid as a
+// pointer into the row's slot, and subtracting the field's offset gives the slot.
 TupleTableSlot* row_of(FunctionCallInfo fcinfo, int argument) {
   const bool is_first_row = fcinfo->flinfo->fn_extra == nullptr;
   if (is_first_row) [[unlikely]]
@@ -214,7 +242,8 @@ TupleTableSlot* row_of(FunctionCallInfo fcinfo, int argument) {
 
 Datum note_change(FunctionCallInfo fcinfo, RowChange change) {
   const Oid table = (change.new_row != nullptr ? change.new_row : change.old_row)->tts_tableOid;
-  // An update that moves a row to another partition makes one more call, for no table.
+  // When an update moves a row to another partition, the server makes an extra call in which the
+  // slot has no table.  It is ignored.
   Site* site = OidIsValid(table) ? site_for(*fcinfo->flinfo, table) : nullptr;
   if (site == nullptr) PG_RETURN_BOOL(false);
   site->record(change);
@@ -225,8 +254,8 @@ void count_off_trigger(TableId source) {
   if (--open_batch(source).queued_triggers <= 0 && !IsLogicalWorker()) close_batch(source);
 }
 
-// The WHEN clause of a trigger that version 0.1.0 made has no way to the row.  So until the trigger
-// is replaced, every row is queued for capture_row().
+// For triggers that version 0.1.0 made, whose WHEN clause passes no ctid.  Until they are replaced,
+// an event is queued for every row, and capture_row() does the work.
 Datum queue_row(const pg::Call& call) {
   FunctionCallInfo fcinfo = call.info();
   require_trigger_column(*fcinfo->flinfo, 0, TableOidAttributeNumber);

@@ -17,20 +17,20 @@ namespace {
 
 struct SoundTable {
   TableId id{};
-  // In order.  Beside each, whether the server has announced a change to it since it was read.
+  // Sorted by OID. has_changed[i] says whether partitions[i] was invalidated since it was checked.
   std::vector<Oid> partitions = {};
   std::vector<bool> has_changed = {};
   bool any_has_changed = false;
   // While the list is being read, a change to any table may concern it.
   bool is_listing = true;
   bool is_outdated = false;
-  // False until the partitions have been read, so that an error leaves nothing behind.
+  // False until the check has finished, so that an error cannot leave a positive answer behind.
   bool is_sound = false;
 };
 
 std::map<Oid, SoundTable> sound_tables;
 
-// It must not fail, so it allocates nothing.
+// A relcache callback.  It must not fail, so it allocates nothing.
 void note_altered_table(Datum /*argument*/, Oid changed) {
   for (auto& [table, known] : sound_tables) {
     known.is_outdated |= known.is_listing || !OidIsValid(changed) || changed == table;
@@ -54,7 +54,8 @@ bool can_be_watched(Oid partition, bool needs_triggers, bool may_have_children) 
   return is_fit;
 }
 
-// A partition that is being detached comes and goes with the snapshot, and nothing announces that.
+// A partition that is being detached concurrently never counts as sound.  Whether it belongs to the
+// table depends on the snapshot, and no invalidation tells us when that changes.
 bool are_sound(const std::vector<Oid>& partitions, const std::vector<std::string>& triggers,
                bool may_have_children) {
   const auto is_fit = [&](Oid partition) {
@@ -74,8 +75,8 @@ bool are_sound(const std::vector<Oid>& partitions, const std::vector<std::string
       .scalar<bool>();
 }
 
-// A partitioned partition changes when it gains or loses one of its own, which calls for a new
-// list.
+// Checks the invalidated partitions again.  If one is itself partitioned, it may have gained or
+// lost a partition, so this returns false and the caller reads the whole list.
 bool is_still_sound(SoundTable& known, const std::vector<std::string>& triggers) {
   if (!known.is_sound) return false;
   if (!std::exchange(known.any_has_changed, false)) return true;
@@ -101,7 +102,7 @@ bool partitions_look_sound(TableId id, Oid table, const std::vector<std::string>
                                                    is_still_sound(known->second, triggers))
     return true;
 
-  // The entry is there before anything is read, so that it hears of every change from then on.
+  // The entry is made before anything is read, so that it gets every invalidation from then on.
   SoundTable& known = sound_tables[table] = {id};
   std::vector<Oid> partitions = pg::with_unlocked_descendants(table);
   std::erase(partitions, table);

@@ -1,10 +1,10 @@
 // A quick way to learn that nothing is wrong with a table's partitions.
 //
 // Each run must know that every partition has our triggers and is on the stored list.  Opening them
-// all would make a run's cost grow with their number, and a lock on any of them
-// would stop it.  So this reads the catalogs instead, with no lock.  A good answer is kept until
-// the server says that the table has changed.  If only some partitions have, as after ANALYZE, only
-// those are read again.
+// all would make a run's cost grow with their number, and an exclusive lock on any of them would
+// block it.  So this reads the catalogs instead, with no lock.  A positive answer is cached until
+// the server invalidates the table.  If it invalidates only some partitions, as after ANALYZE, only
+// those are checked again.
 #pragma once
 
 #include <string>
@@ -15,7 +15,8 @@
 
 namespace late_arrival::capture {
 
-// False says only that the partitions need a proper look.  `triggers` must be on each of them.
+// `triggers` are the names that each partition must have.  False does not prove a fault: it tells
+// the caller to lock the partitions and inspect them.
 bool partitions_look_sound(TableId id, Oid table, const std::vector<std::string>& triggers);
 
 // The table and its partitions, in any order and without locking those.

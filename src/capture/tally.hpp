@@ -1,4 +1,8 @@
-// Counts and copies of rows, on their way to the journal.
+// A tally counts and copies changed rows in memory, and turns them into marks.
+//
+// Rows are grouped in cells, by business date, arrival day and kind.  A COPY of 10,000 sales for
+// two dates fills two cells, and each becomes a mark.  A cell whose copies outgrow
+// journal::kBytesPerMark becomes several marks.
 #pragma once
 
 #include <cstdint>
@@ -15,7 +19,6 @@
 
 namespace late_arrival::capture {
 
-// The rows of a cell become a mark.
 struct Cell {
   Day date;  // kOpenStart for undated rows, kOpenEnd for rows of any date
   Day arrival;
@@ -30,19 +33,20 @@ struct Cell {
 struct CellRows {
   std::int64_t count = 0;
   pg::Bytes copies;
-  // Whether it has filled a mark already, and kept its memory for the next.
+  // Whether the cell has filled a mark already.  Its buffer is kept for the next mark.
   bool has_overflowed = false;
 };
 
-// While it is set, writes to this source leave no marks.  The caller makes up for that.
+// While this is set, writes to that source leave no marks.  Whoever sets it must mark the changes
+// in another way.
 inline std::optional<TableId> unmarked_source;
 
 class Tally {
  public:
-  // Its marks are for `consumer`, or for all.
+  // Its marks are addressed to `consumer`, or to all consumers if that is not given.
   explicit Tally(TableId source, std::optional<TableId> consumer = std::nullopt);
 
-  // They stay where they are until a write().  A full tally writes before it adds a cell.
+  // The reference is valid until the next write().  If the tally is full, this calls write() first.
   CellRows& rows_of(Cell cell);
   // Appends a mark for each cell, and starts again.
   void write();
@@ -50,7 +54,7 @@ class Tally {
   // From now on the caller copies those columns of each row that it counts, or none if null.
   void copy_columns(const std::string* columns);
   [[nodiscard]] bool is_copying() const { return copied_columns_.has_value(); }
-  // For good.  The marks that have not been written yet will have no copies.
+  // Gives up copying for the rest of the tally's life.  Marks not yet written will have no copies.
   void stop_copying();
   // Call it after adding a whole change to a cell's copies.  It may write().
   void note_copied(Cell cell, CellRows& rows, std::size_t bytes) {
@@ -62,12 +66,13 @@ class Tally {
     }
   }
 
-  // The dimension that its marks of that kind are on account of.
+  // For marks of kind `dimension`: the dimension whose change caused these rows to be updated.
   std::optional<TableId> via;
-  // Set if its copies are of use only to those who have not run meanwhile.
+  // Set if a mart may use the copies only if it has not run meanwhile: see journal::Readers.
   std::optional<journal::Readers> readers;
 
-  // Changes whenever any tally in this process lets go of its counts.
+  // Incremented whenever any tally in this process is written or discarded, so that code which has
+  // cached a pointer into one knows to look it up again.
   static inline std::uint64_t generation = 1;
 
  private:
@@ -86,7 +91,7 @@ class Tally {
   std::pmr::unordered_map<Cell, CellRows, Hash> cells_;
   std::optional<std::string> copied_columns_;
   std::size_t bytes_in_memory_ = 0;
-  // Written since the last write().
+  // The bytes of copies that have gone into marks since the last write().
   std::size_t bytes_in_marks_ = 0;
   std::int64_t bytes_left_ = catalog::settings::max_copy_bytes();
 };

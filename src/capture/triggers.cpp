@@ -8,6 +8,7 @@
 #include "catalog/copy_requests.hpp"
 #include "catalog/settings.hpp"
 #include "journal/journal.hpp"
+#include "journal/revisions.hpp"
 #include "pg/trigger.hpp"
 
 namespace late_arrival::capture {
@@ -59,9 +60,13 @@ HeapTuple stamp(Stamper& stamper, const TriggerData& trigger) {
 
 }  // namespace
 
-// It fires afterwards, or a run in another trigger could acknowledge the mark before the rows go.
+// An AFTER trigger.  If the mark were written before the truncation, a run started by another
+// trigger could acknowledge it while the rows were still there.
 SQL_FUNCTION(capture_truncate) {
   const TriggerData& trigger = pg::trigger_data(call, TRIGGER_EVENT_AFTER);
+  // The revisions of rows that are gone would be applied to whatever rows are loaded next.
+  if (const auto source = catalog::sources::of_table(RelationGetRelid(trigger.tg_relation)))
+    journal::forget_revisions(source->id);
   // TRUNCATE fires on each partition as well, and those know their own dates.
   if (trigger.tg_relation->rd_rel->relkind == RELKIND_PARTITIONED_TABLE) return pg::kVoid;
 
@@ -73,8 +78,9 @@ SQL_FUNCTION(capture_truncate) {
   return pg::kVoid;
 }
 
-// TRUNCATE leaves no copies, so changed_rows() can only say how many rows went.  These marks are
-// for that alone.  They are made only while some mart over the table has final dates.
+// TRUNCATE leaves no copies, so changed_rows() can only say how many rows were removed.  This
+// BEFORE trigger counts them by date for that purpose alone, and only while some mart over the
+// table has final dates.
 SQL_FUNCTION(count_truncated) {
   const TriggerData& trigger = pg::trigger_data(call, TRIGGER_EVENT_BEFORE);
   if (trigger.tg_relation->rd_rel->relkind == RELKIND_PARTITIONED_TABLE) return pg::kVoid;

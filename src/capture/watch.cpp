@@ -127,7 +127,8 @@ std::optional<std::string> fault_in_date_type(const catalog::Source& source) {
 
 }  // namespace
 
-// BEFORE triggers fire in the order of their names, and ours must see the others' changes.
+// BEFORE triggers fire in the order of their names.  Ours begin with "zz", so that they see the row
+// as the user's triggers have left it.
 Watch::Watch(const catalog::Source& source)
     : id_{source.id}, table_{source.table}, source_{source} {
   if (source.config.polling) return;
@@ -152,8 +153,9 @@ Watch::Watch(const catalog::Source& source)
   }
 
   const catalog::SourceConfig& config = source.config;
-  // The server reads a WHEN clause again for each statement, so the usual ones are short.  That of
-  // the delete trigger names the date columns only so that they cannot be dropped.
+  // The server parses a WHEN clause again for each statement, so the insert and update clauses are
+  // kept short.  The delete clause names the date columns although it does not use them: the
+  // dependency stops anyone from dropping those columns.
   const std::string dates =
       columns_of("OLD", {config.business_date, config.arrived_at, config.modified_at});
   triggers_ = {
@@ -262,8 +264,9 @@ void Watch::inspect_triggers(const pg::OpenTable& table, bool is_new, Drift& dri
   }
 }
 
-// ATTACH and DETACH CONCURRENTLY can commit at any moment.  Reading the stored list first means
-// that a partition which has just come is never taken for one that has gone.
+// ATTACH and DETACH CONCURRENTLY can commit at any moment.  If we read the server's list first, a
+// partition attached between the two reads would be only on our stored list, and would look
+// detached.  So the stored list is read first.
 Watch::Drift Watch::compare_partitions() const {
   Drift drift;
   if (pg::OpenTable{table_, AccessShareLock}.form().relkind != RELKIND_PARTITIONED_TABLE) {
@@ -325,7 +328,8 @@ void Watch::follow_partitions(Oid attached) const {
 }
 
 void Watch::follow_partitions(const Drift& drift, Oid attached) const {
-  // Should we roll back, what we have learnt of the list since must be forgotten too.
+  // partitions_look_sound() caches what it learns from the stored list.  This invalidation clears
+  // that cache even if the transaction rolls back, and undoes our changes to the list.
   if (!drift.removed.empty() || !drift.added.empty())
     pg::call(CacheInvalidateRelcacheByRelid, table_);
   for (const StoredPartition& partition : drift.removed) {
@@ -362,7 +366,8 @@ void Watch::touch(const DateSet& dates, ChangeKind kind) const {
     return;
   }
   journal::touch_mart(id_, ChangeKind::touch, dates);
-  // Its run tells its readers only of the rows that the run itself has to change.
+  // A run of this mart leaves marks only for the rows that the run itself changes.  The marts that
+  // read it must also hear of rows that changed some other way, as with a detached partition.
   if (!catalog::marts::readers_of(id_).empty()) journal::touch(id_, dates, ChangeKind::touch);
 }
 

@@ -29,8 +29,9 @@ std::pair<TimestampTz, TimestampTz> WatermarkReader::readings_of(Timestamp local
   return {only, only};
 }
 
-// When the clocks go back, 01:10 may come after 01:50.  When they go forward, a stamp of 02:30,
-// which no clock showed, is read as 03:30.
+// The earliest local stamp that a row written at `start` or later can have.  When the clocks go
+// back, 01:10 may come after 01:50.  When they go forward, a stamp of 02:30, which no clock showed,
+// is read as 03:30.
 Timestamp WatermarkReader::earliest_stamp_from(TimestampTz start) {
   const std::int64_t offset = zone_.offset_at(start);
   const std::int64_t skipped =

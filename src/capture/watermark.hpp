@@ -13,7 +13,7 @@ namespace late_arrival::capture {
 
 class WatermarkReader {
  public:
-  // It must be made before the table is read.  Stamps without a zone are in `zone`.
+  // Construct it before the table is read.  Stamps without a time zone are taken to be in `zone`.
   WatermarkReader(Oid table, pg::TimeZone zone);
 
   // A condition on the column that lets through every row stamped at `start` or later.  It compares

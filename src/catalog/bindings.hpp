@@ -1,8 +1,9 @@
-// What a mart's query stood for when it was last read.
+// A mart's binding: the tables, views and columns that its query referred to when it was last
+// parsed.
 //
-// When a view or table is replaced, the query's text is read again.  The binding tells which
-// relation has taken whose place, and whether the query still means what it did.  It has OIDs, so
-// it is not dumped, and is made again after a restore.
+// When a view or table is replaced, the query's text is parsed again.  Comparing with the binding
+// shows which new relation has replaced which old one, and whether the query still means the same.
+// A binding holds OIDs, so it is not dumped, and is made again after a restore.
 #pragma once
 
 #include <optional>
@@ -25,14 +26,15 @@ struct BoundRelation {
 };
 
 struct Binding {
-  // See mart/meaning.hpp.  Nothing if it is not known.
+  // A hash of the query: see mart/meaning.hpp.  Nothing if it is not known.
   std::optional<std::string> meaning;
   // The name and type of each column that the query gives.
   std::vector<std::string> outputs;
-  // Those that its own text reads, and not its stand-in: see mart/named_columns.hpp.
+  // The columns that the mart's own query reads, even while a stand-in runs in its place: see
+  // mart/named_columns.hpp.
   std::vector<pg::Column> columns;
   std::vector<BoundRelation> relations;
-  // Why the text could not be read again since, if that was tried.
+  // The error, if a later attempt to parse the query failed.
   std::optional<std::string> problem = {};
 
   [[nodiscard]] std::optional<pg::TableName> name_of(Oid relation) const;
@@ -41,9 +43,9 @@ struct Binding {
 
 namespace bindings {
 
-// An empty one if there is none.
+// Gives an empty binding if none is stored.
 Binding of_mart(TableId mart);
-// If nothing has changed, it waits for nobody.
+// Writes nothing if the binding is unchanged, and so does not wait for another transaction.
 void save(TableId mart, const Binding& binding);
 void remove(TableId mart);
 

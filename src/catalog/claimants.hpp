@@ -1,5 +1,5 @@
-// The consumers that claim_dates() has made: their names, their owners, and the dates that they
-// were given.
+// The consumers that call claim_dates(): their names, their owners, and the dates that they have
+// claimed.
 #pragma once
 
 #include <string>
@@ -17,15 +17,16 @@ struct Claimant {
   bool is_own = false;
 };
 
-// At most one for each source.
+// The consumers with that name.  Each source has at most one.
 std::vector<Claimant> named(const std::string& name);
 std::vector<Claimant> all();
 
-// It belongs to the current role.
+// Adds a consumer that belongs to the current role.
 TableId add(TableId source, const std::string& name);
 void remove(TableId id);
 
-// Every date that it was ever given, since it may hold rows of a date that the source has lost.
+// Every date that the consumer has ever claimed.  It may still hold rows for a date on which the
+// source has none left.
 DateSet dates_given_to(TableId id);
 void give(TableId id, const DateSet& dates);
 

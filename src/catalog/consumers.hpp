@@ -16,9 +16,9 @@ namespace late_arrival::catalog::consumers {
 // How far a consumer has got.
 struct Position {
   TableId id;
-  // It changes with every acknowledgement.
+  // Every acknowledgement changes this, so comparing it shows whether the consumer has run.
   std::optional<pg::Instant> last_run_at = {};
-  // The acknowledged ids, as ranges in order.  An end is not part of its range.
+  // The ids of the marks that it has processed, as sorted ranges that exclude their ends.
   std::vector<MarkId> range_starts = {};
   std::vector<MarkId> range_ends = {};
 
@@ -26,9 +26,9 @@ struct Position {
 };
 
 Position position_of(TableId consumer, const pg::HeldSnapshot& snapshot);
-// Of those who read the table, and of the table itself if it is a mart.  In order of id.
+// The positions of the table's consumers, and of the table itself if it is a mart, sorted by id.
 std::vector<Position> positions_on(TableId table, const pg::HeldSnapshot& snapshot);
-// The tables whose marks it reads, besides its own.
+// The tables whose marks the consumer reads.  It also reads marks under its own id.
 std::vector<TableId> subscriptions_of(TableId consumer, const pg::HeldSnapshot& snapshot);
 
 // Does nothing if it is there already.
@@ -40,17 +40,18 @@ void remove(TableId consumer);
 // which is later than the previous run's.
 pg::Instant acknowledge(TableId consumer, const std::vector<MarkId>& marks,
                         const pg::HeldSnapshot& snapshot);
-// The same, for a run that acknowledges nothing.
+// Like acknowledge(), but it leaves the recorded marks as they are.
 pg::Instant stamp(TableId consumer, const pg::HeldSnapshot& snapshot);
 // Whether a run has committed that the snapshot does not see.
 bool has_run_since(TableId consumer, const pg::HeldSnapshot& snapshot);
-// Whether another transaction has run it since this one began.
+// Whether another transaction has run the consumer since the current transaction began.
 bool has_run_beside_transaction(TableId consumer);
 
 void count_failure(TableId mart, const std::string& error, pg::Instant retry_at);
 // For a run that succeeded by finding nothing to do.
 void clear_failures(TableId mart);
-// As the calling statement sees it, so that a view's "state" agrees with its "last_error".
+// Reads with the calling statement's snapshot, so that a view's "state" column agrees with its
+// "last_error".
 bool is_failing(TableId mart);
 
 }  // namespace late_arrival::catalog::consumers

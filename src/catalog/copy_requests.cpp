@@ -15,7 +15,8 @@ extern "C" {
 namespace late_arrival::catalog::copy_requests {
 namespace {
 
-// Each backend keeps what it knows of a table until the server says that the table has changed.
+// Writers cache the columns to copy until the table's relcache entry is invalidated.  So invalidate
+// it, for the table and each of its partitions.
 void tell_writers(TableId id) {
   const Oid root = tables::oid_of(id);
   if (!OidIsValid(root)) return;

@@ -1,7 +1,8 @@
-// Which columns of its tables each mart wants copied when their rows change.
+// Which columns of its tables each mart wants copied into the journal when their rows change.
 //
-// A request takes no lock, so a write that began before it may copy too little.  Each mark names
-// the columns that it has, and a run rebuilds the dates of a mark that lacks one.
+// Saving a request does not lock the tables, so a write that is already under way may copy too few
+// columns.  That is safe: each mark lists the columns that it has, and a run rebuilds the dates of
+// a mark that lacks one.
 #pragma once
 
 #include <map>
@@ -13,7 +14,7 @@
 
 namespace late_arrival::catalog::copy_requests {
 
-// Column numbers, in order.  A mart that only counts rows wants them copied with no columns.
+// Column numbers, sorted.  The list may be empty: a mart that only counts rows needs no column.
 using Columns = std::vector<std::int32_t>;
 using Request = std::map<TableId, Columns>;
 
@@ -24,10 +25,11 @@ std::optional<Columns> of_table(TableId table);
 
 bool is_wanted_as_evidence(TableId table);
 
-// A mart has a request for its runs, and one for changed_rows() if it has final dates.
+// A mart has one request for its runs.  If it has final dates, it has a second for the evidence
+// that changed_rows() shows.
 enum class Use : std::uint8_t { runs, evidence };
 
-// Replaces the mart's request, and has writers take note.  Needs the mart's lock.
+// Replaces the mart's request, and invalidates what writers have cached.  Needs the mart's lock.
 void save(TableId mart, Use use, const Request& request);
 
 }  // namespace late_arrival::catalog::copy_requests

@@ -13,11 +13,11 @@ namespace late_arrival::catalog {
 struct DimensionConfig {
   std::vector<std::string> natural_key;
   std::optional<std::string> surrogate_key;
-  // Without it, the dimension is only looked up, never written.
+  // The column that flags placeholder rows.  Without one, we only read the dimension.
   std::optional<std::string> inferred;
-  // The text of a JSON object.
+  // The values for a placeholder's other columns, as the text of a JSON object.
   std::string unknown;
-  // Without it, the dimension is of type 1.
+  // Without valid_from, the dimension is of type 1: it keeps no history.
   std::optional<std::string> valid_from;
   std::optional<std::string> valid_to;
   std::optional<std::string> is_current;
@@ -51,12 +51,13 @@ Dimension require(Oid table);
 void save(TableId id, const DimensionConfig& config);
 void remove(TableId id);
 
-// Those from the table or to it, in order of dimension.
+// The links in which the table is the source or the dimension, sorted by dimension.
 std::vector<DimensionLink> links_of(TableId table);
 void save(const DimensionLink& link);
 void unlink(TableId source, TableId dimension);
 
-// A new name of nothing means that the column was dropped, which is refused for one that is needed.
+// Follows the rename of a column, or its drop if `to` is empty.  Dropping fails if a link or the
+// dimension's configuration needs the column.
 void follow_column(TableId table, const std::string& from, const std::optional<std::string>& to);
 
 }  // namespace dimensions

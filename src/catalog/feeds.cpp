@@ -68,7 +68,8 @@ bool try_lock(const std::string& name) {
   return !store::run("SELECT FROM feed WHERE feed = $1 FOR UPDATE SKIP LOCKED", name).empty();
 }
 
-// A stranger must not get as far as the lock, and the feed may change while we wait for it.
+// Ownership is checked twice: before locking, so that other roles cannot block the feed, and
+// afterwards, because the feed may have changed while we waited.
 Feed lock_owned(const std::string& name) {
   require_owned(name, find(name));
   return require_owned(name, lock(name));

@@ -32,8 +32,10 @@ struct Feed {
   std::string name;
   TableId target{};
   FeedConfig config;
+  // The origin's name at create_feed(). config.origin follows renames, and this does not.
   pg::TableName declared_origin;
   std::optional<pg::Instant> watermark;
+  // How many rows had no modification time at the last pull.
   std::int64_t untimed_rows = 0;
 };
 
@@ -44,20 +46,22 @@ std::optional<Feed> find(const std::string& name);
 std::optional<Feed> lock(const std::string& name);
 // The same without waiting.  Gives false if someone else has the lock.
 bool try_lock(const std::string& name);
-// Fails unless the feed exists and the current role owns its target, or did until it was dropped.
+// Like lock(), but fails unless the feed exists and the current role owns its target, or owned it
+// when it was dropped.
 Feed lock_owned(const std::string& name);
 
 bool is_declared_as(const std::string& name, TableId target, const FeedConfig& config);
-// Gives false if there is a feed of that name.
+// Gives false, and adds nothing, if a feed already has that name.
 bool add(const std::string& name, TableId target, const FeedConfig& config);
 void reconfigure(const std::string& name, TableId target, const FeedConfig& config);
 void set_watermark(const std::string& name, std::optional<pg::Instant> watermark);
 void remove(const Feed& feed);
 
-// Another feed of the target whose key is not this one, if there is any.
+// Finds another feed that loads the same target by a different key.
 std::optional<Feed> with_other_key(const std::string& name, TableId target,
                                    const std::vector<std::string>& key);
-// For a feed whose origin was renamed and dropped, when a new one has the first name.
+// Points the feed back at its declared origin.  That is for when the origin was renamed and then
+// dropped, and a new table has taken the original name.
 void return_to_declared_origin(const std::string& name);
 
 void record_pull(const std::string& name, std::optional<pg::Instant> watermark,
@@ -66,7 +70,7 @@ void count_failure(const std::string& name, const std::string& error, pg::Instan
 
 // Forgets the versions of the target's keys if no feed loads it any more.
 void forget_unused_versions(TableId target);
-// For when another table has taken the target's place: its feeds start again.
+// Makes the target's feeds start from the beginning, after a new table has replaced the target.
 void forget_loads(TableId target);
 
 void follow_rename(const pg::TableName& from, const pg::TableName& to);

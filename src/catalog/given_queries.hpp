@@ -22,7 +22,7 @@ struct GivenQuery {
 namespace given_queries {
 
 std::optional<GivenQuery> of_mart(TableId mart);
-// If nothing has changed, it waits for nobody.
+// Writes nothing if the query is unchanged, and so does not wait for another transaction.
 void save(TableId mart, const std::optional<GivenQuery>& query);
 
 }  // namespace given_queries

@@ -1,9 +1,10 @@
 // The extension in this database: which version it has, and whether it is in use.
 //
 // A new library starts to serve a database before anyone has run ALTER EXTENSION UPDATE there.
-// Until then users' writes and DDL go on, so the code for those must work on the tables of every
-// released version.  It asks is_current() before it names a table or a column that one lacks.  Runs
-// and set-up calls are refused by require_ready(), and so need no such care.
+// Users' writes and DDL go on in the meantime, so the code on those paths must work with the
+// internal tables of every released version.  Such code asks is_current() before it names a table
+// or column that an older version lacks.  Runs and set-up calls need not ask, because
+// require_ready() refuses them until the update.
 #pragma once
 
 #include <optional>
@@ -19,7 +20,7 @@ bool is_current();
 // Whether the install script or an update script is running, so that the tables are half-made.
 bool is_running_script();
 
-// The error of a database that has another version.  Nothing if it is current.
+// The error to raise if the database and the library have different versions.  Otherwise nothing.
 std::optional<pg::Error> version_mismatch();
 // For a run or a set-up call.  Fails on a standby, in a read-only transaction, or with that error.
 void require_ready(const char* function);
@@ -27,13 +28,14 @@ void require_ready(const char* function);
 // Whether the database has been used since the extension was created or restored.
 bool is_active();
 void activate();
-// Whether this connection is loading a dump, whose rows were counted before they were dumped.
+// Whether this connection is loading a dump.  Its rows must not be counted as new arrivals, since
+// the dumped statistics already include them.
 bool is_restoring();
 
 // Whether no table has ever been tracked or made a mart.
 bool is_empty();
-// Whether the rows in the extension's tables are as this version writes them.  Those of an older
-// version's dump are not, although the tables are.
+// Whether the rows in the extension's tables are in this version's format.  After an older
+// version's dump is restored, the tables are current but their rows still need migrating.
 bool has_current_data();
 void mark_data_as_current();
 

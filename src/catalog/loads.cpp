@@ -36,7 +36,8 @@ void take_turn(TableId target) {
                 target);
 }
 
-// A time far in the future was a mistake, and must not shut out every later snapshot.
+// If the stored time is over a day in the future, it was a mistake, and must not block every later
+// snapshot.
 bool record_snapshot(TableId target, pg::Instant taken_at) {
   return store::run(R"(
       UPDATE load_target SET snapshot_taken_at = $2

@@ -1,4 +1,5 @@
-// What is remembered about a table that feeds or snapshots load.
+// The state of a table that feeds or snapshots load.  For each key, it records which version was
+// loaded last, so that an older version that arrives late does not overwrite a newer one.
 #pragma once
 
 #include <cstdint>
@@ -15,7 +16,8 @@ namespace late_arrival::catalog::loads {
 // READ COMMITTED it fails if one has committed that the transaction cannot see.
 void take_turn(TableId target);
 
-// Gives false if a later snapshot has been applied.
+// Records the time of a snapshot that is being applied.  Gives false if a later one has been
+// applied.
 bool record_snapshot(TableId target, pg::Instant taken_at);
 std::string last_snapshot_time(TableId target);
 
@@ -33,14 +35,16 @@ struct KeyState {
   using ByColumn = std::map<std::string, Version>;
 
   Version newest;
-  // The columns that it left as they were, and the version that each of them is from.  Nothing if
-  // it was loaded as a whole row.
+  // For a partial change: the columns that the newest version did not set, each with the version
+  // that did.  Nothing if the newest version was a whole row.
   std::optional<ByColumn> older_columns = {};
 
   bool operator==(const KeyState&) const = default;
 };
 
-// Reads and writes the stored states of a pull's keys, in one statement each.  Keys are texts.
+// Reads and writes the states of all of a pull's keys, with one statement each way.  Call ask_for()
+// for every key, then next() once for each, then set() for those that change, and last write().  A
+// key is a text value.
 class KeyStates {
  public:
   explicit KeyStates(TableId target);
@@ -66,9 +70,9 @@ class KeyStates {
 };
 
 void follow_column(TableId target, const std::string& from, const std::string& to);
-// For when a feed's positions come to mean something else.
+// Call it when a feed's sequence changes, so that old positions cannot be compared with new ones.
 void forget_positions(TableId target);
-// For when the target's keys come to mean something else.
+// Call it when the stored keys stop identifying the target's rows, as when a feed's key changes.
 void forget_versions(TableId target);
 
 void forget(TableId target);

@@ -1,5 +1,6 @@
-// Locks on the extension's own ids.  They show in pg_locks as advisory locks, with the table's id
-// as classid and the purpose as objsubid, which no user's advisory lock can have.
+// Locks on the extension's own ids.  pg_locks shows them as advisory locks, with the table's id as
+// classid and the purpose as objsubid.  Users' advisory locks have an objsubid of 1 or 2, so they
+// never conflict with ours.
 #pragma once
 
 #include <cstdint>
@@ -14,7 +15,8 @@ enum class Purpose : std::uint16_t {
   mart = 19'501,
   // Held by whoever deletes a source's marks.  Nobody waits for it.
   tidy,
-  // Shared by the set-up calls that add a consumer to a source.  It keeps tidying away.
+  // Held in share mode while a consumer is being added to a source.  Tidying skips the source
+  // meanwhile, so that it cannot delete marks that the new consumer needs.
   subscribe,
   // Held by whoever counts a polled source's arrivals.  Nobody waits for it.
   count,
@@ -22,13 +24,14 @@ enum class Purpose : std::uint16_t {
   members,
   // On id 0.  Held by whoever migrates the rows of a restored dump.
   migrate,
-  // Held during a run, and unlike the mart's lock not for the rest of the transaction.
+  // Held while a run is under way, so that tidying can tell.  Unlike the mart's lock, it is
+  // released when the run ends.
   run,
-  // Held by whoever looks whether a source has gone silent.  Nobody waits for it.
+  // Held by whoever checks whether a source has gone silent.  Nobody waits for it.
   silence,
 };
 
-// Locks last until the transaction ends.
+// A lock lasts until the transaction ends, or until release().
 void acquire(Purpose purpose, TableId id, LOCKMODE mode = ExclusiveLock);
 bool try_acquire(Purpose purpose, TableId id);
 void release(Purpose purpose, TableId id);

@@ -1,4 +1,4 @@
-// For a mart whose query uses current_date: the day that its last run took for today.
+// For a mart whose query uses current_date: the value that current_date had in its last run.
 #pragma once
 
 #include <optional>

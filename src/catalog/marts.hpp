@@ -15,13 +15,13 @@ namespace late_arrival::catalog {
 struct MartConfig {
   std::string query;
   std::optional<std::string> date_column;
-  // The date column is among them.
+  // The columns that identify a row.  They include the date column.
   std::vector<std::string> grain;
   std::optional<Interval> every;
   std::optional<std::string> refreshed_column;
-  // That of its first source.
+  // The zone in which its query runs, which is that of its first source.
   std::string time_zone;
-  // That of the source whose integers the date column passes on.
+  // If the date column is a source's integer date, the encoding of that source.
   DateEncoding date_encoding = DateEncoding::yyyymmdd;
 };
 
@@ -38,15 +38,15 @@ std::optional<Mart> find(TableId id);
 std::optional<Mart> of_table(Oid table);
 Mart require(TableId id);
 Mart require(Oid table);
-// For functions that show the current role the mart's figures.
+// Also fails unless the current role may read all of the mart.
 Mart require_readable(Oid table);
-// For functions that act on some of its dates.
+// Fails if the mart has no date column.
 void require_dates(const Mart& mart);
 // Whether the snapshot shows the mart with the query that it has now.
 bool had_query(const Mart& mart, const pg::HeldSnapshot& snapshot);
 std::vector<TableId> all();
 
-// Gives whether anything changed.  If nothing did, it waits for nobody.
+// Gives whether anything changed.  If nothing did, it does not wait for another transaction.
 bool save(TableId id, const MartConfig& config);
 void remove(TableId id);
 

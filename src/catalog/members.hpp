@@ -13,9 +13,10 @@
 
 namespace late_arrival::catalog::members {
 
-// The members that one statement wrote under version 0.1.0.  It is kept for as long as its mark.
+// The members that one statement changed, as version 0.1.0 recorded them.  We only read these, for
+// marks that were pending at the update, and delete each after its mark.
 struct Change {
-  // Nothing if rows came or went.
+  // The columns that were updated.  Nothing if rows were inserted or deleted.
   std::optional<std::vector<std::string>> columns;
   // The text of a JSON array with the keys of each row.  It is empty if there were too many.
   std::string members;
@@ -26,18 +27,22 @@ std::vector<Change> changes_in(const std::vector<MarkId>& batches,
 void forget_unmarked_changes(TableId dimension);
 void forget_changes_of(TableId dimension);
 
-// The list of placeholders.  A resolved one stays on it, and a removed one leaves no trace.
+// The list of placeholders: rows that we added to a dimension because a fact arrived before its
+// member.  Resolving one records when the real member arrived.  Removing one deletes it from the
+// list.
 void add_placeholder(TableId dimension, pg::Value key);
 void resolve_placeholder(TableId dimension, pg::Value key);
 void remove_placeholder(TableId dimension, pg::Value key);
 void remove_placeholders(TableId dimension);
-// Adds the keys in the rows named "waiting", and resolves all others.
+// Makes `waiting` the list of unresolved placeholders: it adds those keys, and resolves all others.
+// The rows must have the name "waiting".
 void set_placeholders(TableId dimension, const pg::NamedRows& waiting);
-// The resolved ones go too.
+// Like remove_placeholders(), but it also deletes the resolved ones.
 void forget_placeholders(TableId dimension);
 
-// The rows, named "sighted", are a key, a time, and whether it is a delete.  With `only_latest`,
-// each takes the place of its member's earlier ones.
+// Stores sightings: see core/versions.hpp.  The rows must have the name "sighted", and hold a key,
+// a time, and whether the change was a delete.  With `only_latest`, each replaces the earlier
+// sightings of its member.
 void add_sightings(TableId dimension, const pg::NamedRows& sighted, bool only_latest);
 // In order of time.
 std::vector<versions::Sighting> sightings_since(TableId dimension, pg::Value key,

@@ -1,7 +1,7 @@
 // The tables that a tool such as dbt has registered as its own, each with its project.
 //
-// A row is about a name, and lasts only while the table keeps that name.  So nothing here follows
-// a rename.
+// A registration is by name, and ends when the table loses that name.  So nothing here follows a
+// rename.
 #pragma once
 
 #include <string>

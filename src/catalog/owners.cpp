@@ -32,7 +32,8 @@ void record_by_name() {
       ON CONFLICT DO NOTHING)");
 }
 
-// Unlike regrole, it reads the name of a missing role, so that a dump restores without its roles.
+// Unlike regrole, role_ref accepts the name of a role that does not exist, so that a dump can be
+// restored without its roles.
 SQL_FUNCTION(role_ref_in) {
   return call.result(
       pg::call(get_role_oid, DatumGetCString(call.required<pg::Value>(0).datum), true));

@@ -1,8 +1,9 @@
 // Which role owns a consumer, or owned a table that has been dropped.
 //
-// Each has its owner's name in its own row, but no event trigger fires when a role is renamed.  So
-// the role's OID is kept too, in a type of ours that a dump writes as the role's current name.  The
-// stored name counts only if that role no longer exists.  The view recorded_owner applies this.
+// The consumer's or table's own row has the owner's name.  But no event trigger fires when a role
+// is renamed, so that name can go stale.  So we also keep the role's OID, in our type role_ref,
+// which a dump writes as the role's current name.  The view recorded_owner uses the OID, and falls
+// back on the stored name only if that role has been dropped.
 #pragma once
 
 #include "core/ids.hpp"
@@ -12,7 +13,7 @@ namespace late_arrival::catalog::owners {
 
 void record(TableId owned, Oid role);
 void forget(TableId owned);
-// Records the roles that now have the stored names, which is all that version 0.1.0 kept.
+// For migration: version 0.1.0 kept only names, so this records the roles that have those names.
 void record_by_name();
 
 }  // namespace late_arrival::catalog::owners

@@ -6,7 +6,8 @@
 namespace late_arrival::catalog::policies {
 namespace {
 
-// A set of days is stored as its last day, and the gaps before that.
+// A set of days is stored as its last day, and the gaps before that day.  For example, a mart that
+// is closed through June with March reopened has the last day 30 June and one gap.
 Day last_of(const DateSet& days) { return days.empty() ? kOpenStart : days.lasts().back(); }
 
 DateSet gaps_in(const DateSet& days) {

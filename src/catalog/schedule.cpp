@@ -20,7 +20,7 @@ constexpr store::Literal kScheduledMarts = R"(
     LATERAL (SELECT * FROM consumer WHERE consumer_id = m.mart_id OFFSET 0) c,
     LATERAL (SELECT * FROM located_table WHERE table_id = m.mart_id OFFSET 0) t
     WHERE m.mart_id BETWEEN $1 AND $2 ORDER BY 1)";
-// Nothing tells a feed that its origin has changed, so without a least wait it would spin.
+// A feed is due again as soon as a pull ends, so pulls are kept at least a second apart.
 constexpr store::Literal kScheduledFeeds = R"(
     SELECT f.target_id, hashtextextended(f.feed, 0), f.feed, t.table_oid, t.owner_oid, f.every,
            true, NULL::interval, f.last_run_at, f.failures,

@@ -20,14 +20,14 @@ struct Item {
   Oid owner = InvalidOid;
   // Nothing if it is run by hand only.
   std::optional<Duration> every;
-  // Whether it must be run to learn of changes: it is a feed, or reads a polled source.
+  // Whether it has to run to find out if anything changed: it is a feed, or reads a polled source.
   bool polls = false;
   // 0 is no limit.
   Duration timeout = 0;
   std::optional<pg::Instant> last_run_at;
-  // In a row.
+  // How many times in a row it has failed.
   std::int32_t failures = 0;
-  // When the worker may next take it up.
+  // The earliest time at which a worker may start it.
   Moment not_before = kNever;
 };
 

@@ -16,7 +16,8 @@ extern "C" {
 namespace late_arrival::catalog::store {
 namespace {
 
-// What the server has said since the cache was last checked.  A callback cannot look anything up.
+// The invalidations since the cache was last checked.  A callback may not read the catalogs, so it
+// only notes them.
 boost::container::static_vector<Oid, 64> changed_tables;
 bool is_outdated = false;
 
@@ -28,8 +29,8 @@ void note_changed_table(Datum /*argument*/, Oid table) {
   }
 }
 
-// A change matters if it is to a table of ours, or to one that the cache names.  The look-ups may
-// bring more news.
+// An invalidation matters if it is for one of our tables, or for one that the cache names.  Looking
+// a table up may deliver more invalidations, so the list can grow during the loop.
 void check_changed_tables(const std::set<Oid>& named) {
   for (std::size_t i = 0; i < changed_tables.size() && !is_outdated; ++i) {
     const Oid table = changed_tables[i];
@@ -38,7 +39,8 @@ void check_changed_tables(const std::set<Oid>& named) {
   changed_tables.clear();
 }
 
-// Gives false if the result says that it found no table.  Any table could become that one.
+// Adds the OIDs in the result to `named`.  Gives false if one is NULL, meaning that no table was
+// found.  Such a result cannot be cached, since any table could take the name.
 bool add_tables_in(const pg::Result& result, std::set<Oid>& named) {
   for (const pg::Row& row : result) {
     for (const pg::Value value : row.values()) {
@@ -50,7 +52,8 @@ bool add_tables_in(const pg::Result& result, std::set<Oid>& named) {
   return true;
 }
 
-// In the current memory context.  No value stays out of line, where it might be vacuumed away.
+// A copy in the current memory context.  Values are detoasted, because their TOAST rows may be
+// vacuumed away while they are cached.
 pg::Result copy_of(const pg::Result& result) {
   std::vector<pg::Row> rows;
   for (const pg::Row& row : result) {

@@ -1,10 +1,16 @@
-// What a backend has read from the tables that say how things are set up.
+// Each backend's cache of queries on the configuration tables.
 //
-// A small run reads a dozen such rows, which costs as much as the rest of its fixed work.  So the
-// results are kept until the server says that a schema has changed, or the definition of one of the
-// extension's tables, or that of a table whose OID is in a result or a parameter.  A trigger on
-// each set-up table says the same when one of its rows changes.  Whoever changes them holds the
-// locks of the marts concerned, and the news goes out before those locks are released.
+// A small run reads about a dozen rows of configuration, which would cost as much as all its other
+// fixed work.  So results are cached, and the whole cache is emptied when the server sends an
+// invalidation for:
+//
+// - any schema;
+// - one of the extension's tables.  The trigger "set_up_changed" on each configuration table sends
+//   one whenever the table's rows change;
+// - a table whose OID is in a cached result or parameter.
+//
+// A run cannot miss a change.  Whoever changes the configuration holds the locks of the marts
+// concerned, and the server sends invalidations before it releases locks.
 #pragma once
 
 #include <cstdint>

@@ -92,7 +92,8 @@ void follow_column(TableId id, const std::string& from, const std::optional<std:
   for (auto* column : {&config.class_column, &config.lag_column}) {
     if (*column == from) *column = to;
   }
-  // A dropped date column takes the triggers with it.  Its name stays, to explain the fault.
+  // Dropping a date column drops our triggers too.  We keep its name, so that the error can say
+  // which column is missing.
   for (auto* column : {&config.business_date, &config.arrived_at, &config.modified_at}) {
     if (*column == from && to) *column = to;
   }

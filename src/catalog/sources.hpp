@@ -12,7 +12,7 @@
 
 namespace late_arrival::catalog {
 
-// Capture by watermark.  Both are in microseconds.
+// For a source that is polled instead of having triggers.  Both times are in microseconds.
 struct Polling {
   std::int64_t overlap = 0;
   std::optional<std::int64_t> full_scan_every;
@@ -21,7 +21,8 @@ struct Polling {
 };
 
 struct SourceConfig {
-  // Without one, the table is not tracked: it is watched because a mart joins it.
+  // Empty for a table that nobody passed to track(), but whose writes are captured because a mart
+  // joins it.
   std::optional<std::string> business_date;
   std::optional<std::string> arrived_at;
   std::optional<std::string> modified_at;
@@ -61,7 +62,7 @@ std::vector<TableId> all();
 
 Source save(TableId id, const SourceConfig& config);
 void remove(TableId id);
-// A new name of nothing means that the column was dropped.
+// Follows the rename of a column, or its drop if `to` is empty.
 void follow_column(TableId id, const std::string& from, const std::optional<std::string>& to);
 
 }  // namespace sources

@@ -1,8 +1,8 @@
-// The query that a mart runs while some of its views are away.
+// The query that a mart runs while some of its views have been dropped and not yet created again.
 //
-// Say a mart reads the view int_orders, which reads stg_orders.  dbt replaces stg_orders and drops
-// the old one with CASCADE, which takes int_orders along until dbt builds that too.  Meanwhile the
-// mart runs a stand-in: its query with the text of int_orders written into it.
+// Say a mart reads the view int_orders, which reads stg_orders. dbt replaces stg_orders and drops
+// the old one with CASCADE, which drops int_orders too until dbt rebuilds it.  Meanwhile the mart
+// runs a stand-in: its query with the text of int_orders written into it.
 #pragma once
 
 #include <optional>
@@ -15,7 +15,7 @@ namespace late_arrival::catalog {
 
 struct StandIn {
   std::string query;
-  // The views of the mart's own query that it does without, as quoted and qualified names.
+  // The dropped views that the mart's own query needs, as quoted and qualified names.
   std::vector<std::string> awaited;
 };
 

@@ -25,8 +25,10 @@ TableId insert(Oid table) {
       .scalar<TableId>();
 }
 
-// History may hold rows and figures, so it passes only to someone who could read it before.  The
-// role that tracked a loader's table acts for the loader in this.
+// Finds an earlier table of the same name whose history this one may inherit.  History holds rows
+// and figures, so the current role must have the privileges of the earlier table's owner.  But a
+// role that tracked a table which it does not own, as dbt's does, is judged by the privileges of
+// the new table's owner.
 std::optional<TableId> find_predecessor(Oid table, Inherit inherit) {
   const pg::TableName name = pg::name_of(table);
   const pg::Result namesakes =
@@ -49,7 +51,8 @@ std::optional<TableId> find_predecessor(Oid table, Inherit inherit) {
 
 }  // namespace
 
-// One snapshot covers our names and the server's, so a concurrent rename cannot part them.
+// One statement reads both pg_class and our names, so that it sees a concurrent rename in both or
+// in neither.
 std::optional<TableId> id_of(Oid table) {
   return first_id(store::read_set_up(R"(
       SELECT k.table_id

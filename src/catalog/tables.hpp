@@ -1,4 +1,8 @@
-// The link between the extension's ids and the server's tables, which is by name.
+// Maps the extension's own table ids to the server's tables.
+//
+// The link is the table's name, not its OID, so it survives a dump and restore.  Event triggers
+// keep the names current through the follow_*() functions.  An id outlives its table, so that a new
+// table of the same name can inherit the history.
 #pragma once
 
 #include <optional>
@@ -30,16 +34,18 @@ struct Enrolment {
   std::optional<Predecessor> replaced;
 };
 
-// Whose history a table that is set up for the first time may take over by having its name.
+// A table that is set up for the first time can inherit the id of an earlier table of the same
+// name.  This says whether that earlier table must have been dropped, or may have been renamed.
 enum class Inherit { from_dropped, from_dropped_or_renamed };
 
 // Gives a table its id at a set-up call.  The caller's lock must keep other such calls out.
 Enrolment enrol(Oid table, Inherit inherit);
-// The id that enrol() would give, unless that is a new one.
+// The id that enrol() would give, or nothing if it would make a new one.  Writes nothing.
 std::optional<TableId> foresee_id(Oid table, Inherit inherit);
 // Whether the table had that name at its last set-up call.
 bool was_set_up_as(TableId id, const pg::TableName& name);
-// Gives the history of a renamed table its new name, so that the old name inherits nothing.
+// Records the table's current name as the one that it was set up under.  After that, a new table
+// that takes its old name does not inherit its history.
 void confirm_name(TableId id);
 
 TableId enrol_partition(Oid table);

@@ -1,5 +1,8 @@
-// How far each mart has read a polled source, and what it saw in the rows that it will read again.
-// Consumer 0 stands for the arrival statistics.
+// How far each mart has read a polled source: see capture/poll.hpp.
+//
+// A poll starts a little before the watermark, and so reads some rows again.  For those rows we
+// keep counts and hashes, which tell the next poll whether they have changed.  Consumer 0 is not a
+// mart: it is the poll that counts arrivals for the statistics.
 #pragma once
 
 #include <cstdint>
@@ -13,7 +16,7 @@
 
 namespace late_arrival::catalog::watermarks {
 
-// Rows of one kind that were written within one slice of time.
+// The rows that have the same dates and kind, and were modified within one slice of time.
 struct Group {
   TimestampTz slice;
   Day date;  // kOpenStart for undated rows
@@ -43,7 +46,8 @@ struct Position {
 std::optional<Position> find(TableId source, TableId consumer);
 void save(TableId source, TableId consumer, const Position& position);
 
-// Whether that many microseconds have passed since the last full scan.  If so, one begins now.
+// Whether `every` microseconds have passed since the last full scan.  If so, it records that one
+// begins now.
 bool start_full_scan(TableId source, TableId consumer, std::optional<std::int64_t> every);
 
 void forget(TableId source);

@@ -29,7 +29,7 @@ namespace {
 
 struct Claim {
   DateSet dates;
-  // What confirming it acknowledges.  Nothing if there was no work.
+  // The marks that confirming the claim acknowledges.  Nullopt if there was no work.
   std::optional<std::vector<MarkId>> marks;
   SubTransactionId made_in = GetCurrentSubTransactionId();
   SubTransactionId confirmed_in = InvalidSubTransactionId;
@@ -64,7 +64,8 @@ std::optional<TableId> find_consumer(const catalog::Source& source, const std::s
   return std::nullopt;
 }
 
-// Whether marks that the snapshot cannot see may already be gone.
+// For a new consumer: whether tidying may have deleted marks that the snapshot cannot see.  It did
+// not know of the consumer, so it would not have kept them.
 bool was_tidied_since(TableId source, const pg::HeldSnapshot& snapshot) {
   if (!catalog::locks::try_acquire(catalog::locks::Purpose::tidy, source)) return true;
   catalog::locks::release(catalog::locks::Purpose::tidy, source);
@@ -84,7 +85,8 @@ TableId add_consumer(const catalog::Source& source, const std::string& name) {
   return id;
 }
 
-// The snapshot is older than a claim that we waited for, and would undo that claim's work.
+// Fails if another claim by this consumer has committed since our snapshot, as when we waited for
+// its lock.  Our statement would read older rows, and overwrite that claim's results with them.
 void require_latest_claim(const catalog::Source& source, TableId consumer,
                           const pg::HeldSnapshot& snapshot) {
   if (!catalog::consumers::has_run_since(consumer, snapshot)) return;
@@ -93,7 +95,8 @@ void require_latest_claim(const catalog::Source& source, TableId consumer,
       .hint("Retry the transaction.");
 }
 
-// Those of the dates that the source has rows for, or that the consumer may have.
+// Narrows a range of dates, which may be endless, to those that matter: the dates that the source
+// has rows for, and those that the consumer was given earlier and so may have rows for.
 DateSet dates_in_use(const catalog::Source& source, TableId consumer, const DateSet& dates,
                      const pg::HeldSnapshot& snapshot) {
   DateSet used = catalog::claimants::dates_given_to(consumer);

@@ -17,7 +17,8 @@ void forget_model(const pg::TableName& name) {
   if (!catalog::installation::is_current() || !catalog::models::remove(name)) return;
   for (const catalog::claimants::Claimant& consumer :
        catalog::claimants::named(consumer_of(name))) {
-    // A full refresh reads the dates into a new table, and then moves the old one out of the way.
+    // Keep a consumer whose dates this transaction has read.  That is a dbt full refresh, which
+    // builds a new table from those dates and then renames the old one out of the way.
     if (!has_read_dates(consumer.id)) remove_consumer(consumer.id);
   }
 }
@@ -34,7 +35,7 @@ SQL_FUNCTION(register_model) {
   pg::require_ownership(table);
   pg::lock_table(table, AccessShareLock);
   const pg::TableName name = pg::name_of(table);
-  // Whoever drops the table will drop these.
+  // Dropping the table will drop these consumers, so the caller must have the right to do that.
   for (const catalog::claimants::Claimant& consumer : catalog::claimants::named(consumer_of(name)))
     require_control(consumer, consumer_of(name));
   update::resume();

@@ -16,7 +16,7 @@ constexpr long double kRounding = 1e-15;
 // A source that has been quiet for more dates than this, and more than it has, has ended.
 constexpr std::int64_t kLongestPause = 100;
 
-using Totals = std::map<Day, long double>;
+using Totals = std::map<Day, Balance>;
 
 std::int64_t lag_of(const Arrival& arrival) {
   return std::max<std::int64_t>(arrival.arrived - arrival.date, 0);
@@ -52,7 +52,7 @@ Triangle triangle_of(std::span<const Arrival> arrivals, const Totals& totals,
                      const LadderOptions& options) {
   const Day first = first_watched(arrivals, options);
   const auto teaches = [&](Day date) {
-    return date >= first && date <= options.as_of && std::isfinite(totals.at(date));
+    return date >= first && date <= options.as_of && std::isfinite(totals.at(date).value());
   };
 
   Triangle triangle;
@@ -64,7 +64,7 @@ Triangle triangle_of(std::span<const Arrival> arrivals, const Totals& totals,
   for (const auto& [date, total] : totals) {
     options.poll();
     if (!teaches(date)) continue;
-    triangle.steps[options.as_of - date].leaving = total;
+    triangle.steps[options.as_of - date].leaving = total.value();
     ++triangle.dates;
   }
   return triangle;
@@ -148,7 +148,7 @@ std::vector<Estimate> chain_ladder(std::span<const Arrival> arrivals,
   Totals totals;
   for (const Arrival& arrival : arrivals) {
     options.poll();
-    if (arrival.arrived <= options.as_of) totals[arrival.date] += arrival.amount;
+    if (arrival.arrived <= options.as_of) totals[arrival.date].add(arrival.amount);
   }
   const Pattern pattern{triangle_of(arrivals, totals, options), options.poll};
 
@@ -156,7 +156,7 @@ std::vector<Estimate> chain_ladder(std::span<const Arrival> arrivals,
   estimates.reserve(totals.size());
   for (const auto& [date, total] : totals) {
     options.poll();
-    Estimate estimate{date, static_cast<double>(total), {}, pattern.at(options.as_of - date)};
+    Estimate estimate{date, total.value(), {}, pattern.at(options.as_of - date)};
     if (estimate.fraction > 0) estimate.expected = estimate.so_far / *estimate.fraction;
     estimates.push_back(estimate);
   }

@@ -7,16 +7,9 @@
 #include <span>
 #include <vector>
 
-#include "core/calendar.hpp"
+#include "core/arrival.hpp"
 
 namespace late_arrival::inline core {
-
-// What came for one business date on one day.  Both days are finite.
-struct Arrival {
-  Day date;
-  Day arrived;
-  double amount;
-};
 
 struct Estimate {
   Day date;

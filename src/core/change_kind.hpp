@@ -1,4 +1,4 @@
-// What happened to a date: the classes of rows, and the changes that are not rows.
+// The kinds of change that a mark in the journal can record for a date.
 #pragma once
 
 #include <algorithm>
@@ -19,13 +19,15 @@ enum class ChangeKind : std::uint8_t {
   deleted,
   undated,
   backfill,
-  // The date that an updated row left.  The row is counted on the date that it went to.
+  // An UPDATE moved a row from this date to another.  The row is counted as `updated` on the other.
   moved,
-  // A row that a rebuilt table has and the one it replaced had not, or the other way round.
+  // A table was replaced by a new one, and the row is in only one of the two.
   rebuilt,
-  // A write to a joined table.
+  // A write to a table that has no business date, or a correction of a fact's surrogate key.
   dimension,
-  // Changes whose rows are unknown.
+  // For the remaining kinds the changed rows are unknown, so a run rebuilds the dates.  They are: a
+  // call of touch() or a change that fired no row trigger; a new query for the mart; a partition
+  // that was dropped or detached; and a reason of our own to look again, such as a restore.
   touch,
   definition,
   partition_removed,
@@ -50,7 +52,7 @@ constexpr std::optional<ChangeKind> change_kind_named(std::string_view name) {
 constexpr bool is_class(ChangeKind kind) { return kind <= ChangeKind::backfill; }
 constexpr bool stands_for_rows(ChangeKind kind) { return kind <= ChangeKind::dimension; }
 
-// The kinds that users know.
+// The kind that the views show.  Three of the kinds are internal, and appear as a related one.
 constexpr ChangeKind shown_kind(ChangeKind kind) {
   if (kind == ChangeKind::moved) return ChangeKind::updated;
   return kind == ChangeKind::partition_removed || kind == ChangeKind::recheck ? ChangeKind::touch

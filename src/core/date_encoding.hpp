@@ -28,7 +28,7 @@ constexpr std::optional<DateEncoding> date_encoding_named(std::string_view name)
   return static_cast<DateEncoding>(found - kDateEncodingNames.begin());
 }
 
-// Those of 1 January 2000, from which days and moments are counted.
+// The Julian day and the Unix time of 1 January 2000, from which PostgreSQL counts.
 inline constexpr std::int64_t kJulianDayOfOrigin = 2'451'545;
 inline constexpr std::int64_t kEpochSecondsOfOrigin = 946'684'800;
 
@@ -41,7 +41,8 @@ struct KeyRange {
   }
 };
 
-// Any other integer is undated.  The dates are those from the year 1000, or from 1970, to 9999.
+// The integers that can stand for a date: up to the year 9999, and from the year 1000, or from 1970
+// for the epoch encodings.  A row with any other integer is undated.
 constexpr KeyRange valid_keys(DateEncoding encoding) {
   constexpr std::array<KeyRange, 4> kRanges{{{kFirstDateKey, kLastDateKey},
                                              {2'086'303, 5'373'484},

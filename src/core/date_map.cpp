@@ -15,6 +15,7 @@ DateSet each_range(const DateSet& dates, Map map) {
   return result;
 }
 
+// For each kind of step, forward() gives the image and backward() the preimage.
 DateSet forward(const step::AddDays& add, const DateSet& dates) {
   return each_range(dates, [&](DayRange range) {
     return DayRange{range.first + add.least, range.last + add.most};
@@ -34,7 +35,8 @@ DateSet forward(const step::AddMonths& add, const DateSet& dates) {
 DateSet backward(const step::AddMonths& add, const DateSet& dates) {
   return each_range(dates, [&](DayRange range) {
     Day last = add_months(range.last, -add.months);
-    // The end of a short month also receives the last days of a longer one.
+    // Adding a month to 29, 30 or 31 January 2024 gives 29 February, so the preimage of a month's
+    // last day runs to the end of the other month.
     if (range.last == last_of(Bucket::month, range.last)) last = last_of(Bucket::month, last);
     return DayRange{add_months(range.first, -add.months), last};
   });
@@ -138,7 +140,8 @@ DateSet forward(const step::Formula& formula, const DateSet& dates) {
   return result;
 }
 
-// A formula that is still short of the range after a century is taken never to pass it.
+// If the formula's results have not passed the range after a century of days, every later day is
+// taken to feed the range.
 DateSet backward(const step::Formula& formula, const DateSet& dates) {
   constexpr std::int64_t kDaysToTry = 400;
   return each_range(dates, [&](DayRange range) {
@@ -211,7 +214,7 @@ std::optional<DateMap> DateMap::shifted_back() const {
     if (const auto* days = std::get_if<step::AddDays>(&step)) {
       back.insert(back.begin(), step::AddDays{-days->most, -days->least});
     } else if (const auto* months = std::get_if<step::AddMonths>(&step)) {
-      // The last day of a short month stands for up to three more of a longer one.
+      // 28 February may have come from any of 28 to 31 January, so allow three more days.
       back.insert(back.begin(), {step::AddMonths{-months->months}, step::AddDays{0, 3}});
     } else {
       return std::nullopt;

@@ -96,7 +96,7 @@ std::vector<DayRange> DateSet::covering_ranges(std::size_t limit) const {
   std::vector<DayRange> exact = ranges();
   if (exact.size() <= limit) return exact;
 
-  // Keep the widest gaps.  A gap goes by the index of the range that follows it.
+  // Keep the widest gaps.  Gap i lies between the ranges i - 1 and i.
   std::vector<std::size_t> gaps(exact.size() - 1);
   std::iota(gaps.begin(), gaps.end(), 1);
   const auto width = [&](std::size_t gap) { return exact[gap].first - exact[gap - 1].last; };

@@ -1,4 +1,5 @@
-// A set of business dates: ranges of days, which may be open, and the undated rows.
+// A set of business dates.  It holds ranges of days, which may have open ends, and a flag for the
+// undated rows, which count as one more date.
 #pragma once
 
 #include <boost/container/flat_map.hpp>
@@ -14,7 +15,7 @@ struct DayRange {
   Day first;
   Day last;
 
-  // A longer range is treated like an open one: nobody wants its days one by one.
+  // A longer range (about 110 years) is treated like an open one, and never listed day by day.
   static constexpr std::int64_t kMaxListedDays = 40'000;
 
   [[nodiscard]] bool empty() const {
@@ -50,12 +51,12 @@ class DateSet {
 
   // In order, neither overlapping nor adjacent.
   [[nodiscard]] std::vector<DayRange> ranges() const;
-  // Their first days, and their last.
+  // The first day of each of those ranges, and the last day of each.
   [[nodiscard]] std::vector<Day> firsts() const;
   [[nodiscard]] std::vector<Day> lasts() const;
   // At most `limit` ranges that cover the set's days, made by closing the smallest gaps.
   [[nodiscard]] std::vector<DayRange> covering_ranges(std::size_t limit) const;
-  // The days of the ranges that can be listed, then the undated one.
+  // Each day of the ranges that can be listed, then nullopt if the set includes the undated rows.
   [[nodiscard]] std::vector<BusinessDate> listed_dates() const;
   [[nodiscard]] bool can_be_listed() const;
 

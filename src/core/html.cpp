@@ -10,7 +10,8 @@ namespace {
 
 constexpr std::uint32_t kReplacement = 0xFFFD;
 
-// Removes the first character of the text, or its first byte if that begins none.
+// Removes the first UTF-8 character of the text, and gives its code point.  If the text begins with
+// an invalid byte, it removes that byte and gives the replacement character.
 std::uint32_t take_character(std::string_view& text) {
   const auto lead = static_cast<unsigned char>(text.front());
   text.remove_prefix(1);

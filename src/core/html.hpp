@@ -1,4 +1,5 @@
-// Markup that cannot be built from unescaped text.
+// HTML that is safe by construction: only a string literal can supply markup, and every value is
+// escaped.  Html{"<td>{}</td>", "a<b"} is <td>a&#60;b</td>.
 #pragma once
 
 #include <concepts>
@@ -14,11 +15,11 @@ class Html {
  public:
   template <typename Value>
   using Rendered = std::string;
-  // Markup that is known to be a literal of ours, with a "{}" for each value.
+  // A string literal with markup, and a "{}" for each value.  The compiler checks it.
   template <typename... Values>
   using Pattern = fmt::format_string<Rendered<Values>...>;
 
-  // A literal of ours whose braces are its own, such as a style sheet.
+  // A string literal whose braces are not placeholders, such as a style sheet.
   struct Verbatim {
     consteval explicit Verbatim(const char* literal) : text{literal} {}
     const char* text;

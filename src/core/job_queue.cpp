@@ -9,10 +9,10 @@ namespace {
 
 // While runs are waiting, pulls and chores each start a job this often.
 constexpr Duration kTurnForOthers = 200 * kMillisecond;
-// A blocked job is tried again after the first of these, then after twice as long each time.
+// A blocked job is tried again after kFirstRetry, and then after twice as long each time.
 constexpr Duration kFirstRetry = 25 * kMillisecond;
 constexpr int kMostRetryDoublings = 5;
-// If the lock is still there, the next try has met it within this time of falling due.
+// A retry that is going to run into the lock again does so within this time of falling due.
 constexpr Duration kTimeToMeetLock = kSecond;
 
 }  // namespace
@@ -30,13 +30,13 @@ void JobQueue::define(const std::map<Job, Terms>& jobs, Moment now) {
       at = entries_.erase(at);
       continue;
     }
-    // One that is under way keeps its place until it ends, and is never due again.
+    // A removed job that is under way keeps its place until it ends, and is never due again.
     if (is_gone) entry = {{.not_before = kNever}, 0, 0, {}, entry.serving};
     entry.was_redefined = !job.is_chore() && entry.serving.has_value();
     ++at;
   }
 
-  // An owner is the party without inputs.
+  // A group's key is its lane, owner and inputs.  An owner's key is the same with no inputs.
   std::map<std::tuple<Lane, std::uint32_t, std::optional<std::vector<TableId>>>, std::size_t> ids;
   for (const auto& [job, terms] : jobs) {
     Entry& entry = entries_[job];
@@ -58,7 +58,7 @@ void JobQueue::want(const Job& job, Moment now) {
   if (job.is_chore() || entries_.contains(job)) want(entries_[job], now);
 }
 
-// A mart also reads the marks that are addressed to itself.
+// If the table is itself a mart, it is wanted too: touch() on a mart leaves marks under its own id.
 void JobQueue::want_readers_of(TableId table, Moment now) {
   for (auto& [job, entry] : entries_) {
     if (job.kind == Job::Kind::run &&
@@ -128,8 +128,11 @@ void JobQueue::start(const Job& job, Moment now) {
   last_started_.at(lane_of(job)) = entry.last_started;
 }
 
-// Say that "total" reads a source and "monthly", which reads "daily".  A write makes "daily" and
-// "total" due.  "monthly" is wanted only when "daily" has run, but must still go before "total".
+// Lets the readers of a finished mart count as wanted since that mart was.
+//
+// Say that "total" reads a source and "monthly", and "monthly" reads "daily".  A write makes
+// "daily" and "total" due.  "monthly" is wanted only once "daily" has run, but must still go before
+// "total".
 void JobQueue::pass_on_place(const Job& finished, Moment since) {
   for (auto& [job, entry] : entries_) {
     if (job.kind == Job::Kind::run && entry.wanted_since &&
@@ -158,7 +161,8 @@ void JobQueue::finish(const Job& job, const JobOutcome& outcome, Moment now) {
     entry.times_blocked = 0;
     entry.counts_as_blocked_until = kLongAgo;
   }
-  // Starting too early does no harm, since the worker reads the time again.
+  // With newer terms we cannot tell which time is right.  Starting too early does no harm, because
+  // the worker reads the schedule again before it begins.
   if (has_newer_terms && outcome.result == Result::done) {
     not_before = entry.terms.not_before;
   } else if (has_newer_terms) {

@@ -9,7 +9,7 @@
 
 namespace late_arrival::inline core {
 
-// Both count microseconds.  A moment counts them as the server's clock does.
+// Both are in microseconds.  A Moment counts from 2000-01-01, like PostgreSQL's TimestampTz.
 using Moment = std::int64_t;
 using Duration = std::int64_t;
 
@@ -50,7 +50,8 @@ struct JobOutcome {
   Result result = Result::done;
   // The earliest time for the next such job.
   Moment not_before = kLongAgo;
-  // Not even a failure could be recorded, so the extension may be gone.
+  // The worker could not even record a failure.  The extension may have been dropped, so the
+  // scheduler should read the schedule again.
   bool doubts_schedule = false;
 };
 

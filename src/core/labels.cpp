@@ -121,8 +121,8 @@ std::string count(std::int64_t number, std::string_view noun) {
 NumberStyle::NumberStyle(int most_exact_decimals)
     : most_exact_decimals_{most_exact_decimals}, is_rounded_{most_exact_decimals < 0} {}
 
-// Trailing zeros count as long as they are few: 25.000 has three decimals, and the
-// 25.0000000000000000 that a division gives has two.
+// Trailing zeros count as decimals unless there are more than the limit: 25.000 asks for three
+// decimals, but the 25.0000000000000000 that a division gives asks for two.
 void NumberStyle::allow_for(std::string_view number) {
   const std::optional<Numeral> numeral = Numeral::read(number);
   if (!numeral) return;

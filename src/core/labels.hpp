@@ -1,4 +1,4 @@
-// Numbers and dates as people read them, whatever the locale.
+// Formats numbers and dates for the report and for messages, in English whatever the locale.
 #pragma once
 
 #include <cstdint>
@@ -51,7 +51,7 @@ class NumberStyle {
 std::string date(Day day);
 // 12 Mar
 std::string day_and_month(Day day);
-// Month, quarter or year, if the days are exactly one of those, which have names of their own.
+// Month, quarter or year, if the range is exactly one of those.
 std::optional<Bucket> bucket_of(DayRange range);
 // The shortest name of some days: "Mar 2024", "Q1 2024", or two dates with a dash between them.
 // A range with an open end is "from" or "through" its other one.

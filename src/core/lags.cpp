@@ -7,7 +7,7 @@ namespace {
 
 constexpr std::int64_t kEnoughWrites = 100;
 constexpr std::int64_t kLeastAge = 7;
-// Shares such as 0.07 have no exact double, and must not ask for one write more than they say.
+// 0.07 * 100 is slightly above 7 as a double.  Without this factor it would ask for 8 writes.
 constexpr double kSlack = 1 - 1e-14;
 
 }  // namespace

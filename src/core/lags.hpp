@@ -1,4 +1,4 @@
-// How many writes came with each lag.
+// A histogram of lags: how many writes arrived 0, 1, 2, ... days after their business date.
 #pragma once
 
 #include <cstdint>
@@ -22,8 +22,9 @@ class Lags {
   std::int64_t total_ = 0;
 };
 
-// The same, unless the writes are too few to show so rare a lag, or the oldest date too young to
-// have had one.
+// The horizon that would have covered that share of the writes.  Nothing if the history is too
+// short to tell: if the oldest date is under a week old, or if there are under 100 writes and the
+// share would not leave out even one of them.
 std::optional<std::int64_t> suggest_horizon(const Lags& lags, double coverage,
                                             std::int64_t oldest_age);
 

@@ -20,7 +20,7 @@ Day furthest_day_of(Day date, Day bound, const DatePeriods::Rules& rules) {
   return inside;
 }
 
-// Stops as soon as there are too many.
+// A bar for each bucket from `first` to `last`.  Stops as soon as there are too many.
 std::vector<DayRange> consecutive(Bucket bucket, Day first, Day last) {
   std::vector<DayRange> bars;
   for (Day start = first_of(bucket, first); start <= last && bars.size() <= kMostBars;

@@ -16,12 +16,13 @@ namespace late_arrival::inline core {
 class DatePeriods {
  public:
   struct Rules {
-    // The mart date that a day belongs to, as far as the query shows.  Otherwise, the day.
+    // The mart date that a day belongs to, or the day itself if the query does not show that.
     std::function<Day(Day)> date_holding;
-    // A day after which nothing feeds a mart date.  A moving average is fed by days that do not
-    // belong to it, so this alone does not make a period.
+    // The last day that can feed a mart date.  That alone does not define the period: a centred
+    // moving average is fed by later days that do not belong to its date.
     std::function<Day(Day)> last_day_feeding;
-    // Whether the user said how long a date lasts.  Then it does last until that day.
+    // Whether the user passed "period" to create_mart().  If so, each date's period does run to
+    // last_day_feeding(), or until the next date begins.
     bool is_declared = false;
   };
 
@@ -32,7 +33,7 @@ class DatePeriods {
 
   // Whether most dates stand for more than a day.
   [[nodiscard]] bool are_long() const { return are_long_; }
-  // The period that has the day, or else the day alone.
+  // The period that contains the day, or else the day alone.
   [[nodiscard]] DayRange around(Day day) const;
   // In order.
   [[nodiscard]] const std::vector<DayRange>& all() const { return periods_; }
@@ -45,18 +46,18 @@ class DatePeriods {
 // The bars of a chart over time.
 class TimeAxis {
  public:
-  // The finest days, weeks, months, quarters or years of which a chart has room for all.  The days
-  // are finite and in order.
+  // A bar for each day, week, month, quarter or year: the finest of these that fits the chart.  The
+  // days must be finite and sorted.
   explicit TimeAxis(std::span<const Day> days);
-  // A bar for each of a mart's periods.  If there are too many, it keeps to those from the first of
-  // the days to the last, and then puts several in a bar.
+  // A bar for each of a mart's periods.  If there are too many, it drops the periods outside the
+  // span of `days`.  If there are still too many, it puts several periods in each bar.
   TimeAxis(std::span<const Day> days, const DatePeriods& periods);
 
   [[nodiscard]] const std::vector<DayRange>& bars() const { return bars_; }
   // Nothing if the bars are a mart's periods.
   [[nodiscard]] std::optional<Bucket> bucket() const { return bucket_; }
   [[nodiscard]] std::size_t periods_in_bar() const { return periods_in_bar_; }
-  // Whether the days lie so far apart that the bars without any are left out.
+  // Whether the days lie so far apart that empty bars are left out.
   [[nodiscard]] bool skips_empty() const { return skips_empty_; }
   // The position of the bar of one of the days.
   [[nodiscard]] std::size_t index_of(Day day) const;

@@ -22,7 +22,8 @@ std::map<Time, Moment> timeline_of(const std::vector<Version>& stored,
     if (sighting.is_deleted) {
       timeline[sighting.at].attributes.reset();
     } else if (const std::optional<Attributes> seen = attributes_at(stored, sighting.at)) {
-      // Without a version, it repeats one that has since been removed or ended by hand.
+      // If no version covers the sighting, someone has removed or ended that version by hand, and
+      // the sighting is ignored.
       timeline[sighting.at].attributes = seen;
     }
   }

@@ -1,6 +1,12 @@
-// The history of one member of a type 2 dimension, and how changes that arrive in any order fit
-// into it.  The result depends on the set of changes, never on their order or batching, unless two
-// of them take effect at the same time: then the later to arrive corrects the earlier.
+// The history of one member of a type 2 dimension, and how to merge late changes into it.
+//
+// Say a customer lives in Albany from January and in Boston from June.  A late change says that
+// they moved to Chicago in March.  The history becomes Albany (January to March), Chicago (March to
+// June), Boston (from June).
+//
+// The result does not depend on the order in which changes arrive, or on how they are batched.  The
+// exception is two changes that take effect at the same time: the later to arrive corrects the
+// earlier.
 #pragma once
 
 #include <cstddef>
@@ -11,7 +17,7 @@
 namespace late_arrival::inline core::versions {
 
 using Time = std::int64_t;
-// Equal attributes have equal numbers.
+// Stands for all of a version's attribute values.  The caller gives equal values the same number.
 using Attributes = std::size_t;
 
 // Valid from `from` up to but not including `to`.
@@ -23,12 +29,13 @@ struct Version {
   bool operator==(const Version&) const = default;
 };
 
-// How a table writes the end of a version.  One that lasts through May ends at 1 June, which a
-// table that is joined with BETWEEN writes as 31 May.  The least and the greatest time are
-// infinite.
+// Converts between our end of a version and the value that a table stores.  A version that lasts
+// through May ends for us on 1 June, but a table that is joined with BETWEEN stores 31 May.  The
+// least and the greatest Time are infinite, and are not shifted.
 class EndNotation {
  public:
-  // `step` is how much earlier an end is written.  Written ends from `open_from` on stand for none.
+  // `step` is how much earlier the table writes an end.  A stored end from `open_from` on, such as
+  // 9999-12-31, means that the version has no end.
   EndNotation(Time step, Time open_from) : step_{step}, open_from_{open_from} {}
 
   [[nodiscard]] std::optional<Time> read(std::optional<Time> written) const;
@@ -45,8 +52,11 @@ struct Change {
   std::optional<Attributes> attributes;
 };
 
-// An earlier change that no version shows.  A, then A again, then a late B in between must end in
-// A, and only the sighting of the second A says so.
+// A change that was received but left no version, because it repeated the state before it.
+//
+// Say that changes give the attributes A in January and A again in June, which makes one version.
+// Then a late change gives B in March.  The history must return to A in June, and only the sighting
+// of June's change says so.
 struct Sighting {
   Time at;
   bool is_deleted;
@@ -56,14 +66,15 @@ struct Sighting {
 
 struct Revised {
   Version version;
-  // The stored version that becomes this one.  Every stored version becomes one, since facts point
-  // at it: one that a delete has cancelled stays, with no length.
+  // The index of the stored version that this one updates, or nothing for a new one.  No stored
+  // version is ever dropped, because facts point at it.  One that a delete cancels stays, with `to`
+  // equal to `from`.
   std::optional<std::size_t> stored;
 };
 
 struct Revision {
   std::vector<Revised> history;
-  // To be remembered from now on.
+  // New sightings, for the caller to store.
   std::vector<Sighting> sightings;
 };
 

@@ -1,7 +1,8 @@
-// DDL that changes what a mart reads without firing a row trigger.
+// Follows DDL that changes what a mart reads without firing a row trigger.
 //
-// The command holds strong locks by now.  So each kind of command gets only the checks that it
-// needs, and none but those on our triggers locks the partitions that it did not name.
+// The command already holds strong locks when this runs.  So each kind of command gets only the
+// checks that it needs, and only the check of our triggers locks partitions that the command did
+// not name.
 
 #include "catalog/installation.hpp"
 #include "catalog/store.hpp"
@@ -35,11 +36,11 @@ struct Effects {
   bool on_columns = false;
   bool only_renames = false;
   bool on_access = false;
-  // Any row may have other values, though none was rewritten.
+  // Any row may have other values, although the table need not have been rewritten.
   bool on_values = false;
   // A view, function or type means something else.
   bool on_meaning = false;
-  // A table or view has a name that it had not, or a view has another query.
+  // A table or view was created or renamed, or a view has a new query.
   bool on_names = false;
   RangeVar* attached = nullptr;
   bool detaches = false;
@@ -203,7 +204,9 @@ void after_table_command(Oid table, const Effects& effects) {
   }
 }
 
-// A mart's meaning covers its views, but not what is inside a function or a type.
+// Called after a view, function or type was redefined.  For a view, the hash of a mart's meaning
+// (see mart/meaning.hpp) tells whether the mart is affected.  The hash does not cover the insides
+// of functions and types, so for those every mart that uses the object is marked.
 void after_replacement(Oid catalog, Oid object) {
   for (const TableId id : mart::definition::marts_using(catalog, object)) {
     mart::definition::refresh_text(id);
@@ -215,7 +218,7 @@ void after_replacement(Oid catalog, Oid object) {
     mart::alert_if_broken(id);
   }
   if (catalog == RelationRelationId) return;
-  // Nothing says what a mart without its definition uses.
+  // A mart that has lost its definition has no recorded dependencies, so it too may use the object.
   for (const TableId id : catalog::marts::all()) {
     if (!mart::definition::exists(id)) mart::forget_meaning(id);
   }
@@ -225,7 +228,8 @@ void after_replacement(Oid catalog, Oid object) {
 
 void after_command(Node* statement) {
   const Effects effects = effects_of(statement);
-  // A restore creates triggers and attaches partitions in any order.  resume() makes up for it.
+  // Do nothing during a restore, which creates triggers and attaches partitions in any order.
+  // update::resume() has every mart checked afterwards.
   if (effects == Effects{} || !catalog::installation::is_active()) return;
   for (const pg::Row& row : catalog::store::run(R"(
       SELECT DISTINCT

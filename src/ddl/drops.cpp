@@ -11,6 +11,7 @@
 #include "ddl/late_alerts.hpp"
 #include "ddl/replaced_marts.hpp"
 #include "ddl/watched.hpp"
+#include "journal/revisions.hpp"
 #include "mart/definition.hpp"
 #include "run/alterations.hpp"
 #include "setup/define_mart.hpp"
@@ -20,7 +21,8 @@ namespace {
 
 using Ids = boost::container::flat_set<TableId>;
 
-// What one command took away.  Nothing is judged until all of it is on record.
+// What one command dropped.  All of it is recorded before any mart is checked, since a check would
+// trip over a dropped object that is not on record yet.
 struct Losses {
   Ids tables;
   Ids lost_partitions;
@@ -51,6 +53,7 @@ std::vector<TableId> families_of(const pg::TableName& name) {
 void note_column(const pg::TableName& table, const std::string& column, Losses& losses) {
   for (const TableId id : families_of(table)) {
     catalog::sources::follow_column(id, column, std::nullopt);
+    journal::rename_revised_column(id, column, std::nullopt);
     losses.lost_columns.insert(id);
   }
 }

@@ -11,8 +11,8 @@ extern "C" {
 
 namespace late_arrival::ddl {
 
-// The command has the table to itself.  To wait for the mart's lock as well could be to wait for a
-// run that waits for the table.
+// This does not take the mart's lock.  The command already has an exclusive lock on the table, and
+// a run that holds the mart's lock may be waiting for the table, which would be a deadlock.
 void record_columns_of_mart(TableId id, const char* command,
                             const std::vector<std::string>& retyped) {
   if (const std::optional<catalog::Mart> mart = catalog::marts::find(id);
@@ -20,7 +20,8 @@ void record_columns_of_mart(TableId id, const char* command,
     run::record_alteration(*mart, command, retyped);
 }
 
-// ATTACH and DETACH CONCURRENTLY let runs go on.
+// ATTACH PARTITION and DETACH CONCURRENTLY take a weak lock that does not block runs, so those need
+// the mart's lock too.
 void record_partitions_of_mart(TableId id, const char* command) {
   const std::optional<catalog::Mart> mart = catalog::marts::find(id);
   if (!mart || !OidIsValid(mart->table) || !audit::is_chained()) return;
@@ -30,7 +31,8 @@ void record_partitions_of_mart(TableId id, const char* command) {
   run::record_alteration(*mart, command);
 }
 
-// A new label is the same figure under another name.  Inside an array or a row it is not followed.
+// Renaming an enum label changes no figure, so the audit records it as a rename.  Inside an array
+// or a composite value it is not recognised as one, and is recorded as an alteration.
 void record_type_change(Oid type, const AlterEnumStmt* labels) {
   if (!audit::is_chained()) return;
   for (const TableId id : mart::definition::marts_using(TypeRelationId, type)) {

@@ -9,7 +9,8 @@
 namespace late_arrival::ddl {
 namespace {
 
-// A subtransaction that rolls back may leave one here, which is then found not to be broken.
+// The marts to check at commit.  An entry from a subtransaction that rolled back does no harm,
+// because the check finds that the mart is not broken.
 std::set<TableId> undefined_marts;
 
 void alert_undefined_marts() {

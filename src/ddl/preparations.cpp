@@ -1,7 +1,9 @@
-// What has to be done before a command runs: locking marts, and handing them over.
+// What has to be done before a command runs: locking the marts that it affects, and moving them to
+// the successor of a relation that it drops (see setup/replacement.hpp).
 //
-// Runs lock their mart and then its tables.  A swap does the same from its first rename on, so that
-// two swaps under one mart take turns instead of each waiting for the other's table.
+// A run locks its mart and then the mart's tables.  A transaction that swaps a table takes its
+// locks in the same order, starting at its first rename.  So two swaps of tables under one mart run
+// one after the other, instead of each waiting for the other's table.
 
 #include "catalog/installation.hpp"
 #include "catalog/store.hpp"
@@ -19,13 +21,15 @@ extern "C" {
 namespace late_arrival::ddl {
 namespace {
 
-// Only someone whom the command will obey may make others wait.  InvalidOid for anyone else.
+// Returns InvalidOid unless the current role owns the relation.  This runs before the server checks
+// permissions, and a role whose command will be refused must not be able to take locks.
 Oid own_relation(const RangeVar* name) {
   const Oid relation = pg::call([&] { return RangeVarGetRelid(name, NoLock, true); });
   return OidIsValid(relation) && pg::owns(GetUserId(), relation) ? relation : InvalidOid;
 }
 
-// Whoever holds the relation's marts may be waiting for a lock that we have on it already.
+// Whether we already hold a lock on the relation that others may be waiting for.  One of them may
+// hold the marts' locks, and waiting for those would then be a deadlock.
 bool may_block_others(Oid relation) {
   return catalog::store::run(R"(
       SELECT coalesce(bool_or(pid = pg_backend_pid())
@@ -42,7 +46,8 @@ void lock_marts_using(const RangeVar* name) {
   if (!marts.empty() && !may_block_others(relation)) mart::lock_with_marts_above(marts);
 }
 
-// Without CASCADE, a mart keeps its table from being dropped, and with it the rows.
+// DROP TABLE without CASCADE is left alone.  If a mart reads the table, the server refuses the
+// drop, which protects the table's rows.
 void before_drop(const DropStmt& drop) {
   if (drop.removeType != OBJECT_VIEW && drop.behavior != DROP_CASCADE) return;
   for (List* name : pg::items_of<List>(drop.objects)) {

@@ -11,6 +11,7 @@
 #include "claim/models.hpp"
 #include "ddl/events.hpp"
 #include "ddl/replaced_marts.hpp"
+#include "journal/revisions.hpp"
 #include "mart/definition.hpp"
 #include "mart/meaning.hpp"
 #include "pg/nodes.hpp"
@@ -67,6 +68,7 @@ void follow_column(Oid table, const RenameStmt& rename) {
               "late_arrival.reconcile().");
     }
     catalog::sources::follow_column(*id, rename.subname, rename.newname);
+    journal::rename_revised_column(*id, rename.subname, rename.newname);
   }
 }
 
@@ -79,13 +81,14 @@ void follow_attribute(Oid composite, const RenameStmt& rename) {
   }
 }
 
-// Backends keep SQL text that names each dimension's schema, and its keys' types and operators.
+// Backends cache SQL text that names each dimension's schema, and its keys' types and operators.
+// Invalidate that when one of those may have been renamed.
 void forget_cached_names() {
   for (const Oid table : catalog::store::run(R"(
       SELECT table_oid FROM dimension JOIN located_table ON table_id = dimension_id
       WHERE table_oid IS NOT NULL)")
                              .column<Oid>()) {
-    // It may be dropped at this moment.
+    // Ignore errors: another transaction may be dropping the table.
     pg::attempt([&] { pg::call(CacheInvalidateRelcacheByRelid, table); });
   }
 }
@@ -119,7 +122,9 @@ void after_rename(Node* statement) {
       if (rename->renameType == OBJECT_ATTRIBUTE) follow_attribute(object, *rename);
     }
     for (const TableId mart : mart::definition::marts_using(catalog, object)) {
-      // A relation or a type may be about to be replaced by another of its old name.
+      // After most renames the user's own text of the query is out of date, so it is discarded.  It
+      // is kept for a relation or a type, which may be about to be replaced by another of the old
+      // name.
       if (!mart::definition::refresh_text(mart) || is_relation || catalog == TypeRelationId)
         continue;
       catalog::given_queries::save(mart, std::nullopt);

@@ -1,5 +1,6 @@
-// Stops dbt from replacing a mart that has final figures, as it would when the model is given
-// another materialization.  No macro of our package need run then, so the server has to tell.
+// Stops dbt from replacing a mart that has final figures, as it would if the model were given
+// another materialization.  No macro of our package is sure to run in that case, so the server has
+// to recognise dbt's commands.
 #pragma once
 
 #include "catalog/marts.hpp"
@@ -11,12 +12,13 @@ namespace late_arrival::ddl {
 // and only then drops the backup.  So the rename is the last step whose failure undoes everything.
 void refuse_dbt_backup(const catalog::Mart& mart, const pg::TableName& before);
 
-// For a seed, and in some versions for a materialized view, it drops the table outright.  It is
-// then known by its application_name.  DROP SCHEMA goes through, since that is how CI cleans up.
+// For a seed, and in some versions for a materialized view, dbt drops the table outright.  It is
+// then recognised by its application_name.  DROP SCHEMA is allowed, since that is how CI cleans up.
 void refuse_dbt_drop(const catalog::Mart& mart, Node* statement);
 
-// An incremental model may drop columns before it writes.  The mart refuses the write, which undoes
-// the drop only if there is a transaction.  Our own materialization always has one.
+// An incremental model may drop columns before it writes rows.  The mart refuses the write, but
+// that undoes the drop only inside a transaction.  So a drop outside of one is refused.  Our own
+// materialization always has a transaction.
 void refuse_dbt_column_drop(TableId table);
 
 }  // namespace late_arrival::ddl

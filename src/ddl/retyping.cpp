@@ -74,7 +74,8 @@ void release_columns(Oid table, const AlterTableStmt& command) {
   const auto marts_naming = [&](const std::vector<std::string>& names) {
     return mart::definition::marts_naming(family_of(table), names);
   };
-  // The server must still refuse to drop a column that is in use.
+  // If the command also drops, without CASCADE, a column that our views or triggers use, leave them
+  // in place so that the server refuses the command.
   const std::vector<std::string> dropped = columns_in(command, [](const AlterTableCmd& step) {
     return step.subtype == AT_DropColumn && step.behavior != DROP_CASCADE;
   });

@@ -38,11 +38,13 @@ void distrust(TableId id) {
 }
 
 void follow_columns(TableId id, bool only_renames) {
-  // A mart's column may have come back empty, or now keep digits that it rounded off.
+  // The mart's own table was altered, so recompute it.  A column may have been dropped and added
+  // again empty, or have a new type that keeps digits which the old one rounded off.
   if (!only_renames && catalog::marts::find(id)) journal::touch_mart(id, ChangeKind::definition);
   mart::refresh_binding(id);
   for (const TableId reader : catalog::marts::readers_of(id)) {
-    // A query that cannot be analysed now may be one that reads whole rows.
+    // A reader is affected if it uses whole rows, as in to_jsonb(t).  Assume so if its query cannot
+    // be analysed.
     bool affected = true;
     pg::attempt(
         [&] { affected = mart::MartPlan{catalog::marts::require(reader)}.reads_whole_rows(); });

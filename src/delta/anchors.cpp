@@ -16,7 +16,8 @@ const analysis::ScanKey* member_of(const analysis::Slicing& slicing, std::size_t
 
 }  // namespace
 
-// What is taken from a stored group has to be just what was once added to it.
+// What is subtracted from a stored group must be exactly what was once added to it.  So a stored
+// layer gets no anchors if it has a subquery whose result can vary over the same rows.
 Anchors::Anchors(const Layer& layer)
     : layer_{layer},
       graph_{layer.query()},
@@ -39,7 +40,8 @@ bool Anchors::is_date_of(const analysis::ScanKey& key) const {
          });
 }
 
-// To compute a date twice over is no better than to rebuild it, so the date alone is no slicing.
+// The slicings that include the input.  None if they slice by the date alone: computing a whole
+// date as it is and as it was costs more than rebuilding it.
 std::vector<const analysis::Slicing*> Anchors::slicings_with(std::size_t input) const {
   std::vector<const analysis::Slicing*> found;
   bool has_other_key = false;
@@ -55,8 +57,9 @@ std::vector<const analysis::Slicing*> Anchors::slicings_with(std::size_t input) 
 
 bool Anchors::may_anchor(std::size_t input) const { return is_steady_ && routes_.connects(input); }
 
-// A route may fork, as it does into the branches of a UNION ALL.  Its ends then have to be parts of
-// one whole, whose results add up.
+// A route may fork and have several ends, as it does into the branches of a UNION ALL.  The results
+// for the ends must then add up.  So they must be linear inputs that are never joined to each
+// other, or members of the same slicings.
 bool Anchors::has_anchor(std::size_t input) const {
   if (!may_anchor(input)) return false;
   const std::vector<std::size_t> ends = routes_.ends_of(input);
@@ -90,7 +93,8 @@ LimitsByInput Anchors::limits_for(std::size_t input, const std::vector<mart::Sca
   bool bears_on_any = false;
   mart::walk_back(routes_, sources, input, budget, [&](const mart::Reached& end) {
     if (slicings.empty()) {
-      // Two ways to one end would need the rows that have either key.
+      // If two paths reach the same end, we need the rows that have either key.  Limits can only
+      // require both, so the dates are rebuilt.
       if (!limits.try_emplace(end.scan, mart::Limits{{end.key}}).second) budget.give_up();
       bears_on_any = true;
       return;

@@ -1,9 +1,14 @@
-// For an input that a layer is not linear in: the few rows of the layer that its changes bear on.
+// Handles a change to an input that a layer is not linear in, by finding the few rows that the
+// change can affect.
 //
-// In "orders LEFT JOIN refunds", a new refund both adds a row and takes one away.  But the layer is
-// linear in orders, and only the refund's order is affected.  So the layer is run over that order
-// twice, with the refunds as they are and as they were, and the difference is the change.  Orders
-// are the anchor.  Where nothing is linear, as under DISTINCT ON, a slicing serves as one.
+// In "orders LEFT JOIN refunds", a first refund of 30 for order 7 adds the row (7, 30), and also
+// removes (7, NULL).  Running the layer over the refund alone cannot show that.  But the layer is
+// linear in orders, and only order 7 is affected.  So the layer is run over that order twice:
+//
+//   dQ = Q(order 7, refunds as they are) - Q(order 7, refunds as they were)
+//
+// Orders are the "anchor".  If the layer is linear in no input, an analysis::Slicing can serve
+// instead.  Under DISTINCT ON (customer_id), the anchor is all the rows of the changed customers.
 #pragma once
 
 #include <map>
@@ -27,12 +32,13 @@ class Anchors {
   [[nodiscard]] const analysis::Routes& routes() const { return routes_; }
   [[nodiscard]] std::vector<const analysis::Slicing*> slicings_with(std::size_t input) const;
 
-  // Whether the input has an anchor.  The first says whether it might, which does not depend on
-  // the tables' statistics.
+  // may_anchor() says whether a route of joins leads from the input to an anchor, which does not
+  // depend on the tables' statistics. has_anchor() also checks that the chosen route is usable.
   [[nodiscard]] bool may_anchor(std::size_t input) const;
   [[nodiscard]] bool has_anchor(std::size_t input) const;
 
-  // The rows of the anchor that the input's changes bear on.  None if they bear on nothing.
+  // Limits that select the anchor's rows which the input's changes can affect.  Empty if they
+  // affect none.
   [[nodiscard]] LimitsByInput limits_for(std::size_t input,
                                          const std::vector<mart::ScanSource>& sources,
                                          mart::Budget& budget) const;

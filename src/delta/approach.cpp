@@ -49,7 +49,8 @@ class Chooser {
     std::vector<const mart::PendingMark*> causes = {};
   };
 
-  // The dates of a mart's cause say nothing of the groups that the rest of its query leaves out.
+  // Whether dates_of() covers all that a change to the input can affect.  A cause's mart dates do
+  // not for a stored layer, which also keeps groups that the rest of the query filters out.
   [[nodiscard]] bool has_dates(std::size_t input) const {
     return layer_.is_proved(input) || (!layer_.is_stored() && !layer_.inputs()[input].part);
   }

@@ -8,20 +8,22 @@
 
 namespace late_arrival::delta {
 
-// How far changed rows are used.
+// For which inputs changed rows are used. take_approach() tries `full`, then `plain`, then `none`.
 enum class Reliance : std::uint8_t {
   none,
-  // Only where that is sure to be cheap: for one of the tables that give the layer its dates.
+  // Only where that is sure to be cheap: for a linear input whose own dates give the layer's, and
+  // which is not joined to another input that takes a delta.
   plain,
   full,
 };
 
-// The dates are the layer's own.
+// What a layer is asked to bring up to date.  Its dates are the layer's own, which for a monthly
+// mart over daily groups are not the mart's.
 struct Request {
   const mart::PendingWork& work;
-  // The layer's dates behind some of the mart's.
+  // Maps mart dates to the layer's dates that they need.
   std::function<DateSet(const DateSet&)> dates_behind;
-  // Its dates that will be rebuilt in any case, and those that matter at all.
+  // The dates that must be rebuilt in any case, and the dates that are maintained at all.
   DateSet rebuilt;
   DateSet kept;
   bool may_use_copies;
@@ -32,12 +34,13 @@ struct Approach {
   DateSet rebuilt;
   // The mart dates of the marks that made that necessary.
   DateSet rebuilt_in_mart;
-  // For the other dates.
+  // The changes to apply as a delta, on the other dates.
   std::vector<Change> changes;
 };
 
-// Calls `apply` with the cheapest approach.  That gives false if it has turned out too dear, and is
-// then called with one that rebuilds more.  Gives the approach that worked.
+// Calls `apply` with the approach that rebuilds least.  If `apply` returns false, because the delta
+// turned out too costly, it is called again with an approach that rebuilds more.  Returns the
+// approach that worked.
 Approach take_approach(Evaluation& evaluation, const Request& request,
                        const std::function<bool(const Approach&)>& apply);
 

@@ -19,7 +19,9 @@ pg::Value combined(pg::Value left, pg::Value right, int sign) {
           false};
 }
 
-// A sum has the scale of its longest value, which must be one that stays.
+// A numeric sum has as many decimals as its longest value: 1.5 + 2.25 is 3.75.  Subtracting 2.25
+// gives 1.50, but sum() over the remaining row gives 1.5.  So subtracting is exact only if a value
+// with the sum's scale is known to remain.
 bool can_take_from(const Subtotal& sum, int position, const pg::RowValues& group,
                    pg::Value removed) {
   if (removed.type == INT8OID) return true;
@@ -102,8 +104,8 @@ bool Arithmetic::subtract(pg::RowValues& group, const pg::RowValues& removed, bo
       return false;
     }
   }
-  // Equal keys can print differently, as 1.0 and 1.00 do.  The row that gave the group its spelling
-  // may be one that went.
+  // Equal keys can print differently, as 1.0 and 1.00 do.  The deleted row may be the one that gave
+  // the group its spelling, so such a group is recomputed.
   return is_amendment || !subtotal_plan_.has_loose_key();
 }
 

@@ -7,8 +7,9 @@
 
 namespace late_arrival::delta {
 
-// Both operations give false if the result might not be just what the group's rows would give.
-// The count of its rows is right even then.
+// add() and subtract() return false if the result might differ from what the group's rows would
+// give, as when the maximum is deleted.  The group must then be recomputed.  Its count of rows is
+// right even so.
 class Arithmetic {
  public:
   explicit Arithmetic(const SubtotalPlan& subtotal_plan);
@@ -20,11 +21,11 @@ class Arithmetic {
   [[nodiscard]] bool is_empty(const pg::RowValues& group) const;
 
  private:
-  // Whether a minimum is below the other value, or a maximum above it.
+  // Whether `left` beats `right`: is less for a minimum, or greater for a maximum.
   bool outdoes(int position, pg::Value left, pg::Value right);
 
   const SubtotalPlan& subtotal_plan_;
-  // By position in the group.
+  // The comparison function of each minimum or maximum, by its position in the group.
   std::vector<FmgrInfo> orderings_;
 };
 

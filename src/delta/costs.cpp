@@ -104,7 +104,8 @@ class CostFinder {
     if (!joined.layer.leaves().empty()) finding.cost = Cost::whole;
   }
 
-  // To go over stored groups, and tables that describe them, reads none of the facts.
+  // A rebuild that reads only stored groups and undated lookup tables reads no facts, so it does
+  // not raise the cost.
   void rebuild(const Joined& joined, std::size_t position, Oid table, Finding& finding) const {
     const Layer& layer = joined.layer;
     const bool reads_facts = std::ranges::any_of(layer.leaves(), [&](const mart::Leaf& leaf) {

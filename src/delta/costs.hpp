@@ -11,7 +11,8 @@
 
 namespace late_arrival::delta {
 
-// From the cheapest.
+// From cheapest to dearest: a run reads only the changed rows, recomputes the keys or groups that
+// they belong to, recomputes their dates, or recomputes the whole mart.
 enum class Cost : std::uint8_t { rows, keys, dates, whole };
 
 constexpr std::string_view name_of(Cost cost) {
@@ -23,7 +24,7 @@ struct TableCost {
   Oid table;
   bool has_business_date;
   Cost cost;
-  // A sentence.
+  // A sentence for the user that says what a run does, and why.
   std::string reason;
   // A statement that creates an index without which the write costs more.
   std::optional<std::string> suggested_index;

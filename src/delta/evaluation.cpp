@@ -102,7 +102,8 @@ mart::Estimate Evaluation::estimate(const DateSet& dates) const {
   return {own.cost + cost_of_reading, own.rows};
 }
 
-// Changed rows are among those that a rebuild of their dates would read, and are joined alike.
+// Whether the delta needs no budget.  That is so if each changed input is linear, and the delta
+// joins only rows that a rebuild of their dates would read and join in the same way.
 bool Evaluation::is_sure_to_be_cheap(const std::vector<Change>& changes) const {
   return std::ranges::all_of(changes, [&](const Change& change) {
     for (std::size_t other = 0; other < layer_.inputs().size(); ++other) {
@@ -117,7 +118,12 @@ bool Evaluation::is_sure_to_be_cheap(const std::vector<Change>& changes) const {
 }
 
 bool Evaluation::select_changes(std::vector<Change> changes, const SideHandler& on_row) {
-  // An input is needed as it was by the terms before its own.  So the largest goes first.
+  // There is one term for each changed input, and each takes the later inputs as they were:
+  //
+  //   dQ = Q(dA, B_old, C_old) + Q(A_new, dB, C_old) + Q(A_new, B_new, dC)
+  //
+  // Reconstructing an input as it was is costly, and is never needed for the first.  So the largest
+  // table goes first.
   std::map<std::size_t, std::pair<double, bool>> weights;
   DateSet likely_dates;
   for (const Change& change : changes) {
@@ -136,7 +142,8 @@ bool Evaluation::select_changes(std::vector<Change> changes, const SideHandler& 
     const mart::Estimate rebuild = estimate(likely_dates);
     return rebuild.cost + kCostOfRebuiltRow * rebuild.rows;
   };
-  // Rows that a term reads are then joined, as they are and as they were.
+  // Fetching rows is only part of a term's work: they are then joined, as they are and as they
+  // were.
   constexpr int kTimesRead = 4;
   mart::Budget budget{snapshot_, is_sure_to_be_cheap(changes) ? nullptr : cost_of_rebuild,
                       kTimesRead};

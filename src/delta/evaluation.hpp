@@ -15,7 +15,8 @@ struct Change {
   std::size_t input;
   // For a table, the marks whose copies to read.
   std::vector<const journal::Mark*> marks = {};
-  // The layer's dates that they may bear on, and a guess at those that they do.
+  // `dates` has every date of the layer that the changes can affect.  `likely_dates` is a narrower
+  // guess, for estimating costs.
   DateSet dates = {};
   DateSet likely_dates = {};
 };
@@ -23,7 +24,7 @@ struct Change {
 // Use it as the mart's owner, and within one subtransaction.
 class Evaluation {
  public:
-  // The postings are by the number of their part.  Those that the layer reads have been applied.
+  // `postings` is indexed by part number.  Those that this layer reads must have been applied.
   Evaluation(const Layer& layer, std::deque<Posting>& postings, const pg::HeldSnapshot& snapshot)
       : layer_{layer}, postings_{postings}, snapshot_{snapshot} {}
 
@@ -36,12 +37,15 @@ class Evaluation {
               const std::function<void(Query*)>& adjust = {}) const;
   [[nodiscard]] mart::Estimate estimate(const DateSet& dates) const;
 
-  // The rows that the changes add and take away on their dates.  Gives false, having perhaps given
-  // some rows, if to rebuild those dates is estimated to be cheaper.
+  // Computes dQ: calls `on_row` for the rows that the changes add to the layer and remove from it.
+  // Returns false if rebuilding their dates is estimated to be cheaper.  The caller must then
+  // discard any rows that it has been given.
   bool select_changes(std::vector<Change> changes, const SideHandler& on_row);
-  // The dates that one of the changes bears on, or all if they are not worth finding.
+  // The dates that `change` affects, found by following its rows through the joins.  All dates, if
+  // finding them would cost more than it saves.
   DateSet dates_reached(const Change& change, const std::vector<Change>& all);
-  // The same for some business dates of a table, whose changed rows are not known.
+  // The dates that some business dates of a table affect, found through a calendar table.  For a
+  // change that has no copies.
   DateSet dates_in_calendar(std::size_t input, const DateSet& days, const mart::PendingWork& work);
 
  private:

@@ -11,7 +11,7 @@ namespace {
 // Past this, reading all the rows of the dates is likely to be as quick, and takes no memory.
 constexpr std::size_t kMaxListedValues = 20'000;
 
-// The planner takes some hundred bytes for each.
+// The planner needs a few hundred bytes of memory for each listed hash.
 std::int64_t max_hashes() {
   return std::clamp(std::int64_t{work_mem} * 2, std::int64_t{10'000}, std::int64_t{100'000});
 }
@@ -37,7 +37,8 @@ void GroupFilter::apply_to(Query* query) const {
   std::vector<Node*> keys;
   double combinations = 1;
   for (const mart::KeySet& values : values_) {
-    // The query's own key reads the rows that stand in for any groups under it.
+    // The key is taken from this copy of the query, not from the plan, because the copy's scans of
+    // stored groups have been replaced.
     Node* key = pg::as_node(pg::outputs_of(query).at(keys.size())->expr);
     keys.push_back(key);
     // In a subtotal of grouping sets, NULL stands for every value.

@@ -1,7 +1,7 @@
 // The groups that have to be computed again from the source, as conditions on its rows.
 //
-// Each key gets a list of its values.  With several keys such lists let other combinations through,
-// so a hash of all the keys is tested too.
+// Each key gets a list of its values.  For the groups (Monday, North) and (Tuesday, South), those
+// lists would also pass (Monday, South).  So a hash of all the keys is tested too.
 #pragma once
 
 #include <unordered_set>
@@ -21,8 +21,8 @@ class GroupFilter {
 
   [[nodiscard]] std::int64_t size() const { return size_; }
   [[nodiscard]] const DateSet& dates() const { return dates_; }
-  // Adds the conditions to a copy of the query for the groups.  Other groups may still come of it,
-  // computed from only some of their rows.
+  // Adds the conditions to a copy of the part's query.  The query may still return other groups,
+  // computed from only some of their rows, which the caller must ignore.
   void apply_to(Query* query) const;
 
  private:

@@ -10,7 +10,8 @@ extern "C" {
 namespace late_arrival::delta {
 namespace {
 
-// Each key has its own, so that two keys with one value do not cancel out.
+// Each key has its own seed, so that the hashes of two keys with equal values do not cancel in the
+// XOR.
 std::int64_t seed_at(int position) { return position + 1; }
 
 }  // namespace

@@ -10,8 +10,9 @@
 
 namespace late_arrival::delta {
 
-// A group's day, then 32 bits of the hash of its keys.  Undated groups go under kOpenStart.
-// Groups with equal keys have one place, and others seldom do.
+// The position of a group in the store: its day in the high 32 bits, and a hash of its keys in the
+// low 32.  Undated groups go under kOpenStart.  Groups with equal keys have the same place.
+// Different groups share one only if their hashes collide.
 using Place = std::int64_t;
 
 constexpr Place place_on(BusinessDate date, std::uint32_t hash) {

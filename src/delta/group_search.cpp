@@ -10,11 +10,12 @@ namespace {
 
 constexpr std::size_t kMaxPlaces = 200'000;
 
-// The key of the groups that each of the set's columns is, if it is one.
+// For each of the set's columns, the index of the group key that it is, if any.
 std::vector<std::optional<int>> keys_in(const mart::KeySet& set, const Part& part) {
   std::vector<std::optional<int>> keys;
   for (Node* column : set.columns()) {
-    // Text that is compared as citext is equal to more than its own hash finds.
+    // A cast is looked through only if it keeps equality as it is.  A text key that is compared as
+    // citext equals values that have another hash.
     const Var* key =
         NODE_AS(Var, analysis::is_loose(column) ? column : pg::without_relabelling(column));
     const bool is_key = key != nullptr && key->varattno <= part.subtotals.key_count();
@@ -23,7 +24,7 @@ std::vector<std::optional<int>> keys_in(const mart::KeySet& set, const Part& par
   return keys;
 }
 
-// Each of the groups with each of the values.
+// The cross product of the partly filled keys in `groups` and the rows of `values`.
 std::vector<pg::RowValues> combined(const std::vector<pg::RowValues>& groups,
                                     const std::vector<pg::RowValues>& values,
                                     const std::vector<std::optional<int>>& keys) {

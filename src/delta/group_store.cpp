@@ -14,8 +14,8 @@ extern "C" {
 namespace late_arrival::delta {
 namespace {
 
-// A bucket is cut into pieces of the first size once it reaches the second, which is just short of
-// what the server would try to compress.
+// A bucket that reaches kMaxBucketBytes has a piece of about kUsualBucketBytes split off.  The
+// maximum is just short of the size at which the server would try to compress the row.
 constexpr std::size_t kUsualBucketBytes = 900;
 constexpr std::size_t kMaxBucketBytes = 1800;
 
@@ -94,8 +94,9 @@ Bucket GroupStore::Finder::current() const {
           pg::text_in(scan_.get<pg::Value>(kGroups).datum)};
 }
 
-// An index scan tests every entry of its page that is in range.  So it first looks no further ahead
-// than a few times the distance to any bucket so far.
+// A B-tree scan tests every entry of its page that is in range, although we want only the first.
+// So the first scan looks ahead only twice the greatest distance to a bucket so far.  If it finds
+// nothing, a second covers the rest of the day.
 Bucket GroupStore::Finder::bucket_for(Place place) {
   const Place rest_of_day = end_of_day(place) - place;
   for (Place reach = std::min(reach_, rest_of_day);; reach = rest_of_day) {

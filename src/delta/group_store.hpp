@@ -1,11 +1,12 @@
 // The stored groups of a mart's aggregations.
 //
-// They are those that the last run's snapshot showed, on every date that is not retired, whether or
-// not that run published the date.  Only the holder of the mart's lock writes them.
+// They reflect the last run's snapshot on every date that is not retired, even dates that the run
+// held or left unpublished.  Only the holder of the mart's lock writes them.
 //
-// The groups of a day are kept in order of place, a few dozen to a bucket.  A bucket has the groups
-// after the previous bucket's last place, up to its own.  So one look into the index finds a group,
-// and changing it rewrites about a kilobyte, however many groups its day has.
+// The groups of a day are sorted by place (see delta/group_keys.hpp), and packed a few dozen to a
+// "bucket", which is a row of group_bucket.  A bucket has the groups after the previous bucket's
+// last place, up to its own.  So one index lookup finds a group, and changing it rewrites about a
+// kilobyte, however many groups its day has.
 #pragma once
 
 #include <functional>
@@ -36,7 +37,7 @@ struct PackedGroup {
 
 struct Bucket {
   Place last_place;
-  // Nothing if it is not stored.
+  // Its row in group_bucket.  Nothing for a new bucket.
   std::optional<ItemPointerData> address = {};
   std::string_view bytes = {};
 
@@ -63,12 +64,14 @@ class GroupStore {
 
     const GroupStore& store_;
     pg::IndexScan scan_;
+    // How far past a place bucket_for() looks at first.
     Place reach_ = 0;
-    // For a bucket that is stored out of line.
+    // Holds a bucket that had to be detoasted.
     pg::ScratchContext scratch_;
   };
 
-  // Writes the groups that are to take a bucket's place.  They must come in order.
+  // Builds the new contents of a bucket, and splits it if it grows too large.  The groups must be
+  // added in order of hash.
   class Filler {
    public:
     Filler(GroupStore& store, const Bucket& replaced);
@@ -92,7 +95,7 @@ class GroupStore {
 
   // The groups of those dates, with the changes.
   void for_each_group(const DateSet& dates, const std::function<void(std::string_view)>& on_row);
-  // Those at some places.
+  // The groups at those places, with the changes.
   void for_each_group_at(const std::set<Place>& places,
                          const std::function<void(std::string_view)>& on_row);
   void write() const;

@@ -1,5 +1,5 @@
-// One of the queries that a mart's is cut into.  It reads tables, and the stored groups of the
-// layers under it.
+// A layer is one of the queries that a mart's query is cut into: see delta/layers.hpp.  Its inputs
+// are tables, and the stored groups of the layers under it.
 #pragma once
 
 #include <optional>
@@ -17,10 +17,12 @@ using mart::Side;
 // One scan of a layer.
 struct Input {
   analysis::TableReference scan;
+  // Whether Q(R + dR) = Q(R) + Q(dR) for this input, leaving aside the layer's own GROUP BY.
   bool is_linear;
   // For stored groups, the number of their part.
   std::optional<int> part = {};
-  // For a table, unless its rows cannot be copied.
+  // For a table, the columns that the layer needs from its copies.  Nothing if copies cannot be
+  // used.
   std::optional<mart::WantedColumns> wanted = {};
   // How the layer's dates follow from its rows.
   std::optional<mart::Dating> dating = {};
@@ -28,7 +30,7 @@ struct Input {
   [[nodiscard]] bool has_known_changes() const { return part || wanted; }
 };
 
-// What a layer knows a part's groups as.
+// The name under which a layer's query refers to the stored groups of a part.
 const char* name_of_part(int number);
 
 class Layer {
@@ -38,18 +40,19 @@ class Layer {
 
   // Gives the layer dates: the days of that column.  Without one, all its rows are undated.
   void take_dates_from(const analysis::DateOutput& date);
-  // Says how they follow from the days of an input's groups.
+  // Records how the layer's dates follow from the days of an input's stored groups.
   void date_groups(std::size_t input, const mart::Dating& dating) {
     inputs_[input].dating = dating;
   }
-  // Tells amendments from other updates.  `sums` are the output columns that only add up.
+  // Makes the layer tell amendments from other updates: see mart::Side.  `sums` are the output
+  // columns that can simply be added and subtracted.
   void allow_amendments(const std::set<AttrNumber>& sums);
 
   [[nodiscard]] const mart::MartPlan& plan() const { return *plan_; }
   // It must not be changed or planned.
   [[nodiscard]] Query* query() const { return query_; }
   [[nodiscard]] bool is_stored() const { return is_stored_; }
-  // Its tables come first, and are the leaves.
+  // The inputs that are tables come first, in the same order as leaves().  Stored groups follow.
   [[nodiscard]] const std::vector<Input>& inputs() const { return inputs_; }
   [[nodiscard]] const std::vector<mart::Leaf>& leaves() const { return leaves_; }
   [[nodiscard]] std::vector<std::optional<mart::Dating>> datings() const;

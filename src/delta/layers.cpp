@@ -7,13 +7,16 @@
 namespace late_arrival::delta {
 namespace {
 
-// A WITH query that is left is recursive, or would have had too many copies.
+// mart::expand() has inlined the other WITH queries.  One that remains is recursive, or would have
+// needed too many copies.
 bool has_with_query(Query* query) {
   return std::ranges::any_of(pg::all_nodes(query),
                              [](const Node* node) { return IsA(node, CommonTableExpr); });
 }
 
-// They gain nothing where every update can be added and subtracted as it is.
+// Amendments are explained in mart/changed_rows.hpp.  Telling them apart helps only if an ordinary
+// update could force a group to be recomputed, which takes a subtotal that does not add up, or a
+// key whose equal values can print differently.
 void allow_amendments(Layer& layer, const SubtotalPlan& plan) {
   std::set<AttrNumber> sums;
   auto column = static_cast<AttrNumber>(plan.first_subtotal());
@@ -24,7 +27,8 @@ void allow_amendments(Layer& layer, const SubtotalPlan& plan) {
   if (sums.size() < plan.subtotals().size() || plan.has_loose_key()) layer.allow_amendments(sums);
 }
 
-// Cuts the level at its groups, if a change to one of its tables could be posted to them.
+// If the query level aggregates, and changed rows can be applied to its groups, returns its part.
+// The level is then rewritten in place to read the stored groups.
 std::optional<Part> cut(const mart::MartPlan& plan, Query* level, int number) {
   const std::optional<analysis::Aggregation> aggregation = analysis::Aggregation::of(level);
   const auto subtotals = aggregation ? SubtotalPlan::of(*aggregation) : std::nullopt;

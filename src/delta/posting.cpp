@@ -89,7 +89,8 @@ bool Posting::post_changes(Evaluation& evaluation, const std::vector<Change>& ch
   recomputed_groups_ = unsettled.size();
   if (unsettled.size() == 0) return true;
 
-  // The same groups will be unsettled again, and this time their entries say what they are.
+  // Recompute the unsettled groups, and post everything again from the start.  The same groups will
+  // be unsettled, but this time each has a `recomputed` entry that gives its value.
   evaluation.select(
       unsettled.dates(),
       [&](TupleTableSlot& row) {

@@ -1,8 +1,12 @@
 // Brings the stored groups of one aggregation up to date.
 //
-// The aggregation is run over the added rows, and over the removed ones.  For each group that those
-// give, the new group is the stored one, plus the first, less the second.  Where that does not
-// settle a group, as when its minimum has gone, that group alone is computed again from the source.
+// The aggregation is run over the inserted rows, and over the deleted ones.  Then, for each group:
+//
+//   new group = stored group + group of the inserted rows - group of the deleted rows
+//
+// A stored (count 3, sum 90), with 50 inserted and 20 deleted, becomes (count 3, sum 120).  If the
+// arithmetic cannot give the exact result, as when the group's minimum was deleted, the group is
+// "unsettled".  That group alone is then recomputed from the source.
 #pragma once
 
 #include "delta/approach.hpp"
@@ -20,7 +24,8 @@ class Posting {
   // `all` are the mart's postings, by the number of their part.
   Posting(const Part& part, std::deque<Posting>& all, const pg::HeldSnapshot& snapshot);
 
-  // Only the groups of the request's kept days are looked after.  It undoes any earlier call.
+  // Applies the pending changes to the groups of the days in `request.kept`, without storing them.
+  // A second call discards the results of the first.
   Approach apply(const Request& request);
 
   // The days whose groups were all computed anew.
@@ -38,8 +43,9 @@ class Posting {
   void write() const { store_.write(); }
 
  private:
-  // In the order in which they are applied: a row that went may be one that had just come.  All but
-  // the last are the Sides.
+  // The kinds of entry, in the order in which they are applied.  Additions come first, because a
+  // deleted row may be one that was inserted since the last run.  The first four have the values of
+  // mart::Side.
   enum class Entry : std::int32_t { added, amended_to, amended_from, removed, recomputed };
   struct Group;
 

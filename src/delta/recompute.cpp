@@ -30,7 +30,8 @@ Recomputation::Recomputation(const mart::MartPlan& plan, const mart::PendingWork
     do_without_layers();
     return;
   }
-  // The queries that we derive leave out some of what the mart's own reads.
+  // The derived queries skip tables and columns that the mart's own query reads, so running them
+  // would not check all of the owner's privileges.
   plan.require_privileges();
   for (const Part& part : layers_->parts()) postings_.emplace_back(part, postings_, snapshot);
 
@@ -77,7 +78,8 @@ void Recomputation::compute_layers(bool may_use_copies) {
   rebuilt_ = new_layout_ && !postings_.empty() ? dates_ : wanted_.from_source;
   whole_ = rebuilt_;
   has_read_keys_ = false;
-  // Finality treats a change that is not a write by what it finds in all the date's rows.
+  // Marks such as a touch or a removed partition do not stand for known rows.  To decide whether to
+  // hold such a date, finality must see all its rows.
   for (const mart::PendingMark& cause : work_.causes) {
     if (!stands_for_rows(cause.mark.kind)) whole_.add(cause.dates);
   }

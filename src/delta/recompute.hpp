@@ -1,8 +1,8 @@
 // Finds what the pending changes do to a mart, in the cheapest way that is exact.
 //
-// For most dates the answer is a few rows, as they were and as they are: see changes().  The others
-// are "whole": all their rows are computed, from stored groups where there are any, and have to be
-// compared with the table's.
+// For most dates the answer is a few mart rows, as they were and as they are: see changes().  The
+// other dates are "whole": all their rows are computed, from stored groups where there are any, and
+// have to be compared with the table's.
 #pragma once
 
 #include <deque>
@@ -32,7 +32,7 @@ class Recomputation {
   // The dates that were asked for, and that are not retired.
   [[nodiscard]] const DateSet& dates() const { return dates_; }
   [[nodiscard]] const DateSet& whole_dates() const { return whole_; }
-  // On the other dates.
+  // The changed rows of the dates that are not whole.
   [[nodiscard]] const mart::RowChanges& changes() const { return changes_; }
 
   // All of the query's rows on any dates that are not retired.
@@ -70,13 +70,13 @@ class Recomputation {
   mart::RowChanges changes_;
   // The dates for which rows of the source were read.
   DateSet rebuilt_;
-  // Whether they were read for some keys on other dates.
+  // Whether source rows were also read on other dates, for the keys of an anchor.
   bool has_read_keys_ = false;
 };
 
 // Whether a run has yet to work out the mart's groups, and to ask for the copies that it needs.
 bool is_unprepared(TableId mart, const pg::HeldSnapshot& snapshot);
-// Forgets both.
+// Deletes the mart's stored groups and its requests for copies.
 void forget_mart(TableId mart);
 
 }  // namespace late_arrival::delta

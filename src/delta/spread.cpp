@@ -17,7 +17,8 @@ extern "C" {
 namespace late_arrival::delta {
 namespace {
 
-// It takes no privilege on the schema, which the mart's owner does not have.
+// Looks the function up in the system cache.  A lookup by name would need USAGE on the internal
+// schema, which the mart's owner lacks.
 Oid spread_function() {
   static constexpr std::array<Oid, 5> kTypes{INT8OID, NUMERICOID, NUMERICOID, BOOLOID, BOOLOID};
   return pg::call([] {
@@ -33,8 +34,8 @@ Datum rounded(Datum number, int scale) {
   return DirectFunctionCall2(numeric_round, number, Int32GetDatum(scale));
 }
 
-// The server rounds the root to the variance's own scale, which sqrt() cannot be told to do.  With
-// this many decimals first, rounding a second time cannot change the result.
+// stddev() rounds the root to the variance's own scale, which sqrt() cannot be told to do.  So we
+// take the root with enough extra decimals that rounding it again gives the same result.
 Datum root_of(Datum variance) {
   const int scale = DatumGetInt32(DirectFunctionCall1(numeric_scale, variance));
   const auto digits = std::strlen(DatumGetCString(DirectFunctionCall1(numeric_out, variance)));

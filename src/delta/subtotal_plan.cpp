@@ -47,7 +47,7 @@ Node* as_numeric(Node* number) {
   return OidIsValid(conversion) ? pg::function_of(conversion, NUMERICOID, {number}) : number;
 }
 
-// With no argument, it is over whole rows.
+// Without an argument, the aggregate is over "*", as in count(*).
 Aggref* aggregate_of(Oid function, Oid type, Node* argument, Expr* filter) {
   List* arguments = argument != nullptr ? pg::targets_for({argument}) : NIL;
   return pg::call([&] {
@@ -76,7 +76,8 @@ Node* is_true(Expr* condition) {
 
 // count(value), without the cost of working the value out a second time.
 Aggref* count_of_values(Node* value, Expr* filter) {
-  // AND goes on after a NULL, and an operand may fail on a row that the filter keeps out.
+  // The filter is wrapped in IS TRUE.  Otherwise AND would go on after a NULL, and evaluate an
+  // operand that may fail on a row that the filter excludes.
   Node* condition = filter != nullptr ? is_true(filter) : nullptr;
   for (Node* operand : analysis::operands_of(value)) {
     condition = pg::call(make_and_qual, condition, pg::null_test(operand, IS_NOT_NULL));

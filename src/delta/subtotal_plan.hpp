@@ -1,9 +1,10 @@
 // An aggregation's groups, as keys and subtotals that can be added to and taken from.
 //
-// The query's own columns would not do: an average has lost its count, a sum of 0 may have no
-// values left, and HAVING hides groups.  So avg(x) is kept as a count and a sum, and a variance has
-// a sum of squares too.  An aggregate that cannot be broken up, such as count(DISTINCT x), is kept
-// as it is, and computed again whenever its group changes.
+// The mart's own columns could not be updated from a change: an average does not say how many
+// values it has, a sum of 0 does not say whether it should become NULL, and HAVING hides groups.
+// So avg(x) is stored as a count and a sum, and a variance has a sum of squares too.  An aggregate
+// that cannot be broken up, such as count(DISTINCT x), is "opaque": it is stored as it is, and
+// computed again whenever its group changes.
 #pragma once
 
 #include <optional>
@@ -20,18 +21,20 @@ struct Subtotal {
     count,
     sum,
     extreme,
-    // No value of a sum has fewer decimals.  It may be less than the least.
+    // A lower bound on the number of decimals of a sum's values.  Deleting a value does not raise
+    // it.
     least_scale,
     opaque
   };
 
   Kind kind;
   Aggref* aggregate;
-  // For a sum, positions in the group: how many values it has, and their least scale if that
-  // varies.
+  // For a sum, the positions in the group of the subtotals that go with it: the count of its
+  // values, and their least scale if scales can vary.
   int count = 0;
   std::optional<int> least_scale = {};
-  // How many of them have the greatest scale that they can, if the query says what that is.
+  // Likewise the count of the values that have the greatest possible scale, if the query shows what
+  // that is. can_take_from() in delta/arithmetic.cpp explains why scales matter.
   std::optional<int> longest = {};
 
   [[nodiscard]] bool adds_up() const { return kind != Kind::extreme && kind != Kind::opaque; }
@@ -51,7 +54,8 @@ class SubtotalPlan {
   [[nodiscard]] std::vector<Node*> keys() const {
     return {labels_.begin(), labels_.begin() + key_count_};
   }
-  // The columns before this one tell groups apart.  It counts the group's rows.
+  // The position of the first subtotal, which counts the group's rows.  The columns before it
+  // identify the group.
   [[nodiscard]] int first_subtotal() const { return static_cast<int>(labels_.size()); }
   [[nodiscard]] const std::vector<Subtotal>& subtotals() const { return subtotals_; }
   [[nodiscard]] bool has_grouping_sets() const { return has_grouping_sets_; }
@@ -59,12 +63,14 @@ class SubtotalPlan {
   [[nodiscard]] bool has_loose_key() const { return has_loose_key_; }
   // Whether the group is that of all rows, which exists even if there are none.
   [[nodiscard]] bool is_grand_total(const pg::RowValues& group) const;
-  // Differs between two plans whose stored groups cannot be read alike.
+  // Describes the stored form of a group.  Groups that were stored under another layout cannot be
+  // read.
   [[nodiscard]] std::string layout() const;
 
   // What the aggregation's lower half has to select after the keys.
   [[nodiscard]] std::vector<Node*> expressions_after_keys() const;
-  // One of the aggregation's keys or results, in terms of a group.  Null for any other node.
+  // If `node` is one of the aggregation's keys or results, returns the expression that computes it
+  // from a stored group.  Otherwise null.
   [[nodiscard]] Node* column_for(Node* node) const;
 
  private:

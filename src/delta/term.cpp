@@ -35,7 +35,8 @@ void Term::select(const SideHandler& on_row) {
     for (const Side side : mart::kSides) {
       const pg::NamedRows* rows = changes.on(side);
       if (rows == nullptr) continue;
-      // The planner then knows how many rows it has to join.
+      // Apply the query's conditions to the changed rows first, so that the planner knows how many
+      // it has to join.
       const pg::NamedRows chosen{rows->name(), changes.columns()};
       if (!others_.empty() && source.choose_changed(side, chosen)) rows = &chosen;
       if (rows->size() > 0) run(rows, runs, as(side));
@@ -44,6 +45,7 @@ void Term::select(const SideHandler& on_row) {
     return;
   }
 
+  // The layer is not linear in the input: dQ = Q(anchor, input as it is) - Q(anchor, as it was).
   anchor_ = context_.anchors().limits_for(changed_, context_.sources, context_.budget);
   if (anchor_.empty() || context_.budget.is_spent()) return;
   const bool is_part = layer_.inputs()[changed_].part.has_value();
@@ -51,7 +53,8 @@ void Term::select(const SideHandler& on_row) {
   if (!context_.budget.is_spent()) run(&rows_of(changed_).past(), 1, as(Side::removed));
 }
 
-// The planner finds the other rows of a join by itself.
+// Whether the planner would read all of the input although few of its rows can match, so that we
+// must add a condition on its keys.  In a plain join with the changed rows it needs no help.
 bool Term::is_hidden(std::size_t input) {
   if (is_linear() && layer_.inputs()[input].scan.query == layer_.inputs()[changed_].scan.query)
     return false;
@@ -59,7 +62,8 @@ bool Term::is_hidden(std::size_t input) {
   return join != nullptr && join->is_hidden;
 }
 
-// They end at the inputs of which few rows are read, or none.
+// The routes of joins to each input.  They start from the inputs of which the term reads few rows
+// or none: the changed rows, the anchor, and other branches of a UNION ALL.
 const analysis::Routes& Term::routes() {
   if (!routes_) {
     std::vector<bool> ends;

@@ -4,9 +4,11 @@
 //
 //   (changed lines) JOIN (orders as they were)  +  (lines as they are) JOIN (changed orders)
 //
-// A table as it was is the table, less the rows that came, with the rows that went.  Only the part
-// of it that the term can touch is read.  That part is found by following joins from the changed
-// rows, and so are the stored groups that the term needs.
+// Taking orders as they are in both terms would count (changed lines) JOIN (changed orders) twice.
+//
+// A table as it was is the current table, less the inserted rows, plus the deleted ones.  Only the
+// part of it that the term can touch is read.  That part is found by following joins from the
+// changed rows, and so are the stored groups that the term needs.
 #pragma once
 
 #include <functional>
@@ -55,7 +57,7 @@ class Term {
   std::map<std::size_t, mart::ScanRows> rows_;
 };
 
-// What a query that reads an input's rows from memory knows them as.
+// The name under which a query refers to an input's rows, when it reads them from memory.
 const char* name_of_input(std::size_t input);
 
 }  // namespace late_arrival::delta

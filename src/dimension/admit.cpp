@@ -1,5 +1,6 @@
-// What happens before a row of a dimension is written: the write takes its lock, and a real row
-// takes the place of its placeholder.
+// The BEFORE ROW trigger on a dimension.  It takes the lock that the write needs (see table.hpp).
+// If the row being inserted is the real row of a member that has a placeholder, it updates the
+// placeholder with the row's values and skips the insert.
 
 #include <algorithm>
 
@@ -22,7 +23,8 @@ pg::Result run(const std::string& text, std::span<const pg::Value> parameters) {
   return pg::execute({pg::lasting(text), pg::HeldSnapshot::latest().get(), true}, parameters);
 }
 
-// The first parameters are the natural key.
+// A condition that selects one member's rows from the alias "d".  The statement's first parameters
+// must be the natural key.
 std::string is_of_member(const Table& table) {
   std::vector<std::string> conditions;
   conditions.reserve(table.natural_key.size());
@@ -34,7 +36,8 @@ std::string is_of_member(const Table& table) {
   return join(conditions, " AND ");
 }
 
-// Its surrogate key stays, and so do foreign keys to it.
+// Updates the placeholder with the row's values, and returns whether there was one to update.  The
+// placeholder keeps its surrogate key, so facts and foreign keys that refer to it stay valid.
 bool overwrite_placeholder(const Table& table, TupleTableSlot* row) {
   const Column& flag = table.inferred.value();
   pg::RowValues values = key_in(table, row);
@@ -53,7 +56,7 @@ bool overwrite_placeholder(const Table& table, TupleTableSlot* row) {
   return run(update, values).processed() > 0;
 }
 
-// Gives whether there was a placeholder.
+// Returns whether the row's member had a placeholder, which has then been filled.
 bool fill_placeholder(const Table& table, TupleTableSlot* row) {
   const bool has_policies = pg::call(check_enable_rls, table.oid, InvalidOid, true) == RLS_ENABLED;
   std::optional<AsOwnerOf> owner{std::in_place, table.oid};
@@ -64,7 +67,8 @@ bool fill_placeholder(const Table& table, TupleTableSlot* row) {
           .column<bool>();
   if (std::ranges::count(flags, true) == 0) return false;
 
-  // An insert that is skipped meets no policy, so the update must meet them in its place.
+  // The insert will be skipped, so no row security policy checks it.  Run the update as the writer
+  // instead of the owner, so that the policies check the update.
   if (has_policies) owner.reset();
   const ScopedValue keeps_facts{placeholder_giving_way,
                                 flags.size() == 1 ? std::optional{table.id} : std::nullopt};
@@ -77,7 +81,8 @@ bool fill_placeholder(const Table& table, TupleTableSlot* row) {
       .hint("The role needs a policy that lets it update the placeholder.");
 }
 
-// The write that needs the room repoints the member's facts.
+// Deletes a placeholder so that a replicated row can take its natural key.  The delete repoints no
+// facts: the write of `successor` does that.
 void remove_placeholder(const Table& table, TupleTableSlot* successor) {
   if (!is_true(successor, table.inferred)) note_resolved(table, successor);
   const AsOwnerOf owner{table.oid};
@@ -87,7 +92,8 @@ void remove_placeholder(const Table& table, TupleTableSlot* successor) {
       key_in(table, successor));
 }
 
-// An update that gives a placeholder attributes is its real row, unless it sets the flag itself.
+// Whether an UPDATE turns a placeholder into a real row.  It does if it sets an attribute and does
+// not set the placeholder flag itself.
 bool resolves_placeholder(const Table& table, const TriggerData& trigger) {
   if (!is_true(trigger.tg_trigslot, table.inferred) ||
       bms_is_member(table.inferred.value().number - FirstLowInvalidHeapAttributeNumber,
@@ -127,7 +133,8 @@ SQL_FUNCTION(admit_member) {
   if (!table->inferred || after == nullptr) return PointerGetDatum(tuple);
 
   if (before != nullptr) {
-    // The publisher cannot know that the key is taken, and an error would stop replication.
+    // A replicated update changes the natural key.  The publisher cannot know that a placeholder
+    // has the new key here, and a unique violation would stop replication.
     if (is_applying_rows() && !is_true(before, table->inferred) &&
         !is_same_member(*table, before, after))
       remove_placeholder(*table, after);

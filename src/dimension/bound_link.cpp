@@ -27,7 +27,8 @@ BoundLink::BoundLink(const catalog::DimensionLink& link, const catalog::Source& 
   if (!link.surrogate_key) return;
   surrogate_ = facts.match_column(*link.surrogate_key);
   surrogate_type_ = pg::call(getBaseType, surrogate_->type);
-  // Event triggers miss a change of type in a paused database, or through a typed table's type.
+  // The event triggers normally check a change of type.  They miss one that is made while the
+  // database is paused after a restore, or by ALTER TYPE on the type of a typed table.
   if (table->surrogate_key && !can_hold_key(*surrogate_, *table->surrogate_key))
     require_valid(link);
 }

@@ -1,4 +1,5 @@
-// A link in terms of one fact table or partition.
+// A link, with its column names resolved against one fact table or partition.  Partitions can
+// number their columns differently, so each needs its own BoundLink.
 #pragma once
 
 #include <memory>
@@ -22,11 +23,14 @@ class BoundLink {
   [[nodiscard]] const Column& date() const { return date_; }
   [[nodiscard]] const std::optional<Column>& surrogate() const { return surrogate_; }
 
-  // The surrogate key for a fact with that natural key and business date, until the next call.
+  // The surrogate key for a fact with that natural key and business date.  The value is valid until
+  // the next call.
   [[nodiscard]] pg::Value resolve(std::span<const pg::Value> key, pg::Value date) const;
 
+  // Whether an update of a fact changes none of the columns that this link depends on.
   [[nodiscard]] bool is_unaffected(TupleTableSlot* before, TupleTableSlot* after) const;
-  // For a row with no key: whether it had one, and still has that member's surrogate key.
+  // For an update whose new row has a NULL in its natural key: whether the old row had a complete
+  // key and the update left the surrogate key alone.  That surrogate key must then be set to NULL.
   [[nodiscard]] bool loses_key(TupleTableSlot* before, TupleTableSlot* after) const;
 
  private:

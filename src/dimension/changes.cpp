@@ -19,7 +19,7 @@ namespace {
 
 constexpr std::size_t kMaxListedMembers = 100'000;
 
-// One statement's writes.
+// Collects the rows that one statement wrote to a dimension.
 class MemberWrites {
  public:
   explicit MemberWrites(const Table& table) : table_{table} {
@@ -35,7 +35,8 @@ class MemberWrites {
     note_placeholder(before, after);
   }
 
-  // It has no copies.
+  // Tells the marts that the dimension changed, by a mark without copies of the rows.  It is for
+  // writes that capture does not copy.
   void mark() const {
     if (rows_ == 0) return;
     const pg::Instant now = pg::clock_now();
@@ -149,7 +150,8 @@ void list_placeholders(const Table& table) {
   catalog::members::set_placeholders(table.id, waiting);
 }
 
-// AFTER each statement, or after each row where logical replication fires nothing else.
+// Fires after each statement.  A logical replication worker fires no statement triggers when it
+// applies changes, so there this fires after each row.
 SQL_FUNCTION(follow_members) {
   const TriggerData& trigger = pg::trigger_data(call);
   const std::shared_ptr<const Table> table = table_of(RelationGetRelid(trigger.tg_relation));

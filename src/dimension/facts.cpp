@@ -23,12 +23,14 @@ using Key = boost::container::small_vector<pg::Value, 4>;
 constexpr const char* kRepointing = "repoint the facts of table";
 
 struct BoundLinks {
-  // Every linked dimension.  One that has been dropped has no link until it is replaced.
+  // Every linked dimension, including any whose table has been dropped.  Such a dimension has no
+  // entry in `links` until another table replaces it.
   std::vector<TableId> dimensions;
   std::vector<BoundLink> links;
 };
 
-// Each dimension is locked first, since whoever holds it may be replacing its table.
+// Locks each dimension before looking up its table, because the transaction that holds the lock may
+// be replacing that table.
 std::optional<BoundLinks> load_bound_links(Oid oid) {
   BoundLinks bound;
   const std::optional<catalog::Source> source = catalog::sources::covering(oid);
@@ -44,8 +46,8 @@ std::optional<BoundLinks> load_bound_links(Oid oid) {
   return bound;
 }
 
-// For a statement's first row.  It locks every dimension before any placeholder is made, and finds
-// out whether one of them has changed since the links were cached.
+// Called once for each statement.  It locks all the linked dimensions before any placeholder is
+// inserted.  Then it reloads the cached links if a dimension has changed since they were cached.
 std::shared_ptr<const BoundLinks> bound_links_of(Oid table) {
   static pg::TableCache<BoundLinks> cache;
   const auto is_current = [](const BoundLink& bound) {
@@ -66,7 +68,8 @@ const BoundLinks& bound_links_for_statement(FmgrInfo& function, Oid table) {
   return **static_cast<std::shared_ptr<const BoundLinks>*>(function.fn_extra);
 }
 
-// Nothing if one of its tables has been dropped, or if facts get neither a key nor a placeholder.
+// Returns nullopt if there is nothing to do: one of the link's tables has been dropped, or the link
+// has no surrogate key and the dimension takes no placeholders.
 std::optional<BoundLink> bind(const catalog::DimensionLink& link, const catalog::Source& source) {
   const Oid dimension = catalog::tables::oid_of(link.dimension);
   if (!OidIsValid(source.table) || !OidIsValid(dimension)) return std::nullopt;
@@ -75,7 +78,7 @@ std::optional<BoundLink> bind(const catalog::DimensionLink& link, const catalog:
   return BoundLink{link, source, pg::OpenTable{source.table, RowExclusiveLock}, table};
 }
 
-// Gives how many facts should have changed, and how many did.
+// Returns how many facts had a wrong key, and how many of them were updated.
 std::pair<std::int64_t, std::int64_t> repoint_once(const BoundLink& bound,
                                                    const catalog::Source& source,
                                                    const std::optional<std::string>& members) {
@@ -100,7 +103,8 @@ std::pair<std::int64_t, std::int64_t> repoint_once(const BoundLink& bound,
   return {moves.rows().size(), updated};
 }
 
-// Gives whether those of the links that have a surrogate key are done.
+// Tries to set the keys by a rewrite.  Returns whether the links that have a surrogate key are
+// done.
 bool rewrite_keys(const catalog::Source& source, const std::vector<catalog::DimensionLink>& links) {
   std::vector<BoundLink> keyed;
   for (const catalog::DimensionLink& link : links) {
@@ -115,7 +119,8 @@ bool rewrite_keys(const catalog::Source& source, const std::vector<catalog::Dime
 
 }  // namespace
 
-// A fact that someone updates meanwhile moves to another address, and is found in the next round.
+// Facts are updated by ctid.  A fact that another transaction updates meanwhile gets a new ctid and
+// is missed, so we repeat until a round misses none.
 std::int64_t repoint(const catalog::DimensionLink& link,
                      const std::optional<std::string>& members) {
   constexpr int kRounds = 100;
@@ -158,13 +163,15 @@ std::string time_zone_of(TableId dimension) {
   return "UTC";
 }
 
-// BEFORE an update or a delete.  Waiting for a dimension with a fact already locked would deadlock
-// with a transaction that holds the dimension and has to repoint that fact.
+// A statement trigger that locks the dimensions before an UPDATE or DELETE locks any fact.  In the
+// other order, we could hold a fact and wait for a dimension, while the transaction that holds the
+// dimension waits to repoint that fact.
 SQL_FUNCTION(lock_members) {
   bound_links_of(RelationGetRelid(pg::trigger_data(call).tg_relation));
   return pg::kVoid;
 }
 
+// The BEFORE ROW trigger that sets a fact's surrogate keys.
 SQL_FUNCTION(resolve_fact) {
   const TriggerData& trigger = pg::trigger_data(call, TRIGGER_EVENT_BEFORE | TRIGGER_EVENT_ROW);
   if (TRIGGER_FIRED_BY_DELETE(trigger.tg_event)) return PointerGetDatum(trigger.tg_trigtuple);
@@ -180,7 +187,9 @@ SQL_FUNCTION(resolve_fact) {
     key.clear();
     for (const Column& column : bound.key()) key.push_back(pg::value_in(row, column));
     const bool has_key = is_whole({key.data(), key.size()});
-    // A new fact with no key keeps what it was given, such as the key of a "none" member.
+    // A fact whose natural key has a NULL keeps the surrogate key that it was given, which may name
+    // a "none" row of the user's.  The exception is an update that has just set the natural key to
+    // NULL.
     if (!has_key && !(is_update && bound.loses_key(trigger.tg_trigslot, row))) continue;
     pg::Value member =
         has_key ? bound.resolve({key.data(), key.size()}, pg::value_in(row, bound.date()))

@@ -21,7 +21,8 @@ namespace {
 
 constexpr std::size_t kMaxCacheBytes = std::size_t{16} << 20;
 constexpr std::size_t kBytesPerEntry = 128;
-// After so many look-ups one by one, a dimension of up to so many rows is read whole.
+// After this many cache misses for one link, the whole dimension is loaded in one query, provided
+// that it has fewer than kMaxRowsToLoad rows.
 constexpr int kMissesBeforeLoading = 32;
 constexpr std::int64_t kMaxRowsToLoad = 100'000;
 
@@ -30,8 +31,9 @@ struct Version {
   pg::Value surrogate;
 };
 
-// A member that has one version and a key passed by value.  The map behind these takes several
-// trips to memory to find it, and they take one.
+// An entry of a direct-mapped cache in front of Cache::versions, for the common case: a member with
+// one version and a one-column key that is passed by value.  It is found with one memory access,
+// where the hash map takes several.
 struct Shortcut {
   std::uint64_t generation = 0;
   Datum key = 0;
@@ -43,10 +45,11 @@ struct Shortcut {
 std::array<Shortcut, std::size_t{1} << 14> shortcuts;
 
 struct Cache {
-  // Shortcuts of another generation are void.
+  // Incrementing this invalidates all shortcuts at once.
   std::uint64_t generation = 1;
   std::unordered_map<std::string, boost::container::small_vector<Version, 1>> versions;
-  // By link.  It outlasts the entries, so that a dimension that overflows is read whole only once.
+  // The number of misses of each link.  forget_members() leaves it alone, so that a dimension which
+  // is too large for the cache is read whole only once in a transaction.
   std::map<std::string, int> misses;
   // For surrogate keys that are not passed by value.
   MemoryContext memory = nullptr;
@@ -57,7 +60,8 @@ Cache cache;
 std::optional<TableId> inferring;
 bool is_in_batch = false;
 
-// Links begin far apart, so that two dimensions numbered from 1 do not compete.
+// Each link starts at a distant offset, so that two dimensions whose keys both count from 1 do not
+// evict each other's shortcuts.
 Shortcut& place_of_shortcut(std::uint32_t link, Datum key) {
   return shortcuts[(key + std::size_t{link} * 10'007) % shortcuts.size()];
 }
@@ -79,13 +83,14 @@ void at_subtransaction(SubXactEvent event, SubTransactionId /*id*/, SubTransacti
   if (event == SUBXACT_EVENT_ABORT_SUB) forget_members();
 }
 
-// Types whose equal values are stored alike.
+// Maps types whose equal values have the same bytes, such as integer and bigint, to one type.
 Oid storage_class(Oid type) {
   const Oid base = pg::call(getBaseType, type);
   if (base == INT2OID || base == INT4OID) return INT8OID;
   return base == VARCHAROID ? TEXTOID : base;
 }
 
+// Copies a value into the cache's memory, unless it is passed by value.
 pg::Value kept(pg::Value value) {
   if (value.is_null) return value;
   return pg::call([&] {
@@ -143,7 +148,8 @@ std::string Members::select(const std::string& columns, const std::string& rest)
                      column(table_->valid_from), columns, table_->sql(), rest);
 }
 
-// Equal images are equal keys.  Equal keys that are stored differently are merely cached twice.
+// A key's image is its raw bytes, by which the cache finds it.  Equal images mean equal keys.
+// Equal keys may have different images, as 1.0 and 1.00 do, and are then merely cached twice.
 std::string Members::image_of(std::span<const pg::Value> key) const {
   std::string image = prefix_;
   for (std::size_t i = 0; i < key.size(); ++i) {
@@ -175,7 +181,9 @@ void Members::remember(const std::string& image, pg::Value surrogate, pg::Value 
 void Members::load_all() const {
   const std::vector<Column>& own = table_->natural_key;
   for (std::size_t i = 0; i < own.size(); ++i) {
-    // A member's versions must all come under one image.
+    // Here each row is cached under its own key's image.  If equal keys could have different
+    // images, a member's versions would be split between entries, and a fact would find only some
+    // of them.
     const Oid stored = storage_class(own[i].type);
     const bool is_exact =
         stored == INT8OID || stored == UUIDOID || stored == DATEOID ||
@@ -199,7 +207,7 @@ void Members::load_all() const {
                      remember(image_of(key), values[0], values[1]);
                    }
                  });
-  // Some member may have only part of its versions.
+  // The load was cut short, so some member may be cached without all of its versions.
   if (rows == kMaxRowsToLoad || cache.bytes >= kMaxCacheBytes) forget_members();
 }
 
@@ -209,7 +217,7 @@ bool Members::is_cached(std::span<const pg::Value> key) const {
 
 void Members::look_up_all(const pg::NamedRows& facts, std::size_t first_column) const {
   if (facts.size() < kMissesBeforeLoading || must_check_snapshot()) return;
-  // With its type's own collation, a key is compared by the dimension's.
+  // Give the keys their type's default collation, so that the join uses the dimension's collation.
   std::vector<pg::Column> columns;
   columns.reserve(key_columns_.size());
   for (const Column& column : key_columns_) {
@@ -230,7 +238,8 @@ void Members::look_up_all(const pg::NamedRows& facts, std::size_t first_column) 
 
   lock_for_lookup(table_->id);
   const AsOwnerOf owner{table_->oid};
-  // A member that is missing is left for resolve(), if that is to make its placeholder.
+  // The RIGHT join caches a missing member as NULL.  If the dimension takes placeholders, the
+  // member must stay uncached, so that resolve() inserts one.
   const std::string text =
       select(", " + pg::columns_in("w", columns),
              fmt::format("{} JOIN wanted w ON {}", table_->inferred ? "INNER" : "RIGHT",
@@ -242,11 +251,13 @@ void Members::look_up_all(const pg::NamedRows& facts, std::size_t first_column) 
              });
 }
 
-// The lock makes the latest versions the right ones, whatever the isolation level.
+// Reads with the latest snapshot at every isolation level.  The dimension's lock keeps what it
+// finds valid until this transaction ends.
 pg::Result Members::look_up(std::span<const pg::Value> key) const {
   const AsOwnerOf owner{table_->oid};
   pg::Result found = pg::execute({lookup_, pg::HeldSnapshot::latest().get(), true}, key);
-  // A foreign key is checked by the transaction's snapshot, and would report a missing member.
+  // Above READ COMMITTED, a foreign key is checked with the transaction's snapshot.  If that cannot
+  // see the member, the check would report a violation.  Raise an error that says to retry instead.
   if (must_check_snapshot() &&
       pg::execute({lookup_, nullptr, true}, key).processed() < found.processed()) {
     throw pg::Error{
@@ -260,7 +271,7 @@ pg::Result Members::look_up(std::span<const pg::Value> key) const {
 
 pg::Result Members::infer(std::span<const pg::Value> key) const {
   lock_for_new_members(table_->id);
-  // Whoever held the lock may have added it.
+  // The transaction that held the lock may have added this member.
   if (pg::Result found = look_up(key); !found.empty()) return found;
 
   if (insert_ == nullptr) {

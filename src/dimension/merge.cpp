@@ -1,5 +1,7 @@
-// merge_dimension(): reads the changes beside the members that they concern, in order of key, plans
-// each member, and writes the plan in three statements.
+// merge_dimension(), which applies a table of changes to a dimension.  It reads the changes
+// together with the stored rows of the members that they name, sorted by natural key.  It plans the
+// new rows of each member (merge_member.hpp), writes all plans in three statements
+// (merge_statements.hpp), and then repoints the facts once.
 
 #include <algorithm>
 #include <numeric>
@@ -37,7 +39,8 @@ class Merger {
   MergeCounts run() {
     const pg::SettingScope formats;
     pg::SettingScope::pin_formats(zone_.name());
-    // It may be taken from a version that is about to end.
+    // Read this before writing, because the value may come from an open version that the merge
+    // ends.
     const pg::Value open_end = sql_.read_open_end();
     ends_ = notation_with(open_end);
     const pg::NamedRows planned{"planned", sql_.planned_columns()};
@@ -81,7 +84,8 @@ class Merger {
     return DatumGetTimestamp(value.datum);
   }
 
-  // A default such as 2999-12-31 stands for no end too.  One such as now() does not.
+  // Decides which values of valid_to mean "still open".  A default that is over a year ahead, such
+  // as 2999-12-31, is one of them.  A default such as now() is not.
   [[nodiscard]] versions::EndNotation notation_with(pg::Value open_end) const {
     const versions::Time next_year = GetCurrentTimestamp() + 366 * USECS_PER_DAY;
     const std::optional<versions::Time> sentinel = time_in(open_end);
@@ -210,7 +214,7 @@ SQL_FUNCTION(merge_dimension) {
   pg::lock_table(named.table, RowExclusiveLock);
   lock_for_remapping(named.id);
 
-  // Whoever held those locks may have tracked it in another way.
+  // While we waited for those locks, track_dimension() may have changed the configuration.
   const Table table{catalog::dimensions::require(named.table)};
   require_mergeable(table);
   const MergeStatements statements{table, call.required<Oid>(1), call.optional<std::string>(2),

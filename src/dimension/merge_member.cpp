@@ -8,8 +8,8 @@
 namespace late_arrival::dimension {
 namespace {
 
-// The change whose type 1 columns win: the latest that is no delete, unless something later is
-// known.
+// Returns the change whose type 1 values all versions take: the latest one that is not a delete.
+// Returns null if there is none, or if the member's stored rows reflect a later change.
 const MemberRow* latest_word(const std::vector<const MemberRow*>& stored,
                              const std::vector<MemberRow>& changes,
                              const std::vector<versions::Sighting>& sightings) {

@@ -31,7 +31,8 @@ pg::Error MergeStatements::invalid(const std::string& why) const {
       .detail(why);
 }
 
-// A column that the changes lack keeps its values, unless it has a default for new rows.
+// A column that the changes lack keeps its value in existing rows.  A new row takes the column's
+// default if it has one, and otherwise the value of a neighbouring version.
 void MergeStatements::match_columns(const pg::OpenTable& changes) {
   const auto add = [&](const Column& column, Part part) {
     const Column theirs = changes.match_column(column.name);
@@ -148,7 +149,8 @@ pg::Value MergeStatements::read_open_end() const {
   return pg::execute({text.c_str(), pg::HeldSnapshot::latest().get()}).scalar<pg::Value>();
 }
 
-// Versions end before others begin, so that constraints against overlaps hold throughout.
+// Ends old versions before it begins new ones, so that a user's constraint against overlaps holds
+// after each statement.
 void MergeStatements::write(const pg::NamedRows& planned, pg::Value open_end) const {
   if (planned.size() == 0) return;
   using Assignments = std::vector<std::pair<std::string, std::string>>;

@@ -14,8 +14,11 @@ namespace late_arrival::dimension {
 
 class MergeStatements {
  public:
-  // A row as read is columns(), then these.
+  // A row of read_statement() has columns(), followed by these.  kFlag is the placeholder flag in a
+  // stored row, and the delete flag in a change.
   enum Extra { kIsStored, kFrom, kTo, kFlag };
+  // What a column is: part of the natural key, a type 2 attribute, a type 1 attribute, or an
+  // attribute that the changes lack and that is carried over from a stored row.
   enum class Part : std::uint8_t { key, versioned, overwritten, carried };
 
   struct Mapped {

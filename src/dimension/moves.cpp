@@ -7,9 +7,10 @@
 namespace late_arrival::dimension {
 namespace {
 
-// A fact, as read, begins like a move.
+// A scanned row begins with tableoid and ctid, as a move does.  The business date comes next.
 constexpr std::size_t kBusinessDate = Moves::kFirstKey;
-// So many facts wait for their members to be looked up together.
+// From the first fact whose member is not cached, this many facts are buffered, and their members
+// are looked up with one query.
 constexpr std::int64_t kFactsInBatch = 50'000;
 
 std::vector<pg::Column> columns_of_moves(std::span<const BoundLink> links) {
@@ -21,7 +22,7 @@ std::vector<pg::Column> columns_of_moves(std::span<const BoundLink> links) {
   return columns;
 }
 
-// Into a list that is used again, since this is done for every fact.
+// Fills the caller's vector, to avoid an allocation for each fact.
 void read_values(const TupleTableSlot& row, pg::RowValues& values) {
   values.resize(row.tts_tupleDescriptor->natts);
   for (int i = 0; i < std::ssize(values); ++i) values[i] = pg::value_of(row, i);
@@ -96,7 +97,7 @@ void Moves::resolve(const pg::RowValues& fact) {
       continue;
     }
     is_moved = is_moved || !pg::is_identical(wanted, current);
-    // It is valid only until the next link's look-up.
+    // The next link's look-up may empty the cache that this value points into, so copy it.
     move_.push_back(i + 1 < links_.size() ? pg::copy_of(wanted) : wanted);
   }
   if (!is_moved) return;

@@ -1,4 +1,5 @@
-// Goes through the facts of a source, and finds those that do not point at their members.
+// Scans the facts of a source and lists those whose surrogate key is wrong.  Each entry of the
+// list, a "move", has the fact's location and the keys that it should have.
 #pragma once
 
 #include <cstdint>
@@ -13,19 +14,19 @@ namespace late_arrival::dimension {
 
 class Moves {
  public:
-  // A row is a fact's table and address, and then key_0, key_1 and so on: what each link's
-  // surrogate key should be.
+  // The columns of a move: the fact's tableoid and ctid, then key_0, key_1 and so on, with the
+  // right surrogate key for each link.
   enum Position { kTable, kAddress, kFirstKey };
 
-  // Makes placeholders as needed.  `members` is a JSON array of the first link's natural keys to
-  // keep to.  Needs to act as the source's owner.
+  // Does the scan, inserting placeholders as needed.  If `members`, a JSON array of the first
+  // link's natural keys, is given, only their facts are read.  Call it as the source's owner.
   Moves(const catalog::Source& source, std::span<const BoundLink> links,
         const std::optional<std::string>& members = {});
 
-  // They are named "moves".  Without `members`, they are in the order of tables(), and then of
-  // their addresses.
+  // The moves, which a statement can read under the name "moves".  Without `members`, they are in
+  // the order of tables(), and within a table in ctid order.
   [[nodiscard]] const pg::NamedRows& rows() const { return rows_; }
-  // The source itself, or the partitions that have any.
+  // The tables that have moves: the source itself, or some of its partitions.
   [[nodiscard]] const std::vector<Oid>& tables() const { return tables_; }
   [[nodiscard]] std::int64_t facts_read() const { return facts_read_; }
 
@@ -37,7 +38,7 @@ class Moves {
   void resolve_all(const pg::NamedRows& facts);
 
   std::span<const BoundLink> links_;
-  // Where a fact, as read, has each link's surrogate key.  Its natural key follows.
+  // For each link, the position of its surrogate key in a scanned row.  Its natural key comes next.
   std::vector<std::size_t> positions_;
   pg::NamedRows rows_;
   std::vector<Oid> tables_;

@@ -22,7 +22,8 @@ pg::Error unfit(const Table& table, const std::string& why) {
       .hint("Give the column a value in \"unknown\" or a default, or pass inferred => NULL.");
 }
 
-// Columns that cannot all hold one made-up word: those in a foreign key, or unique without the key.
+// The columns that must not be given the text 'Unknown': those in a foreign key, and those in a
+// unique index that includes neither the surrogate key nor a column of the natural key.
 std::vector<std::int32_t> constrained_columns(const Table& table) {
   std::vector<std::int32_t> keys{table.surrogate_key ? table.surrogate_key->number : 0};
   for (const Column& column : table.natural_key) keys.push_back(column.number);

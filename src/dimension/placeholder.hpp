@@ -1,4 +1,5 @@
-// The row that stands in for a member until its real row comes.
+// The values of a placeholder: the row that is inserted for a member when a fact refers to it
+// before its real row has arrived.
 #pragma once
 
 #include <string>
@@ -14,10 +15,12 @@ struct Filling {
   std::string value;
 };
 
-// All but the natural key.  Fails if some column needs a value that it cannot be given.
+// The values of a placeholder, except for its natural key.  Fails if the surrogate key has no
+// default.
 std::vector<Filling> placeholder_of(const Table& table);
 
-// Fails, as the table's owner, if a placeholder would break a type or a CHECK constraint.
+// Fails if a placeholder would violate a column's type, NOT NULL, a unique index or a CHECK
+// constraint.  The values are evaluated as the table's owner.
 void require_valid_placeholder(const Table& table);
 
 }  // namespace late_arrival::dimension

@@ -8,11 +8,13 @@
 
 namespace late_arrival::dimension {
 
-// Whether this process applies changes, which fires no statement triggers.  The initial copy does.
+// Whether this process is a logical replication worker that applies changes row by row, which fires
+// no statement triggers.  False during the initial copy, which does fire them.
 bool is_applying_rows();
 
-// Whether a replicated row must take its placeholder's place instead of filling it: filling would
-// change its replica identity, or it is a placeholder itself.
+// Whether the placeholder must be deleted and the replicated row inserted, instead of filling the
+// placeholder.  That is so if the row is itself a placeholder, or if the replica identity includes
+// a column that filling would not copy from the row, such as the surrogate key.
 bool replaces_placeholder(const Table& table, TupleTableSlot* row);
 
 // Whether replication finds the table's rows by this column.

@@ -13,8 +13,8 @@
 namespace late_arrival::dimension {
 namespace {
 
-// Updating a row costs about as much as rewriting five.  Making a table's files anew costs as much
-// as updating some hundreds.
+// Updating a row costs about as much as rewriting five.  Creating a table's new files costs as much
+// as updating a few hundred rows.
 constexpr std::int64_t kRewritesPerUpdate = 5;
 constexpr std::int64_t kUpdatesPerTable = 500;
 
@@ -23,8 +23,8 @@ bool is_rewrite_cheaper(const Moves& moves) {
                                          std::ssize(moves.tables()) * kUpdatesPerTable);
 }
 
-// Reads the moves beside the rows, which come in the same order.  The journal gets the marks that
-// an UPDATE would leave, without their copies.
+// Merges the moves into the table's rows as they are rewritten; both come in ctid order.  The
+// journal gets the marks that an UPDATE would leave, but without copies of the rows.
 class FactRewriter {
  public:
   FactRewriter(const catalog::Source& source, std::span<const BoundLink> links, const Moves& moves)
@@ -68,7 +68,7 @@ class FactRewriter {
     return move_ != nullptr && DatumGetObjectId(move_->tts_values[Moves::kTable]) == table;
   }
 
-  // Skips the moves before the row, and gives whether the next is the row's.
+  // Skips the moves that come before the row, and returns whether the current move is for this row.
   bool reach(TupleTableSlot& row) {
     for (; is_in(row.tts_tableOid); advance()) {
       auto* address = reinterpret_cast<ItemPointer>(move_->tts_values[Moves::kAddress]);
@@ -87,8 +87,8 @@ class FactRewriter {
   std::int64_t moved_ = 0;
 };
 
-// Autovacuum does not count a rewrite as a change, so the planner would go on taking the keys for
-// NULL.
+// Autovacuum does not count a rewrite as a change, so without ANALYZE the planner's statistics
+// would go on saying that the keys are NULL.
 void renew_statistics(const catalog::Source& source, std::span<const BoundLink> links,
                       std::vector<Oid> tables) {
   std::vector<std::string> keys;
@@ -116,7 +116,8 @@ bool resolve_by_rewrite(const catalog::Source& source, std::span<const BoundLink
     renew_statistics(source, links, moves.tables());
   });
   pg::report_shortcut("rewrote the facts");
-  // A user's trigger on a dimension may have updated facts when a placeholder was made.
+  // Some moves may have found no row: inserting a placeholder can fire a user's trigger on the
+  // dimension, which may have updated facts and so changed their ctids.
   return rewriter.moved() == moves.rows().size();
 }
 

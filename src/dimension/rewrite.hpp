@@ -1,4 +1,5 @@
-// Gives most of a table's facts their surrogate keys at once, by writing the table anew.
+// Sets the surrogate keys of a full table by rewriting it, as VACUUM FULL does.  When many facts
+// need a key, that is cheaper than an UPDATE and leaves no dead rows.
 #pragma once
 
 #include <span>
@@ -8,8 +9,9 @@
 
 namespace late_arrival::dimension {
 
-// Gives whether every fact now points at its members.  If not, the rest is left for an UPDATE: see
-// rewrite_rules.hpp.  Each link must have a surrogate key.  Needs to act as the source's owner.
+// Returns whether every fact has the right keys afterwards.  If not, the caller must update the
+// rest, either because a rewrite was not allowed (see rewrite_rules.hpp) or because it was not
+// worthwhile.  Each link must have a surrogate key.  Call it as the source's owner.
 bool resolve_by_rewrite(const catalog::Source& source, std::span<const BoundLink> links,
                         const pg::PrivateErrors& errors);
 

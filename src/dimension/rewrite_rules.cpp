@@ -27,7 +27,8 @@ bool publishes_updates(const pg::OpenTable& table) {
   return published.pubactions.pubupdate;
 }
 
-// Such a slot reads every table, with no publication to say so.
+// Whether a logical slot uses a plugin other than pgoutput.  Such a slot decodes every table, so
+// publishes_updates() cannot tell that it needs the changes.
 bool is_decoded_by_a_plugin() {
   return !catalog::store::run(
               "SELECT FROM pg_replication_slots WHERE datoid = $1 AND plugin <> 'pgoutput'",
@@ -67,15 +68,17 @@ bool has_side_effects(const std::vector<Oid>& tables, const BoundLink& link) {
               .empty();
 }
 
-// The trigger that resolves facts would follow the one link's change with the other's.
+// Whether one link's surrogate key is another link's natural key.  An UPDATE of that column would
+// fire the trigger that resolves the other link, and a rewrite would not.
 bool is_natural_key_of_a_link(const catalog::Source& source, const Column& column) {
   return std::ranges::any_of(catalog::dimensions::links_of(source.id), [&](const auto& link) {
     return std::ranges::count(link.natural_key, column.name) > 0;
   });
 }
 
-// Two kinds do not count.  Vacuum reads no values, and our workers lock a source before they take
-// the snapshot that they read it with.
+// Whether another process in this database holds a snapshot.  Two kinds of process are ignored:
+// vacuum reads no values, and our workers lock a source before they take the snapshot that they
+// read it with.
 bool has_other_snapshots() {
   return std::ranges::any_of(
       std::span{ProcGlobal->allProcs, ProcGlobal->allProcCount}, [](const PGPROC& process) {
@@ -100,7 +103,8 @@ bool allows_rewrite(const catalog::Source& source, std::span<const BoundLink> li
     if (table.form().relkind == RELKIND_PARTITIONED_TABLE) continue;
     if (!pg::can_rewrite(table) || publishes_updates(table)) return false;
   }
-  // A rewrite keeps no copies of the rows, which changed_rows() would have to show.
+  // A mart with final dates needs copies of the changed facts for changed_rows(), and a rewrite
+  // makes none.
   if (!is_new(source.table) && catalog::copy_requests::is_wanted_as_evidence(source.id))
     return false;
 

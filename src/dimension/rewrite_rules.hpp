@@ -1,7 +1,9 @@
-// When facts may get their surrogate keys by a rewrite of their table, in place of an UPDATE.
+// Decides whether facts may get their surrogate keys by a rewrite of their table instead of an
+// UPDATE.
 //
-// A rewrite fires no trigger, is not replicated as changes, and shows its values to every snapshot.
-// So it is for a table where nobody could tell, such as one that dbt has just built.
+// A rewrite fires no triggers, is not seen by logical replication, and makes the new keys visible
+// even to older snapshots.  So it is allowed only where nobody could notice the difference, as with
+// a table that dbt has just built.
 #pragma once
 
 #include <span>
@@ -10,12 +12,12 @@
 
 namespace late_arrival::dimension {
 
-// Whether this transaction has shut the source's writers out, and nothing depends on seeing the
-// links' surrogate keys change by UPDATE.  Each link must have such a key.
+// Whether this transaction holds a lock that blocks the source's writers, and nothing depends on
+// seeing the surrogate keys change by UPDATE.  Each link must have a surrogate key.
 bool allows_rewrite(const catalog::Source& source, std::span<const BoundLink> links);
 
-// Shuts readers out of the source and those of its tables.  Gives false, with no lock taken, if
-// that would mean waiting, or if some transaction should still see the old keys.
+// Takes ACCESS EXCLUSIVE locks on the source and on `tables`. Returns false, with no lock taken, if
+// that would mean waiting, or if another transaction has a snapshot that should see the old keys.
 bool lock_for_rewrite(const catalog::Source& source, const std::vector<Oid>& tables);
 
 }  // namespace late_arrival::dimension

@@ -16,7 +16,7 @@ extern "C" {
 namespace late_arrival::dimension {
 namespace {
 
-// Set-up checked the types, but a column may have been given another since.
+// track_dimension() checked these types, but ALTER TABLE may have changed them since.
 void require_types_kept(const Table& table) {
   const auto require = [&](bool fits, const Column& column, const char* needs) {
     if (fits) return;
@@ -41,7 +41,7 @@ void require_types_kept(const Table& table) {
             "the precision of valid_from");
 }
 
-// The configuration names columns, so it is read once the lock keeps them from being renamed.
+// The configuration has column names, so lock the table against renames before reading it.
 std::optional<Table> load_table(Oid table) {
   pg::call(LockRelationOid, table, AccessShareLock);
   const std::optional<catalog::Dimension> dimension = catalog::dimensions::of_table(table);
@@ -105,7 +105,8 @@ std::string Table::open_end() const {
   std::optional<std::string> value = default_of(end);
   if (!value) {
     value = end.not_null ? "'infinity'" : "NULL";
-    // A NULL among sentinels would drop its version from every join with BETWEEN.
+    // Copy the value that the table's open versions already use.  If they have 9999-12-31, a NULL
+    // would drop the new version from every join with BETWEEN.
     if (config.inclusive_end) {
       value = fmt::format(
           "COALESCE((SELECT o.{0} FROM {1} o WHERE o.{0} IS NULL "

@@ -1,4 +1,5 @@
-// A dimension's configuration in terms of its table as it is now.
+// A dimension's stored configuration, with its column names resolved against the table.  Also the
+// locks that keep facts and members consistent.
 #pragma once
 
 #include <memory>
@@ -15,7 +16,7 @@ namespace late_arrival::dimension {
 
 using Column = pg::TableColumn;
 
-// An end from this year on stands for none, as 9999-12-31 often does.
+// A valid_to in this year or later means that the version has not ended, as with 9999-12-31.
 inline constexpr int kFarFutureYear = 9000;
 
 // The least difference between two values of a date or timestamp column, in microseconds.
@@ -25,9 +26,10 @@ struct Table {
   // Fails if a configured column is missing, or has a type that does not fit its job.
   explicit Table(const catalog::Dimension& dimension);
 
-  // Whether the extension gives the column its values.
+  // Whether the configuration gives the column a role: natural or surrogate key, placeholder flag,
+  // valid_from, valid_to or is_current.
   [[nodiscard]] bool manages(const Column& column) const;
-  // The rest, but for generated ones.
+  // The columns that have no such role and are not generated.
   [[nodiscard]] std::vector<Column> attributes() const;
   // Whether a placeholder keeps its value in the column when its real row fills it.
   [[nodiscard]] bool survives_filling(const Column& column) const;
@@ -57,8 +59,9 @@ struct Table {
 // Null unless the table is a tracked dimension.  Cached until the table changes.
 std::shared_ptr<const Table> table_of(Oid table);
 
-// Acts as a table's owner, unless the current role is that owner: then the table's own triggers
-// keep the search_path and the deferred constraints that they were written for.
+// Switches to a table's owner, with row security off.  If the current role already is the owner,
+// there is no switch.  The table's own triggers then keep the search_path and the deferred
+// constraints that they were written for.
 class AsOwnerOf {
  public:
   explicit AsOwnerOf(Oid table);
@@ -68,13 +71,20 @@ class AsOwnerOf {
   pg::SettingScope settings_;
 };
 
-// The locks on a dimension, which last until the transaction ends.
+// The advisory locks on a dimension.  All are held until the transaction ends.
 //
-// A transaction that has looked members up holds the dimension in share mode, and one that changes
-// which member a fact points at holds it alone.  So the one sees the other's commit, whichever
-// comes first, and what a transaction has looked up stays true until it ends.  Adding members that
-// no fact can have used yet takes one lock for the whole database, so that two loaders that miss
-// members in opposite orders queue instead of deadlocking.
+//   lock_for_lookup       shared; taken by a transaction that looks members up for its facts
+//   lock_for_remapping    exclusive; taken by one that changes which row a fact should point at
+//   lock_for_new_members  the shared lock, plus one exclusive lock for the whole database
+//
+// The first two conflict.  Without that, a loader could insert a fact with the old version's key
+// while another transaction adds a new version and repoints only the facts that it can see.  With
+// the locks, whichever comes second sees the other's commit.  They also keep a transaction's cached
+// members valid until it ends.
+//
+// The third is for adding a member that no fact can point at yet.  It is one lock for all
+// dimensions, so that two loaders that miss members in opposite orders queue instead of
+// deadlocking.
 void lock_for_lookup(TableId dimension);
 void lock_for_new_members(TableId dimension);
 void lock_for_remapping(TableId dimension);

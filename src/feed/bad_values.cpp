@@ -17,7 +17,8 @@ bool is_about_domain(const pg::Error& error) {
   return error.sqlstate() == ERRCODE_CHECK_VIOLATION && error.data()->datatype_name != nullptr;
 }
 
-// A cast cuts text short, so the type's length function is called as an assignment calls it.
+// SQL that converts the value as storing it would.  An explicit cast to varchar(n) silently
+// truncates, so call the type's length function in the way that makes it raise an error.
 std::string as_stored(const LoadedColumn& column) {
   int32 typmod = column.to.typmod;
   const Oid type = pg::call(getBaseTypeAndTypmod, column.to.type, &typmod);
@@ -26,7 +27,8 @@ std::string as_stored(const LoadedColumn& column) {
                      column.value, typmod);
 }
 
-// A void or a partial change has NULLs that are never stored, so the domain does not get those.
+// SQL that checks the value against the column's domain.  NULLs are skipped, since a void or a
+// partial change has NULLs that are never stored.
 std::string as_domain(const LoadedColumn& column) {
   return fmt::format("CASE WHEN num_nonnulls({0}) = 1 THEN num_nulls({0}::{1}) END", column.value,
                      pg::type_name(column.to.type));
@@ -36,13 +38,13 @@ class ValueSearch {
  public:
   ValueSearch(const Mapping& mapping, const std::string& condition, const pg::Error& error)
       : mapping_{mapping},
-        key_{std::span{mapping.columns()}.first(mapping.key_size())},
+        key_{mapping.key()},
         from_{fmt::format("FROM {} AS s WHERE {}", mapping.origin().sql(), condition)},
         error_{error} {}
 
-  // Nothing if no column is to blame.
+  // Converts one column at a time until the error recurs.  Returns nullopt if no column causes it.
   [[nodiscard]] std::optional<pg::Error> better_error() const {
-    // The origin may not even be countable, as with a malformed file.
+    // If even counting the rows fails, as with a malformed file, no column is to blame.
     if (failure_of("SELECT count(*) " + from_, [](TupleTableSlot&) {})) return std::nullopt;
     for (const LoadedColumn& column : mapping_.columns()) {
       if (!column.from) continue;
@@ -62,7 +64,8 @@ class ValueSearch {
     return pg::attempt([&] { pg::run_select(pg::prepare_select(query), snapshot_.get(), on_row); });
   }
 
-  // As the origin spells it, since the key may be what cannot be converted.
+  // SQL for the key's text as the origin has it, since the key itself may be what cannot be
+  // converted.
   [[nodiscard]] std::string key_text() const {
     return fmt::format(R"(concat_ws(', ', {}) COLLATE "C")",
                        join(key_, ", ", [](const LoadedColumn& column) {
@@ -76,9 +79,10 @@ class ValueSearch {
     return fmt::format("SELECT {}, CASE WHEN {} THEN {} END {}", key_text(), when, value, from_);
   }
 
-  // The planner cannot see into a sub-select, so this query has the plan of the one that failed,
-  // and gets one row further.  A foreign table may still give its rows in another order, so the
-  // key counts only if its own row fails.
+  // Finds the key of the row on which the conversion failed, after `good_rows` rows.  It repeats
+  // the query with the conversion switched off.  The switch is a sub-select, which the planner
+  // cannot see into, so the plan and the order of rows are the same.  A foreign table may still
+  // change its order, so the key is returned only if converting that row alone fails.
   [[nodiscard]] std::optional<std::string> key_after(std::int64_t good_rows,
                                                      const std::string& value) const {
     std::optional<std::string> key;

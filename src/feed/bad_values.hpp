@@ -10,9 +10,10 @@
 
 namespace late_arrival::feed {
 
-// Runs a load.  If it fails on a value, the error names the column and the row's key.  They are
-// looked for among the origin's rows that meet the condition on "s".  That is done as the current
-// role and in the columns that the load reads, so it shows nothing that the role could not select.
+// Calls `load`. If it fails on a value, the error is replaced by one that names the column and the
+// row's key.  The value is searched for among the origin's rows that meet `condition`, in which the
+// origin is "s".  The search runs as the current role and reads only the loaded columns, so it
+// shows nothing that the role could not select.
 void naming_bad_value(const Mapping& mapping, const std::string& condition,
                       const std::optional<std::string>& date_order,
                       const std::function<void()>& load);

@@ -17,8 +17,9 @@ std::uint64_t hash_of_bytes(const void* bytes, std::size_t size, std::uint64_t s
                              seed);
 }
 
-// Equal keys may be stored differently, as 1.0 and 1.00 are, and the type's own hash knows that.
-// It is no good for a bigint, whose halves it folds into 32 bits.
+// Equal keys may have different bytes, as 1.0 and 1.00 do, and the type's own hash function allows
+// for that.  Types that are passed by value are hashed by their bytes instead, because bigint's
+// function folds its two halves into 32 bits, which would cause collisions.
 std::uint64_t hash_of_value(Datum value, TypeCacheEntry* type, Oid collation, std::uint64_t seed) {
   if (type->typbyval) return hash_of_bytes(&value, sizeof(value), seed);
   if (OidIsValid(type->hash_extended_proc)) {
@@ -33,7 +34,7 @@ std::uint64_t hash_of_value(Datum value, TypeCacheEntry* type, Oid collation, st
 }  // namespace
 
 ChangeTimes::ChangeTimes(const Mapping& mapping, const std::string& time_zone, pg::DateType type)
-    : key_{std::span{mapping.columns()}.first(mapping.key_size())},
+    : key_{mapping.key()},
       source_{catalog::sources::covering(mapping.target())},
       type_{type},
       zone_{pg::TimeZone::named(time_zone)} {
@@ -42,7 +43,8 @@ ChangeTimes::ChangeTimes(const Mapping& mapping, const std::string& time_zone, p
                                   TYPECACHE_HASH_EXTENDED_PROC_FINFO));
   }
   if (source_ && !source_->config.is_tracked()) source_.reset();
-  // A date is that same day in the source's zone, although its midnight might not be.
+  // A modification date means that same calendar day in the source's time zone.  Its midnight in
+  // the feed's zone might fall on another day there.
   if (source_ && type == pg::DateType::date) zone_ = pg::TimeZone::named(source_->config.time_zone);
 }
 

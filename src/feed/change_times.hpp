@@ -1,8 +1,9 @@
-// When each of a pull's updates and voids was made, for capture to classify them by.
+// Tells capture when each of a pull's updates and deletes was made at the origin.
 //
-// A sale of 12 March that was voided on 20 March is 8 days late, whenever it is pulled.  The target
-// cannot tell capture so: a deleted row has the time of its last update, if it has one at all.  One
-// statement writes rows of many times, in an order of the planner's, so capture asks by key.
+// A sale of 12 March that was voided on 20 March is 8 days late, whenever it is pulled.  Capture
+// cannot see that in the target: the deleted row has only the time of its last update, if any.  One
+// statement writes changes of many different times, in an order that the planner chooses.  So
+// capture looks each row's time up here, by its key.
 #pragma once
 
 #include <boost/container/flat_map.hpp>
@@ -27,8 +28,10 @@ class ChangeTimes {
   // The zone and the type are those of the origin's modification times.
   ChangeTimes(const Mapping& mapping, const std::string& time_zone, pg::DateType type);
 
-  // The values begin with the key.  A change with no time, or one in the future, arrives now.
+  // Records the time of one change; `values` begins with its key.  A change with no time, or with a
+  // time in the future, counts as made at the time of the pull.
   void add(std::span<const pg::Value> values, NullableDatum modified);
+  // Calls `write`, during which capture uses the recorded times.
   void stated_during(const std::function<void()>& write);
 
  private:

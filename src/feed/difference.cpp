@@ -12,7 +12,8 @@ std::vector<pg::Column> key_columns(const Mapping& mapping) {
   return columns;
 }
 
-// The last is NULL for a whole row.  Otherwise it has a byte for each column, 1 if that is set.
+// The mapping's columns, and then is_set.  That is NULL if the change sets the whole row.  For a
+// partial change it has one byte for each column, which is 1 if the column is set.
 std::vector<pg::Column> change_columns(const Mapping& mapping) {
   std::vector<pg::Column> columns = mapping.row_columns();
   columns.push_back({"is_set", BYTEAOID});

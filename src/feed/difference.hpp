@@ -8,8 +8,9 @@
 
 namespace late_arrival::feed {
 
-// Each write runs as the target's owner, and gives the number of rows written.  Rows are found by
-// key, so a row that someone else has updated meanwhile is still found.
+// The add functions collect rows.  Each of the last four functions writes one kind, as the target's
+// owner, and returns the number of rows written.  Rows are found by key and not by ctid, so a row
+// that another transaction has updated meanwhile is still found.
 class Difference {
  public:
   explicit Difference(const Mapping& mapping);
@@ -19,7 +20,7 @@ class Difference {
   void add_changed(std::span<const pg::Value> values) const;
   // The target keeps its value wherever `is_set` is false.
   void add_partly_changed(std::span<const pg::Value> values, const std::vector<bool>& is_set);
-  // These begin with the key.
+  // Here the values need only begin with the key.
   void add_gone(std::span<const pg::Value> values) const;
 
   // The text of a key that more than one new row has.

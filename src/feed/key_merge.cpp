@@ -44,7 +44,8 @@ KeyMerge::KeyMerge(const catalog::FeedConfig& config, const Mapping& mapping,
   add_older(newest);
 }
 
-// A feed with no sequence leaves the position that another has stored for the same time.
+// The version to store when `version` replaces `held`. If the times are equal and this feed has no
+// sequence, keep the position that another feed of the target has stored.
 const Version& KeyMerge::successor(const Version& held, const Version& version) const {
   return !config_.sequence && version.time == held.time ? held : version;
 }
@@ -57,9 +58,9 @@ const Version& KeyMerge::held_version_of(const std::string& column) const {
   return has_own_version(column) ? held_.older_columns->at(column) : held_.newest;
 }
 
-// No change has set a column that is NULL and has no version of its own: it was added to the
-// target later.  The same goes for the NULLs of this very change, if it was loaded as a whole row.
-// Any change may fill these, however old.
+// Lets any change, however old, fill the columns that no change has ever set.  A column that is
+// NULL in the target and has no version of its own is one of those: it was added to the target
+// later.  So is a NULL of this very change, if the change was first loaded as a whole row.
 void KeyMerge::open_unset_columns(const Change& change) {
   if (!is_in_target_) return;
   if (!held_.older_columns) {
@@ -110,7 +111,8 @@ std::optional<KeyState> KeyMerge::state_to_store() const {
       const Version version = versions_[i].value_or(held_version_of(name));
       if (version != newest_ || values_[i].is_null) older[name] = version;
     }
-    // Another feed of the target may have these.
+    // Keep the versions of the columns that this origin lacks.  Another feed of the target may load
+    // them.
     for (const pg::TableColumn& column : mapping_.lacking())
       older[column.name] = held_version_of(column.name);
   }

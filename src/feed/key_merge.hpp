@@ -1,8 +1,10 @@
-// What the changes of one key do to its row in the target.
+// Decides what the changes of one key do to its row in the target.
 //
-// Where changes are whole rows, the newest wins, unless a newer one has been loaded.  Where they
-// are partial, that rule holds for each column alone, and a void is a change that sets every column
-// to NULL.  So the result does not depend on which pull brings which change, or how often:
+// Normally each change is a whole row.  The newest change wins, unless an even newer one was loaded
+// by an earlier pull.  With nulls => 'keep', changes are "partial": a NULL leaves the column as it
+// is.  The same rule then applies to each column on its own, and a void counts as a change that
+// sets every column to NULL.  So the result does not depend on which pull brings which change, or
+// how often.  Here three partial changes arrive out of order:
 //
 //     time  change             the row, and the time that each value is from
 //     1     day 12, amount 10  day 12 (1), amount 10 (1)
@@ -21,12 +23,13 @@ using catalog::loads::KeyState;
 
 enum class Action : std::uint8_t { insert, update, remove, none };
 
-// It copies the values that it takes into the current memory context.
+// Merges the changes of one key.  The values that it keeps are copied into the current memory
+// context.
 class KeyMerge {
  public:
   KeyMerge(const catalog::FeedConfig& config, const Mapping& mapping, const RecentChanges& changes,
            std::optional<KeyState> stored, const Change& newest);
-  // Newest first.
+  // For partial changes: adds the key's other changes, from newer to older.
   void add_older(const Change& change);
 
   [[nodiscard]] Action action() const;
@@ -35,7 +38,8 @@ class KeyMerge {
   [[nodiscard]] const std::vector<bool>& is_set() const { return is_set_; }
   // The time of the newest change that makes a difference.
   [[nodiscard]] NullableDatum modified() const { return modified_; }
-  // Nothing if what is stored, or what the target shows, will do.
+  // The state to remember for this key.  Nullopt if the stored state is still right, or if none is
+  // needed because the target's own copy of the modification time says the same.
   [[nodiscard]] std::optional<KeyState> state_to_store() const;
 
  private:
@@ -48,7 +52,8 @@ class KeyMerge {
   const Mapping& mapping_;
   const RecentChanges& changes_;
   std::optional<KeyState> stored_;
-  // What has been loaded, by the stored state or by the target's row, whichever is newer.
+  // The version that is already loaded, according to the stored state or to the target's row,
+  // whichever is newer.
   KeyState held_;
   bool is_in_target_;
   // Whether the newest change is not stale, and so decides whether there is a row.
@@ -59,7 +64,8 @@ class KeyMerge {
   NullableDatum modified_;
   pg::RowValues values_;
   std::vector<bool> is_set_;
-  // For each column, the version that it ends up with.  Nothing until a change speaks of it.
+  // For each column, the version that its value ends up being from.  Nullopt until some change has
+  // a value for the column.
   std::vector<std::optional<Version>> versions_;
 };
 

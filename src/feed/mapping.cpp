@@ -13,7 +13,7 @@ extern "C" {
 namespace late_arrival::feed {
 namespace {
 
-// Stamps and surrogate keys.
+// The columns that our own triggers fill: class_column, lag_column and surrogate keys.
 std::vector<std::string> filled_columns(Oid target) {
   const std::optional<catalog::Source> source = catalog::sources::covering(target);
   if (!source) return {};
@@ -37,8 +37,8 @@ LoadedColumn loaded_from(const pg::OpenTable& origin, const pg::TableColumn& to,
 
 std::string in_target(const LoadedColumn& column) { return "t." + pg::quoted(column.to.name); }
 
-// Text is compared by its bytes, so that a change of case alone is a change in any collation.  So
-// is the text of a type that has no equality.
+// SQL for whether the value equals the target's.  Text is compared bytewise, so that a change of
+// case counts even in a case-insensitive collation.  A type without equality is compared as text.
 std::string is_same(const LoadedColumn& column, const std::string& value) {
   const Oid type = pg::call(getBaseType, column.to.type);
   const std::string held = in_target(column);

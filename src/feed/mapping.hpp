@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -13,11 +14,11 @@ namespace late_arrival::feed {
 
 struct LoadedColumn {
   pg::TableColumn to;
-  // Its value, of the target's type less any domain or length.
+  // SQL for the value, converted to the target's type but without its domain or length limit.
   std::string value;
-  // The origin's column, unless the value is one of ours.
+  // The origin's column.  Nullopt if the value comes from Mapping::supply().
   std::optional<pg::TableColumn> from;
-  // Whether a row that is already there follows changes to it.
+  // Whether an update of an existing row writes this column.  False for keys and identity columns.
   bool is_updated;
 };
 
@@ -33,12 +34,16 @@ class Mapping {
   // The key's columns come first.
   [[nodiscard]] const std::vector<LoadedColumn>& columns() const { return columns_; }
   [[nodiscard]] std::size_t key_size() const { return key_size_; }
+  [[nodiscard]] std::span<const LoadedColumn> key() const {
+    return std::span{columns_}.first(key_size_);
+  }
   [[nodiscard]] const pg::TableName& origin() const { return origin_; }
   [[nodiscard]] Oid target() const { return target_; }
   // The target's columns that could be loaded, if the origin had them.
   [[nodiscard]] const std::vector<pg::TableColumn>& lacking() const { return lacking_; }
 
-  // Gives a value to a column that the origin lacks, and says whether it was one.
+  // Loads the SQL expression `value` into a column that the origin lacks.  Returns false, and does
+  // nothing, if the column is not among lacking().
   bool supply(const std::string& name, const std::string& value, bool is_updated);
   // Fails if the origin lacks a column that `is_needed`.
   void require(const std::function<bool(const pg::TableColumn&)>& is_needed) const;
@@ -51,7 +56,7 @@ class Mapping {
 
   // Conditions on "t", given an expression for each column.
   [[nodiscard]] std::string same_key(const std::vector<std::string>& values) const;
-  // Ignores the values that are ours.
+  // Ignores the values that come from supply().
   [[nodiscard]] std::string differs(const std::vector<std::string>& values) const;
   // A text with the Likeness of each column.
   [[nodiscard]] std::string likenesses(const std::vector<std::string>& values) const;

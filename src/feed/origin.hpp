@@ -10,13 +10,14 @@
 
 namespace late_arrival::feed {
 
-// A renamed origin is followed.  Once that is dropped, whatever has its first name takes over.
+// A feed follows its origin through a rename.  If that relation is then dropped, the feed returns
+// to whatever has the name that was given to create_feed().
 Oid origin_of(const catalog::Feed& feed);
 
 // Fails unless rows can be selected from the relation, and it is not the target.
 void require_origin(const pg::OpenTable& origin, Oid target);
 
-// The origin's column that an argument means.  They fail if its type does not fit.
+// These find the origin's column that an argument names, and fail if its type does not fit.
 std::pair<pg::TableColumn, pg::DateType> modification_column(const pg::OpenTable& origin,
                                                              const std::string& name);
 pg::TableColumn void_column(const pg::OpenTable& origin, const std::string& name);
@@ -25,7 +26,8 @@ pg::TableColumn sequence_column(const pg::OpenTable& origin, const std::string& 
 // Until the pg::SettingScope ends, each scan of a table gives its rows in the same order.
 void read_in_stored_order();
 
-// A condition on "s": the row has something in a column that the current role may read.
+// A condition on the alias "s" that excludes blank rows.  It is true if some column that the
+// current role may read is neither NULL nor empty text.
 std::string is_not_empty(const pg::OpenTable& snapshot);
 
 }  // namespace late_arrival::feed

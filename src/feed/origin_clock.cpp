@@ -17,7 +17,8 @@ Timestamp time_in(pg::DateType type, Datum value) {
                                     : DatumGetTimestamp(value);
 }
 
-// The moment at which the offset changes between the two.
+// Finds the moment between `before` and `after` at which the zone's UTC offset changes.  Returns
+// `after` if the two are equal.
 TimestampTz change_between(pg::TimeZone& zone, TimestampTz before, TimestampTz after) {
   const std::int64_t offset = zone.offset_at(after);
   while (after - before > 1) {
@@ -56,7 +57,8 @@ pg::Instant OriginClock::version_of(pg::DateType type, NullableDatum value) {
   if (TIMESTAMP_NOT_FINITE(time)) return pg::Instant{time};
   if (type == pg::DateType::timestamptz) {
     if (type_ == pg::DateType::timestamptz) return pg::Instant{time};
-    // The zone in the target's copy is only a guess.
+    // The origin's time has no zone, so the target's timestamptz copy was made by guessing the
+    // offset.  Convert it back to local time.
     time += zone_.offset_at(time);
   }
   const auto [first, last] = reader_.readings_of(time);

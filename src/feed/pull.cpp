@@ -111,7 +111,8 @@ void record(const catalog::Feed& feed, const Pulled& pulled, std::int64_t untime
             const std::string& run_by) {
   catalog::feeds::record_pull(feed.name, pulled.watermark, run_by,
                               pulled.inserted + pulled.updated + pulled.deleted, untimed_rows);
-  // Every pull reads these rows again, so only more of them are news.
+  // Every pull reads the rows without a time again, so raise an alert only if their number has
+  // grown.
   if (untimed_rows <= feed.untimed_rows) return;
   audit::raise(
       {"untimed", feed.target,

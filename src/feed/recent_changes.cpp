@@ -44,7 +44,8 @@ enum : std::uint8_t {
 };
 }
 
-// A copy of another type may be rounded up, or be in the hour that the clocks repeat.
+// How much too late the target's copy of the time can be, if it has another type than the origin's.
+// It may have been rounded up, or be in the hour that the clocks repeat.
 constexpr std::int64_t kMostErrorOfCopy = USECS_PER_HOUR;
 
 NullableDatum datum_in(const TupleTableSlot& row, int column) {
@@ -60,7 +61,8 @@ std::string inverted(std::string bytes) {
   return bytes;
 }
 
-// A sorter only goes upwards.  The closing byte puts a position after those that begin with it.
+// pg::Sorter sorts only in ascending order, so the bytes are inverted.  The added final byte makes
+// a position sort after the longer positions that begin with it.
 pg::Value highest_first(const std::string& position) {
   return pg::to_value(inverted(position + '\0'));
 }
@@ -106,7 +108,7 @@ RecentChanges::RecentChanges(const catalog::Feed& feed, const pg::OpenTable& ori
   }
 }
 
-// Positions that another feed stored say nothing to one that has no sequence.
+// A feed without a sequence ignores the positions that another feed of the target has stored.
 bool RecentChanges::is_stale(const Version& version, const Version& held) const {
   if (version.time != held.time) return clock_.is_stale(version.time, held.time);
   return config_.sequence && version.position < held.position;

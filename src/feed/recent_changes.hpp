@@ -1,4 +1,5 @@
-// The rows of a feed's origin since its watermark, each beside the target's row of the same key.
+// Reads the rows of a feed's origin that were modified since its watermark, less the overlap.  Each
+// is joined to the target's row of the same key, and they are sorted by key, newest first.
 #pragma once
 
 #include <functional>
@@ -19,22 +20,23 @@ using catalog::loads::Version;
 
 // One row of the origin.  It refers to the slot that it came from.
 struct Change {
-  // Of the mapping's columns.
+  // One value for each of the mapping's columns.
   pg::RowValues values;
-  // Equal keys have equal text, in whatever zone and scale they came.
+  // The key as text.  Equal keys have equal text, whatever their time zone or numeric scale.
   pg::Value key;
-  // Whether it is the first of its key.
+  // Whether it is the newest change of its key, and so the first in sorted order.
   bool is_newest;
   Version version;
   NullableDatum modified;
   bool is_void;
 
   bool is_in_target;
-  // A Likeness for each column.  Unless the feed's changes are partial, one for the whole row.
+  // How it compares with the target's row: one Likeness for each column if the feed's changes are
+  // partial, and otherwise one for the whole row.
   std::string_view likenesses;
-  // The target's row is at least this new, going by its copy of the modification time.
+  // If the target has a copy of the modification time: a lower bound on its row's version.
   std::optional<Version> shown;
-  // Whether that copy is later than this change would make it.
+  // Whether the target's copy of the time is later than the one that this change would store.
   bool is_behind_target;
 };
 
@@ -42,20 +44,21 @@ class RecentChanges {
  public:
   RecentChanges(const catalog::Feed& feed, const pg::OpenTable& origin, const Mapping& mapping);
 
-  // On "s", for the rows that are read.
+  // The condition, on the alias "s", that selects the origin's rows to read.
   [[nodiscard]] const std::string& condition() const { return condition_; }
   [[nodiscard]] pg::DateType time_type() const { return modified_.second; }
   // Whether the target has an exact copy of the modification time.
   [[nodiscard]] bool target_shows_time() const { return target_shows_time_; }
-  // Whether the first must not replace the second.
+  // Whether `version` is older than `held`, the version already loaded, and so must not replace it.
   [[nodiscard]] bool is_stale(const Version& version, const Version& held) const;
 
-  // Fills `sorted` by key, newest first.  Whole rows need no more than the newest of each key.
+  // Fills `sorted` in order of key, newest first, and calls `on_key` once for each key.  Unless
+  // changes are partial, only the newest of each key is kept.
   void read(const pg::NamedRows& sorted, const std::function<void(pg::Value)>& on_key);
   [[nodiscard]] std::vector<pg::Column> columns() const;
   [[nodiscard]] Change change_in(const TupleTableSlot& sorted) const;
 
-  // What the read found.
+  // The results of read(): the new watermark, and the number of rows without a modification time.
   [[nodiscard]] std::optional<pg::Instant> watermark() const { return watermark_; }
   [[nodiscard]] std::int64_t untimed_rows() const { return untimed_rows_; }
 

@@ -86,7 +86,8 @@ void require_shared_key(const std::string& name, TableId target,
       .hint(fmt::format("Use the key ({}).", pg::quoted_list(other->config.key)));
 }
 
-// A watermark only speaks for the rows that were loaded under it.
+// Changes an existing feed.  The watermark is reset if the change affects which rows are read or
+// how they are interpreted, because rows behind it were loaded under the old configuration.
 void reconfigure(const catalog::Feed& before, TableId target, const catalog::FeedConfig& config) {
   const catalog::FeedConfig& old = before.config;
   catalog::feeds::reconfigure(before.name, target, config);
@@ -123,7 +124,7 @@ SQL_FUNCTION(create_feed) {
   catalog::tables::confirm_name(target);
   if (catalog::feeds::is_declared_as(name, target, config)) return pg::kVoid;
 
-  // A pull locks its feed and then takes its turn, and so must we.
+  // Take the locks in the same order as a pull does: first the feed, then the target's turn.
   std::optional<catalog::Feed> before;
   if (catalog::feeds::find(name) || !catalog::feeds::add(name, target, config))
     before = catalog::feeds::lock_owned(name);

@@ -170,7 +170,7 @@ class SnapshotJoin {
 
   [[nodiscard]] std::string query() const {
     const std::vector<std::string> values = mapping_.values();
-    const auto key = std::span{mapping_.columns()}.first(mapping_.key_size());
+    const auto key = mapping_.key();
     const bool has_parts = request_.target.form().relhassubclass;
     std::set<std::string> read;
     for (const LoadedColumn& column : mapping_.columns()) {
@@ -201,7 +201,8 @@ class SnapshotJoin {
     if (row.tts_isnull[0]) {
       const pg::RowValues values = pg::values_of(row);
       const auto key = std::span{values}.subspan(width_ + kKey);
-      // No snapshot can speak for a row that has no key.
+      // A target row with a NULL in its key can match no snapshot row, so it does not count as
+      // missing.
       if (!is_covered || std::ranges::any_of(key, &pg::Value::is_null)) return;
       ++counts_.covered;
       ++counts_.missing;
@@ -241,7 +242,8 @@ class SnapshotJoin {
 
   const Request& request_;
   const Mapping& mapping_;
-  // Whether being in the snapshot is enough to bring a voided row back.
+  // Whether a voided row is made live again just by being in the snapshot.  That is so if the
+  // snapshot has no void flag of its own.
   bool revives_;
   TextDates text_dates_;
   int width_;
@@ -277,7 +279,8 @@ void write(const Request& request, const Difference& difference, const Counts& c
   const std::int64_t deleted =
       request.voided ? difference.void_gone(*request.voided) : difference.delete_gone();
   const std::int64_t updated = difference.update_changed();
-  // Capture has the last word on a row's class, since defaults and triggers can decide its dates.
+  // Count the late rows from the marks that capture leaves.  The snapshot's values are not enough,
+  // since defaults and triggers can set a row's dates.
   const MarkId before_inserts{journal::next_id()};
   const std::int64_t inserted = difference.insert_new();
   const std::int64_t late = request.source && inserted > 0

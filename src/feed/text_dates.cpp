@@ -23,7 +23,8 @@ Oid innermost_type(Oid type) {
   return type;
 }
 
-// The server's own parser, which tells of a bad date by its result instead of an error.
+// Parses a date in the given order.  It calls the server's parser at the level where a bad date is
+// a return value and not an error.
 std::optional<Day> day_in(const std::string& text, int order) {
   const ScopedValue in_that_order{DateOrder, order};
   std::array<char, MAXDATELEN + MAXDATEFIELDS> buffer{};

@@ -23,7 +23,7 @@ class TextDates {
   // An expression over "s", whose value for each row goes to inspect().
   [[nodiscard]] std::string sql() const;
   void inspect(pg::Value texts);
-  // About the first that it found, if any.
+  // Warns about the first ambiguous date that inspect() found, if any.
   void warn() const;
 
  private:

@@ -20,7 +20,8 @@ void alert(const catalog::Mart& mart, std::string_view kind, Day date, std::int6
                 date, rows});
 }
 
-// The source rows behind the change, or the mart rows if no source rows are.
+// The row count for an alert: the number of source rows that were written for the date, or else the
+// number of mart rows that differ.
 std::int64_t rows_behind(const Verdict& verdict) {
   std::int64_t rows = 0;
   for (const mart::PendingMark* cause : verdict.causes) {
@@ -29,7 +30,8 @@ std::int64_t rows_behind(const Verdict& verdict) {
   return rows > 0 ? rows : verdict.changes;
 }
 
-// Purging is what retiring is for, so only rows that come or change are news.
+// Alerts about inserts and updates on retired dates.  Deletes raise nothing, since dates are
+// retired so that their rows can be purged.
 void alert_retired(const Outcome& outcome) {
   std::map<Day, std::int64_t> rows_by_date;
   for (const mart::PendingMark& cause : outcome.work.causes) {

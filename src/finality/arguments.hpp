@@ -1,4 +1,5 @@
-// The JSON arguments that name a mart's columns.
+// Checks the JSON arguments of decisions and control totals (scope, totals, tolerance and
+// expected_impact), whose keys are columns of a mart.
 #pragma once
 
 #include <set>
@@ -14,12 +15,14 @@ class Scope {
   Scope() = default;
   explicit Scope(pg::Value json) : json_{json}, members_{pg::members_of(json)} {}
 
-  // Only the rows with these grains, all of which it contains.  They must last as long as it does.
+  // Returns a scope of just the rows with these grains, which must all be in this scope.  The
+  // values are not copied, so they must outlive the result.
   [[nodiscard]] Scope narrowed_to(const std::vector<pg::Value>& grains) const;
 
   [[nodiscard]] bool is_everything() const { return members_.empty() && !grains_; }
   [[nodiscard]] bool contains(pg::Value grain) const;
-  // These two are as the user gave them.  The second is NULL for all rows.
+  // These two return the scope as it was given, ignoring narrowed_to().  json() is NULL for all
+  // rows.
   [[nodiscard]] const pg::JsonMembers& members() const { return members_; }
   [[nodiscard]] pg::Value json() const { return members_.empty() ? pg::kNullJson : json_; }
 
@@ -33,9 +36,11 @@ class Arguments {
  public:
   explicit Arguments(const mart::MartPlan& plan) : plan_{plan}, shape_{plan.shape()} {}
 
-  // The object with the columns' own names.  Each value is a number, for a numeric measure.
+  // Checks an object such as {"revenue": 70}: each key must name a numeric column outside the
+  // grain, and each value must be a number.  Returns it with the keys spelt as the columns are.
   [[nodiscard]] pg::Value figures(pg::Value given, const char* argument) const;
-  // The object as a run would write those columns of a row, so that the two compare equal.
+  // Checks a scope, and casts each value to its column's type.  The result is encoded as a run
+  // encodes a row's grain, so that the two can be compared as JSON.
   [[nodiscard]] pg::Value scope(pg::Value given) const;
   void require_tolerances_fit(pg::Value totals, pg::Value tolerance) const;
   [[nodiscard]] int position_of(const std::string& name) const;

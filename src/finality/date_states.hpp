@@ -1,4 +1,8 @@
-// What runs remember about the dates that they held, left unpublished or found complete.
+// The tables in which runs record the dates that they held, left unpublished or found complete:
+//
+//   date_state      one row for each such date
+//   held_row        each mart row whose difference is held, with both figures
+//   deferred_cause  the writes behind a held or unpublished ("deferred") date, kept for the audit
 #pragma once
 
 #include <map>
@@ -32,12 +36,13 @@ DateSet set_of(const pg::Result& days);
 DateStates load_states(TableId mart, const DateSet& dates, const pg::HeldSnapshot& snapshot);
 DateSet held_among(const DateStates& states);
 CausesByDate load_deferred_causes(TableId mart, const DateSet& dates);
-// The dates that are held, or that are either that or unpublished.  A date stays held here after
-// its difference is waived or carried forward, since the table still differs from the query.
+// held_dates() returns the held dates in the range, and deferred_dates() adds the unpublished ones.
+// A date still counts as held after its difference is waived or carried forward, because the table
+// still differs from the query.
 DateSet held_dates(TableId mart, DayRange days);
 DateSet deferred_dates(TableId mart, DayRange days);
 
-// Grains of a mart, each with its date.  One may be listed twice.
+// A list of mart rows, each identified by its date and its grain as jsonb.  Duplicates are allowed.
 class Grains : public pg::NamedRows {
  public:
   Grains() : NamedRows{"grains", {{"business_date", DATEOID}, {"grain", JSONBOID}}} {}
@@ -49,12 +54,13 @@ struct HeldRow {
 };
 std::optional<HeldRow> find_held_row(TableId mart, Day date, pg::Value grain);
 
-// Whether the date has a held row whose grain is not among those.
+// Whether the date has a held row whose grain is not in `grains`.
 bool holds_other_rows(TableId mart, Day date, const Grains& grains);
 
-// The rest need the mart's lock.
-// Replaces the held rows of those dates, and those that have those grains.  Gives the dates whose
-// rows are not as they were.
+// The functions below need the mart's lock.
+//
+// Deletes all held rows of `dates` and the held rows listed in `grains`, and inserts `held`.
+// Returns the dates whose held rows changed.
 DateSet replace_held_rows(TableId mart, const DateSet& dates, const Grains& grains,
                           const audit::Restatements& held);
 void replace_states(TableId mart, const DateSet& dates, const DateStates& states,
@@ -62,9 +68,10 @@ void replace_states(TableId mart, const DateSet& dates, const DateStates& states
 // Forgets all that runs remember about those dates.
 void forget_dates(TableId mart, const DateSet& dates);
 
-// See audit/renames.hpp.
+// Follows renamed columns.  `renames` is described in audit/renames.hpp.
 void rename_in_held_rows(TableId mart, pg::Value renames);
-// Version 0.1.0 left columns of type money out of a held row's impact.
+// For the update: adds the columns of type money to each held row's impact.  Version 0.1.0 left
+// them out.
 void add_money_to_old_holds(TableId mart, const mart::Shape& shape);
 
 }  // namespace late_arrival::finality

@@ -29,7 +29,7 @@ std::vector<TableId> readable_sources(TableId mart) {
   return sources;
 }
 
-// Without `through`, the held rows too.
+// Reads the evidence of runs up to `through`. Without `through` it reads all, held rows included.
 void read_evidence(TableId mart, DayRange days, const std::vector<TableId>& sources,
                    std::optional<RunId> through, const pg::HeldSnapshot& snapshot,
                    const pg::RowHandler& on_row) {
@@ -43,8 +43,8 @@ void read_evidence(TableId mart, DayRange days, const std::vector<TableId>& sour
                          on_row, mart, days.first, days.last, sources, through);
 }
 
-// The scope under the names that its columns have where they come from.  Nothing if one is
-// computed.
+// Translates a scope from the mart's column names to those of the source columns that they come
+// from.  Returns nullopt if one of the mart's columns is computed.
 std::optional<pg::Value> scope_in_source(TableId mart, const Scope& scope) {
   const std::vector<TargetEntry*> outputs = pg::outputs_of(mart::definition::load(mart));
   pg::JsonMembers members = scope.members();
@@ -155,7 +155,9 @@ SQL_FUNCTION(changed_rows) {
   const DayRange days = mart_dates_in(mart, call.days(1, 2));
   const auto snapshot = pg::HeldSnapshot::of_transaction();
   const std::vector<TableId> sources = sources_with_evidence(mart.id, days, snapshot);
-  // An empty list must not be taken for an answer by someone who could never have had another.
+  // The caller must be able to read each source that has evidence.  A caller who can read none of
+  // the mart's inputs is refused even if there is no evidence, so that an empty result does not
+  // mislead.
   const std::vector<TableId> inputs = catalog::marts::inputs_of(mart.id);
   for (const TableId source : std::ranges::any_of(inputs, may_read) ? sources : inputs) {
     if (may_read(source)) continue;

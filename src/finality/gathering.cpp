@@ -7,7 +7,8 @@
 namespace late_arrival::finality {
 namespace {
 
-// The changes that one mark has copies of, and the wanted dates of each.
+// Iterates over the changed rows that one mark has copies of, each with the mart dates that it is
+// evidence for.
 class CopiedChanges {
  public:
   using Handler = std::function<void(const DateSet&, pg::RowValues*, pg::RowValues*)>;
@@ -25,7 +26,8 @@ class CopiedChanges {
     for (const pg::TableColumn& column : columns_.all) encoders_.emplace_back(column.type);
   }
 
-  // One statement may write order lines of many dates, and leaves one mark for all.
+  // Finds each row's own mart dates by following the query's joins.  One statement may write order
+  // lines for orders of many dates, and its one mark does not say which line belongs to which date.
   void follow_joins(const mart::PendingWork& work, const pg::HeldSnapshot& snapshot) {
     mart::ChangedRows tagged{leaf_.scan.table, true};
     int tag = 0;
@@ -40,7 +42,7 @@ class CopiedChanges {
     dates_by_tag_ = mart::dates_by_tag(plan_, work, mark_.source, tagged, snapshot);
   }
 
-  // It leaves out updates of no column that the mart reads.
+  // Skips updates that change no column that the mart reads.
   void for_each(const Handler& on_change) const {
     const int width = pg::OpenTable{leaf_.scan.table, NoLock}.get()->rd_att->natts;
     int tag = 0;
@@ -94,7 +96,9 @@ class Gathering {
     });
     if (leaf == plan_.leaves().end() || !wanted_.may_read_copies) {
       if (is_counted_elsewhere(mark)) return;
-      for (const BusinessDate date : dates.listed_dates()) add_count(date.value(), mark, mark.rows);
+      // A mark for all dates, as of a table that has none, counts the rows of all of them together.
+      const std::int64_t rows = mark.dates().can_be_listed() || mark.rows == 1 ? mark.rows : 0;
+      for (const BusinessDate date : dates.listed_dates()) add_count(date.value(), mark, rows);
       return;
     }
     CopiedChanges changes{plan_, *leaf, mark, dates, log_};
@@ -157,7 +161,8 @@ class Gathering {
 
 }  // namespace
 
-// Small writes go first, so that a large load cannot crowd out a single invoice.
+// Marks with few rows go first, so that a large load cannot use up the limit and leave no room for
+// a single late invoice.
 void gather_evidence(const mart::MartPlan& plan, const mart::PendingWork& work,
                      const EvidenceWanted& wanted, const pg::HeldSnapshot& snapshot) {
   std::vector<const mart::PendingMark*> causes;

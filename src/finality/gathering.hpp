@@ -1,4 +1,4 @@
-// Turning a run's pending marks into evidence.
+// Stores the row copies of a run's pending marks as evidence (see evidence.hpp).
 #pragma once
 
 #include "finality/evidence.hpp"
@@ -7,14 +7,15 @@ namespace late_arrival::finality {
 
 struct EvidenceWanted {
   DateSet dates;
-  // Those of them on which the run applies what the marks stand for.
+  // Those of `dates` on which the run applies the changes.  Their evidence gets `run` as its
+  // run_id.
   DateSet applied;
   RunId run;
-  // False after a restore, when the copies may be of other column numbers.
+  // False after a restore.  Copies identify columns by number, and a restore can renumber them.
   bool may_read_copies;
 };
 
-// It keeps late_arrival.max_changed_rows rows at most, and counts the others.
+// Stores at most late_arrival.max_changed_rows rows, and only counts the others.
 void gather_evidence(const mart::MartPlan& plan, const mart::PendingWork& work,
                      const EvidenceWanted& wanted, const pg::HeldSnapshot& snapshot);
 

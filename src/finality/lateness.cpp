@@ -3,8 +3,8 @@
 namespace late_arrival::finality {
 namespace {
 
-// What has no late_after of its own, such as a joined table or a new query, goes by the longest of
-// the mart's sources.
+// Only a tracked source has a late_after.  Any other cause, such as a joined table or a new query,
+// uses the longest late_after among the sources under the mart.
 std::int32_t late_after_of(TableId table, TableId mart) {
   const auto own = [](TableId id) -> std::optional<std::int32_t> {
     const std::optional<catalog::Source> source = catalog::sources::find(id);
@@ -21,7 +21,8 @@ std::int32_t late_after_of(TableId table, TableId mart) {
 
 }  // namespace
 
-// A period never ends before its date, which spares today's writes to a daily mart the work.
+// A period never ends before its date.  So the cheap test of the date comes first, and recent
+// writes to a daily mart never need the periods worked out.
 bool Lateness::is_late(Day date, const journal::Mark& mark) {
   const TableId table = mark.origin.value_or(mark.source);
   if (!late_after_.contains(table)) late_after_[table] = late_after_of(table, plan_.mart().id);
@@ -30,7 +31,8 @@ bool Lateness::is_late(Day date, const journal::Mark& mark) {
   return date < first_in_time && period_end(date) < first_in_time;
 }
 
-// A mart underneath may be broken, which is no reason for this one to stop.
+// Working out the periods analyses the marts underneath.  If one is broken, fall back to the date
+// itself instead of failing this run.
 Day Lateness::period_end(Day date) {
   if (!std::exchange(has_tried_periods_, true))
     plan_.try_shortcut([&] { periods_.emplace(plan_, rules_.policy().options.period, dates_); });

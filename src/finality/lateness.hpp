@@ -1,4 +1,6 @@
-// Whether a write came more than late_after days after the period of a mart date had ended.
+// Tells whether a write came more than late_after days after the period of a mart date had ended.
+// A change that such a write causes is a restatement.  With late_after = 2, a write on 3 April is
+// late for the month of March, and one on 2 April is not.
 #pragma once
 
 #include <map>
@@ -10,7 +12,7 @@ namespace late_arrival::finality {
 
 class Lateness {
  public:
-  // It can be asked about those dates.
+  // is_late() may be called only for a date in `dates`.
   Lateness(const mart::MartPlan& plan, const Rules& rules, const DateSet& dates)
       : plan_{plan}, rules_{rules}, dates_{dates} {}
 

@@ -16,7 +16,9 @@ DateSet Outcome::held_dates() const {
 
 DateSet store(const Outcome& outcome) {
   const TableId mart = outcome.mart.id;
-  // Removing a total leaves a recheck, so no other run has stored totals to replace.
+  // Most runs have no control totals, and can skip this table.  If the user has removed a date's
+  // last total, its stored result must still be deleted; the removal leaves a recheck mark to say
+  // so.
   const bool may_have_lost_totals = std::ranges::any_of(
       outcome.work.causes,
       [](const mart::PendingMark& cause) { return !stands_for_rows(cause.mark.kind); });

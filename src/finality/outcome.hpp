@@ -1,4 +1,4 @@
-// What a run decided about each of its dates, and storing that for later runs and the views.
+// What a run decided about each of its dates.  store() saves it for later runs and for the views.
 #pragma once
 
 #include <cstdint>
@@ -11,16 +11,19 @@
 
 namespace late_arrival::finality {
 
+// The decision about one date.
 struct Verdict {
   DateState state;
   // The date is past its horizon, and the policy says to apply its changes all the same.
   bool restates_final = false;
-  // For a remnant of an earlier query: the mart date that its day now belongs to, and whether a
-  // declared period would take it for longer than that day.
+  // Set for a remnant: a day that an earlier query had as a date (see find_remnants() in
+  // publish_decision.cpp).  `period` is the mart date that the day now belongs to.  `is_own_day`
+  // says that the mart's declared period is longer than a day, and must be ignored for this date.
   BusinessDate period;
   bool is_own_day = false;
   bool was_published = false;
-  // The query has stopped showing the date because the day has turned, which restates nothing.
+  // The date has fallen outside a bound such as current_date - 30.  Deleting its rows is not a
+  // restatement.
   bool has_aged_out = false;
   // Why a difference is held on the date, or would be if it had one.
   std::optional<Hold> protection;
@@ -36,10 +39,11 @@ struct Verdict {
 struct Outcome {
   const catalog::Mart& mart;
   const mart::PendingWork& work;
-  // The dates that the run looked at, and those that it left out because they are retired.
+  // `dates` are those that the run covered, and `retired` those that it must leave alone.
   const DateSet& dates;
   DateSet retired;
-  // The dates of which it looked at some grains alone, and those grains where they may be held.
+  // The dates on which the run compared only the changed rows, and the grains of those rows on the
+  // dates that were held.
   const DateSet& by_group;
   const Grains& touched_grains;
   const std::map<BusinessDate, Verdict>& verdicts;
@@ -53,7 +57,7 @@ struct Outcome {
   [[nodiscard]] DateSet held_dates() const;
 };
 
-// Needs the mart's lock.  Gives the dates whose held rows are not as they were.
+// Needs the mart's lock.  Returns the dates whose held rows changed.
 DateSet store(const Outcome& outcome);
 
 }  // namespace late_arrival::finality

@@ -73,7 +73,8 @@ std::optional<mart::Change> OverriddenPart::cascaded(const mart::Change& change)
   }
   const std::optional<mart::Change> part = blended(change);
   if (!part || change.published != nullptr) return part;
-  // In a row that is new to the table, a sum or a count that has no share is 0, not unknown.
+  // The row is new to the table.  A sum or count that the release did not change starts at 0, not
+  // NULL.
   for (const int at : additive_) {
     const pg::TableColumn& column = shape_.columns()[at];
     if (blend_->tts_isnull[at] && pg::member_of(actual, column.name).type != jbvNull)
@@ -82,7 +83,8 @@ std::optional<mart::Change> OverriddenPart::cascaded(const mart::Change& change)
   return part;
 }
 
-// A row that is not published yet starts with its keys alone.
+// Starts the blend as a copy of the published row.  If there is none, it has the keys and NULL
+// measures.
 void OverriddenPart::start_from(const mart::Change& change) {
   const TupleTableSlot& row = change.keyed();
   for (const int at : shape_.keys()) set(at, pg::value_of(row, at));

@@ -1,4 +1,5 @@
-// What a run may overrule, and the part of a held row's change that this lets through.
+// The exceptions to holding.  Overrides says why a run may change final dates, and OverriddenPart
+// works out how much of one held row's change that lets through.
 #pragma once
 
 #include <optional>
@@ -13,16 +14,17 @@ namespace late_arrival::finality {
 struct Overrides {
   // A new table has no figures to protect.
   bool is_first_fill = false;
-  // It takes the place of one that was dropped, whose final dates it inherits.
+  // The new table replaces a dropped one, whose final dates it inherits.
   bool is_refill = false;
-  // An adopted table is brought up to date, whatever its dates' age.
+  // create_mart() is adopting an existing table.  Its dates are corrected even if past the horizon.
   bool is_adoption = false;
-  // The rows in the scope are published on these dates.
+  // For a release: on these dates, the rows in `scope` are published.
   DateSet released = {};
   Scope scope = {};
-  // All that is pending comes of a release in a mart underneath, and is released too.
+  // All pending changes come from a release in a mart underneath, and are released here too.
   bool is_cascade = false;
-  // Measures that the query has just gained.  Nobody has signed them, so they are filled.
+  // Measures that a new query has added.  They have no final figures yet, so they are filled in
+  // even on held dates.
   std::vector<std::string> new_columns = {};
 
   [[nodiscard]] bool releases_all_of(BusinessDate date) const {
@@ -34,8 +36,8 @@ class OverriddenPart {
  public:
   OverriddenPart(const mart::MartPlan& plan, const Overrides& overrides);
 
-  // The change to apply although the date is held, if any.  Its `actual` may be a row between the
-  // published one and the query's, which lasts until the next call.
+  // Returns the part of a held change that is to be applied, if any.  Its `actual` may be a blend
+  // of the published row and the query's row, which is valid until the next call.
   std::optional<mart::Change> of(const mart::Change& change);
   // Whether the change does nothing but fill new columns.
   bool only_fills(const mart::Change& change);

@@ -9,7 +9,8 @@ namespace late_arrival::finality {
 
 namespace {
 
-// Gives a map to each leaf that has none, and whose days a calendar table puts into periods.
+// For each leaf without a date map, tries to build one from a calendar table that the query joins
+// it to.
 void follow_calendars(const mart::MartPlan& plan, const analysis::DateOutput& date,
                       const DateSet& wanted, std::vector<mart::Leaf>& leaves) {
   std::vector<std::optional<mart::Dating>> datings(leaves.size());
@@ -32,7 +33,8 @@ void follow_calendars(const mart::MartPlan& plan, const analysis::DateOutput& da
   }
 }
 
-// Those that have a business date, with maps that may hold formulas and calendars.
+// Returns the plan's leaves that have a business date.  If some map is missing or inexact, they are
+// traced again, this time evaluating date expressions and reading calendar tables.
 std::vector<mart::Leaf> dated_leaves_of(const mart::MartPlan& plan, const DateSet& wanted) {
   const std::optional<analysis::DateOutput> date = plan.date_output();
   if (!date) return {};
@@ -92,7 +94,8 @@ Day MartPeriods::last_day_feeding(Day date, Overlap overlap) const {
   return last;
 }
 
-// A day that no source day becomes is not one of the mart's dates.
+// If no source day maps to `day`, it is not a mart date (12 March, in a monthly mart).  Return the
+// date that it maps to instead.
 Day MartPeriods::date_holding(Day day) const {
   std::optional<Day> holder;
   for (const DateMap& route : routes_) {

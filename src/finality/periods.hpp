@@ -16,8 +16,9 @@ namespace late_arrival::finality {
 
 class MartPeriods {
  public:
-  // `declared` is the mart's own "period".  It replaces those declared for the marts under it.
-  // With `wanted`, it reads no more of a calendar than last_day_feeding() needs for those dates.
+  // `declared` is the mart's own "period" argument, which overrides those of the marts under it.
+  // Passing `wanted` saves reading a whole calendar table; last_day_feeding() is then valid only
+  // for those dates.
   MartPeriods(const mart::MartPlan& plan, std::optional<Period> declared,
               DateSet wanted = DateSet::everything());
 
@@ -28,19 +29,22 @@ class MartPeriods {
   [[nodiscard]] Day earliest_declared_start_for(Day day) const {
     return declared_ ? declared_->earliest_start_for(day) : day;
   }
-  // A table whose days may feed a date later than is known.  Nothing if a period was declared.
+  // A table for which the query does not show the last day that feeds a mart date.  Nullopt if
+  // there is none, or if a period was declared.
   [[nodiscard]] const std::optional<std::string>& table_in_doubt() const { return table_in_doubt_; }
 
  private:
   void add_routes(const mart::MartPlan& plan, const DateMap& upward, bool is_declared_above);
 
   DateSet wanted_;
-  // From the days of each source, and of each mart in between, to this mart's dates.
+  // One map for each path from a source, or from a mart in between, to this mart's dates.
   std::vector<DateMap> routes_;
-  // The marts underneath that have been followed, each with its route and whether a period was
-  // declared above it.  Many ways may lead to the same.
+  // The marts underneath that have been visited, each with its route and whether a period was
+  // declared above it.  Many paths may lead to one mart, and this keeps it from being analysed for
+  // each.
   std::vector<std::tuple<TableId, DateMap, bool>> followed_;
-  // Its own, or that of a mart whose dates it keeps as they are.
+  // The mart's own declared period, or that of a mart underneath whose dates it passes on
+  // unchanged.
   std::optional<Period> declared_;
   std::optional<std::string> table_in_doubt_;
 };

@@ -5,7 +5,7 @@
 namespace late_arrival::finality {
 namespace {
 
-// A recheck asks for a look at a date.  It is not itself a change.
+// A recheck mark only asks for a date to be compared again.  It does not stand for a write.
 bool is_change(const mart::PendingMark* cause) { return cause->mark.kind != ChangeKind::recheck; }
 
 }  // namespace
@@ -49,7 +49,8 @@ const DateSet& PublishDecision::take_by_group(const mart::RowChanges& changes, c
                       [&](TupleTableSlot& row) { totals_.take_away(row); });
   changes.for_each_on(changes.after(), with_totals, [&](TupleTableSlot& row) { totals_.add(row); });
 
-  // A first decision shows which dates would stop being held or unpublished.
+  // Decide once provisionally, to find the dates that would stop being held or unpublished.  The
+  // caller's own call of decide() replaces these verdicts.
   rows_by_group_ = changes.rows_by_date();
   by_group_ = dates;
   DateSet deferred;
@@ -69,7 +70,8 @@ const DateSet& PublishDecision::take_by_group(const mart::RowChanges& changes, c
   if (!held.intersection(by_group_).empty()) pg::report_shortcut("held by grain");
   if (!with_totals.intersection(by_group_).empty()) pg::report_shortcut("totals by grain");
 
-  // Equal keys may be spelt differently, and a held row may have any of these spellings.
+  // Collect the grains whose held rows this run replaces.  Equal keys can print differently (1.0
+  // and 1.00), and a held row may have been stored under any of the spellings, so collect them all.
   for (const pg::NamedRows* rows : {&changes.before(), &changes.after(), &changes.published()}) {
     changes.for_each_on(*rows, held.intersection(by_group_), [&](TupleTableSlot& row) {
       touched_grains_.add(shape.date_of(row), shape.grain_of(row));
@@ -78,8 +80,9 @@ const DateSet& PublishDecision::take_by_group(const mart::RowChanges& changes, c
   return by_group_;
 }
 
-// For a date that was held or unpublished.  Publishing it takes all its rows.  So does finding out
-// whether it has any left, where that matters.
+// Whether a date that was held or unpublished needs all of its rows compared.  It does if it is
+// about to be published.  It also does if it may have no rows left and that matters: an empty date
+// cannot stay unpublished, and with a declared period it may be a remnant (see find_remnants()).
 bool PublishDecision::needs_all_rows(Day date, const mart::RowChanges& changes) const {
   const DateState& now = verdicts_.at(date).state;
   const bool may_be_empty = changes.rows_by_date().at(date).actual == 0;
@@ -87,7 +90,8 @@ bool PublishDecision::needs_all_rows(Day date, const mart::RowChanges& changes) 
   return !now.hold || (may_be_empty && rules_.policy().options.period);
 }
 
-// The time of the write decides, not that of the run.
+// Whether any of the date's changes was written after its horizon.  The time of the write counts,
+// not the time of the run, so a slow worker does not cause changes to be held.
 bool PublishDecision::came_past_horizon(Day date, const Verdict& verdict) const {
   if (overrides_.is_adoption) return rules_.is_past_horizon(date, kOpenStart);
   if (!rules_.is_past_horizon(date, plan_.shape().today())) return false;
@@ -113,7 +117,8 @@ std::optional<Hold> PublishDecision::hold_for(Day date, const Verdict& verdict,
     return Hold::partition;
   }
   if (rules_.is_closed(date)) return Hold::closed;
-  // A remnant stands for its own day, however long the mart's dates are now declared to last.
+  // A remnant (see find_remnants()) covers one day.  It is final if that day is, even if the mart
+  // now declares that its dates last a month.
   if (verdict.is_own_day) {
     const Finality& finality = rules_.policy().finality;
     if (finality.is_closed(date)) return Hold::closed;
@@ -134,9 +139,11 @@ bool PublishDecision::has_held_remnant(Day date) const {
   return remnants.intersection(dates_) != remnants;
 }
 
-// A query that goes from days to months leaves remnants: rows of days that are no longer mart
-// dates. Where the query does not show its periods, a remnant is a date that a new query has
-// emptied, and that lies in the declared period of the last date with rows.
+// When a mart is redefined from days to months, its table still has rows for days such as 12 March,
+// which the query no longer gives.  Such a date is a "remnant".  This finds the remnants, and the
+// mart date (1 March) whose period holds each.  If the query does not show its periods, a remnant
+// is a date that a new query has emptied, and that lies in the declared period of the last earlier
+// date with rows.
 void PublishDecision::find_remnants(const mart::RowsByDate& rows) {
   if (!rules_.policy().finality.applies() && before_.empty()) return;
   const auto is_new_query = [](const mart::PendingMark* cause) {
@@ -159,7 +166,8 @@ void PublishDecision::find_remnants(const mart::RowsByDate& rows) {
   }
 }
 
-// While a remnant is held its period is too, or the mart would count that day twice.
+// If the row for 12 March is held in the table, the row for the month of March must be held back
+// too.  Otherwise the mart would count that day twice.
 void PublishDecision::hold_periods_of_remnants() {
   for (const auto& [date, remnant] : verdicts_) {
     if (!remnant.state.hold || !remnant.period) continue;
@@ -171,7 +179,8 @@ void PublishDecision::hold_periods_of_remnants() {
 }
 
 void PublishDecision::decide(mart::RowsByDate rows) {
-  // A date that is taken by group counts as having rows.
+  // For a date that is taken by group, only the changed rows are known.  Assume that it has rows;
+  // needs_all_rows() has excluded the dates where that matters.
   for (const auto& [date, counts] : rows_by_group_) {
     if (by_group_.contains(date)) rows[date] = {counts.published, 1};
   }
@@ -239,7 +248,9 @@ std::optional<mart::Change> PublishDecision::admit(const mart::Change& change) {
   return part;
 }
 
-// Dates that a horizon makes final were not signed in a table that is filled for the first time.
+// The first fill of a table is not audited.  The exception is a table that replaces a dropped one:
+// there, the dates that were already final in the dropped table are audited.  A date that is merely
+// older than the horizon had no published figure to restate.
 bool PublishDecision::is_audited(BusinessDate date) const {
   if (!overrides_.is_first_fill) return !verdicts_.at(date).has_aged_out;
   return overrides_.is_refill && rules_.policy().finality.is_settled(date);
@@ -307,7 +318,8 @@ std::vector<audit::ChangedDate> PublishDecision::changed_dates() const {
   std::vector<audit::ChangedDate> dates;
   for (const auto& [date, verdict] : verdicts_) {
     if (verdict.applied == 0) continue;
-    // A cascade, or a new column, takes nothing out of what was held before.
+    // A cascade or a new column changes a held date without publishing what was held on it.  So the
+    // causes of the held difference are not causes of this change.
     const bool leaves_hold = verdict.protection && !overrides_.released.contains(date);
     const auto deferred = leaves_hold ? std::vector<audit::Cause>{} : deferred_causes_of(date);
     std::vector<const mart::PendingMark*> marks = verdict.causes;

@@ -1,4 +1,28 @@
-// Decides, date by date, whether a run applies its difference, holds it or leaves it unpublished.
+// The finality module protects figures that have become final, because their date was closed or is
+// past its horizon.  A run still computes such a date, but "holds" any difference: the mart's table
+// keeps its figure, and the difference is stored until a person decides about it.
+//
+// Say that a mart shows a revenue of 100 for 12 March, and March is closed.  Two sales are
+// inserted, 25 for 12 March and 40 for 2 April.  The next run applies the 40.  For 12 March the
+// query gives 125, but the table keeps 100.  The run stores both figures in held_row, keeps the
+// late sale as evidence, and raises a "held" alert.  A release would then publish 125.  A waiver
+// would leave 100, and record that the 25 has been decided.
+//
+//   rules          whether a mart date is closed, past its horizon or retired
+//   periods        the last source day that feeds a mart date: 31 March for the month of March
+//   lateness       whether a write was late enough to make its change a restatement
+//   totals         checks control totals; stored_totals has their tables
+//   overrides      the part of a held change that a release or a new column lets through
+//   outcome        what a run decided for each date; date_states has the tables that store it
+//   alerts         the alerts that follow from an outcome
+//   evidence       the source rows behind a held difference; gathering collects them in a run
+//   settlements    differences that were waived or carried forward
+//   arguments      the JSON arguments of decisions and control totals
+//
+// This file decides, date by date, whether a run applies its difference, holds it, or leaves the
+// date unpublished until its control totals match.  A run calls take_by_group(), observe() for each
+// row of the other dates, decide(), admit() for each row that differs, and conclude().  The SQL
+// functions that close, release and waive are in src/run.
 #pragma once
 
 #include <map>
@@ -17,25 +41,27 @@ namespace late_arrival::finality {
 
 class PublishDecision {
  public:
-  // The dates are those that the run looks at.  None may be retired, unless it is a first fill.
+  // `dates` are the mart dates that the run covers.  None may be retired, except in a first fill.
   PublishDecision(const mart::MartPlan& plan, const Rules& rules, const mart::PendingWork& work,
                   Overrides overrides, DateSet dates, const pg::HeldSnapshot& snapshot);
 
-  // Of the dates that have changed rows, gives those that can be decided from these rows alone. The
-  // caller then shows it all the rows of the other dates.
+  // `dates` are those for which a delta has worked out just the changed rows.  Returns the ones
+  // that can be decided from those rows alone, which is called taking them "by group".  For every
+  // other date, the caller must pass all the query's rows to observe().
   const DateSet& take_by_group(const mart::RowChanges& changes, const DateSet& dates,
                                const pg::HeldSnapshot& snapshot);
   void observe(const TupleTableSlot& actual) { totals_.add(actual); }
   // Call it after the query's last row, and before the first change.
   void decide(mart::RowsByDate rows);
 
-  // Gives the part of the change that is to be applied, and keeps what it must of the rest.
+  // Returns the part of a row's change that the run should apply, if any.  If the date is held, the
+  // rest is remembered as a held row.
   std::optional<mart::Change> admit(const mart::Change& change);
   // Whether the date's changes get audit rows.
   [[nodiscard]] bool is_audited(BusinessDate date) const;
   // The dates whose rows were deleted because the day has turned.
   [[nodiscard]] std::vector<Day> aged_out_dates() const;
-  // Those of the dates on which nothing would be held any more.
+  // Those of `dates` on which this run would not hold a difference, if there were one.
   [[nodiscard]] DateSet unprotected(const DateSet& dates) const;
   // The dates with admitted changes.
   [[nodiscard]] std::vector<audit::ChangedDate> changed_dates() const;
@@ -69,7 +95,7 @@ class PublishDecision {
   Totals totals_;
   DateStates before_;
   CausesByDate deferred_;
-  // The mart dates of partitions that went and left their days empty.
+  // The mart dates of dropped or detached partitions whose days have no rows left in the source.
   DateSet orphaned_;
   std::map<BusinessDate, Verdict> verdicts_;
   audit::Restatements held_;

@@ -12,6 +12,25 @@ DateSet dates_before(const mart::MartPlan& plan, TableId source, Day boundary) {
   return plan.dates_affected(source, DateSet{DayRange{kOpenStart, boundary - 1}});
 }
 
+// For a mart in which the source's rows before some day and those after it may feed the same dates,
+// and not just the dates around that day.
+std::string why_all_rows_are_needed(const mart::MartPlan& plan, TableId source) {
+  if (!plan.shape().date()) return "It has no date column, so any of its figures may need them.";
+  bool looks_ahead = false;
+  for (const mart::Leaf& leaf : plan.leaves()) {
+    if (!leaf.input || leaf.input->id != source) continue;
+    if (!leaf.map) {
+      return "Its query does not show which of its dates those rows feed, as when the date comes "
+             "from another table or from an expression such as make_date.";
+    }
+    if (!leaf.is_proved())
+      return fmt::format("Any of its dates may need those rows, because {}.", leaf.obstacle);
+    looks_ahead |= leaf.map->looks_ahead_without_bound();
+  }
+  return looks_ahead ? "Its earlier figures are computed from later rows too."
+                     : "Its later figures are computed from earlier rows too.";
+}
+
 }  // namespace
 
 Rules::Rules(const mart::MartPlan& plan)
@@ -31,12 +50,14 @@ const MartPeriods& Rules::periods() const {
   return *periods_;
 }
 
-// A person who closes 31 March means the mart's own 31 March, even if that runs until 04:00.
+// Overlap is ignored here.  If the query ends its days at 04:00, 31 March is also fed by the early
+// hours of 1 April, but a person who closes through 31 March means that date to be closed.
 Day Rules::period_end(Day date) const {
   return periods().last_day_feeding(date, Overlap::is_ignored);
 }
 
-// Declared periods may differ in length, so the table says which of them had begun by that day.
+// A declared period is only an upper bound on the length.  So look in the mart's table, and among
+// its deferred dates, for the last date that began on or before `day`.
 Day Rules::first_date_from(Day day) const {
   if (!is_finite(day)) return day;
   if (const Day holder = date_holding(day); holder != day) return std::min(holder, day);
@@ -62,7 +83,8 @@ void Rules::warn_if_periods_in_doubt() const {
       "Tell create_mart how long a date lasts, as in period => '1 month' or period => '1 day'.");
 }
 
-// A period never ends before its date, which spares most dates the work.
+// A period never ends before its date.  So the cheap test of the date comes first, and open dates
+// never need the periods worked out.
 bool Rules::is_closed(Day date) const {
   return policy_.finality.is_closed(date) && policy_.finality.is_closed(period_end(date));
 }
@@ -100,7 +122,7 @@ void require_retirable(const mart::MartPlan& plan, TableId source, Day before) {
       .detail(is_one_period
                   ? fmt::format("Its date {} is computed from rows on both sides of that day.",
                                 pg::to_text(shared.ranges().front().first))
-                  : "Its later figures are computed from earlier rows too.")
+                  : why_all_rows_are_needed(plan, source))
       .hint(
           is_one_period
               ? "Retire before the first day of one of its periods, or build it over a daily mart."

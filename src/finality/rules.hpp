@@ -1,4 +1,6 @@
-// A mart's policy, applied to its own dates, which may stand for weeks, months or years.
+// Tells whether a mart date is closed, past its horizon or retired.  The stored policy speaks of
+// days, but a mart date may stand for a week, month or year.  So closing through 15 March does not
+// close 1 March in a monthly mart.
 #pragma once
 
 #include <optional>
@@ -19,9 +21,10 @@ class Rules {
   [[nodiscard]] Day period_end(Day date) const;
   // The mart date whose period holds the day, as far as the query shows.
   [[nodiscard]] Day date_holding(Day day) const { return periods().date_holding(day); }
-  // The first mart date that a range of days from `day` on takes in.
+  // The first mart date that a range of days starting at `day` covers.  In a monthly mart, 12 March
+  // gives 1 March.
   [[nodiscard]] Day first_date_from(Day day) const;
-  // For a mart whose dates can be final.
+  // Warns if the mart's dates can become final, and its query does not show when their periods end.
   void warn_if_periods_in_doubt() const;
   [[nodiscard]] const MartPeriods& periods() const;
 
@@ -42,11 +45,11 @@ class Rules {
   mutable std::optional<MartPeriods> periods_;
 };
 
-// The mart dates that some days take in.  A broken mart still has its history, with its dates taken
-// as they are.
+// Converts a user's range of days to mart dates with first_date_from().  If the mart is broken, the
+// range is returned as it is, so that its history can still be read.
 DayRange mart_dates_in(const catalog::Mart& mart, DayRange days);
 
-// Fails unless each of the mart's dates depends on one side of the boundary alone.
+// Fails if some mart date is computed from source rows on both sides of `before`.
 void require_retirable(const mart::MartPlan& plan, TableId source, Day before);
 
 }  // namespace late_arrival::finality

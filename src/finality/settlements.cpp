@@ -27,7 +27,7 @@ std::vector<pg::Column> differing_columns_and(std::vector<pg::Column> others) {
 
 }  // namespace
 
-// It skips from date to date, since one may have many rows.
+// One date may have many settled rows, so the index scan restarts at the next date after each hit.
 DateSet settled_dates(TableId mart, const DateSet& dates, const pg::HeldSnapshot& snapshot) {
   DateSet settled;
   if (dates.ranges().empty() || catalog::store::awaits_update()) return settled;
@@ -144,11 +144,13 @@ Reversal::Reversal(TableId mart) : Reversal{mart, {}, {}} {
                          add, mart);
 }
 
-// A row that was decided on twice may have been booked on two dates.  Each gets its own reversal.
+// A row that was carried forward twice may have been posted on two dates.  Each posting gets its
+// own reversal.
 void Reversal::apply(const mart::MartPlan& plan, const Rules& rules,
                      const audit::Adjustments& adjustments) const {
   if (size() == 0) return;
-  // The plan is kept, so it must not count on there being as few rows as the first time.
+  // The statement's plan is cached.  A nested loop that suits a first call with few rows would be
+  // very slow for a later call with many.
   const pg::SettingScope planning;
   pg::SettingScope::set("enable_nestloop", "off");
   pg::SettingScope::set("jit", "off");

@@ -1,11 +1,14 @@
-// Differences that were waived or carried forward.
+// Settlements: held differences that were waived or carried forward.
 //
-// Such a decision leaves the mart's table alone, so runs go on finding the same difference, and
-// keep it in held_row as ever.  The table settled_row says how much of it has been decided on.  The
-// view undecided_row takes the one from the other, and is what users see as held.
+// Such a decision leaves the mart's table alone.  So runs go on finding the same difference, and go
+// on storing it in held_row.  The table settled_row records how much of it has been decided.  The
+// view undecided_row subtracts settled_row from held_row, and is what users see as held.  If 25 was
+// waived and a further 10 arrives, held_row has 35, settled_row has 25, and users see 10.
 //
-// Once a run publishes the query's figure after all, the adjustments of that row are reversed.  So
-// at any time:  query = table + adjustments + undecided.
+// If a run later publishes the query's figure after all, that row's adjustments are reversed.  So
+// at any time:
+//
+//   query = table + adjustments + undecided
 #pragma once
 
 #include "audit/audit.hpp"
@@ -16,7 +19,7 @@ namespace late_arrival::finality {
 
 // Those of the dates that have a row which was waived or carried forward.
 DateSet settled_dates(TableId mart, const DateSet& dates, const pg::HeldSnapshot& snapshot);
-// Those of the dates that wait for a decision.  `held` has the ones that date_state has as held.
+// Those of `dates` that wait for a decision.  Pass the dates that date_state has as held in `held`.
 DateSet undecided_dates(TableId mart, const DateSet& dates, const DateSet& held,
                         const pg::HeldSnapshot& snapshot);
 
@@ -48,38 +51,40 @@ class DifferingRows {
   pg::JsonSum impact_;
 };
 
-// The rows that a decision is about, each with its held.impact.
+// The rows that a decision applies to, each with the impact that the view "held" shows for it.
 class UndecidedRows : public DifferingRows {
  public:
   UndecidedRows(TableId mart, DayRange days, const Scope& scope);
 
   [[nodiscard]] std::vector<pg::Value> grains() const;
 
-  // Waives them, or with `post_on` carries those measures forward.
+  // Waives the rows, or with `post_on` carries `measures` forward to that date.
   void settle(const mart::Shape& shape, BusinessDate post_on, const std::vector<int>& measures,
               const audit::Adjustments& adjustments) const;
 };
 
-// Takes back what was decided about some rows, since the query's figures are to be published.
-// Each has the difference that had been decided on.
+// Undoes the settlements of some rows, because the query's figures are about to be published.  Each
+// row's impact is the difference that had been settled.
 class Reversal : public DifferingRows {
  public:
   Reversal(TableId mart, const DateSet& dates, const Scope& scope);
   // For a table that is filled afresh: every row that has adjustments, also on retired dates.
   explicit Reversal(TableId mart);
 
-  // It raises an alert if that changes what was reported for a final date.
+  // Deletes the settlements and appends opposite adjustments.  Raises an alert if one of those is
+  // posted on a final date.
   void apply(const mart::MartPlan& plan, const Rules& rules,
              const audit::Adjustments& adjustments) const;
 };
 
-// Fails if those columns of the mart, which have just been given other types, now write a key of
-// a settled row in another way.  It would no longer match, and its difference would be held again.
+// Call it after the columns in `retyped` have changed type.  Fails if the key of a settled row
+// would be written differently in JSON.  The settlement would not match its row any more, and the
+// difference would be held again.
 void require_same_settled_keys(const catalog::Mart& mart, const std::vector<std::string>& retyped);
 
-// Their adjustments stay as they are.
+// Deletes the settlements of those dates, without reversing their adjustments.
 void forget_settlements(TableId mart, const DateSet& dates);
-// See audit/renames.hpp.
+// Follows renamed columns.  `renames` is described in audit/renames.hpp.
 void rename_in_settlements(TableId mart, pg::Value renames);
 
 }  // namespace late_arrival::finality

@@ -69,7 +69,8 @@ void replace_checked_totals(TableId mart, const DateSet& dates,
   }
 }
 
-// The views call this before the update from version 0.1.0 too, so it cannot name the last column.
+// The views call this even before ALTER EXTENSION UPDATE, when the table is still that of version
+// 0.1.0 and has no column rows_outside.  So that column is read through to_jsonb().
 std::vector<CheckedTotal> load_checked_totals(TableId mart, const DateSet& dates,
                                               const pg::HeldSnapshot& snapshot) {
   std::vector<CheckedTotal> totals;

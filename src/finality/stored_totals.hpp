@@ -31,7 +31,7 @@ struct CheckedTotal {
   std::optional<std::int64_t> rows_outside = {};
 };
 
-// Gives false, and does nothing, if there is one with the same date and scope.
+// Returns false, and does nothing, if there is already an expectation with that date and scope.
 bool add_expectation(TableId mart, const Expectation& expectation);
 std::optional<Expectation> find_expectation(TableId mart, Day date, pg::Value scope);
 void remove_expectation(TableId mart, Day date, pg::Value scope);
@@ -48,12 +48,13 @@ std::vector<CheckedTotal> load_checked_totals(TableId mart, const DateSet& dates
                                               const pg::HeldSnapshot& snapshot);
 // The dates up to that day with a total that does not match, in order.
 std::vector<Day> mismatched_dates(TableId mart, Day through);
-// Needs the mart's lock.  Stores which of them are final, and gives those that were not stored as
-// such before.  It adds none of the dates in `unsure`.
+// Stores `dates` as the mart's final dates with a mismatch, and returns those that were not stored
+// before, which need an alert.  A date in `unsure` is kept if it is already stored, but is not
+// added.  Needs the mart's lock.
 std::vector<Day> exchange_final_mismatches(TableId mart, std::vector<Day> dates,
                                            const DateSet& unsure);
 
-// See audit/renames.hpp.
+// Follows renamed columns.  `renames` is described in audit/renames.hpp.
 void rename_in_totals(TableId mart, pg::Value renames);
 void forget_totals(TableId mart);
 

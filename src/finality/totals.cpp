@@ -67,7 +67,8 @@ bool Totals::resume_from(Total& total, const CheckedTotal& checked) {
   for (Figure& figure : total.figures) {
     const auto same =
         std::ranges::find(found, figure.name, [](const auto& it) { return it.first; });
-    // NaN and the infinities are strings, and nothing can be taken back out of them.
+    // NaN and the infinities are stored as JSON strings.  A row cannot be subtracted from such a
+    // sum.
     if (same == found.end() || same->second.type != jbvNumeric) return false;
     figure.actual = pg::add(zero(), same->second.val.numeric);
   }

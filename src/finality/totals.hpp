@@ -1,4 +1,6 @@
-// Checks control totals against the rows of a mart's query.
+// Checks control totals against the rows of a mart's query.  If a user expects a revenue of 70 for
+// store 1 on 2 April, this sums the revenue of the query's rows with that store and date, and
+// compares the sum with 70.
 #pragma once
 
 #include <map>
@@ -14,15 +16,15 @@ class Totals {
   // Loads the totals that the snapshot sees for those dates.
   Totals(const mart::MartPlan& plan, const DateSet& dates, const pg::HeldSnapshot& snapshot);
 
-  // The dates that have any.
+  // The dates that have at least one control total.
   [[nodiscard]] DateSet dates() const;
   void add(const TupleTableSlot& row) { count(row, 1); }
   void take_away(const TupleTableSlot& row) { count(row, -1); }
 
-  // Starts those dates from what the last run found, so that only changed rows need be counted.
-  // Gives the dates for which that is not known.
+  // Starts the sums of the `wanted` dates from those that the last run stored, so that only changed
+  // rows need to be added and taken away.  Returns the dates that have no usable stored sums.
   DateSet resume(const DateSet& wanted, const pg::HeldSnapshot& snapshot);
-  // Starts them from nothing again.
+  // Resets the sums of those dates to zero.  All their rows must then be added.
   void restart(const DateSet& dates);
 
   [[nodiscard]] std::vector<CheckedTotal> results() const;
@@ -31,7 +33,8 @@ class Totals {
  private:
   struct Figure {
     std::string name;
-    // In the shape.  Nothing if the mart has lost the column.
+    // The column's position in the mart's shape.  Nullopt if the mart has lost the column, or if it
+    // is not a number any more.
     std::optional<int> position;
     Numeric expected;
     Numeric tolerance;

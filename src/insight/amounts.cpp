@@ -16,7 +16,7 @@ namespace {
 constexpr int kLongestField = 200;
 // Enough for any currency, and for a price times a rate.
 constexpr int kMostDecimalsOfSum = 8;
-// An average with more than this was not rounded by its query.
+// A column with more decimals than this is probably an unrounded average, so the page rounds it.
 constexpr int kMostDecimalsOfOther = 4;
 
 Field field_of(const JsonbValue& member) {

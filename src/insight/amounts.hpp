@@ -11,7 +11,7 @@
 
 namespace late_arrival::insight {
 
-// From the database's encoding.
+// Converts text from the database's encoding.
 std::string utf8(const std::string& text);
 
 // A number with all its digits, as the server prints a numeric.  It may be NaN or infinite.
@@ -20,7 +20,7 @@ struct Amount {
 
   Amount operator+(const Amount& other) const;
   Amount operator-(const Amount& other) const;
-  // For drawing only.  It is always finite.
+  // An approximation for drawing charts.  NaN gives 0, and the result is always finite.
   [[nodiscard]] double roughly() const;
 };
 
@@ -34,7 +34,7 @@ struct Field {
 // By column name.
 using Fields = std::map<std::string, Field>;
 
-// The members of a jsonb object.  NULL has none.
+// The members of a jsonb object.  The result is empty for NULL.
 Fields fields_of(pg::Value json);
 
 // The columns of a mart that are not in its grain: which of them can be totalled, in what order
@@ -43,15 +43,17 @@ class Measures {
  public:
   enum class Kind : std::uint8_t { additive, other };
 
-  // In the table's order.
+  // Call this for each column, in the table's order.
   void add(const std::string& name, Kind kind, bool is_float);
-  // Each value that the page shows must come by here first, so that a column's decimals agree.
+  // Pass every value that the page will show to one of these first.  They note how many decimals
+  // each column needs, so that it is shown with the same number everywhere.
   void allow_for(const Fields& fields);
   void allow_for(const std::string& name, const Amount& amount);
 
   [[nodiscard]] const std::vector<std::string>& additive() const { return additive_; }
   [[nodiscard]] bool is_additive(const std::string& name) const;
-  // Sums and counts, then the table's other columns, then any that it no longer has.
+  // The names in `fields`: first sums and counts, then the table's other columns, then columns that
+  // have been dropped.
   [[nodiscard]] std::vector<std::string> in_order(const Fields& fields) const;
   [[nodiscard]] label::NumberStyle style(const std::string& name) const;
   [[nodiscard]] std::string plain(const std::string& name, const Field& field) const;

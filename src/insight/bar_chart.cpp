@@ -23,8 +23,9 @@ class Scale {
     double high = 0;
     double low = 0;
     for (const Bar& bar : bars) {
-      high = std::max(high, bar.high);
-      low = std::min(low, bar.low);
+      const Bounds interval = bar.interval.value_or(Bounds{0, 0});
+      high = std::max({high, bar.high, bar.expected.value_or(0), interval.high});
+      low = std::min({low, bar.low, bar.expected.value_or(0), interval.low});
     }
     if (!std::isnormal(high / 4 - low / 4)) return;
 
@@ -74,7 +75,7 @@ Html labels_under(std::span<const Bar> bars, double slot) {
   for (const Bar& bar : bars) longest = std::max(longest, bar.label.size());
   const double width = static_cast<double>(longest) * kCharacterWidth;
   const auto every =
-      static_cast<std::size_t>(std::ceil((width + (longest > 6 ? 14 : 0) + 1) / slot));
+      static_cast<std::size_t>(std::ceil((width + (longest > 5 ? 14 : 0) + 1) / slot));
 
   Html labels;
   for (std::size_t i = 0; i < bars.size(); i += every) {
@@ -98,7 +99,7 @@ Html bar_chart(std::string_view description, std::span<const Bar> bars,
   const double slot = (kRight - kLeft) / static_cast<double>(std::max<std::size_t>(bars.size(), 1));
   const double width = std::min(slot * 0.8, kWidestBar);
   const double zero = scale.y_of(0);
-  // Whatever is not zero stays visible.
+  // A bar is at least one unit high, so that a small value can be told from zero.
   const auto height_of = [&](double value) {
     return std::max(std::abs(scale.y_of(value) - zero), 1.0);
   };
@@ -114,6 +115,21 @@ Html bar_chart(std::string_view description, std::span<const Bar> bars,
               bar.tooltip, left, kTop, slot, kBottom - kTop);
     if (bar.high > 0) add_part(bar.style, zero - height_of(bar.high), height_of(bar.high));
     if (bar.low < 0) add_part("down", zero, height_of(bar.low));
+    if (bar.expected) {
+      // The pale part starts at the figure that has arrived so far.  If the figure is expected to
+      // fall, it therefore covers the top of the bar.
+      const double from = scale.y_of(bar.high + bar.low);
+      const double to = scale.y_of(*bar.expected);
+      add_part("expected", std::min(from, to), std::abs(to - from));
+    }
+    if (bar.interval) {
+      const double arm = std::min(width / 4, 4.0);
+      const double top = scale.y_of(bar.interval->high);
+      const double bottom = scale.y_of(bar.interval->low);
+      marks.add(R"(<path class="interval" d="M{} {}h{}M{} {}V{}M{} {}h{}"/>)",
+                left + slot / 2 - arm, top, 2 * arm, left + slot / 2, top, bottom,
+                left + slot / 2 - arm, bottom, 2 * arm);
+    }
     marks.add("</g>\n");
     left += slot;
   }

@@ -1,5 +1,6 @@
 #include "insight/charts.hpp"
 
+#include <cmath>
 #include <set>
 
 #include "core/labels.hpp"
@@ -100,6 +101,37 @@ Html lag_chart(const SourceFigures& source) {
                 fmt::format("median {}, 99% within {}", source.lags.covering(0.5).value(),
                             source.lags.covering(0.99).value()),
                 bars, label::percent);
+}
+
+Html outlook_chart(const Outlook& outlook) {
+  double largest = 0;
+  for (const Forecast& forecast : outlook.forecasts)
+    largest = std::max(largest, std::abs(forecast.expected.value_or(forecast.so_far)));
+  // Decimals of an estimate are only worth showing while the figures are small.
+  const auto number = [&](double value) {
+    if (largest < 100) return label::decimal(value, largest < 10 ? 2 : 1);
+    return std::abs(value) < 1e15 ? label::whole(std::llround(value)) : label::compact(value);
+  };
+
+  std::vector<Bar> bars;
+  double to_come = 0;
+  for (const auto& [date, so_far, expected, interval] : outlook.forecasts) {
+    std::string tooltip = fmt::format("{}: {} so far", label::date(date), number(so_far));
+    if (expected) tooltip += fmt::format(", {} expected", number(*expected));
+    if (interval)
+      tooltip += fmt::format(" ({} to {})", number(interval->low), number(interval->high));
+    bars.push_back({label::day_and_month(date), tooltip, std::max(so_far, 0.0),
+                    std::min(so_far, 0.0), "plain", "", expected, interval});
+    to_come += expected.value_or(so_far) - so_far;
+  }
+  std::string caption = fmt::format("as of {}: ", label::date(outlook.as_of));
+  if (std::ranges::none_of(bars, [](const Bar& bar) { return bar.expected.has_value(); })) {
+    caption += "too little history for a forecast";
+  } else {
+    caption += fmt::format("expected to {} by {} in all", to_come < 0 ? "fall" : "grow",
+                           number(std::abs(to_come)));
+  }
+  return figure(outlook.measure.empty() ? "Rows" : outlook.measure, caption, bars, label::compact);
 }
 
 Html impact_chart(const std::string& measure, const MeasureImpact& impact, const Outline& outline) {

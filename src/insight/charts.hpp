@@ -10,6 +10,9 @@ namespace late_arrival::insight {
 Html late_rate_chart(const SourceFigures& source);
 Html lag_chart(const SourceFigures& source);
 
+// It needs at least one forecast.
+Html outlook_chart(const Outlook& outlook);
+
 Html impact_chart(const std::string& measure, const MeasureImpact& impact, const Outline& outline);
 
 }  // namespace late_arrival::insight

@@ -54,7 +54,7 @@ std::string stated(const StatedTotal& total, const Measures& measures) {
   });
 }
 
-// A run that changed how the mart is kept, in words.
+// Describes a run that is neither a close nor a decision, such as a rename or an archiving.
 std::string described(const Decision& run, const Outline& outline) {
   if (run.action == "expect") {
     const std::string which =
@@ -87,7 +87,8 @@ std::string described(const Decision& run, const Outline& outline) {
   return run.action;
 }
 
-// One column of a mart row, with two figures for it.
+// One column of a mart row with two values to compare: published and actual, or expected and
+// actual.
 struct Compared {
   std::string measure;
   std::string first;
@@ -95,7 +96,7 @@ struct Compared {
   std::string difference;
 };
 
-// A line for each column.  The cells before and after them are on the first line only.
+// A table row for each compared column.  The cells `before` and `after` go on the first row only.
 Html comparison(const Html& before, const std::vector<Compared>& lines, const Html& after) {
   Html rows;
   for (const Compared& line : lines) {
@@ -108,7 +109,8 @@ Html comparison(const Html& before, const std::vector<Compared>& lines, const Ht
   return Html{"<tbody class=\"group\">{}</tbody>\n", rows};
 }
 
-// Only a sum or a count is held by an amount.  The others have just their two values.
+// The columns in which a held row differs.  A sum or a count also shows the amount that is held.
+// Other columns, such as an average, show only their two values.
 std::vector<Compared> differing_columns(const HeldRow& row, const Measures& measures) {
   const Fields published = row.published.value_or(Fields{});
   const Fields actual = row.actual.value_or(Fields{});

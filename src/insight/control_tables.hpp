@@ -1,4 +1,4 @@
-// The report's sections on what a controller signs for.
+// Draws the report's sections on closes, holds, decisions, adjustments and control totals.
 #pragma once
 
 #include "core/html.hpp"
@@ -9,7 +9,7 @@ namespace late_arrival::insight {
 Html closes_section(const Figures& figures);
 Html held_totals_section(const Figures& figures);
 Html decisions_section(const Figures& figures);
-// These three need a row to show.
+// Call these three only if the section has at least one row.
 Html adjustments_section(const Figures& figures);
 Html control_totals_section(const Figures& figures);
 Html held_rows_section(const Figures& figures);

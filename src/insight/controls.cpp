@@ -1,11 +1,12 @@
 #include "insight/controls.hpp"
 
+#include "audit/renames.hpp"
 #include "mart/inputs.hpp"
 
 namespace late_arrival::insight {
 namespace {
 
-// A year of month-ends, and the one before it.
+// Twelve month-end closes, and the same month of the year before.
 constexpr int kMostCloses = 13;
 constexpr int kMostDecisions = 50;
 constexpr int kMostOtherChanges = 10;
@@ -14,13 +15,14 @@ constexpr int kMostHeldRows = 100;
 constexpr int kMostDifferingTotals = 50;
 constexpr int kMostMatchingTotals = 5;
 
-// Nearly all runs are reconciles, and an index leaves those out.
+// The mart's runs other than ordinary reconciles.  They are few, and the partial index
+// run_notable_idx finds them without reading the rest.
 constexpr std::string_view kRareRuns =
     "late_arrival.runs WHERE mart = $1 AND action <> 'reconcile'";
 constexpr std::string_view kIsDecision =
     "action IN ('release', 'waive', 'carry_forward', 'reopen')";
 
-// The SQL of the mart's closes, with the login behind each.
+// The SQL of the mart's closes, with the login role that made each.
 std::string closes_of_mart(const Views& views) {
   if (!views.are_current()) {
     return fmt::format(R"(
@@ -51,8 +53,9 @@ Listing<Close> read_closes(const Views& views, Oid mart) {
   });
 }
 
-// After March is reopened from the 15th, the mart is closed through the 14th on the strength of the
-// close through the 31st.
+// Finds the latest close that covers `closed_through`.  Its date may be later: if March was closed
+// through the 31st and then reopened from the 15th, the mart is closed through the 14th, and the
+// signer is whoever closed it through the 31st.
 std::optional<Signature> read_signer(const Views& views, Oid mart, Day closed_through) {
   const pg::Result rows = views.select(
       fmt::format("SELECT {} FROM ({}) c WHERE through >= '{}' ORDER BY run_id DESC LIMIT 1",
@@ -94,7 +97,7 @@ Listing<HeldRow> read_held_rows(const Views& views, const catalog::Mart& mart) {
   });
 }
 
-// The nearest come first.
+// Reads what is held in each mart below this one, starting with those that it reads directly.
 void read_marts_underneath(const Views& views, const catalog::Mart& mart, Figures& figures) {
   std::vector<TableId> ids = mart::with_upstream(catalog::marts::marts_read_by(mart.id));
   std::ranges::reverse(ids);
@@ -116,7 +119,17 @@ void read_marts_underneath(const Views& views, const catalog::Mart& mart, Figure
   }
 }
 
-Listing<Decision> read_runs(const Views& views, Oid mart, std::string_view condition, int limit) {
+// A run's impact is stored under the names that the mart's columns had at the time.
+Fields with_current_names(pg::Value impact, RunId run, const audit::Renames& renames) {
+  std::optional<pg::JsonMembers> members = impact.is_null ? std::nullopt : pg::json_members(impact);
+  if (!members) return {};
+  renames.bring_up_to_date(*members, run);
+  return fields_of(pg::object_of(*members));
+}
+
+Listing<Decision> read_runs(const Views& views, const catalog::Mart& mart,
+                            std::string_view condition, int limit) {
+  const audit::Renames renames{mart.id, views.snapshot()};
   const std::string query = fmt::format(
       R"(SELECT {}, action, coalesce(from_date, '-infinity'), coalesce(to_date, 'infinity'),
                 d, d -> 'scope', d -> 'impact', d -> 'renames', (d ->> 'post_on')::date,
@@ -128,41 +141,25 @@ Listing<Decision> read_runs(const Views& views, Oid mart, std::string_view condi
          FROM (SELECT *, {} AS d FROM {} AND {}) r ORDER BY run_id DESC LIMIT {})",
       signature_columns("started_at", "run_by", views.column("session_by", "NULL")),
       views.column("details", "NULL::jsonb"), kRareRuns, condition, limit);
-  return views.list(query, mart, [](const pg::Row& row) {
-    return Decision{.signature = signature_in(row),
-                    .action = text_in(row, 5),
-                    .days = {row.get<Day>(6), row.get<Day>(7)},
-                    .details = fields_in(row, 8),
-                    .scope = fields_in(row, 9),
-                    .impact = fields_in(row, 10),
-                    .renames = fields_in(row, 11),
-                    .post_on = row.optional<Day>(12),
-                    .before = {fields_in(row, 13), fields_in(row, 14)},
-                    .after = {fields_in(row, 15), fields_in(row, 16)},
-                    .names = text_in(row, 17)};
+  return views.list(query, mart.table, [&](const pg::Row& row) {
+    return Decision{
+        .signature = signature_in(row),
+        .action = text_in(row, 5),
+        .days = {row.get<Day>(6), row.get<Day>(7)},
+        .details = fields_in(row, 8),
+        .scope = fields_in(row, 9),
+        .impact = with_current_names(row.get<pg::Value>(10), row.get<RunId>(0), renames),
+        .renames = fields_in(row, 11),
+        .post_on = row.optional<Day>(12),
+        .before = {fields_in(row, 13), fields_in(row, 14)},
+        .after = {fields_in(row, 15), fields_in(row, 16)},
+        .names = text_in(row, 17)};
   });
 }
 
-// A decision's impact has the names that the columns had then.
-void follow_renames(const Views& views, Oid mart, std::vector<Decision>& decisions) {
-  for (const pg::Row& row : views.select(
-           fmt::format(
-               "SELECT run_id, details -> 'renames' FROM {} AND action = 'rename' ORDER BY 1",
-               kRareRuns),
-           mart)) {
-    const Fields renames = fields_in(row, 1);
-    for (Decision& decision : decisions) {
-      if (decision.signature.run > row.get<std::int64_t>(0)) continue;
-      Fields renamed;
-      for (const auto& [name, field] : decision.impact)
-        renamed.emplace(renames.contains(name) ? renames.at(name).text : name, field);
-      decision.impact = std::move(renamed);
-    }
-  }
-}
-
-// A release is shown with what it did to the figures.  That is more than was held if it came by a
-// cascade, or published what had been waived.
+// Replaces each release's impact by the change that it made to the published figures.  The impact
+// in the run's details is only what was held beforehand, which leaves out amounts that came by a
+// cascade and amounts that had been waived.
 void read_released_amounts(const Views& views, Oid mart, std::vector<Decision>& decisions) {
   std::map<std::int64_t, Decision*> releases;
   for (Decision& decision : decisions) {
@@ -235,15 +232,12 @@ void read_controls(const Views& views, const catalog::Mart& mart, Figures& figur
   figures.held_rows = read_held_rows(views, mart);
   read_marts_underneath(views, mart, figures);
 
-  figures.decisions = read_runs(views, mart.table, kIsDecision, kMostDecisions);
-  figures.other_changes = read_runs(
-      views, mart.table, fmt::format("action NOT IN ('fill', 'close') AND NOT {}", kIsDecision),
-      kMostOtherChanges);
+  figures.decisions = read_runs(views, mart, kIsDecision, kMostDecisions);
+  figures.other_changes =
+      read_runs(views, mart, fmt::format("action NOT IN ('fill', 'close') AND NOT {}", kIsDecision),
+                kMostOtherChanges);
   figures.control_totals = read_control_totals(views, mart.table);
-  if (views.are_current()) {
-    follow_renames(views, mart.table, figures.decisions.rows);
-    figures.adjustments = read_adjustments(views, mart.table);
-  }
+  if (views.are_current()) figures.adjustments = read_adjustments(views, mart.table);
   read_released_amounts(views, mart.table, figures.decisions.rows);
 }
 

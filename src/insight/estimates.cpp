@@ -1,8 +1,11 @@
-// What is still to come for a source: completeness() and suggest_horizon().
+// What is still to come for a source: nowcast(), backtest(), completeness() and suggest_horizon().
 
+#include "core/chain_ladder.hpp"
 #include "core/lags.hpp"
+#include "core/nowcast.hpp"
 #include "insight/arrivals.hpp"
 #include "pg/memory.hpp"
+#include "pg/numeric.hpp"
 #include "pg/table.hpp"
 #include "pg/time_zone.hpp"
 
@@ -37,33 +40,80 @@ pg::Value to_numeric(std::optional<double> number) {
 }
 
 double to_double(pg::Value numeric) {
-  return DatumGetFloat8(
-      pg::call([&] { return DirectFunctionCall1(numeric_float8_no_overflow, numeric.datum); }));
+  return pg::to_double(pg::call([&] { return DatumGetNumeric(numeric.datum); }));
+}
+
+Day as_of_in(const pg::Call& call, const catalog::Source& source) {
+  const Day as_of = call.optional<Day>(1).value_or(today_in(source));
+  if (is_finite(as_of)) return as_of;
+  throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE, "argument \"as_of\" must be a finite date"}.hint(
+      "Leave it out to mean today.");
+}
+
+double level_in(const pg::Call& call, int position) {
+  const double level = to_double(call.required<pg::Value>(position));
+  if (level > 0 && level < 1) return level;
+  throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE, "argument \"level\" must be above 0 and below 1"}
+      .hint("It is the share of final figures that the interval should hold: 0.8 means 80%.");
+}
+
+// The last digits of an estimate are the noise of its arithmetic, so it shows only 12.  That must
+// not put it on the other side of the figure so far, which has more.
+pg::Value estimate_to_numeric(double estimate, double so_far) {
+  const double rounded = std::strtod(fmt::format("{:.11e}", estimate).c_str(), nullptr);
+  return to_numeric(std::abs(estimate - so_far) <= std::abs(so_far) * 1e-11 ? so_far : rounded);
+}
+
+// To six decimals.
+pg::Value share_to_numeric(double part, double whole) {
+  return to_numeric(whole > 0 ? std::optional{std::round(part / whole * 1e6) / 1e6} : std::nullopt);
 }
 
 }  // namespace
 
+SQL_FUNCTION(nowcast) {
+  const catalog::Source source = require_readable(call.required<Oid>(0));
+  const Day as_of = as_of_in(call, source);
+  const ForecastOptions options{as_of, level_in(call, 3), pg::check_for_interrupts,
+                                as_of == today_in(source)};
+  const std::vector<Forecast> forecasts =
+      nowcast(arrivals_of(source, call.optional<std::string>(2), options.as_of), options);
+
+  const pg::RowWriter rows = call.rows();
+  const pg::Value none{NUMERICOID};
+  for (const auto& [date, so_far, expected, interval] : forecasts) {
+    rows.add(date, to_numeric(so_far), expected ? estimate_to_numeric(*expected, so_far) : none,
+             interval ? estimate_to_numeric(interval->low, so_far) : none,
+             interval ? estimate_to_numeric(interval->high, so_far) : none);
+  }
+  return pg::kVoid;
+}
+
+SQL_FUNCTION(backtest) {
+  const catalog::Source source = require_readable(call.required<Oid>(0));
+  const ForecastOptions options{today_in(source), level_in(call, 2), pg::check_for_interrupts};
+  const std::vector<Accuracy> accuracies =
+      backtest(arrivals_of(source, call.optional<std::string>(1), options.as_of), options);
+
+  const pg::RowWriter rows = call.rows();
+  std::int32_t age = 0;
+  for (const Accuracy& accuracy : accuracies) {
+    rows.add(age++, accuracy.estimates, share_to_numeric(accuracy.raw_error, accuracy.final),
+             share_to_numeric(accuracy.error, accuracy.final),
+             share_to_numeric(static_cast<double>(accuracy.covered),
+                              static_cast<double>(accuracy.intervals)));
+  }
+  return pg::kVoid;
+}
+
 SQL_FUNCTION(completeness) {
   const catalog::Source source = require_readable(call.required<Oid>(0));
-  const Day as_of = call.optional<Day>(1).value_or(today_in(source));
-  const std::optional<std::string> measure = call.optional<std::string>(2);
-  if (!is_finite(as_of)) {
-    throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE, "argument \"as_of\" must be a finite date"}
-        .hint("Leave it out to mean today.");
-  }
-  const bool has_arrivals = source.config.arrived_at.has_value();
-  if (measure && !has_arrivals) {
-    throw pg::Error{ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-                    fmt::format("table \"{}\" does not say when its rows arrived",
-                                pg::name_of(source.table).name)}
-        .hint("Track it with arrived_at, or leave the measure out to count rows.");
-  }
-
+  const Day as_of = as_of_in(call, source);
   // Without arrived_at, the rows from before tracking began are not on record, so no date from
   // before then can be trusted.
-  const std::vector<Estimate> estimates =
-      chain_ladder(has_arrivals ? arrivals_in_table(source, measure) : counted_inserts(source),
-                   {as_of, has_arrivals ? source.config.late_after : 0, pg::check_for_interrupts});
+  const std::vector<Estimate> estimates = chain_ladder(
+      arrivals_of(source, call.optional<std::string>(2), as_of),
+      {as_of, source.config.arrived_at ? source.config.late_after : 0, pg::check_for_interrupts});
 
   const pg::RowWriter rows = call.rows();
   const pg::ScratchContext scratch;

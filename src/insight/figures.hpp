@@ -1,4 +1,5 @@
-// What a report shows.  All text is UTF-8.
+// The data that a report shows.  report.cpp fills a Figures from the views, and page.cpp draws it.
+// All text is UTF-8.
 #pragma once
 
 #include <cstdint>
@@ -7,11 +8,12 @@
 #include <vector>
 
 #include "core/lags.hpp"
+#include "core/nowcast.hpp"
 #include "insight/outline.hpp"
 
 namespace late_arrival::insight {
 
-// The first rows of a view.
+// The rows of a view that the page lists, and how many the view has in all.
 template <typename Row>
 struct Listing {
   std::vector<Row> rows;
@@ -23,7 +25,7 @@ struct Signature {
   std::int64_t run;
   std::string at;
   std::string role;
-  // Empty unless it is known and is another role.
+  // The login role.  Empty if it is unknown, or the same as `role`.
   std::string login;
   std::string reason;
 };
@@ -36,18 +38,18 @@ struct Close {
   std::optional<Day> reopened_from;
 };
 
-// A control total as it was given.  It has no totals if there was none.
+// A control total as it was given to expect().  `totals` is empty if there was no such total.
 struct StatedTotal {
   Fields totals;
   Fields tolerance;
 };
 
-// A row of "runs" that is not routine.
+// A row of the view "runs" for a decision, or for another event such as a rename.
 struct Decision {
   Signature signature;
   std::string action;
   DayRange days;
-  // The plain members of its details, then those that are objects or lists.
+  // All the members of the run's details, as text.  The fields after it are single members, parsed.
   Fields details;
   Fields scope;
   Fields impact;
@@ -69,7 +71,7 @@ struct HeldTotal {
 struct HeldRow {
   BusinessDate date;
   Fields grain;
-  // Nothing if that side has no such row.
+  // nullopt if the table, or the query, does not have the row.
   std::optional<Fields> published;
   std::optional<Fields> actual;
   Fields impact;
@@ -85,7 +87,7 @@ struct MartUnderneath {
 struct Adjustment {
   std::int64_t run;
   Day date;
-  // Nothing if it was waived.
+  // nullopt if the difference was waived.
   std::optional<Day> post_on;
   bool is_reversal;
   Fields impact;
@@ -103,7 +105,7 @@ struct ControlTotal {
   Fields scope;
   Fields expected;
   Fields actual;
-  // Nothing if it cannot be checked now.
+  // nullopt if the total cannot be checked at the moment, as when a table is locked.
   std::optional<bool> matches;
 };
 
@@ -131,13 +133,13 @@ struct MeasureImpact {
   // In order of date.
   std::vector<DailyImpact> days;
   Amount undated_net;
-  // With the undated.
+  // The net change over all dates, including undated rows.
   Amount net;
 };
 
 struct DateStatus {
   BusinessDate date;
-  // Empty if it cannot be told now.
+  // Empty if the status cannot be worked out at the moment, as when a table is locked.
   std::string status;
   bool is_pending;
   bool is_held;
@@ -150,12 +152,24 @@ struct DailyWrites {
   std::int64_t late;
 };
 
+// What nowcast() says of a source's rows, or of one of its columns.
+struct Outlook {
+  // Empty for the number of rows.
+  std::string measure;
+  Day as_of;
+  // In order of date.
+  std::vector<Forecast> forecasts;
+};
+
 struct SourceFigures {
   std::string name;
   std::int32_t late_after;
   // In order of arrival.
   std::vector<DailyWrites> writes;
   Lags lags;
+  std::vector<Outlook> outlooks = {};
+  // Why `outlooks` is empty, if the page should say so.
+  std::string why_no_outlook = {};
 };
 
 struct Heading {
@@ -175,7 +189,7 @@ struct Closing {
   std::vector<DayRange> reopened;
   std::string approvers;
   std::string audit_digest;
-  // The close that closed_through rests on.
+  // The latest close that covers closed_through.
   std::optional<Signature> signed_by;
 };
 

@@ -2,13 +2,11 @@
 
 #include "finality/rules.hpp"
 #include "mart/additive.hpp"
+#include "pg/json.hpp"
 #include "pg/nodes.hpp"
 
 namespace late_arrival::insight {
 namespace {
-
-// In milliseconds, as for the views that the report reads.
-constexpr int kPatienceOfReport = 500;
 
 // With ROLLUP, a late sale of 25 shows in its own row and in a subtotal, and adding up gives 50.
 bool has_subtotal_rows(const mart::MartPlan& plan) {
@@ -16,6 +14,38 @@ bool has_subtotal_rows(const mart::MartPlan& plan) {
     const Query* query = NODE_AS(Query, node);
     return query != nullptr && query->groupingSets != NIL;
   });
+}
+
+// The table and column that a value is taken from as it is, also through views and subqueries.
+std::optional<std::pair<Oid, AttrNumber>> origin_of(Query* query, void* value) {
+  const Var* column = NODE_AS(Var, pg::without_relabelling(pg::in_base_terms(query, value)));
+  if (column == nullptr || column->varlevelsup > 0 || column->varattno <= 0) return std::nullopt;
+  const RangeTblEntry* entry = rt_fetch(column->varno, query->rtable);
+  if (entry->rtekind == RTE_RELATION) return std::pair{entry->relid, column->varattno};
+  if (entry->rtekind != RTE_SUBQUERY) return std::nullopt;
+  return origin_of(entry->subquery, pg::outputs_of(entry->subquery).at(column->varattno - 1)->expr);
+}
+
+std::map<Oid, std::vector<std::string>> summed_columns_of(const mart::MartPlan& plan) {
+  std::map<Oid, std::vector<std::string>> columns;
+  for (Node* level : pg::all_nodes(plan.analysed_query())) {
+    Query* query = NODE_AS(Query, level);
+    if (query == nullptr) continue;
+    for (Node* node : pg::own_nodes(query->targetList)) {
+      const Aggref* sum = NODE_AS(Aggref, node);
+      if (sum == nullptr || sum->agglevelsup > 0 || list_length(sum->args) != 1 ||
+          std::string_view{pg::call(get_func_name, sum->aggfnoid)} != "sum") {
+        continue;
+      }
+      Expr* summed = linitial_node(TargetEntry, sum->args)->expr;
+      const auto origin = origin_of(query, summed);
+      if (!origin || !pg::JsonEncoder{pg::type_of(summed)}.is_number()) continue;
+      const std::string name = pg::call(get_attname, origin->first, origin->second, false);
+      std::vector<std::string>& names = columns[origin->first];
+      if (std::ranges::count(names, name) == 0) names.push_back(name);
+    }
+  }
+  return columns;
 }
 
 DatePeriods periods_of(const mart::MartPlan& plan, const std::set<Day>& dates) {
@@ -47,6 +77,7 @@ Outline outline_by_plan(const mart::MartPlan& plan, const std::set<Day>& dates) 
                          plan.shape().is_float(position));
   }
   outline.periods = periods_of(plan, dates);
+  outline.summed_columns = summed_columns_of(plan);
   return outline;
 }
 

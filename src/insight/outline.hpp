@@ -5,6 +5,7 @@
 // totals, and with each date drawn as a day.
 #pragma once
 
+#include <map>
 #include <set>
 
 #include "catalog/marts.hpp"
@@ -13,11 +14,16 @@
 
 namespace late_arrival::insight {
 
+// How many milliseconds a report waits for a locked table, as do the views that it reads.
+inline constexpr int kPatienceOfReport = 500;
+
 struct Outline {
   Measures measures;
   DatePeriods periods;
   // Why the page has no totals for this mart.  Empty if it has some.
   std::string why_no_totals;
+  // For each table, the columns that the query sums, in the database's encoding.
+  std::map<Oid, std::vector<std::string>> summed_columns;
 
   [[nodiscard]] std::string_view heading() const { return periods.are_long() ? "Period" : "Date"; }
   // "3 dates", or "3 periods".

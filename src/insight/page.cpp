@@ -44,6 +44,7 @@ text{font-size:11px;fill:#566473}
 .grid{stroke:#e8ecf1}.axis{stroke:#8b98a7}
 .slot{fill:transparent}g:hover>.slot{fill:#1c273312}
 .plain{fill:#3f76b5}.late{fill:#e08a1e}.down{fill:#8a5aa8}
+.expected{fill:#b9d0ea}.interval{fill:none;stroke:#1c2733}
 .blank{fill:#f4f6f9}.provisional{fill:#f6d9a0}.complete{fill:#6cc0a4}.final{fill:#9dbbe0}
 .unknown{fill:#dde3ea}.held{fill:#c0302b}.pending{stroke:#1c2733;stroke-width:1.5}
 .name{font-size:10px;fill:#1c2733}.held~.name{fill:#fff}
@@ -99,6 +100,33 @@ Html arrivals(const std::vector<SourceFigures>& sources) {
   return html;
 }
 
+Html outlooks(const std::vector<SourceFigures>& sources) {
+  Html html;
+  for (const SourceFigures& source : sources) {
+    if (source.outlooks.empty()) {
+      html.add("{}", nothing(fmt::format("There is no forecast for {}: {}.", source.name,
+                                         source.why_no_outlook)));
+      continue;
+    }
+    Html charts;
+    for (const Outlook& outlook : source.outlooks) {
+      if (!outlook.forecasts.empty()) charts.add("{}", outlook_chart(outlook));
+    }
+    html.add(R"(<p>The latest business dates of <b>{}</b>. The mart's filters do not apply here.</p>
+<ul class="legend">
+<li><svg viewBox="0 0 16 16" aria-hidden="true"><path class="plain" d="M1 1h14v14H1"/></svg>arrived</li>
+<li><svg viewBox="0 0 16 16" aria-hidden="true"><path class="expected" d="M1 1h14v14H1"/></svg>expected</li>
+<li><svg viewBox="0 0 16 16" aria-hidden="true"><path class="interval" d="M4 1.5h8M8 1.5v13M4 14.5h8"/></svg>80% interval of the final figure</li>
+</ul><div class="charts">{}</div>)",
+             source.name, charts);
+  }
+  return html;
+}
+
+bool has_outlook(const SourceFigures& source) {
+  return !source.outlooks.empty() || !source.why_no_outlook.empty();
+}
+
 Html latest_restatements(const Figures& figures) {
   Html rows;
   for (const Restatement& row : figures.restatements.rows) {
@@ -142,7 +170,8 @@ Html statuses(const Figures& figures) {
 
 }  // namespace
 
-// What a controller signs for comes first, then the detail behind it, then statistics.
+// Closes, holds and decisions come first, since whoever signs the figures needs those most.  Then
+// come the details, and last the statistics.
 Html page(const Figures& figures) {
   Html sections;
   const auto add = [&](std::string_view id, std::string_view title, const Html& content) {
@@ -159,6 +188,8 @@ Html page(const Figures& figures) {
   add("dates", figures.outline.periods.are_long() ? "Status of each period" : "Status of each date",
       statuses(figures));
   if (figures.held_rows.total > 0) add("held-rows", "Held rows", held_rows_section(figures));
+  if (std::ranges::any_of(figures.sources, has_outlook))
+    add("forecast", "Forecast", outlooks(figures.sources));
   add("arrivals", "Arrivals", arrivals(figures.sources));
 
   return Html{R"(<!DOCTYPE html>

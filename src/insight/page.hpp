@@ -1,4 +1,4 @@
-// The report as one HTML page that loads nothing and runs nothing.
+// The report as one HTML page with no scripts and no references to other files.
 #pragma once
 
 #include "core/html.hpp"

@@ -9,7 +9,7 @@
 
 namespace late_arrival::insight {
 
-// Stands where a table or a chart would.
+// A message to show in place of a table or a chart that would be empty.
 Html nothing(std::string_view why);
 
 struct TableHeading {
@@ -26,11 +26,12 @@ Html note_if_cut(const Listing<Row>& listing, std::string_view view) {
   return note_if_cut(listing.rows.size(), listing.total, view);
 }
 
-// The sums and counts among some totals that are not zero, in order.
+// The names of the sums and counts whose amount in `impact` is not zero, in the table's order.
 std::vector<std::string> moved_in(const Fields& impact, const Measures& measures);
-// A line for each of those, with its name and amount.
+// A line for each of those columns, with its name and amount.
 Html changes(const Fields& impact, const Measures& measures);
-// The end of a table's rows: a column for each sum and count, or one for all if they are many.
+// The headings and the cells of the amounts at the end of a table's rows.  Each sum and count gets
+// a column, unless there are more than three, which then share one.
 std::vector<TableHeading> and_amounts(std::vector<TableHeading> headings, const Measures& measures);
 Html amount_cells(const Fields& impact, const Measures& measures);
 

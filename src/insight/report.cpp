@@ -1,6 +1,7 @@
 // report(): gathers a mart's figures from the views, and draws them as one page.
 
 #include "insight/controls.hpp"
+#include "insight/outlook.hpp"
 #include "insight/page.hpp"
 
 namespace late_arrival::insight {
@@ -85,7 +86,7 @@ std::vector<DateStatus> read_dates(const Views& views, Oid mart) {
   return dates;
 }
 
-std::vector<SourceFigures> read_sources(const Views& views, Oid mart) {
+std::vector<SourceFigures> read_sources(const Views& views, Oid mart, const Outline& outline) {
   std::vector<SourceFigures> sources;
   for (const pg::Row& found : views.select(R"(
       SELECT source::oid, source::text, late_after
@@ -106,6 +107,7 @@ std::vector<SourceFigures> read_sources(const Views& views, Oid mart) {
              table)) {
       source.lags.add(row.get<std::int32_t>(0), row.get<std::int64_t>(1));
     }
+    if (views.are_current()) read_outlooks(views, table, outline, source);
     sources.push_back(std::move(source));
   }
   return sources;
@@ -156,8 +158,8 @@ Figures figures_of(const catalog::Mart& mart) {
   figures.restatements = read_restatements(views, mart.table);
   figures.impacts = read_impacts(views, mart.table);
   figures.dates = read_dates(views, mart.table);
-  figures.sources = read_sources(views, mart.table);
   figures.outline = outline_of(mart, dates_named_in(figures));
+  figures.sources = read_sources(views, mart.table, figures.outline);
   choose_decimals(figures);
   return figures;
 }

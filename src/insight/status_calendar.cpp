@@ -19,7 +19,7 @@ constexpr int kLinePitch = kBoxHeight + 6;
 // Narrower than this, a box has no room for the name of its period.
 constexpr double kNamedBox = 52;
 
-// A year's dates, by its first day.  The latest comes first.
+// The dates of each year, keyed by the year's first day.  The latest year comes first.
 using Years = std::map<Day, std::vector<const DateStatus*>, std::greater<>>;
 
 struct Corner {
@@ -46,7 +46,7 @@ std::string describe(const DateStatus& date) {
 }
 
 // Held and pending dates differ in shape too, for readers who cannot tell the colours apart.  The
-// cross or the dot goes in the top right corner, which for a day is all that there is.
+// cross or the dot goes in the top right corner, which in a daily calendar is the whole cell.
 Html box(const DateStatus& date, double x, double y, double width, double height) {
   Html marks{R"(<rect class="{}{}" x="{}" y="{}" width="{}" height="{}" rx="2"/>)",
              date.is_held ? "held" : status_of(date),
@@ -69,7 +69,7 @@ Html cell(const DateStatus& date, Corner at) {
   return box(date, static_cast<double>(at.x), static_cast<double>(at.y), kCell, kCell);
 }
 
-// With the number of dates of each kind.
+// The legend also gives the number of dates of each kind.
 Html legend(std::span<const DateStatus> dates) {
   Html keys;
   const auto add_key = [&](std::string_view name, const DateStatus& sample, auto is_such) {
@@ -127,7 +127,8 @@ double x_of(Day day) {
   return kCalendarLeft + static_cast<double>(day - first_of(Bucket::year, day)) * kDayWidth;
 }
 
-// A month, a quarter or a year by its name, and any other period by its two ends.
+// Labels a month, a quarter or a year with its name, and any other period with its first and last
+// days.
 Html name_in_box(DayRange period, double x, double y) {
   if (label::bucket_of(period)) {
     return Html{R"(<text class="name" x="{}" y="{}">{}</text>)", x + 5, y + 21,

@@ -1,5 +1,6 @@
-// Each date's status as a calendar in SVG.  Days have a strip for each year, with a column for each
-// week.  Longer periods have a line for each year, on which each is a box as wide as its days.
+// Draws each date's status as a calendar in SVG.  For a daily mart, each year is a grid with a
+// column for each week.  For longer periods, each year is a line of boxes, and a box's width is in
+// proportion to the length of its period.
 #pragma once
 
 #include <span>

@@ -14,8 +14,8 @@ struct Tile {
   bool is_alarming = false;
 };
 
-// The column that stands for some totals.  One with decimals is likely to be money, and so goes
-// before a count.
+// Chooses the one column whose total a tile shows.  A column with decimals is likely to be money,
+// so it is preferred to a count.
 std::optional<std::string> leading_measure(const Fields& impact, const Measures& measures) {
   const std::vector<std::string> names = moved_in(impact, measures);
   if (names.empty()) return std::nullopt;
@@ -24,7 +24,7 @@ std::optional<std::string> leading_measure(const Fields& impact, const Measures&
   return money != names.end() ? *money : names.front();
 }
 
-// "+25.00" over "revenue, in 2 dates"; or "2 dates" alone, if no sum has moved.
+// "+25.00" with the note "revenue, in 2 dates".  If no sum has changed, just "2 dates".
 Tile change_tile(std::string_view name, const Fields& impact, std::int64_t dates,
                  const Outline& outline) {
   if (dates == 0) return {name, "Nothing"};

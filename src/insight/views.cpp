@@ -1,7 +1,5 @@
 #include "insight/views.hpp"
 
-#include <array>
-
 #include "catalog/installation.hpp"
 
 namespace late_arrival::insight {
@@ -11,11 +9,6 @@ Views::Views(const std::string& time_zone) : are_current_{catalog::installation:
   pg::SettingScope::pin_formats(time_zone);
   // Row estimates for these views are guesses, which can make a small query look worth compiling.
   pg::SettingScope::set("jit", "off");
-}
-
-pg::Result Views::select(const std::string& query, Oid table) const {
-  return pg::execute({query.c_str(), snapshot_.get()},
-                     std::array{pg::Value{REGCLASSOID, ObjectIdGetDatum(table), false}});
 }
 
 std::string text_in(const pg::Row& row, std::size_t column) {

@@ -1,7 +1,9 @@
-// Reads the interface's own views for a report.  It does so as the caller and under one snapshot,
+// Reads the extension's public views for a report.  It does so as the caller and under one
+// snapshot,
 // so the page shows nothing that the views hide, and its parts agree with each other.
 #pragma once
 
+#include <array>
 #include <string>
 
 #include "insight/figures.hpp"
@@ -22,8 +24,16 @@ class Views {
     return are_current_ ? current : old;
   }
 
-  // $1 is the table.
-  [[nodiscard]] pg::Result select(const std::string& query, Oid table) const;
+  [[nodiscard]] const pg::HeldSnapshot& snapshot() const { return snapshot_; }
+
+  // Runs a query in which $1 is `table`, and `values` are $2 onwards.
+  template <typename... Values>
+  [[nodiscard]] pg::Result select(const std::string& query, Oid table,
+                                  const Values&... values) const {
+    return pg::execute({query.c_str(), snapshot_.get()},
+                       std::array{pg::Value{REGCLASSOID, ObjectIdGetDatum(table), false},
+                                  pg::to_value(values)...});
+  }
 
   // The query's last column is how many rows there would be without its LIMIT.
   template <typename Read>
@@ -42,15 +52,17 @@ class Views {
   pg::HeldSnapshot snapshot_ = pg::HeldSnapshot::of_transaction();
 };
 
-// In UTF-8.  NULL gives no text.
+// A column's value in UTF-8.  NULL gives the empty string.
 std::string text_in(const pg::Row& row, std::size_t column);
 Fields fields_in(const pg::Row& row, std::size_t column);
 
-// The SQL of a time, as the page shows it.
+// An SQL expression that formats `time` to the minute, as the page shows it.
 std::string minute_of(std::string_view time);
-// The SQL of a jsonb object with each column's total, over the "impact" of the rows of `from`.
+// An SQL subquery that adds up the column "impact" over the rows of `from`.  For {"n": 1} and {"n":
+// 2}, it gives {"n": 3}.
 std::string total_impact_of(std::string_view from);
-// The SQL of five columns, and the signature in a row that begins with them.
+// signature_columns() gives the first five columns of a select list, and signature_in() reads them
+// from a row of the result.
 std::string signature_columns(std::string_view at, std::string_view role, std::string_view login);
 Signature signature_in(const pg::Row& row);
 

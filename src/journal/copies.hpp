@@ -1,16 +1,16 @@
 // The copies of changed rows that a mark can carry, from which runs work without reading the table.
 //
-// A mark's `columns` gives the version of the format, then the number, length and type of each
+// A mark's `columns` gives the version of the format, then the number, length and type OID of each
 // copied column: "1:2/4/23,5/-1/25" means the second column, an integer of four bytes, and the
-// fifth, a text whose length varies.  A column that has been given another type since is not read.
-// A business date of type date has "=" after its number, and is stored as NULL where it is the
-// mark's day.
+// fifth, a text whose length varies.  A copy is not read if the column's type has changed since.  A
+// business date of type date has "=" after its number.  To save space, its value is stored as NULL
+// whenever it equals the mark's day.
 //
 // Its `changes` holds rows of those columns, each tagged with what happened to it.  Their order
 // does not matter, so the changes of two marks can be joined end to end.
 //
-// A mark that has `columns` has all of its changes to those columns.  An update of other columns
-// leaves a mark with none.
+// If a mark has `columns`, its copies are complete: they include every change to those columns.  So
+// an update of other columns leaves a mark with `columns` and no `changes`.
 #pragma once
 
 #include <optional>
@@ -36,7 +36,8 @@ inline constexpr std::size_t kBytesPerMark = std::size_t{100} * 1024;
 // How to copy the rows of a table.
 class CopyFormat {
  public:
-  // `number` is the column's in the watched table, and `position` where a row to be copied has it.
+  // `number` is the column's number in the watched table.  `position` is its index in the rows that
+  // will be passed to pack(), which may be those of a partition.
   void add(AttrNumber number, Oid type, int position, bool is_marks_day = false);
 
   [[nodiscard]] const std::string& columns() const { return columns_; }
@@ -55,7 +56,7 @@ class CopyFormat {
   void pack(const TupleTableSlot& row, CopyTag tag, pg::Bytes& out) const {
     pack([&](int at) { return NullableDatum{row.tts_values[at], row.tts_isnull[at]}; }, tag, out);
   }
-  // For a row that was packed as added.
+  // Appends a row that was packed as `added` to `out`, with another tag.
   static void repack(std::string_view row, CopyTag tag, pg::Bytes& out) {
     pg::RowFormat::repack(row, static_cast<std::uint8_t>(tag), out);
   }
@@ -67,7 +68,7 @@ class CopyFormat {
   pg::RowFormat rows_;
 };
 
-// Reads some columns from copies, each into the position before its number.
+// Reads some columns from copies.  Column number n goes to index n - 1 of the row.
 class CopyReader {
  public:
   // Nothing if the copies lack one of the columns.

@@ -16,8 +16,9 @@ namespace {
 // How many marks writers may leave unacknowledged before they are condensed.  Every run of every
 // consumer has to read past them.
 constexpr std::int64_t kMaxOwedMarks = 400;
-// Marks that a run is about to acknowledge are spared, but the other consumers must read past those
-// too.  So there is a limit, and a lower one if the run is over and only its transaction is not.
+// Marks that a run is about to acknowledge are spared from condensing, but the other consumers must
+// read past those too.  So only this many are spared.  The limit is lower if the run has finished
+// and its transaction is merely still open.
 constexpr std::int64_t kMaxSparedForRun = 20'000;
 constexpr std::int64_t kMaxSparedForTransaction = 1000;
 constexpr std::size_t kMaxBytesInMemory = std::size_t{4} * 1024 * 1024;
@@ -28,7 +29,8 @@ bool is_small(const StoredMark& stored) {
   return stored.size < (stored.is_condensed() ? 4000 : kBytesPerMark);
 }
 
-// Gathers like marks that the same consumers are owed, and writes each such set as one mark.
+// Collects marks that have the same likeness and are owed to the same consumers, and writes each
+// such set as one mark.
 class Condenser {
  public:
   explicit Condenser(Writer& journal) : journal_{journal} {}
@@ -87,7 +89,7 @@ class Folding {
     }
   }
 
-  // Deletes the marks that nobody is owed, and takes stock of the others.
+  // Deletes the marks that no consumer is owed, and counts the others for condense().
   void remove_settled() {
     for_each_foldable([&](StoredMark& stored) {
       if (std::ranges::none_of(consumers_, [&](const auto& it) { return is_owed(stored, it); }))
@@ -145,14 +147,15 @@ class Folding {
   }
 
  private:
-  // A mart whose lock someone else holds.
+  // A consumer whose lock another transaction holds, and which is therefore probably running.
   struct Running {
     const catalog::consumers::Position* consumer;
     std::int64_t limit;
     std::int64_t spared = 0;
   };
 
-  // Our own uncommitted marks stay, for a consumer that subscribes before we commit.
+  // Skips this transaction's own marks.  A consumer that subscribes before we commit cannot see our
+  // writes, and will need their marks.
   void for_each_foldable(const std::function<void(StoredMark&)>& on_mark) const {
     for_each_mark(source_, snapshot_, [&](StoredMark& stored) {
       if (!stored.is_own) on_mark(stored);
@@ -163,9 +166,9 @@ class Folding {
     return stored.debt_of(consumer) >= Debt::owed;
   }
 
-  // A run under way is about to acknowledge some of the marks that it is owed.  If those were
-  // joined with later ones, its next run could not tell their copies apart, and would rebuild their
-  // dates.
+  // A run in progress is about to acknowledge some of the marks that its mart is owed.  If those
+  // were merged with later marks, the next run could not tell which copies had been applied, and
+  // would have to rebuild their dates.
   [[nodiscard]] bool is_worth_condensing(const StoredMark& stored) const {
     return is_small(stored) && std::ranges::none_of(running_, [&](const Running& run) {
              return is_owed(stored, *run.consumer);
@@ -188,7 +191,9 @@ class Folding {
     return owed;
   }
 
-  // Past the cap the oldest copies go, since only a consumer that is far behind needs them.
+  // Copies in marks with lower ids than this are dropped, to stay within
+  // late_arrival.max_copy_size.  The oldest go first, since only a consumer that is far behind
+  // needs them. 0 if all fit.
   MarkId oldest_copy_to_keep() {
     std::ranges::sort(copies_, std::greater<>{});
     std::int64_t room = catalog::settings::max_copy_bytes();

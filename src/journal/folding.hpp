@@ -6,7 +6,8 @@
 
 namespace late_arrival::journal {
 
-// Needs the table's tidying lock.
+// Deletes the marks that all consumers have acknowledged, adds their counts to the statistics, and
+// condenses the rest if there are many.  The caller must hold the table's `tidy` lock.
 void fold_marks(TableId source, const pg::HeldSnapshot& snapshot);
 
 // Whether tidying has deleted any of the source's marks since the snapshot.

@@ -19,8 +19,9 @@ Backlog read(TableId consumer, const pg::HeldSnapshot& snapshot) {
     Mark& mark = stored.mark;
     const Debt debt = stored.debt_of(position);
     if (debt == Debt::none) return;
-    // Above READ COMMITTED the snapshot is older than this transaction's own DDL and touches, so it
-    // may miss the rows that they stand for.  Those marks are worked on, and stay pending.
+    // Above READ COMMITTED the snapshot was taken before this transaction's own DDL and touches, so
+    // it may miss the rows that their marks stand for.  The run processes such marks but does not
+    // acknowledge them, so a later transaction processes them again.
     const bool outruns_snapshot =
         IsolationUsesXactSnapshot() && stored.is_own && mark.rows == 0 && !mark.copied_columns;
     if (!outruns_snapshot) backlog.seen.push_back(stored.id);
@@ -93,6 +94,13 @@ std::vector<TableId> untidy_sources() {
 
 bool has_arrivals(TableId source) {
   return !catalog::store::run("SELECT FROM all_arrivals WHERE source_id = $1 LIMIT 1", source)
+              .empty();
+}
+
+bool has_backfill(TableId source) {
+  return !catalog::store::run(
+              "SELECT FROM all_arrivals WHERE source_id = $1 AND class = 'backfill' LIMIT 1",
+              source)
               .empty();
 }
 

@@ -22,7 +22,8 @@ void store_late_rows(TableId source, MarkId batch, std::int32_t rows, std::strin
   hasten_tidying(std::max(rows / kLateRowsPerId, changes.size() / kLateBytesPerId));
 }
 
-// Ids follow time closely enough to cut at one, and the index finds it.
+// Batch ids grow roughly with time.  So this finds the first batch that is young enough, by index,
+// and deletes all with lower ids.
 void expire_late_rows(TableId source) {
   catalog::store::run(R"(
       DELETE FROM late_batch
@@ -34,7 +35,8 @@ void expire_late_rows(TableId source) {
                       source, catalog::settings::late_rows_retention_minutes);
 }
 
-// This reads all that are kept, so it waits until half as many again have come.
+// Applying the cap reads all of the source's batches.  So it is done only when the rows or bytes
+// stored since the last time exceed half the cap.
 void cap_late_rows(TableId source) {
   const pg::Result due = catalog::store::run(R"(
       INSERT INTO capped (source_id, batch_id)

@@ -12,7 +12,8 @@ namespace late_arrival::journal {
 void store_late_rows(TableId source, MarkId batch, std::int32_t rows, std::string_view columns,
                      std::string_view changes);
 
-// These apply late_arrival.late_rows_retention, and max_late_rows and max_copy_size.
+// The first deletes the batches older than late_arrival.late_rows_retention.  The second deletes
+// the oldest batches beyond late_arrival.max_late_rows and late_arrival.max_copy_size.
 void expire_late_rows(TableId source);
 void cap_late_rows(TableId source);
 

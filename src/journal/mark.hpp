@@ -13,15 +13,17 @@
 
 namespace late_arrival::journal {
 
-// The addressee of marks that are only there to be counted.
+// The consumer of marks that no mart should process, and that only feed the arrival statistics.
+// Condensed marks have it too, and list their real consumers in Readers.
 inline constexpr TableId kNobody{0};
 
 struct Mark {
   TableId source{};
-  // The only consumer that it is for.  If that is the source too, the dates are that mart's own.
+  // The one consumer that the mark is for, or nothing if it is for all.  If it equals `source`, the
+  // mark is a mart's note to itself, and `days` are mart dates.
   std::optional<TableId> consumer;
   ChangeKind kind = ChangeKind::touch;
-  // Nothing stands for the undated rows.  All days includes them.
+  // No value means the undated rows. kAllDays means every row, undated ones included.
   std::optional<DayRange> days;
   // Set when the rows count in the arrival statistics.
   std::optional<Day> arrival;
@@ -29,15 +31,16 @@ struct Mark {
   pg::Instant first_written_at{};
   pg::Instant last_written_at{};
   std::string written_by;
-  // The dimension on whose account the rows changed.
+  // The dimension whose change caused these rows to change.
   std::optional<TableId> via = {};
-  // In a mark as read, if version 0.1.0 wrote it for a dimension: the ids of its lists of members.
+  // Set only on reading a mark that version 0.1.0 wrote for a dimension: the ids of its lists of
+  // changed members.
   std::vector<MarkId> member_lists = {};
   // Set if the changed rows were copied: see journal/copies.hpp.
   std::optional<std::string> copied_columns = {};
-  // In a mark as read, the rows of the change log that hold the copies.
+  // Set only on reading: the addresses of the rows of change_log that hold the copies.
   std::vector<ItemPointerData> copies = {};
-  // In a mark that a run leaves for the marts above it, the table whose rows it counts.
+  // In a mark that a run leaves for the marts above it: the source whose writes `rows` counts.
   std::optional<TableId> origin = {};
 
   [[nodiscard]] DateSet dates() const {
@@ -45,7 +48,7 @@ struct Mark {
     return *days == kAllDays ? DateSet::everything() : DateSet{*days};
   }
 
-  // Orders marks so that those are equal which can be made one.
+  // A sort key.  Marks with equal keys can be merged by absorb().
   [[nodiscard]] auto likeness() const {
     return std::tuple{days.has_value(),
                       days.value_or(kAllDays).first,

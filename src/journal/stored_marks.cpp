@@ -52,7 +52,7 @@ Mark mark_in(const pg::IndexScan& row) {
   mark.last_written_at = row.get<pg::Instant>(kLastWrittenAt);
   mark.written_by = row.get<std::string>(kWrittenBy);
   mark.via = row.get<std::optional<TableId>>(kVia);
-  // In other marks, version 0.1.0 kept the id of their late rows there.
+  // In marks of other kinds, version 0.1.0 used that column for the id of their late rows.
   const auto members = row.get<std::optional<MarkId>>(kMemberList);
   if (members && mark.kind == ChangeKind::dimension) mark.member_lists = {*members};
   return mark;

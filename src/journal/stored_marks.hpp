@@ -15,26 +15,34 @@
 
 namespace late_arrival::journal {
 
-// Two kinds of mark have copies that a consumer may have had already, if it was running while they
-// were written.  This lets it tell.
+// Lets a consumer tell whether it may already have applied some of a mark's copies.  That can
+// happen with two kinds of mark, if the consumer was running while the mark was written:
 //
-// - A condensed mark is for these consumers alone.  The run acknowledges some or all of the marks
-//   that it was made from.
-// - The mark of an attached partition is for everyone.  The run may read the partition's rows.
+// - A condensed mark.  The run may have acknowledged some or all of the marks that it replaces.
+//   Such a mark is addressed only to the consumers in `ids`.
+// - The mark of an attached partition, which is addressed to everyone.  The run may have read the
+//   partition's rows from the table.
+//
+// If the consumer's last run is still the one in `ran_at`, it has not run since, and the copies are
+// safe to use.
 struct Readers {
-  // The consumers in order of id, and the time of each one's last run by then.
+  // The consumers in order of id, and the time of each one's last run when the mark was written.
   std::vector<TableId> ids;
   std::vector<std::optional<pg::Instant>> ran_at;
-  // Empty for an attached partition.
+  // The ids of the marks that were condensed.  Empty for an attached partition.
   std::vector<MarkId> originals;
 };
 
+// What a consumer still has to do about a mark.
 enum class Debt : std::uint8_t {
   // The mark is for others.
   none,
+  // The consumer has acknowledged it, or all the marks that it was condensed from.
   settled,
+  // It is pending.
   owed,
-  // The consumer may have had some of the mark's changes already, so the copies are of no use.
+  // It is pending, but the consumer may have applied some of its changes already.  So the consumer
+  // must ignore the copies and rebuild the dates.
   owed_in_part
 };
 
@@ -54,7 +62,7 @@ struct StoredMark {
   [[nodiscard]] Debt debt_of(const catalog::consumers::Position& consumer) const;
 };
 
-// Each call has memory that lasts until the next.
+// `on_mark` runs in a memory context that is reset before its next call.
 void for_each_mark(TableId source, const pg::HeldSnapshot& snapshot,
                    const std::function<void(StoredMark&)>& on_mark);
 
@@ -64,9 +72,9 @@ class CopyLog {
   explicit CopyLog(const pg::HeldSnapshot& snapshot);
   ~CopyLog() noexcept(false);
 
-  // Hands them over a part at a time.
+  // Calls `on_part` with the copies of each stored row that was merged into the mark.
   void read(const Mark& mark, const std::function<void(std::string_view)>& on_part) const;
-  // Of the part that is being handed over.
+  // When the part that `on_part` is being called with was written.
   [[nodiscard]] pg::Instant written_at() const;
 
  private:
@@ -80,9 +88,9 @@ class CopyLog {
 
 class Writer {
  public:
-  // The changes go with a mark that has copied columns.
+  // `changes` are the packed copies, for a mark that has `copied_columns`.
   void append(const Mark& mark, std::string_view changes = {}, const Readers* readers = nullptr);
-  // A copy of the mark for each range of the dates.  The first one counts the rows.
+  // Appends one mark for each range of the dates.  Only the first has the count of rows.
   void append(Mark mark, const DateSet& dates);
 
   // These two are for tidying.
@@ -93,19 +101,20 @@ class Writer {
   void write(const Mark& mark, const Readers* readers, std::string_view changes);
   pg::TableWriter& table(bool is_change_log);
 
-  // The tables are opened when first needed, perhaps in memory that lasts for one row.
+  // The tables are opened on first use, when the current memory context may be a per-row one.  So
+  // they are opened in this one.
   MemoryContext memory_ = CurrentMemoryContext;
   std::optional<pg::TableWriter> journal_;
   std::optional<pg::TableWriter> change_log_;
 };
 
-// A new id for a mark, a list of members or a batch of late rows.  Every so many ids, it asks for
-// tidying.
+// A new id for a mark, a list of members or a batch of late rows.  Tidying is requested whenever
+// the id reaches a multiple of kIdsBetweenTidying.
 MarkId next_id();
-// Brings tidying nearer, as if that many marks had been written.
+// Uses up that many ids, so that tidying is requested as soon as if that many marks were written.
 void hasten_tidying(std::size_t marks);
-// The same for copies that marks were given, so that tidying is due every 32 MB.  Call it after the
-// last of those marks, since ids that follow each other are the cheapest to acknowledge.
+// Uses up ids in proportion to the bytes of copies written, so that tidying is due every 32 MB.
+// Call it after the last of the marks: consecutive ids are acknowledged as one range.
 void count_copies(std::size_t bytes);
 
 }  // namespace late_arrival::journal

@@ -6,6 +6,7 @@
 #include "catalog/members.hpp"
 #include "journal/folding.hpp"
 #include "journal/late_batches.hpp"
+#include "journal/revisions.hpp"
 #include "pg/background.hpp"
 
 namespace late_arrival::journal {
@@ -29,14 +30,16 @@ void tidy(TableId source) {
       !catalog::locks::try_acquire(catalog::locks::Purpose::tidy, source))
     return;
 
-  // A consumer that subscribes after this snapshot starts from a later one, which sees every
-  // change whose mark we can delete.
+  // We cannot see an uncommitted subscription, and would delete marks that it needs.  So no
+  // consumer may be subscribing while we take the snapshot.  One that subscribes afterwards starts
+  // from a later snapshot, which sees every change whose mark we can delete.
   if (!catalog::locks::try_acquire(catalog::locks::Purpose::subscribe, source)) return;
   const auto snapshot = pg::HeldSnapshot::latest();
   catalog::locks::release(catalog::locks::Purpose::subscribe, source);
 
   fold_marks(source, snapshot);
   catalog::members::forget_unmarked_changes(source);
+  fold_revisions(source);
   expire_late_rows(source);
   cap_late_rows(source);
 }

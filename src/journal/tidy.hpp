@@ -11,7 +11,8 @@
 
 namespace late_arrival::journal {
 
-// Does nothing above READ COMMITTED, where the caller's snapshot would see counts twice.
+// Does nothing above READ COMMITTED.  The transaction's snapshot would go on seeing marks that
+// others have deleted, beside our update of the statistics, and so count their rows twice.
 void tidy(TableId source);
 
 // When this transaction ends, starts a short-lived process that tidies the database.  That needs

@@ -14,7 +14,7 @@ extern "C" {
 namespace late_arrival::mart {
 namespace {
 
-// In an order such that a sum of values, or a choice among them, is the greatest of its parts.
+// Ordered so that the additivity of a + b, or of coalesce(a, b), is the greater of the two.
 enum class Additivity { zero_or_null, additive, other };
 
 // A query, and the one that it is inside.
@@ -176,7 +176,7 @@ class AdditivitySearch {
     return tables_.at(table).contains(name) ? Additivity::additive : Additivity::other;
   }
 
-  // Names, because a partition of a mart may number its columns differently.
+  // It returns names, because a partition of a mart may number its columns differently.
   std::set<std::string> additive_names_in(Oid table) {
     std::set<std::string> names;
     if (const auto mart = catalog::marts::of_table(pg::with_ancestors(table).back())) {

@@ -21,8 +21,8 @@ constexpr double kSlightCost = 2000;
 constexpr double kCostOfPlanning = 20;
 constexpr double kCostOfPage = 0.25;
 
-// The rows that go with changed ones are mostly in memory, where a page costs little in any
-// order.  And a query over a few rows never earns back the time that compiling it takes.
+// The rows that changed rows are joined to are mostly cached, so a page costs little in any order.
+// JIT is turned off, because a query over a few rows never earns back the time to compile it.
 PlannedStmt* plan_for_few_rows(Query* query, const pg::HeldSnapshot& snapshot) {
   const ScopedValue no_compiling{jit_enabled, false};
   const ScopedValue in_order{seq_page_cost, kCostOfPage};
@@ -31,7 +31,7 @@ PlannedStmt* plan_for_few_rows(Query* query, const pg::HeldSnapshot& snapshot) {
   return pg::plan_select(query, snapshot.get());
 }
 
-// With that of the planning, which outgrows the rest when many tables are joined.
+// The plan's cost plus the cost of planning it, which dominates when many tables are joined.
 double cost_of(const PlannedStmt& plan) {
   constexpr int kScansPlannedQuickly = 8;
   const auto scans = std::ranges::count_if(pg::items_of<RangeTblEntry>(plan.rtable), [](auto* it) {

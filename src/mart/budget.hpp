@@ -22,13 +22,15 @@ Estimate estimate_of(Query* query, const pg::HeldSnapshot& snapshot);
 
 class Budget {
  public:
-  // `limit` is asked only if the work turns out to be more than slight.  Without it there is none.
-  // `times_read` says how much work is likely to follow from reading some rows.
+  // `limit` returns the most that may be spent, in the planner's units.  It is called only once the
+  // work turns out to be more than slight.  Without it the budget is unlimited.  `times_read` is
+  // the factor by which read() expects the whole work to exceed the cost of reading the rows.
   explicit Budget(const pg::HeldSnapshot& snapshot, std::function<double()> limit = {},
                   int times_read = 1)
       : snapshot_{snapshot}, find_limit_{std::move(limit)}, times_read_{times_read} {}
 
-  // Gives whether the work may go ahead.  It may not if `times` as much would be too much.
+  // Charges the cost, and returns whether the work may go ahead.  It refuses if the total so far,
+  // or this cost multiplied by `times`, exceeds the limit.
   bool spend(double cost, int times = 1);
   void give_up() { is_spent_ = true; }
   [[nodiscard]] bool is_spent() const { return is_spent_; }
@@ -36,7 +38,7 @@ class Budget {
 
   // Runs a query, unless spend() refuses its cost.
   void run(Query* query, const pg::RowHandler& on_row, const pg::RowSets& named_rows, int times);
-  // The same for one that reads the rows of one scan.
+  // Like run(), for a query that fetches the rows of one scan for later use.
   void read(Query* query, const pg::RowHandler& on_row, const pg::RowSets& named_rows = {});
 
  private:

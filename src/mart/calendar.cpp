@@ -10,10 +10,12 @@
 namespace late_arrival::mart {
 namespace {
 
-// It is read whole.  This many days are over 500 years.
+// A calendar is read whole, so a larger table is not taken for one.  This is over 500 years of
+// days.
 constexpr double kMaxCalendarRows = 200'000;
 
-// From the leaf's business date to the day of an expression, if that is made from it.
+// The map from the leaf's business date to the day of `key`. Nothing unless `key` is computed from
+// the business date.
 std::optional<DateMap> map_to(Node* key, const Leaf& leaf, const pg::TimeZone& zone) {
   if (!leaf.input) return std::nullopt;
   DateMap outward;

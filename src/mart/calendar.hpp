@@ -11,19 +11,20 @@ namespace late_arrival::mart {
 
 class Calendar {
  public:
-  // Whether a row of the source whose day is not in the calendar has to add nothing to the result.
+  // `required` accepts only a join that drops the source's rows whose day is not in the calendar.
   enum class Join : bool { any, required };
 
-  // A table without a business date that has a dating, and that the leaf joins by its own business
-  // date.  The graph's first scans are the leaves, and `datings` has an item for each of those.
+  // Finds the leaf's calendar: a table that has a Dating but no business date, and that is joined
+  // on the leaf's business date.  The graph's first scans must be the leaves, and `datings` has an
+  // item for each leaf.
   static std::optional<Calendar> of(std::size_t leaf, const std::vector<Leaf>& leaves,
                                     const std::vector<std::optional<Dating>>& datings,
                                     const analysis::KeyGraph& graph, Join join,
                                     const pg::TimeZone& zone);
 
   [[nodiscard]] const Leaf& table() const { return *table_; }
-  // From the leaf's business dates to the result's.  It may lack those that lead to none of
-  // `wanted`.  Call it as the mart's owner.
+  // Reads the calendar, and returns the map from the leaf's business dates to the result's dates.
+  // The map may omit days that lead to no date in `wanted`. Call it as the mart's owner.
   [[nodiscard]] DateMap read(const pg::HeldSnapshot& snapshot,
                              const DateSet& wanted = DateSet::everything()) const;
 

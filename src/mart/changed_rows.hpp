@@ -1,5 +1,6 @@
-// The rows that came to a table or went from it, as the copies of pending marks give them.  The
-// changes to stored groups take the same form.
+// The rows that were inserted into a table or deleted from it, read from the copies in pending
+// marks.  This is the signed bag dR of delta/layers.hpp, kept as a set of rows for each Side.
+// Changes to stored groups take the same form.
 #pragma once
 
 #include <map>
@@ -13,21 +14,23 @@
 
 namespace late_arrival::mart {
 
-// How a row, or a row of a query over such rows, changed.
+// Whether a changed row, or a result computed from such rows, is to be added or subtracted.
 //
-// An amendment is an update of columns that are only summed or counted, such as a corrected amount.
-// It cannot move the row to another group, nor change a maximum or a distinct count.
+// An ordinary update is a row `removed` and a row `added`. An amendment is an update of columns
+// that are only summed or counted, such as a corrected amount.  It cannot move the row to another
+// group, or change a maximum or a distinct count, so those need not be computed again.
 enum class Side : std::uint8_t { added, amended_to, amended_from, removed };
 inline constexpr std::array kSides{Side::added, Side::amended_to, Side::amended_from,
                                    Side::removed};
 
 constexpr bool is_gain(Side side) { return side == Side::added || side == Side::amended_to; }
 
+// The columns of a table that a query needs from its copies.
 struct WantedColumns {
   std::vector<pg::TableColumn> all;
-  // An update that leaves these alone is an amendment.  Nothing if none is.
+  // An update that changes none of these is an amendment.  Without a value, no update is one.
   std::optional<std::vector<pg::TableColumn>> decisive = {};
-  // By the columns that marks have.  Most of a table's marks have the same.
+  // A cache, keyed by a mark's `copied_columns`. Most of a table's marks have the same.
   mutable std::map<std::string, std::optional<journal::CopyReader>> readers = {};
 
   // Null unless the mark has copies of all its changes to those columns.
@@ -36,7 +39,8 @@ struct WantedColumns {
 
 // Gets a row as it was and as it is.  The first is null for an insert, and the second for a delete.
 using CopyHandler = std::function<void(pg::RowValues*, pg::RowValues*)>;
-// The rows are like `row`, with each wanted column in the position before its number.
+// `row` is a template for the rows passed to `on_change`. Wanted column number n is filled in at
+// index n - 1.
 void for_each_copy(const journal::Mark& mark, const WantedColumns& wanted,
                    const journal::CopyLog& log, pg::RowValues row, const CopyHandler& on_change);
 bool are_alike_in(const std::vector<pg::TableColumn>& columns, const pg::RowValues& left,
@@ -45,12 +49,13 @@ bool are_alike_in(const std::vector<pg::TableColumn>& columns, const pg::RowValu
 class ChangedRows {
  public:
   explicit ChangedRows(TupleDesc columns) : columns_{columns} {}
-  // With all the table's columns.  Tagged rows have one more, an integer of the caller's.
+  // The rows have all the table's columns.  Tagged rows have one more: an integer by which the
+  // caller can tell which mark each row came from.
   explicit ChangedRows(Oid table, bool are_tagged = false);
 
   void add(Side side, const pg::RowValues& row);
-  // The rows have NULL in the columns that are not wanted.  An update that changed no wanted column
-  // is left out.  Gives whether there were any.
+  // Adds the mark's copies, with NULL in the columns that are not wanted.  It skips updates that
+  // changed no wanted column.  Returns whether it added any row.
   bool add_copies(const journal::Mark& mark, const WantedColumns& wanted,
                   const journal::CopyLog& log, int tag = 0);
   void clear();

@@ -11,7 +11,8 @@
 
 namespace late_arrival::mart {
 
-// One row that differs.  The published row ends in its tableoid and ctid.
+// One row that differs.  `published` is the table's row, followed by its tableoid and ctid, and is
+// null for an insert.  `actual` is the query's row, and is null for a delete.
 struct Change {
   BusinessDate date;
   const TupleTableSlot* published;
@@ -20,7 +21,8 @@ struct Change {
   [[nodiscard]] const TupleTableSlot& either() const {
     return actual != nullptr ? *actual : *published;
   }
-  // The row whose keys the table has afterwards, since an update leaves them as first written.
+  // The row whose key values the table will have afterwards.  An update does not write the keys, so
+  // the table keeps 1.0 even if the query gives the equal key 1.00.
   [[nodiscard]] const TupleTableSlot& keyed() const {
     return published != nullptr ? *published : *actual;
   }
@@ -44,7 +46,7 @@ class Comparison {
              Progress& progress);
 
   void add_actual(const TupleTableSlot& row) { add(actual_, row, &RowCounts::actual); }
-  // For a date of which only some grains are compared.
+  // For a date that was not given to the constructor, because only its changed rows are compared.
   void add_published(const TupleTableSlot& row) { add(published_, row, &RowCounts::published); }
 
   // The dates that have rows on either side.

@@ -43,7 +43,8 @@ std::string view_name(TableId mart) {
   return name;
 }
 
-// Found by its prefix alone, so that it does not matter if the rest is out of date.
+// The view is found by the prefix "mart_<id>_" alone, so it does not matter if the mart has been
+// renamed since.
 Oid view_of(TableId mart) {
   const std::string first = prefix_for(mart);
   std::string beyond = first;
@@ -220,8 +221,8 @@ void drop(TableId mart) {
 
 bool exists(TableId mart) { return OidIsValid(view_of(mart)); }
 
-// While we wait for a table, its columns may change their types or another may take its place.
-// Either gives the mart a new view.
+// While we wait for a table's lock, the holder may retype its columns or replace it.  Either gives
+// the mart a new view, so we start again if the view has changed.
 Query* load(TableId mart) {
   for (Oid view = view_of(mart); OidIsValid(view);) {
     Query* query = query_of_view(view);
@@ -295,8 +296,9 @@ std::vector<Object> objects_used_by(TableId mart) {
   return objects;
 }
 
-// The server does not record what a function with a quoted body calls, so any that mentions the
-// name is taken to.  A wrong guess costs one run that changes nothing.
+// The server records no dependencies for a function whose body is a string.  So any immutable
+// function whose body mentions the name is assumed to call it.  A wrong guess costs one run that
+// changes nothing.
 std::vector<TableId> marts_using(Oid catalog, Oid object) {
   const pg::Result views =
       catalog::store::run(R"(

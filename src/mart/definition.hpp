@@ -1,6 +1,7 @@
-// A mart's query.  It is kept as a view, so that it follows renames, holds on to what it uses and
-// goes into dumps.  Nobody selects from the view: a run takes its tree.  The view has the mart's
-// name in its own, as in mart_7_daily, because the server names it in errors about dependencies.
+// A mart's query.  It is stored as a view, so that it follows renames, stops what it uses from
+// being dropped, and goes into dumps.  Nobody selects from the view: a run copies its query tree.
+// The view's name includes the mart's, as in mart_7_daily, because the server shows it to users in
+// errors about dependencies.
 #pragma once
 
 #include <string>
@@ -18,8 +19,9 @@ Query* parse(const std::string& text, const std::string& mart);
 // Reads a text that text_of() wrote.  Call it as the mart's owner.
 Query* parse_stored(const std::string& text, const std::string& mart);
 
-// The query in a form whose text names every operator: see analysis/hidden_operators.hpp.  It is
-// the same pointer if the query had that form already, as those from the two functions above do.
+// The query in a form whose text names every operator: see analysis/hidden_operators.hpp.  If the
+// query had that form already, as the results of parse() and parse_stored() do, `query` is the same
+// pointer.
 struct Explicit {
   Query* query;
   bool had_lost_operator;
@@ -38,9 +40,10 @@ std::string text_of(Query* query, const std::string& time_zone);
 
 void store(TableId mart, Query* query);
 void drop(TableId mart);
-// False if something that it uses was dropped, and took it along.
+// Whether the mart's view exists.  DROP ... CASCADE of something that the query uses removes it.
 bool exists(TableId mart);
-// Null in that case.  It locks the relations that the query names.
+// A copy of the stored query, or null if the view is gone.  It locks the relations that the query
+// names.
 Query* load(TableId mart);
 // Gives the view the mart's present name.
 void follow_name(TableId mart);
@@ -58,7 +61,7 @@ struct Object {
 std::vector<Object> objects_used_by(TableId mart);
 // The marts whose queries use an object, through any number of views.
 std::vector<TableId> marts_using(Oid catalog, Oid object);
-// Those whose own queries name one of the columns of one of the tables.
+// The marts whose own queries, not counting views, name one of those columns of one of the tables.
 std::vector<TableId> marts_naming(const std::vector<Oid>& tables,
                                   const std::vector<std::string>& columns);
 // The mart that a view of the internal schema belongs to.

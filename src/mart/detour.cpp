@@ -15,7 +15,8 @@ extern "C" {
 namespace late_arrival::mart {
 namespace {
 
-// The last in the text comes first.  A name without a schema is a WITH query's, or a catalog's.
+// The relation names in the text that have a schema, last first, so that replacing one does not
+// move the others.  A name without a schema is that of a WITH query or a system catalog.
 std::vector<const RangeVar*> qualified_names_in(const std::string& text) {
   std::vector<const RangeVar*> names;
   for (Node* node : pg::all_raw_nodes(linitial_node(RawStmt, pg::parse(text))->stmt)) {
@@ -55,7 +56,8 @@ class DetourFinder {
         detour.substitutions.push_back({name, pg::name_of(successor->second)});
         return true;
       }
-      // Nothing says under which of its two names a renamed view would come back.
+      // A view that has been renamed is not inlined, since we could not tell which of its two names
+      // its replacement will have.
       if (relation == dropped_ || binding_.name_of(relation).value_or(name) != name ||
           catalog::sources::of_table(relation))
         return false;
@@ -92,14 +94,15 @@ std::string Substitution::applied_to(std::string text) const {
     if (pg::TableName{name->schemaname, name->relname} != replaced ||
         text.compare(name->location, old_name.size(), old_name) != 0)
       continue;
-    // The text's columns still go by the old name.
+    // References to the table's columns are still qualified by the old name, so it becomes an
+    // alias.
     const std::string alias = name->alias == nullptr ? " " + pg::quoted(replaced.name) : "";
     text.replace(name->location, old_name.size(), replacement.sql() + alias);
   }
   return text;
 }
 
-// A second use of the name has a number after it.
+// The alias is matched by its prefix, because the server numbers a second use, as in "sales_1".
 void Substitution::remove_alias(Query* query) const {
   if (replaced == replacement) return;
   const Oid relation = pg::find_table(replacement);

@@ -1,7 +1,9 @@
-// Leads a mart's query round a table or view that is about to be dropped.
+// Rewrites a mart's query so that it survives the drop of a table or view that it reads.
 //
-// A relation that has been replaced gives way to its successor.  A view that would go with the
-// dropped one, and has no successor yet, is written into the query as a subquery.
+// dbt renames "stg" to "stg__backup", gives a new table the name "stg", and drops the old one with
+// CASCADE.  The new table is the old one's "successor", and the query is changed to read it.  A
+// view that the drop would take along, and that has no successor yet, is written into the query as
+// a subquery.
 #pragma once
 
 #include <map>
@@ -15,43 +17,47 @@
 
 namespace late_arrival::mart {
 
-// Reads the one relation wherever a query names the other.
+// Makes a query read `replacement` wherever it names `replaced`.
 struct Substitution {
   pg::TableName replaced;
   pg::TableName replacement;
 
-  // The text is one that definition::text_of() wrote.  The old name stays in it as an alias.
+  // `text` must come from definition::text_of().  The old name stays in the result as an alias.
   [[nodiscard]] std::string applied_to(std::string text) const;
-  // Takes that alias out of the query that was read from the result.
+  // Removes that alias from the query that was parsed from the result of applied_to().
   void remove_alias(Query* query) const;
 };
 
 // For each replaced relation, the one that has taken its place.
 using Successors = std::map<Oid, Oid>;
 
-// A mart's owner runs whatever its views call.  So unasked, it reads a new relation only from a
-// role that can act as itself, or as the owner of one that it read before.
+// Whether the mart may switch to this relation without a call by its owner.  A run executes
+// whatever the mart's views call, with the owner's rights, so a stranger must not be able to plant
+// one.  The relation's owner must have the rights of the mart's owner, or of the owner of a
+// relation that the mart already read.
 bool may_read_unasked(const catalog::Mart& mart, const catalog::Binding& binding, Oid relation);
-// The mart's relations that were renamed, and whose earlier names such a role has given to others.
+// The mart's relations that were renamed, and whose earlier names now belong to other relations
+// that may_read_unasked() accepts.
 Successors successors_in(const catalog::Mart& mart);
 
 struct Detour {
   std::vector<Substitution> substitutions;
-  // The views that were written out, and the query with them.  It still needs the substitutions.
+  // The views that were inlined, and the text of the query with them inlined.  The substitutions
+  // have yet to be applied to that text.
   std::vector<pg::TableName> inlined = {};
   std::string query = {};
-  // What that query read before the substitutions.
+  // The columns that the query read before the substitutions: see mart/named_columns.hpp.
   std::vector<pg::Column> columns = {};
 };
 
-// Whether the one is the other, or a view that DROP ... CASCADE of the other would take along.
+// Whether `relation` is `dropped` itself, or a view that DROP ... CASCADE would take along.
 bool goes_with(Oid relation, Oid dropped);
 
 // Nothing if the query cannot do without the relation.
 std::optional<Detour> detour_round(Oid dropped, const catalog::Mart& mart,
                                    const Successors& successors);
 
-// The tables and views that such a text names.
+// The tables and views named in a text that definition::text_of() wrote.
 std::vector<pg::TableName> relations_named_in(const std::string& text);
 
 }  // namespace late_arrival::mart

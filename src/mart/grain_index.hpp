@@ -1,7 +1,8 @@
 // The index by which a run finds a mart's rows from their grain.
 //
-// A long text in an index would make every run fail.  So for a grain of (day, store_id, product),
-// where product is text, the index is on (day, store_id, a hash of product).
+// A B-tree entry has a size limit, so one long text in the grain would make every run fail.  For a
+// grain of (day, store_id, product), where product is text, the index is therefore on (day,
+// store_id, a hash of product).
 #pragma once
 
 #include <optional>
@@ -13,14 +14,15 @@
 namespace late_arrival::mart {
 
 struct GrainIndex {
-  // The positions in the shape of the keys that it has a hash of.
+  // The keys that the index has only as a hash, as positions in Shape::columns().
   std::vector<int> hashed;
 };
 
-// It may be an index of the user's own.  An empty grain needs none.
+// Finds a suitable index, which may be one that the user made.  An empty grain needs none.
 std::optional<GrainIndex> find_grain_index(Oid table, const Shape& shape);
 
-// Creates the index, unless the table has one that will do and one that begins with its date.
+// Creates the index, unless the table already has both a suitable index and an index whose first
+// column is the date.
 void index_table(const catalog::Mart& mart);
 
 // SQL for the hash of some values.

@@ -1,5 +1,5 @@
-// Whether a mart can be trusted to hear of every change.  These only look, and raise alerts;
-// mart/repair.hpp has what changes subscriptions and triggers.
+// Checks that every change to a mart's tables will leave a mark.  These functions only inspect, and
+// raise alerts.  Those that change subscriptions and triggers are in mart/repair.hpp.
 #pragma once
 
 #include <optional>
@@ -19,12 +19,13 @@ void require_no_fault(const catalog::Mart& mart, const std::optional<std::string
 
 // Fails if changes to the mart's tables may be going unseen.  Writes nothing.
 void require_watched(const MartPlan& plan);
-// Whether something changed that no mark speaks of yet.  The next run will mark it.
+// Whether the mart's tables, partitions or triggers have changed in a way that has no mark yet.
+// The next run will repair that, and mark it.
 bool has_drifted(const MartPlan& plan);
 
 // Why the mart is broken, if it is.
 std::optional<std::string> problem_of(const catalog::Mart& mart);
-// The marts above it get an alert too, since their figures stand still with it.
+// Raises a "broken" alert.  The marts that read this one get one too, since they go stale with it.
 void alert_broken(const catalog::Mart& mart, const std::string& problem);
 void alert_if_broken(TableId mart);
 

@@ -10,6 +10,7 @@
 #include "journal/journal.hpp"
 
 extern "C" {
+#include "storage/lmgr.h"
 #include "utils/acl.h"
 }
 
@@ -36,7 +37,7 @@ catalog::tables::Enrolment start_watching(const catalog::Mart& mart, Oid table) 
   catalog::tables::Enrolment enrolment =
       catalog::tables::enrol(table, catalog::tables::Inherit::from_dropped);
   watch_joined_table(enrolment.id);
-  // They read an earlier table that had this id.
+  // Marts that are already subscribed read the dropped table whose id this one has inherited.
   if (catalog::marts::has_subscribers(enrolment.id))
     journal::touch(enrolment.id, DateSet::everything(), ChangeKind::touch);
   return enrolment;
@@ -57,6 +58,18 @@ void visit(TableId id, boost::container::flat_set<TableId>& seen, std::vector<Ta
   pg::call(check_stack_depth);
   for (const TableId below : catalog::marts::marts_read_by(id)) visit(below, seen, order);
   order.push_back(id);
+}
+
+// DDL that holds an exclusive lock on an input may go on to ask for the locks of its marts.  If we
+// held those and waited for the table, that would be a deadlock.  So we wait for such DDL first.
+void wait_for_ddl_under(TableId mart) {
+  for (const TableId input : catalog::marts::inputs_of(mart)) {
+    const Oid table = catalog::tables::oid_of(input);
+    if (!OidIsValid(table)) continue;
+    // The table may have been dropped by the time that we get the lock, so it is not opened.
+    pg::call(LockRelationOid, table, AccessShareLock);
+    pg::unlock_table(table, AccessShareLock);
+  }
 }
 
 }  // namespace
@@ -90,7 +103,8 @@ std::vector<catalog::tables::Enrolment> subscribe(const catalog::Mart& mart,
     if (const std::optional<Input> input = input_for(table)) {
       inputs.insert(input->id);
       if (input->source) repair(mart, *input->source);
-      // A run that is open now would not know that it must leave marks for us.
+      // The input is a mart.  Wait for any run of it that is in progress, since that run does not
+      // know that it must leave marks for us.
       if (!input->source) catalog::locks::acquire(catalog::locks::Purpose::mart, input->id);
     } else {
       const catalog::tables::Enrolment enrolment = start_watching(mart, table);
@@ -124,7 +138,7 @@ void release_unread(const std::vector<TableId>& inputs) {
     if (!source || source->config.is_tracked() || source->is_dimension ||
         !catalog::marts::readers_of(id).empty())
       continue;
-    // Leave it to a mart that is subscribing right now.
+    // If another mart is subscribing to the table right now, its triggers must stay.
     if (!catalog::locks::try_acquire(catalog::locks::Purpose::subscribe, id)) continue;
     if (!catalog::marts::readers_of(id).empty()) continue;
     capture::Watch::remove(id, source->table);
@@ -168,6 +182,7 @@ std::vector<TableId> marts_above(TableId input) {
 
 void lock_marts(std::vector<TableId> marts) {
   std::ranges::sort(marts);
+  for (const TableId id : marts) wait_for_ddl_under(id);
   for (const TableId id : marts) catalog::locks::acquire(catalog::locks::Purpose::mart, id);
 }
 

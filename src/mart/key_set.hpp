@@ -1,7 +1,8 @@
 // Some values of a key, and the condition that finds the rows which have them.
 //
 // For customers 7 and 9 that is "customer_id = ANY ('{7,9}')", which an index can answer.  A key of
-// several columns gets a list for each, and those let other combinations through too.
+// several columns gets a list for each column.  So the condition for (1, 'a') and (2, 'b') also
+// passes (1, 'b'), and callers must allow for extra rows.
 #pragma once
 
 #include <boost/container/flat_set.hpp>
@@ -17,7 +18,7 @@
 
 namespace late_arrival::mart {
 
-// Numbers of the caller's, which say what led to a value.
+// Numbers that the caller attaches to a value, such as those of the marks that led to it.
 using Tags = boost::container::small_flat_set<int, 2>;
 
 // "value = ANY (array)"
@@ -25,7 +26,7 @@ Node* is_among(Node* value, pg::Value array);
 
 class KeySet {
  public:
-  // To a join NULL is no value.  To GROUP BY it is one like any other.
+  // In a join, NULL matches nothing.  In GROUP BY, it matches NULL.
   enum class Nulls : bool { match_nothing, match };
 
   // The columns are expressions whose types can be hashed.
@@ -38,14 +39,14 @@ class KeySet {
   [[nodiscard]] std::size_t size() const { return packed_.size(); }
   [[nodiscard]] bool empty() const { return packed_.empty() && !is_overfull_; }
   [[nodiscard]] bool has_null() const { return has_null_; }
-  // Whether there were too many values to list.  It then has none.
+  // Whether there were too many values to list.  The set then holds none of them.
   [[nodiscard]] bool is_overfull() const { return is_overfull_; }
 
   // Null if it is overfull.
   [[nodiscard]] Node* condition() const { return condition_over(columns_); }
   // The same, for another copy of the columns.
   [[nodiscard]] Node* condition_over(const std::vector<Node*>& columns) const;
-  // Those that were added with equal values.  Null if none were.
+  // The tags that were added with equal values.  Null if there are none.
   [[nodiscard]] const Tags* tags_of(std::span<const pg::Value> values) const;
   // The values last as long as the set and the current memory context.
   [[nodiscard]] std::vector<pg::RowValues> values() const;

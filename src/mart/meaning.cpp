@@ -22,7 +22,8 @@ std::string signature_of(const std::vector<pg::TableColumn>& columns) {
   });
 }
 
-// The server prints the name of a WITH query without looking it up.
+// Makes the table print as its id.  The entry is disguised as a WITH query, because the server
+// prints the name of one without looking it up.
 void name_by_id(RangeTblEntry* entry) {
   const std::optional<Input> input = input_for(entry->relid);
   const std::string name = input && input->table == entry->relid
@@ -39,7 +40,8 @@ void name_by_id(RangeTblEntry* entry) {
   }
 }
 
-// With no name of a table or view in it, and no alias that a replacement would change.
+// The query's text without the name of any table or view, or any alias that a replacement would
+// change.
 std::string anonymous_text_of(const catalog::Mart& mart) {
   Query* query = pg::rewrite(definition::load(mart.id));
   for (const auto& [entry, depth] : pg::all_entries(query)) {
@@ -64,7 +66,7 @@ std::string meaning_of(const catalog::Mart& mart, const std::vector<definition::
     add(signature_of(read != nullptr ? read->all
                                      : pg::OpenTable{leaf.scan.table, NoLock}.columns()));
   }
-  // A function or a type that has taken another's name is another one.
+  // Functions and types count by OID: one that has taken another's name is a different one.
   for (const definition::Object& object : used) {
     if (object.catalog != RelationRelationId) add(fmt::format("{} {}", object.catalog, object.oid));
   }
@@ -77,8 +79,9 @@ std::string meaning_of(const catalog::Mart& mart, const std::vector<definition::
   return pg::in_hex(hash.finish());
 }
 
-// The relations that keep their earlier names in the binding.  Those that a new or replaced view
-// names do not: whoever wrote "sales_2024 UNION ALL sales" meant both.
+// The relations that keep their earlier names in the binding.  A relation that a new or replaced
+// view reads does not.  If "sales" was renamed to "sales_2024" and a view then says "sales_2024
+// UNION ALL sales", its author means both tables, and the new one is no replacement.
 std::vector<catalog::BoundRelation> not_named_anew(const catalog::Binding& before,
                                                    const std::vector<definition::Object>& used,
                                                    Oid replaced_view) {
@@ -96,7 +99,7 @@ std::vector<catalog::BoundRelation> not_named_anew(const catalog::Binding& befor
   return known;
 }
 
-// Gives whether the mart has a definition, and the meaning that it had.
+// Saves the mart's binding.  Returns true if the mart has a definition whose meaning is unchanged.
 bool record_binding(const catalog::Mart& mart, const catalog::Binding& before,
                     Oid replaced_view = InvalidOid) {
   const Query* query = catalog::store::awaits_update() ? nullptr : definition::load(mart.id);

@@ -59,7 +59,7 @@ class DateFinder {
       sources_.push_back({leaf.scan, [this, &leaf] { return changes_of(leaf); }});
   }
 
-  // For each of the causes.
+  // The mart dates of each of the causes, in their order.
   std::vector<DateSet> find() {
     std::vector<DateSet> dates(causes_.size());
     for (std::size_t leaf = 0; leaf < plan_.leaves().size(); ++leaf) add_dates_of(leaf, dates);
@@ -126,14 +126,16 @@ class DateFinder {
     return *log_;
   }
 
-  // Another mart may have had more columns copied.
+  // An update can have copies although it changed no column that this mart reads, because another
+  // mart asked for more columns.
   [[nodiscard]] bool changes_what_is_read(const Leaf& leaf, const journal::Mark& mark) {
     if (mark.kind != ChangeKind::updated && mark.kind != ChangeKind::dimension) return true;
     return ChangedRows{leaf.scan.table}.add_copies(mark, *plan_.columns_read(leaf), log());
   }
 
-  // Each row is tagged with the position of its cause.  Of a table whose business date gives its
-  // dates, only the rows that went are of use.
+  // The leaf's changed rows, each tagged with the index of its cause.  For a proved leaf, marks
+  // that only insert are skipped: a walk passes through such a table, finds inserted rows in the
+  // table itself, and needs copies only of the deleted ones.
   const ChangedRows* changes_of(const Leaf& leaf) {
     if (plan_.columns_read(leaf) == nullptr) return nullptr;
     const auto [rows, is_new] =
@@ -158,7 +160,8 @@ class DateFinder {
   std::map<std::pair<Oid, bool>, ChangedRows> changes_;
 };
 
-// If that fails, as it may on a row that has since been corrected, the dates stay as they are.
+// Finds narrower dates for the causes that would otherwise affect every date.  If a query fails, as
+// it may on a copy of a row that has since been corrected, the dates stay as they are.
 void narrow_dates(const MartPlan& plan, std::vector<PendingMark>& causes,
                   const pg::HeldSnapshot& snapshot) {
   const auto may_narrow = [&](const PendingMark& cause) {
@@ -176,7 +179,8 @@ void narrow_dates(const MartPlan& plan, std::vector<PendingMark>& causes,
   });
 }
 
-// A day that has turned leaves no mark, but is work all the same.
+// A query that uses current_date changes at midnight, although no mark is written.  This adds a
+// cause for that.
 void add_turn_of_day(const MartPlan& plan, PendingWork& work, const pg::HeldSnapshot& snapshot) {
   const TableId id = plan.mart().id;
   const std::optional<Day> last =
@@ -227,8 +231,9 @@ std::optional<std::map<int, DateSet>> dates_by_tag(const MartPlan& plan, const P
   return dates;
 }
 
-// Copies of a table without a business date at least show that a write changed nothing that is
-// read.  A fact table is not made to pay for that alone.
+// A table without a business date is always copied, since its copies can at least show that a write
+// changed no column that the mart reads.  A table that has one is written too often to pay for that
+// alone.  It is copied only if it already is, or if its rows lead to their dates through a join.
 void request_copies_for_dates(const MartPlan& plan, catalog::copy_requests::Request& request) {
   LazyReach reach{plan};
   for (std::size_t i = 0; i < plan.leaves().size(); ++i) {

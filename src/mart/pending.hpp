@@ -1,4 +1,9 @@
-// The work that a mart's pending marks amount to.
+// Turns a mart's pending marks into the mart dates that they may affect.
+//
+// A mark of sales for 12 March affects 12 March in a daily mart, and 1 March in a monthly one.  A
+// mark of a joined table, such as a renamed product, has no date.  Its copies are followed through
+// the joins to the sales of that product: see mart/reach.hpp.  If that fails, it affects every
+// date.
 #pragma once
 
 #include <vector>
@@ -24,14 +29,14 @@ struct PendingWork {
   journal::Backlog backlog;
   std::vector<PendingMark> causes;
   DateSet dates;
-  // Those that a bound by current_date has come to keep out.
+  // The dates that a condition on current_date has begun to exclude since the last run.
   DateSet aged_out = {};
 
   [[nodiscard]] bool empty() const { return causes.empty(); }
 };
 
-// The dates of a query's result that some business dates of a leaf bear on, through a calendar
-// table.  Nothing unless it has one, and that has not changed itself.
+// The map from a leaf's business dates to the result's dates, through a calendar table.  Nothing if
+// the leaf is joined to no calendar, or if the calendar has pending changes itself.
 std::optional<DateMap> map_through_calendar(std::size_t leaf, const std::vector<Leaf>& leaves,
                                             const analysis::KeyGraph& graph,
                                             const std::vector<PendingMark>& causes,
@@ -40,14 +45,14 @@ std::optional<DateMap> map_through_calendar(std::size_t leaf, const std::vector<
 
 PendingWork pending_work(const MartPlan& plan, const pg::HeldSnapshot& snapshot);
 
-// The mart dates that each tag of some of an input's pending rows leads to through the joins.
-// Nothing if that cannot be told.  Call it as the mart's owner.
+// Follows tagged changed rows of an input through the joins, and returns the mart dates for each
+// tag.  Nothing if they cannot be found.  Call it as the mart's owner.
 std::optional<std::map<int, DateSet>> dates_by_tag(const MartPlan& plan, const PendingWork& work,
                                                    TableId input, const ChangedRows& rows,
                                                    const pg::HeldSnapshot& snapshot);
 
-// Adds the copies from which pending_work() tells the dates of a change.  Call it as the mart's
-// owner.
+// Adds to the request the columns that pending_work() needs to find the dates of a change.  Call it
+// as the mart's owner.
 void request_copies_for_dates(const MartPlan& plan, catalog::copy_requests::Request& request);
 
 }  // namespace late_arrival::mart

@@ -77,7 +77,8 @@ Leaf leaf_for(const analysis::TableReference& scan, const std::optional<Input>& 
   return leaf;
 }
 
-// Copies are of all the watched table's rows, whichever of its partitions they are in.
+// Whether copies can stand in for this scan.  They cover all of the watched table's rows, so the
+// scan must too: not one partition, ONLY, a sample, or rows filtered by row security.
 bool reads_copied_rows(const Leaf& leaf) {
   const RangeTblEntry* entry = entry_of(leaf.scan);
   return leaf.input && leaf.input->table == leaf.scan.table &&
@@ -209,7 +210,8 @@ MartPlan::MartPlan(catalog::Mart mart)
         "Create it again, then call late_arrival.track on it or late_arrival.create_mart.");
   }
   const pg::AsRole role = as_owner();
-  // A transaction that began yesterday must not bring back what has since aged out.
+  // current_date is the day on which the transaction began, but never earlier than the day that the
+  // last run used.  Otherwise a long transaction could bring back dates that have since aged out.
   Expanded expanded = expand(stored, mart_.name, [&] {
     const Day began = shape_.zone().day_of(pg::Instant{GetCurrentTransactionStartTimestamp()});
     if (!today_)
@@ -325,7 +327,7 @@ void MartPlan::compute(const DateSet& dates, const pg::HeldSnapshot& snapshot,
   if (dates.empty()) return;
   Query* restricted = query();
   restrict_to(restricted, leaves_, dates, shape_.zone());
-  // Shards can then aggregate their own rows.
+  // This lets each foreign partition aggregate its rows on its own server.
   const pg::SettingScope planning;
   if (!polled_sources().empty()) pg::SettingScope::set("enable_partitionwise_aggregate", "on");
   select(restricted, dates, snapshot, on_row);

@@ -30,7 +30,8 @@ const PgBackendStatus& status_of(int index) {
 
 }  // namespace
 
-// The process id tells a live entry from one that a terminated backend left in the slot.
+// The counter includes the process id, so that a value left behind by a terminated backend is not
+// taken for a run in progress.
 Progress::Progress(TableId mart) {
   begin(Phase::computing);
   pgstat_progress_update_param(kWho,

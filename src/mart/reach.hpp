@@ -1,8 +1,9 @@
-// The dates of a query's result that changed rows bear on, where their own business date does not
-// say: a line whose date is on its order, or a renamed product.
+// Finds the result dates that changed rows affect, when the rows have no business date that says
+// so.  A changed order line affects the date of its order.  A renamed product affects the dates on
+// which it was sold.
 //
-// They are worked out by the run, from the rows that its snapshot sees.  The writer could not do
-// it: it would miss an order that commits just before it does.
+// The run works this out, from the rows that its snapshot sees.  The writer could not, because it
+// would miss an order that commits just before it does.
 #pragma once
 
 #include <map>
@@ -19,7 +20,7 @@ class Reach {
   Reach(const analysis::KeyGraph& graph, std::vector<std::optional<Dating>> datings,
         pg::TimeZone zone);
 
-  // They end at the scans that have a dating.
+  // The routes of joins from each scan to a scan that has a Dating.
   [[nodiscard]] const analysis::Routes& routes() const { return routes_; }
 
   // The dates for each tag of the scan's changed rows.  The scan must have a route.  They are not

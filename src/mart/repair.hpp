@@ -9,12 +9,11 @@
 namespace late_arrival::mart {
 
 // Subscribes the mart to the tables that the plan reads, and drops the triggers of joined tables
-// that it no longer does.  Gives whether anything changed: if so, the plan is out of date.  Needs
-// the mart's lock.
+// that no mart reads any more.  Returns whether anything changed: if so, the plan is out of date.
+// Needs the mart's lock.
 [[nodiscard]] bool repair_subscriptions(const MartPlan& plan);
 
-// Follows partitions that came or went, and enables triggers for replication too.  Fails if the
-// mart is broken all the same.
+// Calls capture::Watch::mend() for the mart and each source.  Fails if a fault remains.
 void repair_triggers(const MartPlan& plan);
 
 }  // namespace late_arrival::mart

@@ -11,8 +11,9 @@
 
 namespace late_arrival::mart {
 
-// Takes the rows out of the marks that repeat those of another input: they have the same origin,
-// kind and writer, bear on the same dates, and were written in the same span of time.
+// Sets `rows` to 0 in each mark that repeats the marks of another input: it has the same origin,
+// kind and writer, and overlaps them in mart dates and in the time of writing.  The marks keep
+// their copies.
 void count_rows_once(std::vector<PendingMark>& causes);
 
 }  // namespace late_arrival::mart

@@ -126,7 +126,8 @@ DateSet RowChanges::Collector::finish(const DateSet& dates, const pg::HeldSnapsh
   return unclear_;
 }
 
-// Takes what is left of one grain.  Gives false if the query has, or had, several rows for it.
+// Stores the rows of one grain that did not cancel out.  Returns false if the query has, or had,
+// several rows for that grain.
 bool RowChanges::Collector::keep(const std::map<std::string, std::int64_t>& counts,
                                  BusinessDate date) {
   int came = 0;
@@ -163,7 +164,8 @@ void RowChanges::Collector::look_up(const std::vector<bool>& nulls, const GrainI
       if (had_row) changes_.lacking_.add(date);
       return;
     }
-    // A row that did not change may have the same grain as the new one.
+    // The query gains a row whose grain is in the table already.  The query may still give that
+    // other row too, which only a comparison of the whole date can show.
     if (!had_row) unclear_.add(date);
     pg::RowValues published = pg::values_of(row);
     published.resize(width);

@@ -1,5 +1,9 @@
-// The rows of a mart's query that some changes took away and put in, and the table's rows that have
-// the same grain.  Comparing just those gives the same difference as comparing their whole dates.
+// The result of a delta: the rows that the pending changes remove from a mart's query and add to
+// it, and the table's rows that have the same grain.
+//
+// After a late sale of 3,400, before() has (12 March, Northeast, 48,250), after() has (12 March,
+// Northeast, 51,650), and published() has the table's row for that date and region.  Comparing
+// after() with published() gives the same difference as comparing all the rows of 12 March.
 #pragma once
 
 #include <set>
@@ -18,10 +22,11 @@ class RowChanges {
   class Collector {
    public:
     explicit Collector(RowChanges& changes);
-    // The sign is 1 for a row that came, and -1 for one that went.
+    // The sign is 1 for a row that the query gains, and -1 for one that it loses.
     void add(const TupleTableSlot& row, int sign);
-    // Keeps what is left on those dates once like rows have cancelled out, and finds it in the
-    // table.  Gives the dates for which that did not work, and whose rows all have to be compared.
+    // Cancels equal rows of opposite signs, keeps the rest on those dates, and looks up their
+    // grains in the table.  Returns the dates that need a comparison of all their rows instead,
+    // because a grain may not be unique or the table has no index on it.
     DateSet finish(const DateSet& dates, const pg::HeldSnapshot& snapshot);
 
    private:
@@ -34,19 +39,21 @@ class RowChanges {
     pg::Sorter rows_;
     pg::RowFormat format_;
     pg::NamedRows grains_;
-    // Which keys are NULL, in each way that occurs.
+    // Each distinct pattern of which keys are NULL.
     std::set<std::vector<bool>> null_patterns_;
     DateSet unclear_;
   };
 
   void clear();
 
-  // These may have rows of the dates that finish() gave back.
+  // The query's changed rows as they were, and as they are.  Callers must skip the rows of the
+  // dates that Collector::finish() returned.
   [[nodiscard]] const pg::NamedRows& before() const { return before_; }
   [[nodiscard]] const pg::NamedRows& after() const { return after_; }
-  // Each is followed by its tableoid and ctid.
+  // The table's rows with the same grains, each followed by its tableoid and ctid.
   [[nodiscard]] const pg::NamedRows& published() const { return published_; }
-  // Goes through one of those three, as the mart's owner.
+  // Calls `on_row`, as the mart's owner, for the rows of before(), after() or published() on those
+  // dates.
   void for_each_on(const pg::NamedRows& rows, const DateSet& dates,
                    const pg::RowHandler& on_row) const;
 

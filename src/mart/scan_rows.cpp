@@ -12,7 +12,7 @@ namespace {
 
 // In the planner's units.
 constexpr double kCostOfPastRow = 0.03;
-// The rows that came are counted in memory.
+// past() counts the inserted rows in memory, and gives up beyond this size.
 constexpr std::size_t kMaxBytesOfNewRows = std::size_t{64} * 1024 * 1024;
 constexpr std::size_t kBytesPerNewRow = 64;
 
@@ -100,7 +100,7 @@ const pg::NamedRows& ScanRows::present() {
   return *present_;
 }
 
-// The rows that are there and those that went, less one for each like row that came.
+// The current rows plus the deleted ones, less one equal row for each inserted one.
 const pg::NamedRows& ScanRows::past() {
   if (past_) return *past_;
   TupleDesc all_columns = source_.changes()->columns();
@@ -140,7 +140,9 @@ const pg::NamedRows& ScanRows::past() {
     past_->add_row(values);
   });
   budget_.spend(kCostOfPastRow * static_cast<double>(past_->size()));
-  // A row that came and cannot be found has gone without a copy.  A group is only out of reach.
+  // If an inserted row is neither in the table nor among the deleted ones, it was removed without a
+  // copy, as by TRUNCATE, and the past cannot be reconstructed.  A stored group that is not found
+  // is merely outside the limits.
   if (!came.empty() && !source_.read_groups) budget_.give_up();
   return *past_;
 }

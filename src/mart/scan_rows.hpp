@@ -1,7 +1,9 @@
-// Reads some rows of one scan of a query, apart from the rest of the query: as they are, or as they
-// were before the pending changes.
+// Reads some rows of one scan of a query, apart from the rest of the query.  It can read them as
+// they are, or as they were before the pending changes:
 //
-// Expressions over a scan's rows are those of analysis::ScanKey.
+//   as they were = as they are - inserted rows + deleted rows
+//
+// Expressions over a scan's rows take the form that analysis::ScanKey uses.
 #pragma once
 
 #include <memory>
@@ -15,7 +17,7 @@
 
 namespace late_arrival::mart {
 
-// The rows of a scan that matter.
+// Restricts a scan to the rows that are needed.
 struct Limits {
   std::vector<std::shared_ptr<const KeySet>> keys = {};
   // For a table: a condition on its dates.  For stored groups: their days.
@@ -35,28 +37,29 @@ struct ScanSource {
   const std::vector<pg::TableColumn>* columns = nullptr;
   // For stored groups: adds those within the limits to the rows, and perhaps others.
   std::function<void(const Limits&, const pg::NamedRows&, Budget&)> read_groups = {};
-  // The query's conditions cannot be tried on changed rows that have nothing but their keys.
+  // Set if the changed rows have only their key columns, as in marks from version 0.1.0.  The
+  // query's own conditions cannot be tested on such rows.
   bool has_only_keys = false;
 };
 
-// It leaves out the rows that the query's own conditions on the scan would.
+// The rows of a scan that are within the limits and pass the query's own conditions on that scan.
 class ScanRows {
  public:
-  // Its named rows get the name, which must last.
+  // `name` is given to the sets of rows that it makes, and must outlive them.
   ScanRows(const ScanSource& source, Limits limits, Budget& budget, const char* name = "scanned");
 
   [[nodiscard]] const Limits& limits() const { return limits_; }
 
-  // The rows that came or went.
+  // The inserted rows and the deleted ones.
   void select_changed(const std::vector<Node*>& outputs, const pg::RowHandler& on_row) const;
-  // Adds the changed rows of one side, with all their columns.  Gives false, and adds none, if
-  // there is no condition to choose them by.
+  // Adds to `chosen` the changed rows of one side that pass the conditions, with all their columns.
+  // Returns false, and adds none, if there is no condition.
   bool choose_changed(Side side, const pg::NamedRows& chosen) const;  // NOLINT(*-use-nodiscard)
-  // The rows that are there, and those that went.
+  // The current rows and the deleted ones, which together include every row as it was.
   void select_past_and_present(const std::vector<Node*>& outputs, const pg::RowHandler& on_row);
 
-  // These can stand in for the scan.  The first is for stored groups alone, and may have groups
-  // outside the limits.
+  // The rows as they are and as they were, in a form that can replace the scan in a query.
+  // present() is only for stored groups, and may include groups outside the limits.
   const pg::NamedRows& present();
   const pg::NamedRows& past();
 

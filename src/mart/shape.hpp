@@ -1,4 +1,5 @@
-// The columns of a mart's table, by the part that they play.
+// The columns of a mart's table, by their roles.  The keys are the columns of the grain, one of
+// which may be the date.  All the others, except the refreshed column, are measures.
 #pragma once
 
 #include <optional>
@@ -18,7 +19,7 @@ class Shape {
   // All but the refreshed column.
   [[nodiscard]] const std::vector<pg::TableColumn>& columns() const { return columns_; }
   [[nodiscard]] std::vector<pg::Column> columns_and(std::initializer_list<pg::Column> more) const;
-  // Those, then where the table has the row: its tableoid and ctid.
+  // columns(), followed by the row's tableoid and ctid.
   [[nodiscard]] std::vector<pg::Column> columns_and_address() const;
   // Positions in columns().
   [[nodiscard]] const std::vector<int>& keys() const { return keys_; }
@@ -30,14 +31,15 @@ class Shape {
   [[nodiscard]] bool is_float(int position) const {
     return base_types_[position] == FLOAT8OID || base_types_[position] == FLOAT4OID;
   }
-  // The share by which a figure of the column may move and still count as the same.
+  // The relative difference up to which two values of the column count as equal. 0 except for
+  // floats.
   [[nodiscard]] double tolerance(int position) const;
   [[nodiscard]] Day today() const { return zone_.day_of(pg::clock_now()); }
 
   [[nodiscard]] BusinessDate date_of(const TupleTableSlot& row) const;
   // The same, from a value of the date column.
   [[nodiscard]] BusinessDate date_of(pg::Value value) const;
-  // The reverse.  For a column of times, the day's first moment.
+  // The value of the date column for a date.  For a column of times, the day's first moment.
   [[nodiscard]] pg::Value value_of_date(Day date) const;
   [[nodiscard]] bool same_measures(const TupleTableSlot& left, const TupleTableSlot& right) const;
 

@@ -1,9 +1,9 @@
 // Follows changed rows back along a route of joins, to the rows that they bear on.
 //
 // From a renamed region it goes to that region's customers, and from those to their orders.  At
-// each step it takes the rows that went as well as those that are there, and a changed row counts
-// with its old key and its new one.  So it finds all that the change bears on, whichever of the
-// other pending changes are taken to have happened.
+// each step it takes the deleted rows as well as the current ones, and an updated row counts with
+// both its old key and its new one.  So it finds every row that the change can affect, whether the
+// other tables are taken as they are or as they were.
 #pragma once
 
 #include "analysis/key_routes.hpp"
@@ -17,7 +17,7 @@ struct Reached {
   using Handler = std::function<void(std::span<const pg::Value>, const Tags&)>;
 
   std::size_t scan;
-  // What finds them.  Null for the changed rows themselves.
+  // The key values that select these rows.  Null for the changed rows that the walk starts from.
   std::shared_ptr<const KeySet> key;
   std::function<void(const std::vector<Node*>& outputs, const Handler&)> select;
 };

@@ -64,8 +64,8 @@ void connect_background(Oid database) {
     // check can pick the user's.
     pin("lock_timeout", "100ms");
 #if PG_VERSION_NUM >= 170000
-    // It would end the process in the same run again and again.  Runs have time limits of their
-    // own.
+    // This timeout terminates the process, and would do so at each retry of a long run.  Runs have
+    // time limits of their own.
     pin("transaction_timeout", "0");
 #endif
   });
@@ -88,7 +88,7 @@ std::optional<Failure> in_transaction(const std::string& activity,
     });
   });
 
-  // The abort frees the error.
+  // Copy what we need from the error first, because the abort frees it.
   std::optional<Failure> failure;
   if (error) {
     failure = Failure{error->is_lock_conflict(), error->summary()};

@@ -1,4 +1,4 @@
-// Background processes: starting one, and living as one.
+// Starting a background process, and the transactions, time limits and sleeping inside one.
 #pragma once
 
 #include <cstdint>
@@ -13,7 +13,8 @@ extern "C" {
 
 namespace late_arrival::pg {
 
-// A process of this library that starts once recovery is over and is not restarted.
+// Describes a process that runs `function` of this library.  It starts once recovery is over, and
+// is not restarted.
 BackgroundWorker describe_background(const char* type, const char* function);
 
 // Never fails; gives false if no worker slot is free.  With a handle, the caller's latch is set
@@ -22,15 +23,15 @@ bool start_background(const char* type, const char* function, Oid database,
                       BackgroundWorkerHandle** handle = nullptr);
 
 void handle_standard_signals();
-// Connects as the bootstrap superuser, and overrides the defaults that a database's owner can set
-// and our work cannot bear.  InvalidOid gives access to the shared catalogs alone.
+// Connects as the bootstrap superuser.  It overrides the settings that would break our work if a
+// database's owner changed their defaults.  InvalidOid gives access to the shared catalogs alone.
 void connect_background(Oid database);
 
-// Runs `body` in a transaction of its own.  If it fails, the error is logged and returned.
 struct Failure {
   bool is_lock_conflict;
   std::string summary;
 };
+// Runs `body` in a transaction of its own.  If it fails, the error is logged and returned.
 std::optional<Failure> in_transaction(const std::string& activity,
                                       const std::function<void()>& body);
 

@@ -84,10 +84,11 @@ struct Codec<Interval> {
 
 // The characters of a text value, in place if it is not toasted.
 std::string_view text_in(Datum datum);
-// From the database's encoding.  It refers to the given text if that needs no converting.
+// Converts from the database's encoding.  If no conversion is needed, the result points into
+// `text`.
 std::string_view in_utf8(std::string_view text);
 
-// Whether two values of one type are stored alike, or are both NULL.
+// Whether two values of one type have the same bytes, or are both NULL.  1.0 and 1.00 differ.
 bool is_identical(Value left, Value right);
 // A copy in the current memory context.
 Value copy_of(Value value);

@@ -104,8 +104,8 @@ void detail::raise(ErrorData* failure) {
   if (failure == nullptr) {
     ereport(ERROR, errcode(ERRCODE_OUT_OF_MEMORY), errmsg("out of memory"));
   }
-  // An error that the server raised belongs to a memory context, and already has its CONTEXT
-  // lines.  Ours have yet to collect them.
+  // Only an error that the server raised has assoc_context set.  It already has its CONTEXT lines,
+  // so it is rethrown as it is.  ThrowErrorData() collects those lines for an error of ours.
   if (failure->assoc_context != nullptr) ReThrowError(failure);
   ThrowErrorData(failure);
   pg_unreachable();
@@ -143,6 +143,13 @@ std::optional<Error> attempt(const std::function<void()>& body) {
   std::optional<Error> failure = in_subtransaction(body);
   if (failure && failure->is_transient()) throw Error{failure->data()};
   return failure;
+}
+
+void attempt_and_undo(const std::function<void()>& body) {
+  attempt([&] {
+    body();
+    throw Error{ERRCODE_TRIGGERED_ACTION_EXCEPTION, "work was undone on purpose"};
+  });
 }
 
 void report(int level, const std::string& message, const std::string& detail,

@@ -1,12 +1,35 @@
-// The two gates between PostgreSQL's errors and C++ exceptions.
+// src/pg wraps PostgreSQL's C interface so that C++ can use it safely.  It knows nothing of marts.
 //
-// ereport(ERROR) jumps past destructors, and an exception must not cross a C frame.  So every
-// entry from the server passes through enter(), and every call into the server that may fail
-// passes through call().  Code inside call() keeps its locals trivially destructible.
+// The main difficulty is errors.  ereport(ERROR) is a longjmp, which skips destructors, and a C++
+// exception must not cross a C frame.  This file has the two gates that convert between them:
 //
-// An Error is only ever caught where a transaction or subtransaction is about to abort.  That
-// abort releases locks, snapshots, SPI and settings, so destructors skip such work while an
-// exception is in flight: see Cleanup.
+//   enter()   wraps every entry from the server, and turns an exception into ereport(ERROR)
+//   call()    wraps every call into the server that may fail, and turns its error into an Error
+//
+// Say a SQL function, which SQL_FUNCTION wraps in enter(), holds a std::vector and does this:
+//
+//   pg::call(get_namespace_oid, "no_such_schema", false);
+//
+// The server raises error 3F000.  call() catches it and throws an Error, and unwinding frees the
+// vector.  enter() then raises the original error again, with its SQLSTATE, detail and hint.
+//
+// Two rules follow.  Code inside call() must have no locals with destructors, since a longjmp may
+// still skip those.  And an Error may be handled only where a transaction or subtransaction is
+// about to abort.  The abort releases locks, snapshots, SPI and settings, so destructors skip that
+// work while an exception is in flight: see Cleanup.
+//
+// The other files:
+//
+//   postgres, memory, private_errors        common headers, memory contexts, hiding error text
+//   function, trigger, background           entry points: SQL functions, triggers and workers
+//   datum, numeric, time_zone, sha256       values
+//   json, flat_json, packing, form,         rows as jsonb, as portable text and as bytes
+//     row_format
+//   sql, operators, session                 SQL text: running it, writing it, and as which role
+//   query, nodes, exact_rows, pushdown      query trees: reading, planning and running them
+//   table, table_cache, statistics          what the catalogs say about a table
+//   index_scan, table_scan, table_writer,   reading, writing and sorting rows without SQL
+//     table_rewrite, sorter
 #pragma once
 
 #include <exception>
@@ -33,7 +56,7 @@ class Error : public std::exception {
 
   [[nodiscard]] const char* what() const noexcept override { return data_->message; }
   [[nodiscard]] int sqlstate() const { return data_->sqlerrcode; }
-  // Whether it came of waiting for a lock, and so says nothing about the work itself.
+  // Whether it is a lock timeout or a deadlock, and so says nothing about the work itself.
   [[nodiscard]] bool is_lock_conflict() const {
     return sqlstate() == ERRCODE_LOCK_NOT_AVAILABLE || sqlstate() == ERRCODE_T_R_DEADLOCK_DETECTED;
   }
@@ -51,7 +74,7 @@ class Error : public std::exception {
 namespace detail {
 
 void run_guarded(void (*body)(void*), void* closure);
-// Describes the exception being handled.  Null means that memory ran out.
+// Converts the exception that is being handled.  Null means that memory ran out.
 ErrorData* current_failure() noexcept;
 [[noreturn]] void raise(ErrorData* failure);
 
@@ -94,15 +117,18 @@ std::optional<Error> caught(const std::function<void()>& body);
 
 // Runs `body` in a subtransaction.  If it fails, its work is rolled back and the error returned.
 std::optional<Error> in_subtransaction(const std::function<void()>& body);
-// The same, but a transient error says nothing about the work, so it is thrown instead.
+// Like in_subtransaction(), for work that has a fallback.  A transient error is thrown instead of
+// returned, because it does not show that the work is impossible.
 std::optional<Error> attempt(const std::function<void()>& body);
+// Like attempt(), but rolls back after a success too, which releases the locks that `body` took.
+void attempt_and_undo(const std::function<void()>& body);
 
-// Sends a message below ERROR.
+// Sends a message at a level below ERROR, such as NOTICE or WARNING.
 void report(int level, const std::string& message, const std::string& detail = {},
             const std::string& hint = {});
 
-// Sends an error below ERROR, with its SQLSTATE, detail, hint, context and location.  `preface`
-// goes before its message.
+// Reports a caught error at a level below ERROR, with its SQLSTATE, detail, hint, context and
+// location.  `preface` goes before its message.
 void report(int level, const std::string& preface, const Error& error);
 
 // Says at DEBUG1 that a run took a shortcut, for those who wonder why it was fast or slow.
@@ -114,7 +140,9 @@ inline void check_for_interrupts() {
   if (INTERRUPTS_PENDING_CONDITION()) call(ProcessInterrupts);
 }
 
-// Lets a destructor hand something back to the server, unless an abort is about to do so.
+// A member for a class whose destructor releases a resource of the server's.  `cleanup_(f, x)`
+// calls f(x) when the scope ends normally.  During unwinding it does nothing, because the abort
+// that follows releases the resource.
 class Cleanup {
  public:
   Cleanup() = default;

@@ -16,7 +16,7 @@ bool exact_rows_are_wanted = false;
 set_rel_pathlist_hook_type next_pathlist_hook = nullptr;
 set_join_pathlist_hook_type next_join_hook = nullptr;
 
-// A condition of a correlated subquery does choose among the rows.
+// A condition that refers to an outer query's row really is selective, so its estimate must stand.
 bool is_correlated(const RelOptInfo& relation) {
   for (const auto* condition : items_of<RestrictInfo>(relation.baserestrictinfo)) {
     for (const Node* node : own_nodes(condition->clause)) {
@@ -58,7 +58,7 @@ void at_join(PlannerInfo* planner, RelOptInfo* joined, RelOptInfo* outer, RelOpt
 
 }  // namespace
 
-// The hooks stay, since a library that planning loads may put its own in front of them.
+// The hooks are never removed: a library that is loaded during planning may chain its own to them.
 ExactNamedRows::ExactNamedRows() : was_wanted_{std::exchange(exact_rows_are_wanted, true)} {
   static bool is_hooked = false;
   if (std::exchange(is_hooked, true)) return;

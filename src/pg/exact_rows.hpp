@@ -1,9 +1,11 @@
-// Tells the planner that all of a query's named rows meet the conditions on them, and find a
-// match in the other named rows that they are joined to.
+// Corrects the planner's estimates for queries over NamedRows (in-memory rows: see pg/sql.hpp).
 //
-// Named rows have no statistics, so the planner guesses that a condition keeps one in two hundred.
-// For rows that were chosen by that very condition it would then expect one row, and join it to
-// the others in a loop that takes the square of their number.
+// Named rows have no statistics, so the planner guesses that an equality keeps one row in 200.  But
+// our rows were often selected by that very condition, so all of them pass.  Expecting a single
+// row, the planner would choose a nested loop, which takes quadratic time.
+//
+// So we tell it that all named rows meet the conditions on them, and find a match in the other
+// named rows that they are joined to.
 #pragma once
 
 #include "pg/postgres.hpp"

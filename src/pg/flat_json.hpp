@@ -19,14 +19,15 @@ class FlatObject {
   template <typename OnMember>
   void for_each(const OnMember& on_member) const;
 
-  // Appends the text that jsonb has.  Gives false, and appends nothing, if that would need escapes.
+  // Appends the object as jsonb would print it.  If a string in it needs escaping, this appends
+  // nothing and gives false.
   bool print(std::string& text) const;
 
  private:
   explicit FlatObject(const JsonbContainer* object)
       : object_{object}, count_{JsonContainerSize(object)} {}
 
-  // It moves `offset` on to the next entry's data.
+  // Reads the entry whose data begins at `offset`, and moves `offset` on to the next entry's data.
   [[nodiscard]] JsonbValue value_at(uint32 entry, uint32& offset) const;
 
   const JsonbContainer* object_;

@@ -1,4 +1,6 @@
-// The types that the extension can read and write itself, and two classes for all the rest.
+// Sorts PostgreSQL's types into "forms", which decide how a value is packed or written as JSON.
+// Each common built-in type has a "plain" form, which we convert ourselves.  All other types are
+// `nested` or `other`.
 #pragma once
 
 #include <cstdint>
@@ -37,7 +39,7 @@ constexpr bool is_integer(Oid type) {
 
 // Looks through domains.
 Form form_of(Oid type);
-// A type of a plain form, and jsonb for the others.
+// The type of an unpacked value: the form's own type if the form is plain, and otherwise jsonb.
 Oid type_with(Form form);
 
 // These names are stored.

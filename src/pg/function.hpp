@@ -66,14 +66,15 @@ class Call {
     return from_value<T>(argument(position));
   }
 
-  // The same for an argument that version 0.1.0 lacked.  Users' own functions can go on calling the
-  // declaration of that version.
+  // Like required(), for an argument that version 0.1.0 lacked.  A user's function may still be
+  // bound to the old declaration, which passes fewer arguments; then the result is `otherwise`.
   template <typename T>
   [[nodiscard]] T added(int position, T otherwise) const {
     return position < info_->nargs ? required<T>(position) : otherwise;
   }
 
-  // Both ends are included, and a NULL one is open.
+  // The range between the date arguments at those two positions.  Both ends are included, and a
+  // NULL one is open.  Fails if the range is empty.
   [[nodiscard]] DayRange days(int from, int to) const;
   // An array of names, none of which may be NULL.
   [[nodiscard]] std::optional<std::vector<std::string>> names(int position) const;

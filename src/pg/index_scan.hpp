@@ -22,8 +22,8 @@ namespace late_arrival::pg {
 
 class IndexScan {
  public:
-  // A comparison of a named column, by its position among them, with an integer or a date.  The
-  // comparisons of a scan go in the order of the index's columns.
+  // Compares a column with an integer or a date.  `column` is a position in the constructor's
+  // `columns`.  List a scan's bounds in the order of the index's columns.
   struct Bound {
     int column;
     StrategyNumber strategy;
@@ -68,7 +68,7 @@ class IndexScan {
 
 // Where those columns are in the table's rows, from 0.  Fails if it lacks one.
 std::vector<int> positions_of(const OpenTable& table, std::span<const char* const> columns);
-// The error of a table of ours whose columns are not those of this version.
+// Raises the error for an internal table whose columns are not those of this version.
 [[noreturn]] void refuse_columns(const OpenTable& table);
 
 }  // namespace late_arrival::pg

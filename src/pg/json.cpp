@@ -33,7 +33,7 @@ JsonbValue json_time(Datum time, Oid type, const int* seconds_west = nullptr) {
 
 JsonbValue json_instant(Datum moment, TimeZone& zone) {
   const TimestampTz utc = DatumGetTimestampTz(moment);
-  // The first hours of time have no local form in the west.
+  // West of UTC, the earliest timestamps would have a local time that is out of range.
   const bool shiftable = !TIMESTAMP_NOT_FINITE(utc) && utc > MIN_TIMESTAMP + USECS_PER_DAY;
   const int seconds_west = shiftable ? static_cast<int>(-zone.offset_at(utc) / USECS_PER_SEC) : 0;
   return json_time(moment, TIMESTAMPTZOID, &seconds_west);

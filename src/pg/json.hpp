@@ -22,14 +22,15 @@ class JsonEncoder {
   explicit JsonEncoder(Oid type);
 
   [[nodiscard]] Form form() const { return form_; }
-  // Money counts as one, although it is encoded as text, such as "$5.00".
+  // Money counts as a number, although it is encoded as text, such as "$5.00".
   [[nodiscard]] bool is_number() const { return pg::is_number(form_) || is_money(); }
   [[nodiscard]] bool is_money() const { return type_ == MONEYOID; }
 
   [[nodiscard]] JsonbValue encode(Value value, TimeZone& zone) const;
-  // The value as a string, which jsonb can hold even where json has "\u0000".
+  // The value's text form, as a JSON string.  This works even for a json value that contains
+  // "\u0000", which cannot be converted to jsonb.
   [[nodiscard]] JsonbValue encode_as_text(Value value) const;
-  // For a type that is_number(): a value, or what encode() made of it.  NULL counts as 0.
+  // For a type that is_number(): converts a value, or the result of encode().  NULL counts as 0.
   [[nodiscard]] Numeric to_numeric(Value value) const;
   [[nodiscard]] Numeric to_numeric(JsonbValue encoded) const;
 
@@ -38,7 +39,7 @@ class JsonEncoder {
   Form form_;
 };
 
-// It refers to the text.
+// A JSON string.  It points into `text`, and does not copy it.
 JsonbValue json_string(std::string_view text);
 // The reverse.
 inline std::string_view string_in(const JsonbValue& string) {
@@ -46,7 +47,7 @@ inline std::string_view string_in(const JsonbValue& string) {
 }
 // NaN and the infinities become strings.
 JsonbValue json_number(Numeric number);
-// A jsonb value as a member of another, and the reverse.
+// Converts a jsonb Datum to a value that can go into an object, and back.
 JsonbValue json_member(Value json);
 Value json_of(JsonbValue member);
 
@@ -65,13 +66,13 @@ std::string json_text(Value json);
 using JsonMembers = std::vector<std::pair<std::string, JsonbValue>>;
 // The members of a jsonb object, or nothing if it is not one.
 std::optional<JsonMembers> json_members(Value json);
-// The same for a value that is an object or NULL.
+// Like json_members(), but gives no members for NULL or for anything that is not an object.
 JsonMembers members_of(Value json);
 Value object_of(const JsonMembers& members);
 // An object of values of built-in types.  It leaves out those that are NULL.
 Value json_object(std::initializer_list<std::pair<const char*, Value>> members);
 
-// The object, which may be NULL, with one more such member.
+// A copy of the object, which may be NULL, with one more member of a built-in type.
 Value with_member(Value json, const char* name, Value value);
 
 // JSON's null if the object is NULL, or has no such member.
@@ -88,7 +89,7 @@ class JsonSum {
   [[nodiscard]] Value total() const;
 
  private:
-  // Each number as the server stores it, so that it outlasts the caller's memory.
+  // Each sum is a copy of a Numeric's bytes, so that it outlasts the caller's memory context.
   std::vector<std::pair<std::string, std::vector<char>>> sums_;
 };
 

@@ -29,7 +29,7 @@ class ScratchContext {
         })} {}
   ~ScratchContext() noexcept(false) { cleanup_(MemoryContextDelete, context_); }
 
-  // Frees what the last round left, and stays current until the result goes out of scope.
+  // Empties the context, and makes it current until the result goes out of scope.
   [[nodiscard]] ContextSwitch fresh() const {
     MemoryContextReset(context_);
     return ContextSwitch{context_};

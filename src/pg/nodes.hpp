@@ -45,7 +45,7 @@ inline Oid type_of(const void* expression) {
 
 inline bool same_node(const void* left, const void* right) { return call(equal, left, right); }
 
-// Expressions: a call, a constant, and a test of the value itself even if that is a row.
+// These three build expressions.  null_test() tests the value itself, and never a row's fields.
 Node* function_of(Oid function, Oid type, const std::vector<Node*>& arguments,
                   Oid collation = InvalidOid);
 Node* constant_for(Value value);
@@ -56,7 +56,7 @@ Node* without_relabelling(Node* value);
 
 // Every node of an analysed tree, parents first, with subqueries and range table entries.
 std::vector<Node*> all_nodes(void* tree);
-// The same for an expression, but without what is inside its subqueries.
+// Like all_nodes() for an expression, but it does not go inside subqueries.
 std::vector<Node*> own_nodes(void* expression);
 // The range table entries of a query and its subqueries, each with how many levels down it is.
 std::vector<std::pair<RangeTblEntry*, int>> all_entries(Query* query);
@@ -66,17 +66,22 @@ std::vector<Query*> subqueries_of(Query* query);
 std::vector<TargetEntry*> outputs_of(const Query* query);
 // A target list with those expressions as its columns.
 List* targets_for(const std::vector<Node*>& outputs);
-// A copy of an expression that has no subquery.  Where `replacement` gives a node for one of the
-// expression's, that takes its place.
+// A copy of an expression, with some nodes replaced.  `replacement` is called on each node from the
+// top down, and gives the node to put in its place, or null to keep it and go on to its children.
+// It does not see inside subqueries.
 Node* with_replaced(Node* expression, const std::function<Node*(Node*)>& replacement);
 // A copy of a query and its subqueries.  `rewrite` gets each node after that node's children, and
 // gives the node to put in its place.
 Query* rewritten(Query* query, const std::function<Node*(Node*)>& rewrite);
-// Makes the query's own level refer to the columns of joined tables, and not to those of the joins.
+// Replaces each reference to a column of a join, such as that of USING (id), with a reference to
+// the joined table's column.  It changes the query in place.
 void flatten_join_columns(Query* query);
-// An expression of the query, with the columns of its groups replaced by what they stand for.
+// A copy of an expression of the query, with each reference to a GROUP BY key replaced by the key's
+// expression.  Only PostgreSQL 18 and later have such references.
 Node* in_ungrouped_terms(Query* query, void* expression);
-// An expression of the query, with the columns of joins and groups replaced by what they stand for.
+// The same, with references to the columns of joins replaced as well.  The result is "in base
+// terms": it refers only to tables, subqueries and functions in FROM, so that equal expressions
+// have equal trees.
 Node* in_base_terms(Query* query, void* expression);
 // What a key of GROUP BY, DISTINCT or a window stands for, in base terms.
 Node* key_expression(Query* query, SortGroupClause* key);

@@ -6,7 +6,7 @@ namespace {
 char* input_text(Numeric number, Oid type) {
   if (type == NUMERICOID) return digits_of(number);
   if (type != MONEYOID) return call(numeric_normalize, number);
-  // Its decimal point is that of lc_monetary.
+  // The input of money uses the decimal point of lc_monetary, so let the type print it.
   return call([&] {
     const Datum cash = DirectFunctionCall1(numeric_cash, NumericGetDatum(number));
     return DatumGetCString(DirectFunctionCall1(cash_out, cash));

@@ -15,7 +15,7 @@ Numeric parse_number(const char* text);
 Numeric add(Numeric left, Numeric right);
 Numeric subtract(Numeric left, Numeric right);
 bool is_zero(Numeric number);
-// One too large for a double is infinite.
+// A number that is too large for a double gives an infinity.
 double to_double(Numeric number);
 // With all its decimals, as the server prints it.
 char* digits_of(Numeric number);

@@ -48,7 +48,7 @@ std::string converted(const char* alias, const Column& from, const Column& to) {
                             call(format_type_be, from.type), call(format_type_be, to.type))}
         .hint("Cast it in a view, and pass the view.");
   }
-  // A cast to a length would cut text short without a word.
+  // An explicit cast to varchar(10) would silently truncate a longer value.
   const TYPCATEGORY category = call(TypeCategory, target);
   if (category == TYPCATEGORY_STRING || category == TYPCATEGORY_BITSTRING ||
       category == TYPCATEGORY_ARRAY)

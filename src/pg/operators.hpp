@@ -16,8 +16,9 @@ bool can_compare(Oid type, Oid key_type);
 std::string equals(const std::string& left, Oid left_type, const std::string& right,
                    Oid right_type);
 
-// A column of `alias` as a value for another column.  Fails unless an assignment, or reading it
-// from text, converts it.  What would not fit is left for the assignment to refuse.
+// SQL that casts the column `from` of `alias` to the type of `to`.  Fails unless the column is
+// text, or has an assignment cast to that type.  The cast leaves out a limit on length, so that a
+// value that is too long fails when it is assigned.
 std::string converted(const char* alias, const Column& from, const Column& to);
 
 // "l.a = r.a AND l.b = r.b", pairing the columns by position.

@@ -1,9 +1,11 @@
-// Values packed into text, so that many rows can be stored for the cost of one.
+// Packs values into text, so that many rows can be stored in one row of an internal table.
 //
 // Each value ends in a tab.  NULL is \N, a value that was left out is \U, and within a value \t is
 // a tab and \\ a backslash.  Dates are days from 2000-01-01 and timestamps microseconds, numbers
-// are exact decimals, and a value that is not plain is JSON.  So the text reads the same on any
-// server and with any settings.
+// are exact decimals, and a value whose form is not plain (see pg/form.hpp) is JSON.  So the text
+// reads the same on any server and with any settings.
+//
+// For example, (date '2000-01-03', 'Albany', NULL) becomes 2<tab>Albany<tab>\N<tab>.
 #pragma once
 
 #include <string>

@@ -30,7 +30,7 @@ extern "C" {
 #include "utils/timestamp.h"
 }
 
-// c.h's stand-ins for translation collide with <locale>.
+// c.h defines these macros when translation is off, and they collide with <locale>.
 #undef gettext
 #undef dgettext
 #undef ngettext

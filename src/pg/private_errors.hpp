@@ -13,12 +13,14 @@ namespace late_arrival::pg {
 
 class PrivateErrors {
  public:
-  // Make it before taking on the owner's role.  `work` completes the words "could not".
+  // Construct it before switching to the owner's role.  With `work` as "compute mart", the
+  // replacement error says: could not compute mart "sales_daily".
   PrivateErrors(Oid table, std::string work);
 
   // Whether the role that called us may see the errors.
   [[nodiscard]] bool are_shown() const { return are_shown_; }
-  // Runs `body`.  Its error keeps only the SQLSTATE, unless it is transient or about privileges.
+  // Runs `body`.  If the caller may not see its error, that is replaced by one with only the same
+  // SQLSTATE.  Transient errors and errors about privileges always pass unchanged.
   void guard(const std::function<void()>& body) const;
 
  private:

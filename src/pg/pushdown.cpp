@@ -16,7 +16,8 @@ namespace {
 bool pushdown_is_wanted = false;
 get_relation_info_hook_type next_relation_hook = nullptr;
 
-// The columns get their types back, since a condition that stays here must match the row's.
+// The domain types are restored afterwards, because a condition that is evaluated locally must have
+// the types of the row's columns.
 void estimate_with_base_types(PlannerInfo* planner, RelOptInfo* relation, Oid table) {
   enter([&] {
     std::vector<std::pair<Var*, Oid>> domains;
@@ -34,7 +35,7 @@ void estimate_with_base_types(PlannerInfo* planner, RelOptInfo* relation, Oid ta
   });
 }
 
-// Each relation has a copy of its wrapper's functions, which lasts for one planning.
+// `fdwroutine` is the relation's own copy and lasts for one planning, so it is safe to change.
 void at_relation(PlannerInfo* planner, Oid table, bool is_parent, RelOptInfo* relation) {
   if (next_relation_hook != nullptr) next_relation_hook(planner, table, is_parent, relation);
   if (pushdown_is_wanted && relation->fdwroutine != nullptr) {
@@ -44,7 +45,7 @@ void at_relation(PlannerInfo* planner, Oid table, bool is_parent, RelOptInfo* re
 
 }  // namespace
 
-// The hook stays, since a library that planning loads may put its own in front of it.
+// The hook is never removed: a library that is loaded during planning may chain its own to it.
 DomainPushdown::DomainPushdown() : was_wanted_{std::exchange(pushdown_is_wanted, true)} {
   static bool is_hooked = false;
   if (!std::exchange(is_hooked, true))

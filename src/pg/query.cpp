@@ -132,8 +132,9 @@ Query* select_from(const Query* level, int entry, const std::vector<Node*>& outp
   return query;
 }
 
-// The hook is for statements that the executor has begun.  pgaudit's, for one, reads the state that
-// its ExecutorStart hook left.  It is still called for each query that a run executes.
+// ExecutorCheckPerms_hook is switched off here, because other extensions expect it only inside a
+// statement that the executor has started. pgaudit's, for one, reads state that its ExecutorStart
+// hook left.  The hook is still called for each query that a run executes.
 void require_privileges(Query* query) {
   const ScopedValue<ExecutorCheckPerms_hook_type> no_hook{ExecutorCheckPerms_hook, nullptr};
   for (const Node* node : all_nodes(query)) {

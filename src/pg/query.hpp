@@ -36,7 +36,8 @@ RangeTblEntry* entry_for(const NamedRows& rows);
 RangeTblEntry* entry_for(Query* subquery, const char* alias);
 // SELECT <outputs> FROM <entry> WHERE <condition>
 Query* select_from(RangeTblEntry* entry, const std::vector<Node*>& outputs, Node* condition);
-// The same for an entry of another query, with the privileges that it is read with there.
+// The same, reading a copy of entry number `entry` of `level`.  The copy keeps the original's
+// privilege checks, such as those of a view's owner.
 Query* select_from(const Query* level, int entry, const std::vector<Node*>& outputs,
                    Node* condition);
 // Fails unless the current role may run the rewritten query.

@@ -35,7 +35,8 @@ void RowFormat::add(Oid type, int position) {
   Field field{type, position, 0, false, call(get_typstorage, type) != TYPSTORAGE_PLAIN};
   call(get_typlenbyval, type, &field.length, &field.is_by_value);
   fields_.push_back(field);
-  // pack() writes a whole Datum for a smaller number, and a field may begin a byte of the header.
+  // Allow a whole Datum even for a smaller type, because pack() writes that much.  The extra byte
+  // is in case this field's NULL bit makes the header longer.
   usual_size_ +=
       1 + std::max<std::size_t>(field.length < 0 ? VARATT_SHORT_MAX : field.length, sizeof(Datum));
 }

@@ -1,11 +1,12 @@
 // Rows as bytes, with each value as the server itself stores it.
 //
 // This is much quicker than pg/packing.hpp, takes every type, and runs none of a type's code.  But
-// the bytes mean something only in the database that wrote them, or in its copy by pg_upgrade or
-// physical replication.  So they are for what can be worked out again after a restore.
+// the bytes are valid only in the database that wrote them, or in a copy of it made by pg_upgrade
+// or physical replication.  So use it only for data that can be computed again after a restore.
 //
-// A row begins with some bits: two for a tag of the caller's, then one for each NULL.  The other
-// values follow, with no padding.  (12, NULL) as two integers takes five bytes.
+// A row begins with a header: two bits for a tag that the caller chooses, then a NULL bit for each
+// field, rounded up to whole bytes.  The values that are not NULL follow, with no padding.  The
+// row (12, NULL) as two integers takes five bytes.
 #pragma once
 
 #include <boost/container/vector.hpp>
@@ -38,7 +39,7 @@ class RowFormat {
   void pack(std::span<const Value> row, Bytes& out) const {
     pack([&](int at) { return NullableDatum{row[at].datum, row[at].is_null}; }, 0, out);
   }
-  // With no value compressed, so that the same values give the same bytes.
+  // Like pack(), but it decompresses values first, so that the same values give the same bytes.
   void pack_expanded(std::span<const Value> row, Bytes& out) const;
 
   // Appends a row that was packed with tag 0, and gives it another.
@@ -67,7 +68,7 @@ class RowFormat {
                                  std::size_t spare);
 
   std::vector<Field> fields_;
-  // Room for a row whose values of varying length are all short.
+  // Enough bytes for any row whose variable-length values are all short.
   std::size_t usual_size_ = 1;
 };
 

@@ -31,7 +31,8 @@ void SettingScope::set(const char* name, const char* value) {
   call(set_config_option, name, value, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
 }
 
-// Where there is no index, the price that the planner then puts on a scan would set the JIT off.
+// If there is no index, the planner adds a huge penalty to the sequential scan, and that cost would
+// trigger JIT compilation.
 void SettingScope::insist_on_indexes() {
   set("enable_seqscan", "off");
   set("jit", "off");
@@ -42,7 +43,7 @@ void SettingScope::pin_search_path() {
   if (kPath != namespace_search_path) set("search_path", kPath.c_str());
 }
 
-// Most statements of ours come through here, and these are nearly always at their defaults.
+// Nearly every statement of ours comes through here, so test each setting before the costly set().
 void SettingScope::pin_syntax() {
   if (!standard_conforming_strings) set("standard_conforming_strings", "on");
   if (!Array_nulls) set("array_nulls", "on");
@@ -78,7 +79,8 @@ HeldSnapshot::HeldSnapshot(Snapshot registered) : snapshot_{registered} {}
 
 HeldSnapshot HeldSnapshot::of_transaction() {
   call(CommandCounterIncrement);
-  // Above READ COMMITTED the transaction's snapshot is shared, and its command id moves on.
+  // Copy it: above READ COMMITTED all statements share one snapshot, whose command id keeps
+  // advancing.
   return HeldSnapshot{call([] { return copy_for_this_command(GetTransactionSnapshot()); })};
 }
 

@@ -16,13 +16,13 @@ class SettingScope {
   ~SettingScope() noexcept(false);
 
   static void set(const char* name, const char* value);
-  // For a statement that must go by index, however small its table is when it is planned.
+  // Makes the planner use an index even if the table is small at the time of planning.
   static void insist_on_indexes();
-  // Only schemas that superusers write to.
+  // Sets search_path to schemas that only superusers can write to, with pg_temp last.
   static void pin_search_path();
-  // Everything else that decides how SQL text is read and written.
+  // Resets the other settings that decide how SQL text is parsed and printed.
   static void pin_syntax();
-  // Everything that decides how a value is read from text or written as text.
+  // Fixes the settings that decide how a value is read from text or written as text.
   static void pin_formats(const std::string& time_zone);
 
  private:
@@ -49,7 +49,7 @@ class HeldSnapshot {
  public:
   // What the transaction's next statement would see.
   static HeldSnapshot of_transaction();
-  // That of the statement that called us.
+  // The snapshot of the statement that called us.
   static HeldSnapshot of_statement();
   // Everything committed so far, whatever the isolation level.
   static HeldSnapshot latest();
@@ -72,7 +72,7 @@ bool unless_locked(int patience, const std::function<void()>& body);
 
 // The role that the connection acts as, outside any SECURITY DEFINER function.
 std::string acting_role_name();
-// The one that it had before any SET ROLE.
+// The role that the connection had before any SET ROLE.
 std::string session_role_name();
 
 }  // namespace late_arrival::pg

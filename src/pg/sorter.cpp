@@ -27,7 +27,8 @@ std::vector<Column> collated_for_equality(std::vector<Column> columns) {
 
 Sorter::Sorter(const std::vector<Column>& columns, const std::vector<int>& keys)
     : keys_(keys.size()) {
-  // A tuplesort needs a key, so each row ends in a NULL that serves as the last one.
+  // A tuplesort needs at least one key.  So each row gets an extra NULL column, which is the key if
+  // the caller has none.
   std::vector<Column> stored = columns;
   stored.push_back({"", INT4OID});
   TupleDesc description = describe(stored);

@@ -14,7 +14,8 @@ extern "C" {
 namespace late_arrival::pg {
 
 bool is_sortable(Oid type);
-// For a sort that only brings equal values together: the quickest collations that will do.
+// For a sort that only has to bring equal values together: replaces each deterministic collation
+// with "C", which is quicker and has the same equality.
 std::vector<Column> collated_for_equality(std::vector<Column> columns);
 
 class Sorter {
@@ -26,7 +27,7 @@ class Sorter {
   void add(std::span<const Value> values);
   // The next row in order, valid until the following call, or null after the last.
   const TupleTableSlot* next();
-  // Whether the row that next() last gave has the same first keys as the one before it.
+  // Whether the row that next() last gave equals the row before it in the first `count` keys.
   [[nodiscard]] bool repeats_key(std::size_t count = SIZE_MAX);
   // Compares the keys of two rows that have them in the same positions.
   int compare(const TupleTableSlot& left, const TupleTableSlot& right,

@@ -78,7 +78,8 @@ struct Column {
 
 TupleDesc describe(const std::vector<Column>& columns);
 
-// Rows that a statement can read by name.  They spill to disk past work_mem.
+// Rows in memory that a statement can read like a table, as it reads a trigger's transition table.
+// They spill to disk past work_mem.
 class NamedRows : public RowWriter {
  public:
   NamedRows(const char* name, const std::vector<Column>& columns);
@@ -88,10 +89,10 @@ class NamedRows : public RowWriter {
   [[nodiscard]] const char* name() const { return name_; }
   [[nodiscard]] std::int64_t size() const { return tuplestore_tuple_count(store()); }
   void clear() const { call(tuplestore_clear, store()); }
-  // What the planner is told in place of the size.
+  // Tells the planner to expect that many rows, instead of the real number.
   void set_estimate(std::int64_t rows) { estimate_ = rows; }
   [[nodiscard]] EphemeralNamedRelation as_relation() const;
-  // Each call has memory that lasts until the next.
+  // What `on_row` allocates is freed before the next row.
   void for_each(const RowHandler& on_row) const;
 
  private:
@@ -124,7 +125,7 @@ const char* lasting(const std::string& text);
 
 struct Statement {
   const char* text;
-  // Null stands for the transaction's own.
+  // If it is null, the statement takes a snapshot as any statement of the transaction would.
   Snapshot snapshot = nullptr;
   // The plan is kept under the address of the text, which must then be a literal or lasting().
   bool keep_plan = false;

@@ -36,7 +36,8 @@ bool begins_with(Oid oid, Node* expression) {
   return fits;
 }
 
-// Nothing if someone has it locked.  Our own lock is given back, since the run may not need it.
+// The rows in one table or partition, or nothing if another transaction has it locked.  We release
+// our lock at once, because the run may never read this partition.
 std::optional<double> rows_in_part(Oid part) {
   if (!call(ConditionalLockRelationOid, part, AccessShareLock)) return std::nullopt;
   const char kind = call(get_rel_relkind, part);
@@ -54,7 +55,7 @@ std::optional<double> rows_in_part(Oid part) {
 
 }  // namespace
 
-// Of many partitions it takes a sample, evenly spread.
+// For a table with many partitions, this extrapolates from an evenly spread sample of them.
 double estimated_rows(Oid table) {
   constexpr int kSample = 32;
   const OpenTable open{table, AccessShareLock};
@@ -81,7 +82,7 @@ double estimated_rows(Oid table) {
 double estimated_values(Oid table, Node* expression) {
   const Var* column = NODE_AS(Var, without_relabelling(expression));
   const bool has_parts = is_partitioned(table);
-  // Below 0 it is a share of the rows.
+  // As in pg_statistic, 0 is unknown, and a negative number is a share of the rows.
   const double values = call([&]() -> double {
     if (column == nullptr) return 0;
     HeapTuple entry = SearchSysCache3(STATRELATTINH, ObjectIdGetDatum(table),

@@ -6,11 +6,11 @@
 
 namespace late_arrival::pg {
 
-// With its partitions.  At least 1.
+// The number of rows in the table and its partitions.  At least 1.
 double estimated_rows(Oid table);
 // How many distinct values the expression has.  At least 1.
 double estimated_values(Oid table, Node* expression);
-// Whether an index over all the table's rows begins with the expression.
+// Whether the table has a B-tree or hash index, not a partial one, that begins with the expression.
 bool has_index_on(Oid table, Node* expression);
 
 }  // namespace late_arrival::pg

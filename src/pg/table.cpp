@@ -125,8 +125,8 @@ bool OpenTable::has_column_like(const std::string& argument) const {
       columns(), [&](const Column& column) { return differ_in_case_alone(column.name, argument); });
 }
 
-// SQL folds "Visit_ID" to "visit_id" in every locale, but Turkish lowers that I to a dotless one.
-// Turkish words follow the Turkish rule, so either counts.
+// SQL folds Visit_ID to visit_id in every locale, but a Turkish locale lowers that I to a dotless
+// one, which is right for Turkish words.  So we accept a match under either rule.
 bool differ_in_case_alone(const std::string& left, const std::string& right) {
   return lower_case(ascii_lower_case(left)) == lower_case(ascii_lower_case(right)) ||
          lower_case(left) == lower_case(right);

@@ -66,8 +66,9 @@ class OpenTable {
 };
 
 bool differ_in_case_alone(const std::string& left, const std::string& right);
-// The position of the name that a user's argument means: the exact one, else the only one that
-// differs in case alone.  `whose` completes the words "column ... of".
+// The position of the name that a user's argument means: the exact match, or else the only name
+// that differs in case alone.  Otherwise it fails with "column ... of <whose> does not exist", or
+// "is ambiguous".
 std::size_t match_name(const std::string& argument, const std::vector<std::string>& names,
                        const std::string& whose);
 
@@ -84,11 +85,12 @@ std::vector<AttrNumber> key_of(const OpenTable& table);
 // A table's name as a user gives it, as in 'reports."Daily Sales"'.  `what` says what it is for.
 RangeVar* parse_table_name(const std::string& name, const char* what);
 
-// Goes through the committed rows that a table itself stores, until `on_row` gives false.  Each
-// call has memory that lasts until the next.
+// Reads the rows as a TableScan does, until `on_row` gives false.  What `on_row` allocates is freed
+// before the next row.
 void for_each_stored_row(Relation table, const std::function<bool(TupleTableSlot&)>& on_row);
 
-// Writes the table's row of pg_class again, as DDL does.  Needs a lock that keeps VACUUM away.
+// Updates the table's row in pg_class without changing it, so that the table looks altered by this
+// transaction.  Needs a lock that keeps VACUUM away.
 void mark_as_altered(Oid table);
 
 void lock_table(Oid table, LOCKMODE lock);

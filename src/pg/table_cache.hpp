@@ -1,4 +1,5 @@
-// What a backend has worked out about tables, until the server says that they have changed.
+// A cache of values by table, private to one backend.  An entry is dropped when the server
+// invalidates the table's relcache entry, as it does after any DDL on the table.
 #pragma once
 
 #include <memory>
@@ -27,11 +28,11 @@ class TableCache {
     return known != entries_.end() ? known->second : nullptr;
   }
 
-  // Calls `load`, which gives an optional T, unless the table is known.
+  // Gives the cached value, or else calls `load`, which gives an optional T.
   //
-  // A load that waits for a lock learns only then that the holder has changed the table, when it
-  // may have read the old configuration already.  So an empty entry stands in during the load.  If
-  // that has been forgotten by the end, the load is repeated.
+  // A load may read the old configuration, then wait for a lock, and receive the lock holder's
+  // invalidation only then.  To notice that, we insert an empty entry before loading.  If an
+  // invalidation has erased it by the end, the load is repeated.
   template <typename Load>
   std::shared_ptr<const T> get(Oid table, const Load& load) {
     if (std::shared_ptr<const T> known = find(table)) return known;

@@ -62,7 +62,8 @@ class HeapCopy {
     const HTSV_Result state = HeapTupleSatisfiesVacuum(version, horizon_, page);
     LockBuffer(page, BUFFER_LOCK_UNLOCK);
 
-    // Every row is formed again, since the swap forgets the defaults that older rows lack.
+    // Even unchanged rows are deformed and formed again.  A row that predates ADD COLUMN ...
+    // DEFAULT gets that value from the catalog, and swapping the heaps erases it there.
     TupleDesc columns = row_->tts_tupleDescriptor;
     ExecClearTuple(row_);
     heap_deform_tuple(version, columns, row_->tts_values, row_->tts_isnull);
@@ -106,7 +107,8 @@ void rewrite_table(Oid table, const std::function<bool(TupleTableSlot&)>& change
   {
     const OpenTable from{table, NoLock};
     form = from.form();
-    // To a serializable reader this is a write to every row, after which each has another address.
+    // For serializable transactions, this counts as a write to every row.  Their predicate locks on
+    // rows and pages must become locks on the table, because every row moves.
     call(CheckTableForSerializableConflictIn, from.get());
     call(TransferPredicateLocksToHeapRelation, from.get());
     copy = call(make_new_heap, table, form.reltablespace, form.relam, form.relpersistence,

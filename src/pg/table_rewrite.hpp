@@ -1,10 +1,11 @@
-// Changes the rows of a table by writing it anew, as VACUUM FULL does, and builds its indexes once.
+// Changes the rows of a table by writing a new copy of it, as VACUUM FULL does, and then rebuilding
+// its indexes.
 //
 // That is several times quicker than an UPDATE of every row, and leaves no dead rows.  Each row
-// keeps its place in transaction history, so an older snapshot sees the rows that it saw before,
-// but with the new values.  CHECK, NOT NULL, unique and exclusion constraints apply.  Triggers,
-// rules, foreign keys, generated columns, partition bounds and logical decoding do not: those are
-// for the caller.
+// keeps its transaction ids, so an older snapshot sees the rows that it saw before, but with the
+// new values.  CHECK, NOT NULL, unique and exclusion constraints are enforced.  Triggers, rules,
+// foreign keys, generated columns, partition bounds and logical decoding are bypassed, so the
+// caller must make sure that none of them matters.
 #pragma once
 
 #include <functional>
@@ -13,8 +14,8 @@
 
 namespace late_arrival::pg {
 
-// Whether it is a heap that no statement of this transaction is using.  The caller has it open
-// once.
+// Whether the table is a heap that no statement of this transaction is using.  The caller must have
+// it open exactly once.
 bool can_rewrite(const OpenTable& table);
 
 // `change` gets each current row in the order of their addresses, with its values extracted and its

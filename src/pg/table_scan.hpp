@@ -1,4 +1,5 @@
-// The committed rows that a table itself stores, one at a time, whatever the role may see.
+// Reads the rows of one table, without its partitions, as of the latest snapshot.  Privileges and
+// row security do not apply.
 #pragma once
 
 #include "pg/session.hpp"

@@ -21,8 +21,8 @@ TableWriter::TableWriter(Oid table, std::span<const char* const> columns)
   if (has_additions()) start_executor();
 }
 
-// Columns that the caller does not know, or an administrator's index or constraint that has an
-// expression.
+// Whether a write has to evaluate expressions: for the defaults of columns that the caller did not
+// name, or for a check constraint or special index that an administrator added.
 bool TableWriter::has_additions() const {
   const auto has_expression = [](const IndexInfo* index) {
     return index->ii_Expressions != NIL || index->ii_Predicate != NIL ||

@@ -33,7 +33,8 @@ class TableWriter {
   }
   void add_row(std::span<const Value> values) { write(values, nullptr); }
 
-  // These two are for a row that no other transaction can be changing.
+  // replace() and remove() fail on a concurrent update, so use them only on a row that no other
+  // transaction can be changing.
   template <typename... Values>
   void replace(ItemPointerData address, const Values&... values) {
     write(std::array{to_value(values)...}, &address);
@@ -46,12 +47,13 @@ class TableWriter {
   void write(std::span<const Value> values, ItemPointer replaced);
 
   OpenTable table_;
-  // Of the named columns in the table's rows, from 0.
+  // The position of each named column in the table's rows, from 0.
   std::vector<int> positions_;
   boost::container::small_vector<Datum, 24> values_;
   boost::container::small_vector<bool, 24> nulls_;
   ResultRelInfo* target_;
-  // These three are for a table that has additions.  Others are written as a catalog is.
+  // These three are set only if has_additions().  Any other table is written as a system catalog
+  // is, without an executor.
   std::vector<std::pair<int, ExprState*>> defaults_;
   EState* executor_ = nullptr;
   TupleTableSlot* slot_ = nullptr;

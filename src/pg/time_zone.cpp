@@ -35,11 +35,13 @@ TimeZone::Traits survey(const pg_tz* zone) {
     traits.least_offset = std::min<std::int64_t>(traits.least_offset, change.offset_after);
     traits.most_offset = std::max<std::int64_t>(traits.most_offset, change.offset_after);
 
-    // The local times that repeat; or those that are skipped, and those that they are read as.
+    // The local times that the change affects.  If clocks go back, they are the times that repeat.
+    // If clocks go forward, they are the skipped times and the later ones that those are read as.
     const std::int64_t skipped = change.offset_after - change.offset_before;
     const pg_time_t first = change.at + std::min(change.offset_before, change.offset_after);
     const pg_time_t last = first + (skipped > 0 ? 2 * skipped : -skipped) - 1;
-    // After a skip to a quarter past, the start of that hour is a quarter before the change.
+    // If clocks skip to 00:15, truncating to the hour gives a moment 15 minutes before the change,
+    // which may be on the previous day.
     const pg_time_t resumed = first + skipped;
     const pg_time_t into_hour =
         skipped > 0 ? resumed - floor_div(resumed, SECS_PER_HOUR) * SECS_PER_HOUR : 0;
@@ -57,7 +59,8 @@ TimeZone::Traits survey(const pg_tz* zone) {
 std::optional<TimeZone> TimeZone::find(const std::string& name) {
   pg_tz* zone = call(pg_tzset, name.c_str());
   if (zone == nullptr || !call(pg_tz_acceptable, zone)) return std::nullopt;
-  // The server also reads any word and number as a POSIX rule, with the sign reversed.
+  // pg_tzset() also accepts a name such as "UTC+5" as a POSIX rule, which means 5 hours west.  That
+  // is rarely what was meant, so a name with a digit must be a listed one.
   if (name.find_first_of("0123456789") != std::string::npos) {
     const Statement listed{
         "SELECT FROM pg_catalog.pg_timezone_names WHERE name OPERATOR(pg_catalog.=) $1"};
@@ -70,7 +73,8 @@ std::optional<TimeZone> TimeZone::find(const std::string& name) {
 
 TimeZone TimeZone::named(const std::string& name) {
   pg_tz* zone = call(pg_tzset, name.c_str());
-  // A zone that has left the system's database must not make writes fail.  Marts refuse it.
+  // Fall back to GMT if the zone has been removed from the system's time zone database, so that
+  // writes to the source do not fail.  Runs of a mart refuse such a zone.
   return TimeZone{zone != nullptr ? zone : call(pg_tzset, "GMT")};
 }
 
@@ -140,8 +144,8 @@ std::optional<Instant> instant_of(DateType type, NullableDatum value, TimeZone& 
   const Timestamp time = type == DateType::date ? midnight_of(Day{DatumGetDateADT(value.value)})
                                                 : DatumGetTimestamp(value.value);
   if (type == DateType::timestamptz || TIMESTAMP_NOT_FINITE(time)) return Instant{time};
-  // As the server reads it: the later moment of a repeated time, and a skipped one by the old
-  // offset.
+  // Follow the server: a local time that occurs twice means the later moment, and one that was
+  // skipped is read with the offset from before the change.
   const std::int64_t before = zone.offset_at(time - USECS_PER_DAY);
   const std::int64_t after = zone.offset_at(time + USECS_PER_DAY);
   return Instant{time - (zone.offset_at(time - after) == after ? after : before)};

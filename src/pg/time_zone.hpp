@@ -13,12 +13,13 @@ namespace late_arrival::pg {
 
 class TimeZone {
  public:
-  // What a zone's whole history does to dates.
+  // A summary of all the zone's clock changes, from 1770 to 2170.
   struct Traits {
     std::int64_t least_offset;  // seconds east of UTC
     std::int64_t most_offset;
     // Some clock change can carry a local time into another day.
     bool changes_across_midnight;
+    // Some change skipped a whole day, as Samoa's did on 30 December 2011.
     bool skips_a_day;
   };
 
@@ -38,7 +39,8 @@ class TimeZone {
     const auto utc = static_cast<TimestampTz>(moment);
     return clamp_day(floor_div(utc + offset_at(utc), USECS_PER_DAY));
   }
-  // Where the clock shows that time twice or never, these bound its readings.
+  // The earliest and the latest moment that a local time can mean.  They differ only within a day
+  // of a clock change, where a local time may occur twice or never.
   TimestampTz earliest_at(Timestamp local);
   TimestampTz latest_at(Timestamp local);
 
@@ -68,6 +70,7 @@ enum class DateType : std::uint8_t {
 // Looks through domains.  The encoding matters only for an integer.
 std::optional<DateType> date_type_of(Oid type, DateEncoding encoding = DateEncoding::yyyymmdd);
 
+// Whether the values are integers ("date keys").
 constexpr bool is_key(DateType type) { return type >= DateType::yyyymmdd; }
 // Whether its values are moments, whose day depends on the zone.
 constexpr bool has_zone(DateType type) {
@@ -77,10 +80,10 @@ constexpr DateEncoding encoding_of(DateType key) {
   return static_cast<DateEncoding>(static_cast<int>(key) - static_cast<int>(DateType::yyyymmdd));
 }
 
-// Between an integer that counts from 1970 and the moment.  The second rounds down.
+// Convert between an epoch_seconds or epoch_millis integer and a moment.  The second rounds down.
 Instant instant_of_key(DateType type, std::int64_t key);
 std::int64_t key_of_instant(DateType type, TimestampTz moment);
-// The key of a day, or of its first moment.
+// The integer that stands for a day.  For the epoch encodings, that of the day's first moment.
 std::int64_t key_of_day(DateType type, Day day, TimeZone& zone);
 
 inline BusinessDate day_of(DateType type, NullableDatum value, TimeZone& zone) {

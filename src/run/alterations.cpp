@@ -15,8 +15,9 @@
 namespace late_arrival::run {
 namespace {
 
-// The dbt package moves a column's values through one of this name, to change its type under a
-// view. The mart is broken meanwhile, and what has changed is recorded when the column goes.
+// To change a column's type while a view depends on it, the dbt package moves the values through a
+// temporary column of this name.  The mart is broken while that column exists, so nothing is
+// recorded until it is gone.
 constexpr std::string_view kAsideColumn = "late_arrival_aside";
 
 // The first day that none of the mart's sources has retired.
@@ -35,7 +36,8 @@ class Alteration {
         run_{.reason = reason, .action = action},
         history_{mart, snapshot_},
         bag_{pg::TimeZone::named(mart.config.time_zone)} {
-    // A broken mart's periods are not known, so one that has begun counts as a whole.
+    // If the mart is broken, its periods are unknown. is_final_date() then goes by a period's first
+    // day, so a period that is only partly closed counts as final.
     if (can_have_final_dates() && OidIsValid(mart.table)) {
       pg::attempt([&] {
         plan_.emplace(mart);
@@ -65,7 +67,8 @@ class Alteration {
   }
 
   void record(const std::vector<std::string>& retyped = {}) {
-    // A table that comes or goes has a baseline for all its rows.
+    // When a table is created or dropped, a baseline records all its rows, so only those of final
+    // dates get audit rows.
     const bool is_whole_table = run_.action != audit::Action::alter;
     audit::for_each_difference(bag_, mart_.config, [&](const audit::Restatement& row) {
       const bool is_final = is_final_date(row.date);
@@ -95,7 +98,9 @@ class Alteration {
                       : date && (*date < first_kept_ || finality_.is_final(*date, today_));
   }
 
-  // Rows that trade keys show as updates.  So do rows that only gain or lose a column.
+  // Whether a difference leaves every figure as it was, apart from columns that were added or
+  // dropped.  Being an update is not enough, because two rows whose keys were swapped also show as
+  // updates.
   bool keeps_its_figures(const audit::Restatement& row) {
     return row.change == "update" &&
            std::ranges::all_of(pg::members_of(row.before), [&](const auto& before) {

@@ -1,8 +1,9 @@
 // Records what happens to a mart's table other than by a run.
 //
-// The audit knows every row that the table should have: see audit/baselines.hpp.  So nothing has to
-// be looked at before a command.  After it, whatever differs becomes audit rows, with an alert if
-// any is of a final date.  Each of these needs the mart's lock, or an exclusive one on its table.
+// The audit can reconstruct every row that the table should have: see audit/baselines.hpp.  So
+// nothing has to be read before a command.  After it, the table is compared with that state, and
+// each difference becomes an audit row.  A difference on a final date also raises an alert.  These
+// functions need the mart's lock, or an exclusive lock on its table.
 #pragma once
 
 #include <string>
@@ -13,19 +14,21 @@
 
 namespace late_arrival::run {
 
-// After DDL on the table, or when a table is adopted again or takes another's place.  It fails if a
-// column in `retyped` has another value on a final date.
+// Call it after DDL on the table, or when a table is adopted again or replaces the mart's.  It
+// fails if the value of a column in `retyped` has changed on a final date.
 void record_alteration(const catalog::Mart& mart, const std::string& reason,
                        const std::vector<std::string>& retyped = {});
-// For a table that is gone.  It does nothing if that is on record.
+// Records that the mart's table was dropped, unless that is already recorded.
 void record_drop(catalog::Mart mart, const std::string& reason);
-// For a table that has rows of its own, and takes the name of one that was dropped.
+// Records a table that already has rows, and takes the name of a mart's table that was dropped.
 void record_new_table(const catalog::Mart& mart);
 
-// It goes by the audit, so the mart may be broken or its table gone.
+// Whether the mart has rows on final dates.  It reads only the audit, so it works even if the mart
+// is broken or its table is gone.
 bool has_final_rows(const catalog::Mart& mart);
 
-// The columns whose final figures went by an alteration.  One that comes back is not new.
+// The columns that an alteration dropped or emptied while they had final figures.  If such a column
+// is added again, it must not be filled in as freely as a new one.
 std::vector<std::string> lost_columns(TableId mart);
 
 // `renames` is as in audit/renames.hpp.  The table need no longer be a mart.

@@ -1,7 +1,7 @@
 // archive_audit(): moving the audit rows of earlier runs to a table of the caller's.
 //
-// The chain keeps the digest of each run's rows, so it verifies without them.  A baseline of the
-// state at the boundary stands in for all that went before.
+// The chain keeps the digest of each run's audit rows, so it still verifies once they are gone.  A
+// baseline of the mart after the last archived run replaces them for reading past states.
 
 #include <algorithm>
 
@@ -37,8 +37,8 @@ pg::TableName archive_named(const std::string& name) {
   return {pg::call(get_namespace_name, schema), given->relname};
 }
 
-// As the caller, who thus needs the privileges for it.  `rows` is a relation, and a condition on
-// it.
+// Inserts as the caller, who therefore needs the privileges for it.  `rows` is the text after FROM:
+// a relation, and perhaps a WHERE clause.
 void copy_into(const pg::TableName& archive, const std::vector<std::string>& columns,
                const std::string& rows, const pg::RowSets& named_rows, std::int64_t expected) {
   const std::string list = pg::quoted_list(columns);
@@ -90,7 +90,8 @@ void archive_evidence(const catalog::Mart& mart, RunId through, pg::TableName ar
   finality::remove_readable_evidence(mart.id, through);
 }
 
-// Afterwards nobody could tell that the rows did not match their digest.
+// Verifies the rows before they are archived.  Once they are gone, nobody could tell that they had
+// not matched their digest.
 void require_sound(const catalog::Mart& mart, RunId through, const pg::HeldSnapshot& snapshot) {
   const std::vector<audit::Problem> problems = audit::problems_of(mart, through, snapshot);
   if (problems.empty()) return;
@@ -102,7 +103,8 @@ void require_sound(const catalog::Mart& mart, RunId through, const pg::HeldSnaps
       .hint("See late_arrival.verify_audit, and archive only the runs before that one.");
 }
 
-// All zeros if that run has a baseline of its own.
+// Stores a baseline of the state after the last archived run, and returns its digest.  If that run
+// has a baseline already, it stores nothing and returns all zeros.
 pg::Digest store_boundary(const audit::History& history, TableId mart, audit::Baseline boundary) {
   if (std::ranges::count(history.baselines(), boundary.run, &audit::Baseline::run) > 0) return {};
   std::optional<audit::BaselineWriter> writer;

@@ -55,7 +55,8 @@ void close_mart(const SharedSnapshot& runs, const catalog::Mart& mart, Day throu
   record_close(plan, through, reason);
   finality::Rules{plan}.warn_if_periods_in_doubt();
 
-  // What force left unpublished is held from now on.
+  // With force, unpublished dates may have been closed.  Their differences must now be held, which
+  // takes another run.
   const DateSet deferred = finality::deferred_dates(mart.id, {kOpenStart, through});
   if (deferred != finality::held_dates(mart.id, {kOpenStart, through})) {
     journal::touch_mart(mart.id, ChangeKind::recheck, deferred);
@@ -64,7 +65,8 @@ void close_mart(const SharedSnapshot& runs, const catalog::Mart& mart, Day throu
   finality::alert_final_mismatches(plan, pg::clock_now());
 }
 
-// A write that the runs here do not see finds the date closed, whenever it was made.
+// Closing does not block writers.  A write that the shared snapshot does not see is found by a
+// later run, and is then held, even if it was made before the close.
 Datum close_marts(const pg::Call& call, const std::vector<Oid>& tables, std::string_view function) {
   const Day through = finite_day(call, 1);
   const auto force = call.required<bool>(3);
@@ -98,7 +100,8 @@ std::vector<Oid> without_nulls(const std::vector<std::optional<Oid>>& given, con
   return oids;
 }
 
-// The mart dates that those days feed.  The remnants of a period come with it.
+// Those of `dates` whose periods include one of the days.  That covers a period's "remnants" too:
+// rows that an earlier query, with shorter periods, left on dates inside it.
 DateSet dates_fed_by(const finality::Rules& rules, const DateSet& dates, DayRange days) {
   DateSet fed = dates.intersection(DateSet{DayRange{rules.first_date_from(days.first), days.last}});
   for (const BusinessDate date : dates.listed_dates()) {
@@ -136,7 +139,7 @@ SQL_FUNCTION(reopen) {
   const mart::MartPlan plan{catalog::marts::require(named.id)};
   const TableId mart = named.id;
 
-  // A period is known by its last day, so the range has to reach that.
+  // Whether a period is closed depends on its last day, so the range is extended to that day.
   DayRange days = given;
   const finality::Rules before{plan};
   if (is_finite(days.last))

@@ -79,7 +79,8 @@ void add_totals(const mart::MartPlan& plan, const pg::RowWriter& rows) {
   }
 }
 
-// Whether a date is final or complete depends on the mart's query, which cannot be read now.
+// For a mart with a locked table.  The status is NULL, since it depends on the mart's query, which
+// cannot be analysed now.
 void add_stored_statuses(const catalog::Mart& mart, const FirstTouches& pending, Survey& survey,
                          const pg::RowWriter& rows) {
   const auto snapshot = pg::HeldSnapshot::of_transaction();
@@ -101,7 +102,8 @@ void add_stored_statuses(const catalog::Mart& mart, const FirstTouches& pending,
     rows.add(date, std::optional<std::string>{}, pending.contains(date), held.contains(date));
 }
 
-// What the last run found still holds if nothing is pending.
+// For a mart with a locked table.  The last run's results still hold if nothing is pending.
+// Otherwise only the expected totals are shown.
 void add_stored_totals(TableId mart, bool is_current, const pg::RowWriter& rows) {
   const auto snapshot = pg::HeldSnapshot::of_transaction();
   const DateSet all = DateSet::everything();

@@ -56,8 +56,8 @@ class Decision {
         "Their adjustments are reversed.");
   }
 
-  // Each mart above has caught up on the same snapshot, so all that is pending comes of the
-  // release.
+  // Runs the marts above, and releases the result in those that have final dates.  They have all
+  // caught up on the same snapshot, so their only pending marks come from this release.
   void cascade(const pg::RowWriter& result) const {
     const std::vector<TableId> above = mart::marts_above(named_.id);
     for (const catalog::Mart& mart : runs_.marts()) {
@@ -99,8 +99,9 @@ class Decision {
  private:
   [[nodiscard]] DayRange dates() const { return {rules_.first_date_from(days_.first), days_.last}; }
 
-  // What was waived or carried forward is not in "held".  So a release that is pinned to what is
-  // there has not been reviewed for it, and leaves it alone.
+  // A release normally also publishes rows that were waived or carried forward.  But the view
+  // "held" does not show those, so a caller who passes expected_impact has not reviewed them.  The
+  // release is then narrowed to the rows that are held.
   [[nodiscard]] finality::Scope rows_to_restate() const {
     const bool is_pinned = !expected_.is_null && rows_.value().size() > 0;
     if (!is_pinned ||
@@ -109,8 +110,9 @@ class Decision {
     return scope_.narrowed_to(rows_.value().grains());
   }
 
-  // A range with an open end is a way to say "whatever is held".  It must not publish all that was
-  // ever waived.
+  // A range with an open end means "whatever is held".  It must not also publish every date on
+  // which something was ever waived, so it covers only the dates that are held or were carried
+  // forward.
   [[nodiscard]] DateSet dates_to_restate() const {
     if (is_finite(days_.first) && is_finite(days_.last)) return DateSet{dates()};
     DateSet wanted = finality::carried_dates(named_.id, dates());
@@ -124,7 +126,7 @@ class Decision {
                             {"impact", rows_.value().impact()}});
   }
 
-  // An empty object would pin nothing, which cannot be what the caller meant.
+  // An empty object would check nothing, which cannot be what the caller meant.
   [[nodiscard]] pg::Value expected_from(std::optional<pg::Value> given) const {
     if (!given) return pg::kNullJson;
     const finality::Arguments arguments{plan_};
@@ -134,7 +136,8 @@ class Decision {
         .hint("Name at least one column, or pass NULL to decide on whatever is held.");
   }
 
-  // Floating-point sums differ a little each time that they are computed.
+  // Fails unless the impact is the expected one.  Floating-point sums differ a little each time
+  // that they are computed, so they get a tolerance, and are skipped unless `checks_floats` is set.
   void require_expected(pg::Value impact, bool checks_floats) const {
     for (const auto& [name, member] : pg::members_of(expected_)) {
       const int at = finality::Arguments{plan_}.position_of(name);
@@ -168,7 +171,7 @@ class Decision {
   std::optional<finality::UndecidedRows> rows_;
 };
 
-// The mart's own date for that day.
+// The mart date on which to book an adjustment for that day.  Fails if the date is final.
 Day open_date(const Decision& decision, Day day) {
   const mart::MartPlan& plan = decision.plan();
   const Day date = decision.rules().first_date_from(day);

@@ -41,8 +41,9 @@ bool is_same_total(const std::optional<finality::Expectation>& left,
   return pg::json_equal(pg::json_member(described(left)), pg::json_member(described(right)));
 }
 
-// A date can be made to match by changing its total, so that goes into the audit.  Only then does
-// expect() wait for a run.
+// Someone could make a date match by changing its control total, so replacing or removing a total
+// is recorded in the audit.  That needs the mart's lock.  Stating a new total does not, and so does
+// not wait for a run.
 void replace_total(const catalog::Mart& mart, Day date, pg::Value scope,
                    const std::optional<finality::Expectation>& wanted) {
   if (is_same_total(finality::find_expectation(mart.id, date, scope), wanted)) return;

@@ -8,7 +8,7 @@
 namespace late_arrival::run {
 namespace {
 
-// What is final now, and what had been closed by that run.
+// The dates that are final now, together with those that had been closed by the time of that run.
 Finality finality_at(TableId mart, RunId run, const pg::HeldSnapshot& snapshot) {
   Finality finality = catalog::policies::of_mart(mart).finality;
   const auto through =

@@ -34,7 +34,7 @@ pg::Value Holds::reverse_decisions(const finality::PublishDecision& decision,
 DateSet Holds::conclude(const finality::Outcome& outcome, RunId run) const {
   const DateSet news = finality::store(outcome);
   DateSet undecided = undecided_after(outcome);
-  // What a decision leaves held on a date that it changes is no news.
+  // If a decision releases part of a date, the part that stays held raises no new alert.
   finality::raise_alerts(outcome, news.intersection(undecided).without(decided_by(outcome)));
   move_evidence(outcome, undecided, run);
   return undecided;
@@ -42,7 +42,7 @@ DateSet Holds::conclude(const finality::Outcome& outcome, RunId run) const {
 
 DateSet Holds::undecided_after(const finality::Outcome& outcome) const {
   DateSet held = outcome.held_dates();
-  // Where the changes came to nothing, a date is as held as it was.
+  // A pending date whose changes cancelled out was not compared, and keeps the hold that it had.
   held.add(finality::held_among(
       finality::load_states(mart_, pending_.without(outcome.dates), snapshot_)));
   if (settled_.empty()) return held;
@@ -58,9 +58,9 @@ DateSet Holds::decided_by(const finality::Outcome& outcome) const {
   return decided;
 }
 
-// Evidence is gathered for the dates that are held or restated.  Where a hold has ended, what was
-// kept for it gets this run if the run applied something, and is discarded if the difference just
-// went away.
+// Evidence is gathered for the dates that are held or restated.  When a hold ends, its evidence is
+// attributed to this run if the run applied something.  It is discarded if the difference simply
+// disappeared, as when the late row was deleted again.
 void Holds::move_evidence(const finality::Outcome& outcome, const DateSet& undecided,
                           RunId run) const {
   DateSet were_held = finality::held_among(outcome.before);

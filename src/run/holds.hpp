@@ -1,5 +1,6 @@
-// What a run does about holds once it has written the mart's table: it reverses the decisions that
-// it has overtaken, stores what stays held, raises the alerts and moves the evidence along.
+// What a run does about holds after it has written the mart's table.  It reverses the waivers and
+// carry-forwards of rows that it has now published, stores what stays held, raises the alerts, and
+// updates the evidence behind changed_rows().
 #pragma once
 
 #include "finality/publish_decision.hpp"
@@ -13,8 +14,9 @@ class Holds {
   Holds(const mart::MartPlan& plan, const finality::Overrides& overrides, const DateSet& pending,
         const pg::HeldSnapshot& snapshot);
 
-  // Takes back what was waived or carried forward wherever the run has published the query's
-  // figures, and gives the sum of those differences.  Call it before the run is recorded.
+  // Reverses the waivers and carry-forwards of the rows for which the run has published the query's
+  // figures, since they would otherwise count twice.  Returns the sum of their differences.  Call
+  // it before the run is recorded.
   [[nodiscard]] pg::Value reverse_decisions(const finality::PublishDecision& decision,
                                             const finality::Rules& rules,
                                             const audit::Adjustments& adjustments) const;

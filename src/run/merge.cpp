@@ -14,7 +14,8 @@ extern "C" {
 namespace late_arrival::run {
 namespace {
 
-// The table that a run is writing, and how deep in triggers the run itself is.
+// The table that a run is writing, and the trigger depth at which it does so. guard_mart() allows
+// only that statement, and not one that a user's trigger starts from within it.
 struct Pass {
   Oid table = InvalidOid;
   int32 trigger_depth = 0;
@@ -24,7 +25,8 @@ Pass pass;
 
 constexpr std::int64_t kMaxRowsOfKeptPlan = 1000;
 
-// Nothing for a partitioned table.
+// The logarithm of the table's size in pages, so that a cached plan is replaced when the size
+// doubles or halves.  Nothing for a partitioned table.
 std::optional<int> size_class_of(Oid oid) {
   const pg::OpenTable table{oid, AccessShareLock};
   if (table.form().relkind != RELKIND_RELATION) return std::nullopt;
@@ -61,8 +63,8 @@ void Merge::add(const mart::Change& change) {
     values.push_back(pg::value_of(*change.published, width));
     values.push_back(pg::value_of(*change.published, width + 1));
   } else {
-    // Each new row has an address of its own, in no table.  A hash join cannot spill rows that all
-    // have the same key.
+    // A new row has no ctid, so it gets a made-up one that matches nothing.  Each gets a different
+    // one, because a hash join cannot spill to disk if all its rows have the same key.
     ItemPointerSet(&nowhere, MaxBlockNumber - rows_.size() % (MaxBlockNumber / 2), 1);
     values.push_back(pg::to_value(InvalidOid));
     values.push_back({TIDOID, PointerGetDatum(&nowhere), false});
@@ -71,7 +73,8 @@ void Merge::add(const mart::Change& change) {
   rows_.add_row(values);
 }
 
-// Rows are matched by address: it is exact for any grain, and the mart's lock keeps it valid.
+// Rows are matched by tableoid and ctid, which is exact for any grain, even one with NULLs.  The
+// mart's lock keeps other runs from moving a row after we have read it.
 std::string Merge::statement(const std::string& filter) const {
   const mart::Shape& shape = plan_.shape();
   std::vector<std::string> names = pg::names_of(shape.columns());
@@ -99,8 +102,8 @@ std::string Merge::statement(const std::string& filter) const {
 
 void Merge::execute(pg::Instant refreshed_at) {
   if (rows_.size() == 0) return;
-  // The planner prices each address as a read from disk, and would rather scan the whole mart.
-  // But the run has just read those pages.
+  // The planner prices each ctid as a read from disk, and would rather scan the whole mart.  But
+  // the run has just read those pages, so we understate the number of rows.
   rows_.set_estimate(std::min(rows_.size(), 10 + rows_.size() / 100));
   const pg::AsRole role = plan_.as_owner();
   const ScopedValue allowed{pass, Pass{plan_.mart().table, trigger_depth()}};

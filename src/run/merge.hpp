@@ -1,4 +1,5 @@
-// The one way in which a mart's table is written.
+// Writes a run's differences to the mart's table, with one MERGE.  Nothing else may write the
+// table: its trigger, guard_mart(), refuses every statement but this one.
 #pragma once
 
 #include "mart/comparison.hpp"

@@ -65,10 +65,12 @@ class Metrics {
          FROM mart m)",
       R"(SELECT 'runs_total', mart_id, coalesce(runs, 0)::float8
          FROM mart LEFT JOIN run_count USING (mart_id))",
+      // "run" also records closes, renames and the like.  Those compute nothing, and have no
+      // method.
       R"(SELECT 'last_run_seconds', mart_id, date_part('epoch', r.finished_at - r.started_at)
          FROM mart m,
          LATERAL (SELECT started_at, finished_at FROM run
-                  WHERE mart_id = m.mart_id AND action NOT IN ('close', 'reopen')
+                  WHERE mart_id = m.mart_id AND (action = 'reconcile' OR method <> 'none')
                   ORDER BY started_at DESC LIMIT 1) r)",
       R"(SELECT 'late_rows_total', source_id,
                 (SELECT coalesce(sum(row_count), 0) FROM all_arrivals a

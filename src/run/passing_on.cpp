@@ -17,10 +17,11 @@ extern "C" {
 namespace late_arrival::run {
 namespace {
 
-// Such a trigger may store other values than the run gave.
+// A BEFORE ROW trigger may store other values than the run gave, and our copies would then be
+// wrong.
 bool has_trigger_before_rows(Oid mart) {
   if (pg::is_partitioned(mart)) {
-    // The run is not to lock the partitions that it does not write.
+    // Reads the catalog, so as not to lock partitions that the run does not write.
     const pg::SettingScope planning;
     pg::SettingScope::insist_on_indexes();
     return !catalog::store::run(
@@ -67,7 +68,8 @@ void PassingOn::add(const mart::Change& change) {
     format_->pack(*change.published, tag, copies_);
   }
   if (change.actual == nullptr) return;
-  // An update leaves the keys as they were first written.
+  // An update does not write the keys, so the copy must have them as the table does (1.0, not
+  // 1.00).
   const auto value_at = [&](int at) {
     const bool stays =
         change.published != nullptr && std::ranges::count(plan_.shape().keys(), at) > 0;
@@ -97,7 +99,8 @@ void PassingOn::write(const mart::PendingWork& work,
   for (const audit::ChangedDate& date : changed) dates.add(date.date);
 
   journal::Writer journal;
-  // The copies of a date go in more marks like one of its own, which count no rows.
+  // The copies are written last, in marks of their own that count no rows.  Each takes its other
+  // fields from the first mark written for its date, which is kept here.
   std::map<BusinessDate, journal::Mark> patterns;
   const auto append = [&](journal::Mark mark, const DateSet& marked) {
     if (!mark.origin && stands_for_rows(mark.kind)) mark.origin = mark.source;
@@ -124,7 +127,8 @@ void PassingOn::write(const mart::PendingWork& work,
     explained.add(cause.dates);
   }
 
-  // What was held or unpublished changes now.
+  // A date that was held or unpublished may be changing because of marks that earlier runs
+  // acknowledged.  Those causes are passed on now.
   const pg::Instant now = pg::clock_now();
   for (const audit::ChangedDate& date : changed) {
     for (const audit::Cause& cause : explained.contains(date.date) ? date.deferred : date.causes) {

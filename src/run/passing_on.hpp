@@ -1,7 +1,8 @@
-// The marks that a run leaves for the marts that read its own.
+// The marks that a run leaves for the marts that read the mart it has just written.
 //
-// They have the causes of its changes, with the times of the original writes.  They also carry
-// copies of the rows that it changed, so that those marts can take a delta too.
+// They keep the kind, writer and times of the original writes.  So the audit of a monthly mart over
+// a daily one still says that a late sale caused the change.  They also carry copies of the mart
+// rows that the run changed, so that the marts above can take a delta too.
 #pragma once
 
 #include <map>

@@ -14,7 +14,8 @@ bool can_take_as_it_is(const pg::TableColumn& column, const audit::CopiedColumn&
          (column.typmod < 0 || column.typmod == copied.typmod);
 }
 
-// An integer column does not read 100.00, as it had to be written while the column was numeric.
+// If the column was numeric when the value was recorded, the value may be 100.00, which an integer
+// column would refuse.  So it is rounded first. add_typed() notices if that changes it.
 JsonbValue readable_as(const pg::TableColumn& column, JsonbValue value) {
   if (value.type != jbvNumeric || pg::form_of(column.type) > pg::Form::int8) return value;
   return pg::json_number(pg::call([&] {

@@ -29,7 +29,7 @@ class PastResult {
   std::optional<pg::TableColumn> refreshed_;
   // The rows that have to be converted from JSON.
   pg::NamedRows images_;
-  // For each copied column, its place in the result.  Empty if one of them has to be converted.
+  // For each column of the baseline, its index in the result.  Empty if any needs a conversion.
   std::vector<int> places_;
   std::vector<audit::CopiedColumn> matched_;
   std::optional<std::string> rounded_;

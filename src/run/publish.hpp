@@ -8,7 +8,7 @@
 
 namespace late_arrival::run {
 
-// Fills in the summary, whose run must have its start.
+// Fills in the summary.  The caller must have set `summary.run.started_at`.
 void publish(const mart::MartPlan& plan, const finality::Rules& rules,
              const mart::PendingWork& work, const finality::Overrides& overrides,
              delta::Recomputation& recomputation, const pg::HeldSnapshot& snapshot,

@@ -60,7 +60,8 @@ class AdjustedRows {
     return positions;
   }
 
-  // It leaves out those that have been reversed.
+  // Adds the carried-forward amounts to `booked`, except those that have been reversed.  Returns
+  // the days on which they were booked.
   DateSet read_adjustments(const pg::NamedRows& booked) const {
     DateSet dates;
     const auto add = [&](TupleTableSlot& row) {
@@ -77,7 +78,8 @@ class AdjustedRows {
     return dates;
   }
 
-  // A new query may have turned the days that were booked on into parts of longer periods.
+  // Maps the days of the bookings to mart dates.  They can differ if the mart has since been given
+  // a query with longer periods.
   DateSet find_dates(const DateSet& booked_on) {
     DateSet dates;
     if (booked_on.empty()) return dates;

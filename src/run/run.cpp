@@ -30,23 +30,24 @@
 #include "update/resume.hpp"
 
 extern "C" {
-#include "storage/lmgr.h"
 #include "utils/inval.h"
 }
 
 namespace late_arrival::run {
 namespace {
 
-// Each time that a mart has seen this many more marks, its run tidies its inputs, so that the next
-// one has fewer to read.
+// A run tidies its inputs each time that the marks it has seen pass a multiple of this number, so
+// that the next run has fewer to read.
 constexpr std::size_t kMarksWorthTidying = 500;
-// Marks of many different dates each add to the statistics, which takes longer than the run itself.
-// They are tidied in the background, unless this many show that it has not happened.
+// Tidying marks of many different dates updates a row of the statistics for each, which takes
+// longer than the run itself.  So it is left to a background process, unless this many acknowledged
+// marks show that none is doing it.
 constexpr std::size_t kMaxSettledMarks = 5000;
 // A run that used this many bytes of copies has them deleted in the background.
 constexpr std::size_t kBytesWorthTidying = std::size_t{4} * 1024 * 1024;
 
-// The rows of a statement under way are visible before their marks are written.
+// A run started from inside a writing statement, as by a trigger, would see rows whose marks are
+// not written yet, and would later apply them a second time.
 void require_no_open_write(const mart::MartPlan& plan) {
   for (const mart::Input& input : plan.inputs()) {
     if (!input.source || !capture::is_being_written(input.id)) continue;
@@ -58,8 +59,8 @@ void require_no_open_write(const mart::MartPlan& plan) {
   }
 }
 
-// The marks of an ATTACH become visible a moment before the server announces the partition.  The
-// command keeps the partition locked until it has.
+// The marks of an ATTACH become visible a moment before the server invalidates our cached list of
+// partitions.  The command holds the partition's lock until after that, so we wait for the lock.
 void wait_for_attached_partitions(const mart::MartPlan& plan, const mart::PendingWork& work) {
   for (const mart::Input& input : plan.inputs()) {
     DateSet touched;
@@ -93,8 +94,10 @@ void try_to_index(const mart::MartPlan& plan) {
   });
 }
 
-// Set during a run on a shared snapshot.  Tidying would join the marks that the snapshot sees with
-// later ones, and the next run on it would see the result as this transaction's own.
+// Set during a run on a shared snapshot, which must not tidy.  Tidying would condense marks that
+// the snapshot sees together with later ones.  The next run on that snapshot would see the
+// condensed mark, since this transaction wrote it, and apply changes that the snapshot does not
+// show.
 bool shares_snapshot = false;
 
 void tidy_after(const mart::MartPlan& plan, const journal::Backlog& backlog) {
@@ -113,7 +116,8 @@ RunSummary apply_work(mart::PendingWork work, const mart::MartPlan& plan, const 
   RunSummary summary{{}, describe(mart, request)};
   const finality::Overrides& overrides = request.overrides;
   const bool has_dates = !work.dates.empty() || !overrides.released.empty();
-  // Rows that bear on no date may yet belong to stored groups, which a later row will be joined to.
+  // Changed rows that affect no mart date must still be applied to the stored groups.  A row that
+  // arrives later may be joined to those groups.
   const bool has_rows = std::ranges::any_of(work.backlog.pending, [](const journal::Mark& mark) {
     return !mark.copied_columns || !mark.copies.empty();
   });
@@ -145,9 +149,10 @@ RunSummary apply_work(mart::PendingWork work, const mart::MartPlan& plan, const 
   return summary;
 }
 
-// CREATE OR REPLACE FUNCTION and its like do not wait for a run.  So the plan may be older than the
-// command whose mark the snapshot sees.  The server's caches may be too, since a commit is visible
-// a moment before it is announced.  Emptying them costs little beside the rebuild that follows.
+// CREATE OR REPLACE FUNCTION and similar commands do not wait for a run.  So the snapshot may see
+// the mark of such a command although the plan was made before it.  Our system caches may be stale
+// too, since a commit is visible a moment before its invalidations are sent.  In that case we empty
+// the caches and plan again, which costs little beside the rebuild that follows.
 RunSummary apply_pending_work(const mart::MartPlan& plan, const RunRequest& request,
                               const TableAges& ages, const pg::HeldSnapshot& snapshot) {
   mart::PendingWork work = mart::pending_work(plan, snapshot);
@@ -158,7 +163,8 @@ RunSummary apply_pending_work(const mart::MartPlan& plan, const RunRequest& requ
   return apply_work(mart::pending_work(current, snapshot), current, request, ages, snapshot);
 }
 
-// Gives nothing, and leaves nothing behind, if a partition was emptied or dropped under the run.
+// Runs in a subtransaction.  If a partition was truncated or dropped after the snapshot, it rolls
+// back and returns nothing.
 std::optional<RunSummary> apply_unless_overtaken(const mart::MartPlan& plan,
                                                  const RunRequest& request, const TableAges& ages) {
   std::optional<RunSummary> summary;
@@ -209,18 +215,6 @@ RunSummary run_once(const catalog::Mart& mart, const std::function<mart::MartPla
   finality::alert_final_mismatches(plan, began_at);
   catalog::locks::release(catalog::locks::Purpose::run, mart.id);
   return summary;
-}
-
-// DDL that has a table to itself may go on to ask for the locks of its marts.  If we waited for the
-// table with those in hand, that would be a deadlock.
-void wait_for_ddl_under(TableId mart) {
-  for (const TableId input : catalog::marts::inputs_of(mart)) {
-    const Oid table = catalog::tables::oid_of(input);
-    if (!OidIsValid(table)) continue;
-    // It may be gone by then.
-    pg::call(LockRelationOid, table, AccessShareLock);
-    pg::unlock_table(table, AccessShareLock);
-  }
 }
 
 // With every partition locked, none can be emptied or dropped under a later run.
@@ -288,7 +282,6 @@ std::vector<catalog::Mart> lock_runnable(const std::vector<TableId>& marts,
   };
   std::vector<TableId> order = mart::with_upstream(marts);
   std::erase_if(order, [&](TableId id) { return !is_runnable(catalog::marts::find(id)); });
-  for (const TableId id : order) wait_for_ddl_under(id);
   mart::lock_marts(order);
 
   // Whoever held a lock may have redefined or dropped the mart.
@@ -317,7 +310,7 @@ SQL_FUNCTION(reconcile) {
   const pg::RowWriter rows = call.rows();
   std::set<TableId> inputs;
   for (const catalog::Mart& mart : lock_runnable(wanted)) {
-    // A mart that was not asked for by name must not hold up the others.
+    // When all marts are reconciled, a broken one is skipped, so that it does not stop the others.
     if (const std::optional<std::string> problem = table ? std::nullopt : mart::problem_of(mart)) {
       mart::alert_if_broken(mart.id);
       pg::report(WARNING, fmt::format("skipping mart \"{}\"", mart.name), *problem);
@@ -326,7 +319,7 @@ SQL_FUNCTION(reconcile) {
     add_summary(rows, mart, reconcile(mart, request));
     std::ranges::copy(catalog::marts::inputs_of(mart.id), std::inserter(inputs, inputs.end()));
   }
-  // Without the background worker, nobody else would notice.
+  // Check for silent sources too.  Without the background worker, nothing else would.
   for (const TableId source : catalog::write_intervals::sources()) {
     if (inputs.contains(source) || (!table && catalog::tables::is_own(source)))
       audit::alert_if_silent(source);

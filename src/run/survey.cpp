@@ -9,7 +9,8 @@
 namespace late_arrival::run {
 namespace {
 
-// Most locks are gone by then, such as those of a dbt model that swaps its table.
+// In milliseconds.  Most locks are released by then, such as that of a dbt model swapping its
+// table.
 constexpr int kPatienceOfViews = 500;
 
 // `present` has the table's dates within the ranges that cannot be listed.
@@ -68,7 +69,7 @@ Survey::Causes Survey::causes_by_plan(const mart::MartPlan& plan) const {
   return causes;
 }
 
-// The dates of the marks stand in for the mart's own.
+// Without a plan, source dates cannot be mapped to mart dates, so they are shown as they are.
 Survey::Causes Survey::causes_by_journal(TableId mart) const {
   Causes causes;
   for (const journal::Mark& mark : journal::read(mart, pg::HeldSnapshot::of_transaction()).pending)
@@ -118,7 +119,8 @@ const Survey::Findings& Survey::look_at(
   return findings_[mart.id] = std::move(findings);
 }
 
-// Going upwards, a run that commits meanwhile makes a date show twice, and never not at all.
+// The marts underneath are read first.  If one of their runs commits meanwhile, its date is seen as
+// pending both there and above.  In the other order it could be missed in both.
 MartStatus Survey::status_of(const catalog::Mart& mart,
                              const std::function<void(const mart::MartPlan&)>& with_plan) {
   for (const TableId id : mart::with_upstream(catalog::marts::marts_read_by(mart.id))) {

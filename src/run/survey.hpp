@@ -1,9 +1,9 @@
 // The state of marts, for the views and the metrics.
 //
-// A mart's state depends on those of the marts under it: their pending dates will be its own, and
-// if one is broken so is it.  A survey looks at each mart once, however many ways lead to it, and
-// lasts for a statement.  It does not hang on a locked table: of a mart that it cannot analyse for
-// that reason, it gives what the journal alone says.
+// A mart's state depends on the marts under it: their pending dates will become its own, and if one
+// of them is broken, so is it.  A survey looks at each mart once, however many others read it, and
+// lasts for one statement.  It does not hang on a locked table.  If a lock keeps it from analysing
+// a mart, it reports what the journal alone says.
 #pragma once
 
 #include <functional>
@@ -19,7 +19,8 @@ namespace late_arrival::run {
 using FirstTouches = std::map<BusinessDate, pg::Instant>;
 
 struct MartStatus {
-  // An open range stands for the dates in it that the table has, or for one NULL if it has none.
+  // Each pending date, with the time of its first write.  A mark for an unbounded range is shown as
+  // the dates in that range that the table has, or as one NULL date if it has none.
   FirstTouches pending;
   std::optional<std::string> problem;
   bool is_locked = false;
@@ -27,15 +28,16 @@ struct MartStatus {
 
 class Survey {
  public:
-  // `patience` is how many milliseconds it waits for a lock, until one has taken longer than that.
+  // `patience` is how many milliseconds it waits for a lock.  After one timeout it waits for no
+  // more.
   explicit Survey(int patience) : patience_{patience} {}
-  // The one of a view's function, which is called for each mart in turn.
+  // The survey that a view's function shares among its calls, of which there is one for each mart.
   static Survey& of(pg::Call& call);
 
   // Calls `with_plan` too, unless the mart is locked or cannot be analysed.
   MartStatus status_of(const catalog::Mart& mart,
                        const std::function<void(const mart::MartPlan&)>& with_plan = {});
-  // Gives false if `body` met a lock.
+  // Runs `body`. Returns false if it gave up waiting for a lock.
   bool unless_locked(const std::function<void()>& body);
 
  private:

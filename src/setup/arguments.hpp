@@ -13,7 +13,8 @@ bool holds_times(const pg::TableColumn& column);
 // The zone's name as the server spells it.  Fails if there is no such zone.
 std::string time_zone_named(const std::string& name);
 
-// For a mart or a feed that was given "every".  `function` does the worker's job by hand.
+// Call it for a mart or a feed that was given "every".  If the library is not preloaded, it tells
+// the user that no worker will run, and to call `function` instead.
 void notice_if_no_worker(const char* kind, const std::string& name, const char* function);
 
 }  // namespace late_arrival::setup

@@ -4,7 +4,7 @@
 
 #include "audit/baselines.hpp"
 #include "audit/renames.hpp"
-#include "catalog/locks.hpp"
+#include "mart/inputs.hpp"
 #include "run/alterations.hpp"
 #include "shmem/worker_slots.hpp"
 
@@ -26,7 +26,8 @@ ColumnRenames::ColumnRenames(pg::Value given, const std::vector<std::string>& co
         columns[pg::match_name(name, columns, fmt::format("the query of mart \"{}\"", mart))];
     if (new_name != old_name) new_by_old_[old_name] = new_name;
   }
-  // A repeated call could not tell whether these had been done.
+  // Refuse chains and swaps (a to b, b to c), and two columns with one new name.  A repeated call
+  // could not tell whether such renames had already been done.
   for (const auto& pair : new_by_old_) {
     const auto gives_it = [&](const auto& other) { return other.second == pair.second; };
     if (!new_by_old_.contains(pair.second) && std::ranges::count_if(new_by_old_, gives_it) == 1)
@@ -45,7 +46,7 @@ void ColumnRenames::apply_to_table(Oid table) const {
     if (is_done()) continue;
     if (const std::optional<catalog::Mart> mart = catalog::marts::of_table(table)) {
       shmem::stop_jobs(Job::Kind::run, mart->id);
-      catalog::locks::acquire(catalog::locks::Purpose::mart, mart->id);
+      mart::lock_marts({mart->id});
     }
     if (is_done()) continue;
     const std::string column = pg::OpenTable{table, AccessShareLock}.match_column(old_name).name;

@@ -20,9 +20,10 @@ class ColumnRenames {
 
   // Renames the columns of an existing table, which the audit then follows.
   void apply_to_table(Oid table) const;
-  // For a table that takes the place of another, which may have been dropped.
+  // Records the renames in the audit when a new table replaces the mart's old one, so that there is
+  // no column to rename.  `replaced` is the old table, or InvalidOid if it was dropped.
   void apply_to_history(TableId mart, Oid replaced) const;
-  // The names that the columns of such a table have from now on.
+  // Translates the column names of a replaced table to the new names.
   [[nodiscard]] std::vector<std::string> applied_to(std::vector<std::string> names) const;
 
  private:

@@ -22,13 +22,14 @@ bool is_float(const pg::Column& column) {
   return column.type == FLOAT4OID || column.type == FLOAT8OID;
 }
 
-// No cast leads from one enum to another.
+// Enums are cast through text, because there is no cast from one enum to another.
 std::string cast_between(const pg::Column& from, const pg::Column& to) {
   const bool needs_text = pg::call(type_is_enum, from.type) || pg::call(type_is_enum, to.type);
   return fmt::format("{}::{}", needs_text ? "::text" : "", type_name_of(to));
 }
 
-// It is ordinary DDL, so the audit and the marts above follow it.
+// Changes a column's type, unless that would change a stored value.  It runs an ordinary ALTER
+// TABLE, so the event triggers update the audit and the marts above.
 void retype(const catalog::Mart& mart, const pg::Column& column, const pg::Column& output) {
   const pg::AsRole as_owner{pg::owner_of(mart.table), mart.config.time_zone};
   const std::string table = pg::name_of(mart.table).sql();
@@ -44,7 +45,8 @@ void retype(const catalog::Mart& mart, const pg::Column& column, const pg::Colum
                           pg::column_definition(output).substr(name.size()), converted));
 }
 
-// For a column whose type nobody chose, which must not round, cut or confuse the new values.
+// For a column that should have been retyped, but could not be.  It may keep its old type only if
+// that will not round or truncate the new values, or compare them by another collation.
 bool holds_exactly(const pg::Column& column, const pg::Column& output) {
   return column.typmod < 0 && (!is_float(column) || is_float(output)) &&
          (!OidIsValid(output.collation) || column.collation == output.collation);
@@ -67,8 +69,8 @@ void follow_output_types(const catalog::Mart& mart, const std::vector<pg::Column
       if (!error) continue;
     }
     if (can_hold(*column, output) && (!error || holds_exactly(*column, output))) continue;
-    // Any other error may quote one of the mart's values, which the caller need not be able to
-    // read.
+    // Report only this one cause.  Any other error message may quote a value of the mart, which the
+    // caller may not be allowed to read.
     const bool is_in_use = error && error->sqlstate() == ERRCODE_FEATURE_NOT_SUPPORTED;
     throw mart::broken(
         mart, fmt::format("Its query now gives \"{}\" as {}, and the column has type {}{}.",

@@ -12,9 +12,9 @@
 
 namespace late_arrival::setup {
 
-// `earlier` has the query's outputs as they were: see catalog::Binding.  A column whose type was
-// not that of its output is the user's choice, and stays.  Fails, saying that the mart is broken,
-// if a column can neither take the new type nor hold its values.
+// `earlier` has the query's output columns before the change, from catalog::Binding.  If a column's
+// type differed from its output's even then, the user chose that type, and it stays.  Fails with
+// the error of a broken mart if a column cannot be changed and cannot hold the new values either.
 void follow_output_types(const catalog::Mart& mart, const std::vector<pg::Column>& outputs,
                          const std::vector<std::string>& earlier);
 

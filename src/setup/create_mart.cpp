@@ -49,14 +49,15 @@ bool is_in_place(const catalog::Mart& mart, const catalog::MartConfig& wanted) {
          mart::MartPlan{mart}.is_subscribed();
 }
 
-// The owner must not have to wait for a slow run, which may be the very reason for the call.
-// Gives whether we got the mart's lock, which keeps the worker from starting again before we
-// commit.
+// Cancels a worker's run of the mart.  The owner must not have to wait for a slow run, which may be
+// the very reason for the call.  Returns whether we got the mart's lock, which keeps the worker
+// from starting again before we commit.
 bool stop_worker_on(TableId mart) {
   shmem::stop_jobs(Job::Kind::run, mart);
   return catalog::locks::try_acquire(catalog::locks::Purpose::mart, mart);
 }
 
+// For a repeated call with the same query: applies the other arguments.
 void change_in_place(const catalog::Mart& mart, const MartRequest& request) {
   catalog::tables::confirm_name(mart.id);
   const bool changes_policy = catalog::policies::of_mart(mart.id).options != request.policy;
@@ -65,14 +66,15 @@ void change_in_place(const catalog::Mart& mart, const MartRequest& request) {
     change_policy(mart, request.policy);
   }
   const bool changes_timeout = catalog::schedule::set_timeout(mart.id, request.timeout);
-  // Its failures may have been those of the old limit.
+  // Earlier runs may have failed on the old time limit, so let the worker retry without waiting.
   if (changes_timeout && stop_worker_on(mart.id)) catalog::consumers::clear_failures(mart.id);
   if (mart.config.every && !request.config.every) stop_worker_on(mart.id);
   if (catalog::marts::save(mart.id, request.config) || changes_timeout)
     shmem::note_schedule_change();
 }
 
-// A table that another mart merely joined has capture triggers, which a mart does not need.
+// An adopted table has capture triggers if another mart joins it.  A mart needs none, because its
+// own runs leave the marks for the marts above.
 void stop_capturing(const MartRequest& request) {
   const std::optional<catalog::Source> source = catalog::sources::of_table(request.table);
   if (!source) return;
@@ -98,7 +100,9 @@ std::vector<TableId> marts_involved(const MartRequest& request, catalog::tables:
   return involved;
 }
 
-// Figures that were signed off must not go with the table that held them.
+// Called when a new table takes the name of a mart's old one.  Final figures must not vanish with
+// the old table.  If that still exists, its rows are copied.  If it was dropped, the audit records
+// the loss, and an alert is raised if it had final dates.
 void continue_history(const catalog::Mart& mart, const catalog::tables::Predecessor& replaced,
                       const ColumnRenames& renames, bool is_new) {
   if (!catalog::policies::exists(mart.id)) return;
@@ -116,8 +120,8 @@ void continue_history(const catalog::Mart& mart, const catalog::tables::Predeces
                    mart.name)});
 }
 
-// The query's columns that the mart has never had figures in.  `had` has those of its earlier
-// query, or else of its table.
+// The query's columns in which the mart has never had figures.  `had` lists the columns of its
+// earlier query, or of its table if there was no query.
 std::vector<std::string> new_columns_of(TableId mart, const std::vector<pg::Column>& columns,
                                         std::vector<std::string> had) {
   std::ranges::move(run::lost_columns(mart), std::back_inserter(had));
@@ -133,6 +137,7 @@ std::vector<std::string> columns_so_far(Oid table) {
   return pg::names_of(pg::OpenTable{table, AccessShareLock}.columns());
 }
 
+// Creates, adopts or redefines a mart, and runs it.
 catalog::Mart define(MartRequest& request) {
   const bool is_new = !OidIsValid(request.table);
   const auto inherit = is_new ? catalog::tables::Inherit::from_dropped
@@ -173,7 +178,8 @@ catalog::Mart define(MartRequest& request) {
     if (before) journal::touch_mart(id, ChangeKind::definition);
   }
 
-  // A new table is filled before it is closed; any other is closed before it is corrected.
+  // closed_through applies to a new table after it is filled, or the fill would be held.  It
+  // applies to an existing table before the run, so that the run cannot change the closed figures.
   catalog::PolicyOptions options = request.policy;
   if (is_new) options.closed_through.reset();
   apply_policy(mart, options);
@@ -208,7 +214,8 @@ catalog::Mart define(MartRequest& request) {
 
 void advise(const catalog::Mart& mart) {
   const mart::MartPlan plan{mart};
-  // Its own query names its operators by now, so any that are left belong to a view.
+  // The mart's own query has been rewritten to name its operators explicitly, so any that still
+  // depend on search_path are in a view.
   if (analysis::depends_on_search_path(plan.query())) {
     pg::report(
         WARNING,
@@ -269,7 +276,7 @@ SQL_FUNCTION(drop_mart) {
   const TableId id = catalog::marts::require(table).id;
   if (forget) update::resume();
   shmem::stop_jobs(Job::Kind::run, id);
-  catalog::locks::acquire(catalog::locks::Purpose::mart, id);
+  mart::lock_marts({id});
   require_permission();
   const catalog::Mart mart = catalog::marts::require(table);
   require_unread(mart.id, fmt::format("cannot drop mart \"{}\"", mart.name));

@@ -12,7 +12,8 @@ namespace {
 
 constexpr int kSampledRows = 1000;
 
-// Any small number is a moment of 1970, which is more likely to be a mistake than a business date.
+// In the epoch encodings any small number, such as 20240312 seconds, is a valid time in the early
+// 1970s.  That is more likely a mistake than a business date, so it does not count.
 bool looks_like(DateEncoding encoding, std::int64_t key) {
   constexpr Day kStartOf1973{-9861};
   pg::TimeZone utc = pg::TimeZone::named("UTC");
@@ -21,7 +22,8 @@ bool looks_like(DateEncoding encoding, std::int64_t key) {
   return day && (!pg::has_zone(type) || *day >= kStartOf1973);
 }
 
-// A view or a foreign table may not be readable now, which is no reason to refuse it.
+// Errors are ignored.  A view or a foreign table that cannot be read at the moment can still be
+// tracked.
 std::vector<std::int64_t> sample_of(Oid table, const std::string& column) {
   std::vector<std::int64_t> keys;
   pg::attempt([&] {

@@ -1,4 +1,5 @@
-// Looks at some of a table's rows, to tell a user who has named integers that are not dates.
+// Warns if an integer business date column does not seem to hold dates in the given encoding, as
+// when it has epoch seconds and date_encoding was left at 'yyyymmdd'. It reads only a sample.
 #pragma once
 
 #include "catalog/sources.hpp"

@@ -5,8 +5,10 @@
 namespace late_arrival::setup {
 namespace {
 
-// Each row with a key, and how it stands to its member's row before it.  It "meets" that row if it
-// begins at its valid_to, and "follows" it if it begins on the next day or within a second.
+// A subquery that compares each row with the previous row of the same member.  The row "clashes" if
+// the two overlap.  It "meets" the previous row if it begins at that row's valid_to, as with
+// exclusive ends.  It "follows" it if it begins a day, or at most a second, later, as with
+// inclusive ends.
 std::string successions_in(const dimension::Table& table) {
   const auto time = [](const std::optional<pg::TableColumn>& column, const char* otherwise) {
     return column ? fmt::format("COALESCE(d.{}, '{}')", pg::quoted(column->name), otherwise)
@@ -33,7 +35,7 @@ std::string successions_in(const dimension::Table& table) {
       from.empty() ? "" : " ORDER BY " + from);
 }
 
-// The row has whether it meets the one before, and then its key.
+// The error for a clash.  `row` has the value of "meets", followed by the natural key.
 pg::Error clash_of(const dimension::Table& table, const pg::Row& row) {
   const std::string member = pg::json_text(table.key_json(std::span{row.values()}.subspan(1)));
   if (!table.valid_from) {

@@ -1,4 +1,4 @@
-// Whether the rows that a dimension already has fit the way that it is being tracked.
+// Checks a dimension's existing rows against the arguments of track_dimension().
 #pragma once
 
 #include <string>
@@ -7,11 +7,11 @@
 
 namespace late_arrival::setup {
 
-// The refusal of track_dimension().
+// The error with which track_dimension() refuses a table.
 pg::Error untrackable(Oid table, int sqlstate, const std::string& why);
 
-// Fails if some member has two rows at one time.  Warns if the ends look inclusive and the
-// configuration does not say so.
+// Fails if a member has duplicate rows or overlapping versions.  Warns if valid_to seems to be each
+// version's last day, and inclusive_end was not given.
 void check_rows_of(const dimension::Table& table);
 
 }  // namespace late_arrival::setup

@@ -161,7 +161,7 @@ void track(Oid oid, const catalog::DimensionConfig& config) {
       before->config.valid_from != config.valid_from) {
     catalog::members::forget_sightings(id);
   }
-  // They name the keys as they were.
+  // Changes that version 0.1.0 recorded identify members by the old configuration's keys.
   catalog::members::forget_changes_of(id);
 
   const std::optional<catalog::Source> watched = catalog::sources::find(id);

@@ -58,7 +58,7 @@ std::vector<mart::Leaf> traced_to(Query* expanded, std::vector<mart::Leaf> leave
   return leaves;
 }
 
-// That of a source whose integers the column passes on.
+// The encoding of an integer output column: that of the source whose business date it comes from.
 DateEncoding encoding_of(Query* expanded, const std::vector<mart::Leaf>& leaves,
                          std::size_t position, const pg::TimeZone& zone) {
   const auto type = pg::date_type_of(pg::type_of(pg::outputs_of(expanded).at(position)->expr));
@@ -70,8 +70,9 @@ DateEncoding encoding_of(Query* expanded, const std::vector<mart::Leaf>& leaves,
   return DateEncoding::yyyymmdd;
 }
 
-// Prefers the column that the most tables are proved to lead to, then the finest.  Failing that, a
-// date among the keys.
+// Chooses the date column.  It prefers the column that can be traced to the business dates of the
+// most tables, and then the one with the finest period: day before month.  If none can be traced,
+// it takes a date column of the grain.
 std::optional<std::size_t> infer_date(Query* expanded, const std::vector<mart::Leaf>& leaves,
                                       const std::vector<pg::Column>& columns,
                                       const Positions& grain, const pg::TimeZone& zone) {
@@ -105,7 +106,8 @@ pg::Error unfit(const pg::Column& column, const std::string& mart, const char* r
       .hint(hint);
 }
 
-// Any integer could be a date key, but an aggregate is surely a slip.
+// Any integer column could hold dates, but naming an aggregate such as count(*) is surely a
+// mistake.
 void require_no_integer_measure(const pg::Column& column, std::size_t position, Query* expanded,
                                 const std::string& mart) {
   if (!pg::is_key(pg::date_type_of(column.type).value_or(pg::DateType::date))) return;

@@ -1,4 +1,5 @@
-// Works out from a query what create_mart() was not told.
+// Infers from a mart's query what create_mart() was not told: the date column, the grain, the time
+// zone and the encoding of an integer date.
 #pragma once
 
 #include <optional>
@@ -9,7 +10,8 @@
 
 namespace late_arrival::setup {
 
-// The zone of the first table that has business dates, or UTC if there is none.
+// The time zone of the first table that has business dates.  Failing that, it is the zone of a mart
+// that the query reads, or else UTC.
 std::string time_zone_of(const std::vector<mart::Leaf>& leaves);
 // How the mart's date column is to be read, if it holds integers.
 DateEncoding date_encoding_of(const catalog::MartConfig& config, Query* expanded,
@@ -20,8 +22,8 @@ struct Keys {
   std::optional<std::vector<std::string>> grain;
 };
 
-// Completes the keys that were given, and puts their names in the query's spelling.  The grain
-// begins with the date column.
+// Sets the date column, date encoding and grain in `config`, inferring what was not given.  Names
+// are spelt as in the query.  The grain always begins with the date column, if there is one.
 void infer_keys(catalog::MartConfig& config, const Keys& given, Query* expanded,
                 const std::vector<mart::Leaf>& leaves, const std::string& mart);
 

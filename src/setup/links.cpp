@@ -43,8 +43,9 @@ catalog::Source require_linkable(Oid table) {
       .hint("A mart can join it to a tracked dimension without a link.");
 }
 
-// Takes the source as it was before its links changed.  New triggers would hide that the old ones
-// had missed writes.
+// Reinstalls a source's triggers after its links have changed.  `before` is the source as it was,
+// so that the old triggers can be checked first.  If they were disabled and missed writes, new ones
+// would hide that.
 void follow_links(const catalog::Source& before) {
   const bool missed_changes = capture::Watch{before}.mend().has_value();
   reinstall_triggers(before.id);
@@ -84,7 +85,7 @@ void relink(TableId table) {
       continue;
     dimension::require_valid(link);
     dimension::lock_for_remapping(link.dimension);
-    // Backends that found the dimension gone have cached that with the source.
+    // A backend that found the dimension's table dropped has cached the source's links without it.
     for (const Oid member : pg::with_descendants(source->table))
       pg::call(CacheInvalidateRelcacheByRelid, member);
     by_source[link.source].push_back(link);
@@ -108,7 +109,7 @@ void follow_retyped(TableId table, const std::vector<std::string>& columns) {
     const catalog::DimensionConfig& config = found->config;
     if (!has_retyped_key(config) && !is_retyped(config.valid_from) && !is_retyped(config.inferred))
       return;
-    // They have the keys as they were.
+    // Changes that version 0.1.0 recorded have the keys' old values.
     catalog::members::forget_changes_of(table);
     dimension::list_placeholders(members);
   } else if (std::ranges::none_of(links, has_retyped_key)) {
@@ -139,10 +140,11 @@ SQL_FUNCTION(link) {
       !capture::Watch{source}.fault())
     return pg::kVoid;
 
-  // With the table's writers shut out, a share of the dimension's lock keeps its members still.
+  // The table's lock blocks its writers, so the shared lock on the dimension is enough: it keeps
+  // the members from being remapped while the facts are resolved.
   pg::lock_table(table, ShareRowExclusiveLock);
   dimension::lock_for_lookup(target.id);
-  // Whoever held those locks may have tracked either table in another way.
+  // While we waited for those locks, either table may have been given another configuration.
   require_use_of(catalog::dimensions::require(target.table));
   dimension::require_valid(link);
   const catalog::Source locked = require_linkable(table);

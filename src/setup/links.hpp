@@ -8,15 +8,16 @@
 
 namespace late_arrival::setup {
 
-// A source's triggers depend on whether it is a dimension, and on whether it has links.
+// Call it when a table becomes or stops being a dimension, or gains or loses links.  Each of those
+// needs different triggers.
 void reinstall_triggers(TableId id);
 
 // Checks the links from or to a table that has been replaced or reconfigured, and resolves their
 // facts again.
 void relink(TableId table);
 
-// After columns were given another type, and perhaps other values.  Fails if a dimension or a link
-// cannot go on with them.
+// Call it after ALTER COLUMN TYPE, which may also have changed the values.  Resolves the facts
+// again if a key was affected.  Fails if a dimension or a link cannot work with the new types.
 void follow_retyped(TableId table, const std::vector<std::string>& columns);
 
 }  // namespace late_arrival::setup

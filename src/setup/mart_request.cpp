@@ -61,7 +61,8 @@ void analyse(MartRequest& request, const std::string& text, const Keys& given) {
     return expanded;
   };
 
-  // Literals are read in the sources' zone, which is known only once the query has been read.
+  // Timestamp literals must be parsed in the sources' time zone, but the sources are known only
+  // after parsing.  So parse in UTC first, and again if the zone turns out to be another.
   Query* expanded = expand("UTC");
   for (const mart::Leaf& leaf : request.leaves) {
     if (!leaf.input) capture::require_watchable(leaf.scan.table);

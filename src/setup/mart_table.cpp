@@ -57,11 +57,12 @@ bool can_hold(const pg::Column& column, const pg::Column& value) {
 
 Oid create_table(const pg::TableName& name, const std::vector<pg::Column>& columns,
                  const catalog::MartConfig& config) {
-  // With room on its page, a corrected row needs no new entries in the indexes.
+  // Free space on each page allows HOT updates, so a corrected row needs no new index entries.
   catalog::store::run_user_ddl(
       fmt::format("CREATE TABLE {} ({}) WITH (fillfactor = 90)", name.sql(),
                   join(with_refreshed_column(columns, config), ", ", pg::column_definition)));
-  // Keys may be NULL, so no index can identify a row to a publication.
+  // The grain may contain NULLs, so its index cannot be the replica identity.  Without one, a
+  // publication of the table would make updates and deletes fail.
   catalog::store::run_user_ddl(fmt::format("ALTER TABLE {} REPLICA IDENTITY FULL", name.sql()));
   return pg::find_table(name);
 }

@@ -9,13 +9,14 @@
 
 namespace late_arrival::setup {
 
-// Whether a column can take values of the other's type.
+// Whether `column` can store values of the type of `value`.
 bool can_hold(const pg::Column& column, const pg::Column& value);
 
 Oid create_table(const pg::TableName& name, const std::vector<pg::Column>& columns,
                  const catalog::MartConfig& config);
 
-// Adds the columns that the table lacks.  Fails if it has others, or one that would lose figures.
+// Adds the query's columns that the table lacks.  Fails if the table has a column that the query
+// does not give, or one that cannot hold the query's values.
 void fit_table(Oid table, const std::vector<pg::Column>& columns,
                const catalog::MartConfig& config);
 

@@ -103,12 +103,14 @@ void apply_policy(const catalog::Mart& mart, const catalog::PolicyOptions& optio
   }
 }
 
-// Changes that are waiting are judged by the policy under which they were made.
+// The first run applies the pending changes under the old policy, which was in force when they were
+// written.
 void change_policy(const catalog::Mart& mart, const catalog::PolicyOptions& options) {
   const std::vector<catalog::Mart> locked = run::lock_runnable({mart.id});
   for (const catalog::Mart& due : locked) run::reconcile(due, {"create_mart"});
 
-  // A longer period shows that some dates were made final too soon.  The audit records that.
+  // If the period gets longer, some dates that were final turn out to be still running.  The audit
+  // records that as a reopening.
   const bool moves_ends = options.period != catalog::policies::of_mart(mart.id).options.period;
   const DateSet were_final = moves_ends ? final_dates_of(mart) : DateSet{};
   apply_policy(mart, options);

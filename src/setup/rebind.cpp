@@ -31,7 +31,8 @@ std::set<std::string> relations_of(const std::string& text) {
   return names;
 }
 
-// The texts of a mart: its own query, and the one that runs in its place, if any.
+// One attempt to bind a mart.  It works on the mart's own query, and on the stand-in that runs in
+// its place while some of its views are missing (see catalog/stand_ins.hpp).
 class Rebinding {
  public:
   explicit Rebinding(catalog::Mart mart)
@@ -57,7 +58,8 @@ class Rebinding {
 
   void leave_stand_in() { stand_in_.reset(); }
 
-  // Gives why it failed, if it did.  The mart must not then go on reading what was replaced.
+  // Binds the mart, and returns the reason if that fails.  After a failure the definition is
+  // dropped, because the mart must not go on reading the relation that was replaced.
   std::optional<std::string> finish() {
     const std::optional<pg::Error> error = pg::attempt([&] { bind_text(); });
     if (!error) return std::nullopt;
@@ -76,7 +78,9 @@ class Rebinding {
     return query;
   }
 
-  // A table that has taken over an input's history was checked when it did.
+  // The query runs as the mart's owner, so it must not start reading a relation that some other
+  // role has put under a name that it uses.  A table that has taken over an input's history is
+  // exempt: it was checked when it did.
   void require_trusted(const std::string& text) const {
     const std::vector<TableId> inputs = catalog::marts::inputs_of(mart_.id);
     for (const pg::TableName& name : mart::relations_named_in(text)) {
@@ -91,8 +95,9 @@ class Rebinding {
     }
   }
 
-  // Nothing unless it still reads the tables, views and columns that the stored text does.  It may
-  // not after a rename, or when NATURAL JOIN or "*" finds a new column.
+  // Parses the query as the user gave it to create_mart() (see catalog/given_queries.hpp).  Returns
+  // null unless it reads the same tables, views and columns as the stored text.  It may not after a
+  // rename, or when NATURAL JOIN or "*" finds a new column.
   [[nodiscard]] Query* parse_given() const {
     const std::optional<catalog::GivenQuery> given = catalog::given_queries::of_mart(mart_.id);
     if (!given || stand_in_) return nullptr;
@@ -106,7 +111,8 @@ class Rebinding {
     return is_current ? query : nullptr;
   }
 
-  // The stored text holds as long as the columns that it reads keep their types.
+  // The stored text is valid as long as the columns that it reads keep their types.  Otherwise,
+  // fall back to the text that the user gave.
   [[nodiscard]] Query* read(const std::string& text) const {
     Query* query = nullptr;
     const std::optional<pg::Error> error = pg::attempt([&] {
@@ -140,8 +146,10 @@ class Rebinding {
       leaves = mart::leaves_of(expanded);
       mart.config.date_encoding = date_encoding_of(mart.config, expanded, leaves);
       mart.config.time_zone = time_zone_of(leaves);
-      // Beside a stand-in, the mart's own text can be tidied only while its views are still there.
-      pg::attempt([&] {
+      // Regenerate the stored text.  With a stand-in this fails if the mart's own views are already
+      // gone, and the text then stays as it is.  Those views must not stay locked: the mart does
+      // not depend on them, so another transaction may be dropping them without the mart's lock.
+      pg::attempt_and_undo([&] {
         mart.config.query = mart::definition::text_of(stand_in_ ? parse(mart_.config.query) : query,
                                                       mart.config.time_zone);
       });
@@ -157,7 +165,7 @@ class Rebinding {
   catalog::Mart mart_;
   catalog::Binding binding_;
   std::optional<catalog::StandIn> stand_in_;
-  // What the text that is to be read did read.
+  // The columns, with their types, that the text read when it was last bound.
   std::vector<pg::Column> earlier_columns_ = binding_.columns;
   std::vector<mart::Substitution> substitutions_;
 };
@@ -182,8 +190,8 @@ bool exist(const std::vector<pg::TableName>& names) {
       names, [](const pg::TableName& name) { return OidIsValid(pg::find_table(name)); });
 }
 
-// For a mart without its definition.  A table that is dropped and made again may still be empty, so
-// its marts wait for a set-up call.
+// Whether everything that a mart without a definition reads exists.  A table that was dropped and
+// created again does not count, because it may still be empty.  Its marts wait for a set-up call.
 bool has_all_it_reads(const catalog::Mart& mart) {
   const auto is_there = [](TableId input) { return OidIsValid(catalog::tables::oid_of(input)); };
   return std::ranges::all_of(catalog::marts::inputs_of(mart.id), is_there) &&

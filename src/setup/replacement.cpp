@@ -18,17 +18,18 @@
 namespace late_arrival::setup {
 namespace {
 
-// In the planner's units.  It is about twice what was measured, since the work is lost if we give
-// up.
+// What it costs to process one row in which the two tables differ, in the planner's units.  This is
+// about twice the measured cost, because the work is wasted if we give up and rebuild after all.
 constexpr double kCostOfUnmatchedRow = 0.5;
 
 constexpr auto kInherit = catalog::tables::Inherit::from_dropped_or_renamed;
 
-// What a comparison of the two tables has to serve.
+// Who reads the source, and so which columns the comparison of the two tables must cover.
 struct Readers {
   std::set<AttrNumber> columns;
   std::vector<mart::MartPlan> plans;
-  // Those that may read any column, or are broken.
+  // The readers that the comparison cannot serve, and that get all dates marked: consumers, broken
+  // marts, and marts for which the columns cannot be copied.
   std::vector<TableId> others;
 };
 
@@ -59,6 +60,7 @@ Readers readers_of(const catalog::Source& source) {
   return readers;
 }
 
+// The number of differing rows at which it becomes cheaper to rebuild all the marts.
 std::int64_t rows_worth_matching(const std::vector<mart::MartPlan>& plans) {
   double cost = 0;
   for (const mart::MartPlan& plan : plans) {
@@ -95,8 +97,8 @@ bool has_date_columns_of(const catalog::Source& source, Oid table) {
       });
 }
 
-// The new table is watched as the old one was.  It is a dimension again only once track_dimension
-// has checked it.
+// Sets the successor up as the old table was.  The exception is a dimension, whose successor is
+// only a joined table until track_dimension() has checked it.
 void take_over(const catalog::Source& source, Oid successor) {
   if (!source.config.polling) capture::require_watchable(successor);
   if (source.config.is_tracked()) return track_source(successor, source.config);
@@ -109,8 +111,8 @@ void take_over(const catalog::Source& source, Oid successor) {
   take_over_readers(source.id, replaced, before);
 }
 
-// Gives whether the source's marts may go on with the successor, once it has been set up.  Another
-// table must not quietly take the place of a tracked one without being tracked.
+// Sets the successor up if possible, and returns whether the source's marts may read it.  A table
+// must not silently replace a tracked one without being tracked itself.
 bool prepare_successor(const catalog::Source& source, Oid successor) {
   const auto is_view = [](Oid relation) {
     return pg::call(get_rel_relkind, relation) == RELKIND_VIEW;
@@ -126,7 +128,8 @@ bool prepare_successor(const catalog::Source& source, Oid successor) {
     return true;
   }
   if (!catalog::tables::was_set_up_as(source.id, pg::name_of(successor))) return false;
-  // It has a history of its own if it was tracked, or read by a mart, before the old one went.
+  // The successor has an id of its own, and cannot take over this one, if it was tracked or read by
+  // a mart before the old table was dropped.
   const std::optional<catalog::Source> own = catalog::sources::of_table(successor);
   return (own && own->config.is_tracked()) || takes_over();
 }
@@ -176,7 +179,8 @@ void hand_over(Oid dropped) {
   if (std::ranges::all_of(users, [&](TableId id) { return successors_in(id).empty(); })) return;
   mart::lock_with_marts_above(users);
 
-  // Each step changes who uses the relation, and so may whoever held the locks.
+  // Look the successors up again for each mart.  They may have changed while we waited for the
+  // locks, and each round of this loop changes them too.
   for (const TableId id : users) {
     const mart::Successors successors = successors_in(id);
     const auto own = successors.find(dropped);

@@ -17,6 +17,7 @@
 #include "core/scoped_value.hpp"
 #include "journal/journal.hpp"
 #include "journal/last_writes.hpp"
+#include "journal/revisions.hpp"
 #include "mart/plan.hpp"
 #include "setup/arguments.hpp"
 #include "setup/date_sample.hpp"
@@ -111,9 +112,8 @@ void require_pollable(const pg::OpenTable& table) {
 
 DateEncoding encoding_from(const pg::Call& call, const pg::OpenTable& table,
                            const catalog::SourceConfig& config) {
-  // The function of version 0.1.0 may still be there, for a user's view that calls it.
-  if (call.info()->nargs <= 11) return DateEncoding::yyyymmdd;
-  const std::optional<DateEncoding> encoding = date_encoding_named(call.required<std::string>(11));
+  const std::optional<DateEncoding> encoding =
+      date_encoding_named(call.added<std::string>(11, "yyyymmdd"));
   if (!encoding) {
     throw pg::Error{ERRCODE_INVALID_PARAMETER_VALUE,
                     fmt::format("invalid date_encoding for table \"{}\"", table.name())}
@@ -182,7 +182,7 @@ void track_source(Oid table, const catalog::SourceConfig& config) {
     lock_readers(*id);
   pg::lock_table(table, ShareRowExclusiveLock);
   mart::require_no_watched_relative(table);
-  // Whoever held those locks may have tracked the table.
+  // Check the rights again: another role may have tracked the table while we waited for the locks.
   require_may_configure(table, config);
 
   const auto [id, replaced] = catalog::tables::enrol(table, inherit);
@@ -205,12 +205,15 @@ void track_source(Oid table, const catalog::SourceConfig& config) {
         .hint("Call late_arrival.unlink first.");
   }
   capture::Watch{source}.install();
+  if (before && (dates_changed || before->config.arrived_at != config.arrived_at))
+    journal::forget_revisions(id);
   if (!before || !before->config.is_tracked()) journal::note_write(id, pg::clock_now());
   if (!replaced && (!before || !before->config.is_tracked())) catalog::trackers::forget(id);
   if (!pg::owns(GetUserId(), table) && !catalog::trackers::is_current_role(id))
     catalog::trackers::record_current_role(id);
   if (missed_changes) {
-    // A replacement is compared with the old table once it has its surrogate keys.
+    // If this table replaces another, setting its surrogate keys leaves no marks.  The comparison
+    // with the old table comes afterwards, and marks just the rows that differ.
     const ScopedValue compared{capture::unmarked_source,
                                replaced ? std::optional{id} : std::nullopt};
     relink(id);
@@ -272,6 +275,7 @@ SQL_FUNCTION(untrack) {
   catalog::sources::remove(source.id);
   catalog::write_intervals::save(source.id, std::nullopt);
   catalog::trackers::forget(source.id);
+  journal::forget_revisions(source.id);
   for (const catalog::DimensionLink& link : catalog::dimensions::links_of(source.id))
     catalog::dimensions::unlink(source.id, link.dimension);
   return pg::kVoid;

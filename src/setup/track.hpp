@@ -1,3 +1,4 @@
+// Tracking a source.  The SQL functions track(), untrack() and touch() are in track.cpp.
 #pragma once
 
 #include "catalog/sources.hpp"

@@ -1,8 +1,9 @@
 // Who may track a table, and who may change how it is tracked.
 //
-// Raw tables often belong to a loader.  A role that may read one and put triggers on it can track
-// it, as long as that changes none of its rows.  From then on the table's owner and that role
-// decide, and any other such role can only repeat the call.
+// Raw tables often belong to a loading tool's role.  So a role with SELECT and TRIGGER on a table
+// may track it without owning it, as long as it asks for nothing that writes to the rows, such as
+// class_column.  From then on, only the table's owner and that role may change the tracking.  Any
+// other role with those privileges may only repeat the same call.
 #pragma once
 
 #include "catalog/sources.hpp"

@@ -33,7 +33,8 @@ struct Touch {
 
 using Entry = std::pair<Key, Touch>;
 
-// Hands a container the one block that it will ever have.
+// An allocator that always gives the same block of shared memory.  The set reserves its whole
+// capacity once, and never grows beyond it.
 template <typename T>
 struct FixedBlock {
   using value_type = T;
@@ -61,7 +62,8 @@ class SetLock {
   SetLock& operator=(const SetLock&) = delete;
 };
 
-// What this transaction will publish.  Later subtransactions sort last, so an abort cuts the tail.
+// The row counts that this transaction will add to the set.  They are sorted by subtransaction, so
+// when one aborts, its notes and those of its children are the tail of the map.
 boost::container::flat_map<std::tuple<SubTransactionId, TableId, Day>, std::int64_t> notes;
 News noted;
 bool has_committed = false;
@@ -75,7 +77,7 @@ auto entries_of(Oid database, std::optional<TableId> source) {
                    set->upper_bound(Key{database, source.value_or(kLastId), kOpenEnd})};
 }
 
-// Commits add to the counts under a shared lock.
+// Even reading takes the exclusive lock, because commits add to the counts under a shared one.
 std::vector<Entry> copy_entries() {
   const SetLock lock{LW_EXCLUSIVE};
   const auto [first, last] = entries_of(MyDatabaseId, std::nullopt);
@@ -86,7 +88,8 @@ Key key_of(const decltype(notes)::key_type& note) {
   return {MyDatabaseId, std::get<TableId>(note), std::get<Day>(note)};
 }
 
-// Most commits only add to dates that are in the set already, and need not keep each other waiting.
+// Publishes notes under a shared lock, until it meets a date that is not in the set yet.  Most
+// commits have no such date, and so do not wait for each other.
 void count_known_dates() {
   const SetLock lock{LW_SHARED};
   while (!notes.empty()) {
@@ -130,9 +133,9 @@ void at_transaction(XactEvent event, void* /*argument*/) {
   if (event == XACT_EVENT_ABORT || event == XACT_EVENT_PREPARE) forget_notes();
 }
 
-// At XACT_EVENT_COMMIT the server has not yet told other processes what to drop from their caches,
-// so a scheduler that was woken then could read the old set-up.  By now it has told them, and has
-// released the locks that a run would have to step aside for.
+// Publishing waits for this callback.  At XACT_EVENT_COMMIT the server has not yet sent the
+// transaction's cache invalidations, so a scheduler woken then could read the old configuration.
+// By now it has sent them, and has released the locks that would block a run.
 void at_release(ResourceReleasePhase phase, bool /*is_commit*/, bool /*is_top_level*/,
                 void* /*argument*/) {
   if (phase != RESOURCE_RELEASE_AFTER_LOCKS || !std::exchange(has_committed, false)) return;

@@ -23,7 +23,7 @@ LWLock* slots_lock = nullptr;
 
 Size slots_size() { return MAXALIGN(sizeof(WorkerSlots)) + max_worker_processes * sizeof(Seat); }
 
-// Shared memory is set up before recovery begins, so the file still says how the server stopped.
+// Shared memory is set up before recovery begins, so pg_control still says how the server stopped.
 bool was_shut_down_cleanly() {
   bool is_intact = false;
   ControlFileData* control = get_controlfile(DataDir, &is_intact);
@@ -32,8 +32,8 @@ bool was_shut_down_cleanly() {
   return was_clean;
 }
 
-// Cancels the jobs, and sends `signal` to those that were cancelled before; 0 sends nothing.  Gives
-// whether there were any.
+// Sends SIGINT to each matching job that has not been cancelled yet, and `signal` to the others; 0
+// sends nothing.  Gives whether any such job is still running.
 bool signal_jobs(Job::Kind kind, TableId table, int signal) {
   const LockedSlots locked;
   bool any = false;

@@ -1,9 +1,9 @@
-// Where commits, the launcher, the schedulers and their workers leave word for each other, in
-// shared memory.
+// The shared memory through which commits, the launcher, the schedulers and their workers talk to
+// each other.
 //
-// Each database has a slot, and each worker a seat.  One LWLock guards them all, and nothing that
-// can fail runs under it.  They are only a hint: whatever they lose, a scheduler finds in the
-// journal at its next sweep.
+// Each database has a DatabaseSlot, and each worker a Seat.  One LWLock guards them all (see
+// LockedSlots), and nothing that can fail runs under it.  They are only a hint: if a message is
+// lost, the scheduler finds the work in the journal at its next sweep.
 #pragma once
 
 #include <boost/container/flat_map.hpp>
@@ -32,14 +32,14 @@ struct News {
 
 struct DatabaseSlot {
   News news;
-  // When to start a scheduler if there is no news.
+  // When the launcher should start a scheduler even if there is no news.
   TimestampTz next_due = DT_NOBEGIN;
   TimestampTz next_sweep = DT_NOBEGIN;
   // No scheduler is started before then, whatever the news.
   TimestampTz not_before = DT_NOBEGIN;
-  // Until then a command needs the database to have no connections.
+  // Until then, a command such as DROP DATABASE needs the database to have no connections.
   TimestampTz kept_clear_until = DT_NOBEGIN;
-  // When such a command last ended its processes, through no fault of their jobs.
+  // When such a command last terminated our processes.  A job that this cut short has not failed.
   TimestampTz cleared_at = DT_NOBEGIN;
   bool logged_version_mismatch = false;
   int scheduler_pid = 0;
@@ -62,7 +62,7 @@ struct Seat {
   TimestampTz started_at = DT_NOBEGIN;
   // The table of the mart that it is running.
   Oid mart_table = InvalidOid;
-  // The owner has asked for the job to stop, so its end is no failure.
+  // stop_jobs() has cancelled the job, so its end does not count as a failure.
   bool is_stopped = false;
   JobOutcome outcome = {};
 
@@ -79,10 +79,13 @@ struct WorkerSlots {
   // One for each process that max_worker_processes allows.
   std::span<Seat> seats;
   Latch* launcher_latch = nullptr;
-  // When the server started, if it had been shut down in good order.
+  // When the server started, if that followed a clean shutdown.  A job that began earlier and never
+  // ended was stopped by the shutdown, and did not crash.
   TimestampTz clean_start_at = DT_NOBEGIN;
-  // A database is due and no process can be started for it, so schedulers should make room.
+  // A database is due, but no background worker slot is free for its scheduler.  The other
+  // schedulers should finish and exit.
   bool crowded = false;
+  // Tells the launcher to read the list of databases again.
   bool databases_changed = false;
 
   // Null if every slot is taken.
@@ -114,9 +117,9 @@ void post(News news);
 // A copy of the current database's seats.
 std::vector<Seat> own_seats();
 
-// Cancels what workers are doing for a mart or a feed's target, and waits until they have let go.
-// The scheduler then leaves it alone for a second, in which the caller can take its lock.  Check
-// that the current role owns the table first.
+// Cancels the workers' jobs for a mart or a feed's target, and waits until they have ended.  The
+// scheduler then does not restart them for a second, in which the caller can take the lock.  The
+// caller must first check that the current role owns the table.
 void stop_jobs(Job::Kind kind, TableId table);
 
 }  // namespace late_arrival::shmem

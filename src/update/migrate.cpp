@@ -23,8 +23,11 @@ extern "C" {
 namespace late_arrival::update {
 namespace {
 
-// Version 0.1.0 stored constructs whose operators its text could not name.  After an update the
-// view still has the right ones, unless a swap has lost them.  A restore has always lost them.
+// Constructs such as JOIN ... USING and NULLIF cannot name their operator's schema.  When their
+// text is parsed again under our search_path, a citext comparison silently becomes a text
+// comparison.  Version 0.1.0 stored queries like that, and this rewrites them with explicit
+// operators.  After an update, the stored view still has the right operators, unless a table swap
+// had it parsed again.  After a restore it has always lost them.
 void name_operators(catalog::Mart mart, Origin origin) {
   Query* stored = mart::definition::load(mart.id);
   if (stored == nullptr) return;
@@ -47,7 +50,8 @@ void name_operators(catalog::Mart mart, Origin origin) {
              "Repeat late_arrival.create_mart with the original query.");
 }
 
-// Version 0.1.0 made some dates final while they were still being fed, and held their rows.
+// Version 0.1.0 made some dates final before their period had ended, and held changes to them.
+// Mark those dates, so that the next run applies the changes.
 void recheck_running_periods(const catalog::Mart& mart) {
   if (!catalog::policies::of_mart(mart.id).finality.applies()) return;
   const mart::MartPlan plan{mart};
@@ -81,7 +85,8 @@ void migrate(Origin origin) {
   for (const TableId id : catalog::sources::all()) {
     const std::optional<catalog::Source> source = catalog::sources::find(id);
     journal::note_write(id, pg::clock_now());
-    // It fails if the statement that called us is reading the table.
+    // Replace the triggers of version 0.1.0.  That fails if the statement that called us is reading
+    // the table, and the old triggers then stay, and still work.
     if (source && OidIsValid(source->table))
       pg::attempt([&] { capture::Watch{*source}.renew_if_idle(); });
   }

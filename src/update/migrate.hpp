@@ -1,9 +1,15 @@
-// Bringing the rows that an older version stored up to date.
+// The update module brings a database back into service after ALTER EXTENSION UPDATE or a restore.
+// This file converts the rows that an older version stored.  resume.hpp ends the pause in which a
+// restored database starts.
 //
-// They reach this version in two ways.  ALTER EXTENSION UPDATE alters the tables round them, and
-// its script then calls migrate().  A dump loads them into the tables of a fresh install, by their
-// old column names, and resume() calls migrate().  So each step here must suit both, and a new
-// column needs a default that is right for old rows.
+// For example, version 0.1.0 had no hash chain over the audit.  If it recorded runs 1 to 40 of a
+// mart, migrate() computes the chain for those 40 runs, so that verify_audit() covers them and run
+// 41 continues it.
+//
+// Old rows reach this version in two ways.  ALTER EXTENSION UPDATE alters the tables that hold
+// them, and its script then calls migrate().  Or a dump loads them, by their old column names, into
+// the tables of a fresh install, and resume() calls migrate().  So each step must work in both
+// cases, and a new column needs a default that is right for old rows.
 #pragma once
 
 #include <cstdint>

@@ -6,9 +6,9 @@
 
 namespace late_arrival::update {
 
-// Ends the pause, if there is one, after migrating the rows of an older version's dump.  A dump
-// need not hold every table, nor all of one moment, so each mart is checked in full at its next
-// run.
+// Ends the pause, if there is one.  It first migrates the rows, if the dump was of an older
+// version.  A dump may leave tables out, or combine tables from different moments, so each mart is
+// compared in full with its query at its next run.
 void resume();
 
 }  // namespace late_arrival::update

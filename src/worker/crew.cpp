@@ -7,7 +7,8 @@
 namespace late_arrival::worker {
 namespace {
 
-// After a worker has died before it was ready, as it does if the database allows no connections.
+// How long to wait before starting another worker, after one has died before it was ready.  That
+// happens if the database allows no connections.
 constexpr Duration kPauseAfterFalseStart = kSecond;
 
 void assign(shmem::Seat& seat, const Job& job) {
@@ -49,7 +50,7 @@ bool Crew::has_idle_worker() {
   return std::ranges::count(shmem::own_seats(), shmem::Seat::State::idle, &shmem::Seat::state) > 0;
 }
 
-// The first idle worker gets all the work that it can do, so that spare ones exit.
+// Always choosing the first idle worker leaves the spare ones idle, so that they exit.
 bool Crew::hand_over(const Job& job) {
   const shmem::LockedSlots slots;
   for (shmem::Seat& seat : slots->seats) {
@@ -81,7 +82,7 @@ bool Crew::hire() {
   if (pg::call(pg::start_background, "late_arrival worker", "late_arrival_worker_main",
                MyDatabaseId, &recruit_))
     return true;
-  // Another database's idle worker may be holding the slot.
+  // No process slot is free.  An idle worker of another database may be occupying one.
   const shmem::LockedSlots slots;
   return slots->dismiss_idle_workers();
 }

@@ -1,5 +1,6 @@
-// A scheduler's dealings with its workers.  What they are doing is all in their seats, so a new
-// scheduler simply takes over the workers that the last one left.
+// How a scheduler starts workers, hands them jobs and collects the outcomes.  All that is known
+// about a worker is in its seat in shared memory, so a new scheduler simply takes over the workers
+// that the last one left.
 #pragma once
 
 #include <optional>
@@ -11,18 +12,20 @@
 
 namespace late_arrival::worker {
 
-// For the calling process.  Gives false if a command wants the database clear.
+// Takes a seat for the calling process.  Returns false if none is free, or if a command such as
+// DROP DATABASE needs the database to have no connections.
 bool take_seat(Oid database);
 
 class Crew {
  public:
-  // The seats that have a job.  Those that were done are idle from now on.
+  // Returns a copy of each seat that has a job.  Seats whose job is done are set back to idle.
   std::vector<shmem::Seat> collect();
 
   static bool has_idle_worker();
   // Gives false if no worker is idle after all.
   static bool hand_over(const Job& job);
-  // Has one more worker start, unless one is on its way.  Gives false if none can be had for now.
+  // Starts one more worker, unless one is already starting.  Returns false if no worker can be
+  // started for now.
   bool hire();
   // Whether the database has any worker.
   static bool exists();
@@ -32,6 +35,7 @@ class Crew {
  private:
   void follow_recruit();
 
+  // The worker that has been started and is not ready yet, if any.
   BackgroundWorkerHandle* recruit_ = nullptr;
   Moment hire_from_ = kLongAgo;
 };

@@ -31,7 +31,8 @@ constexpr Duration kPauseWhenStopped = kSecond;
 // The least time between two polls of a source.
 constexpr Duration kLeastPollInterval = kSecond;
 
-// Finding this out here costs nothing.  A run would wait for lock_timeout first.
+// Whether a table that the job needs is locked.  This answers at once, where the run itself would
+// wait for lock_timeout before it gave up.
 bool has_locked_table(const Item& item, LOCKMODE on_own_table) {
   const auto is_locked = [](Oid table, LOCKMODE mode) {
     return OidIsValid(table) && !pg::call(ConditionalLockRelationOid, table, mode);
@@ -42,7 +43,8 @@ bool has_locked_table(const Item& item, LOCKMODE on_own_table) {
          });
 }
 
-// What has begun before this time and not ended was cut short by a shutdown or a database command.
+// The last time that jobs were ended through no fault of their own, by a clean shutdown or by a
+// command on the database.  An unfinished attempt from before then does not count as a failure.
 Moment last_orderly_stop() {
   const shmem::LockedSlots slots;
   const shmem::DatabaseSlot* slot = slots->find_or_add(MyDatabaseId);
@@ -54,6 +56,7 @@ bool was_stopped_by_owner() {
   return slots->seat_of(MyProcPid)->is_stopped;
 }
 
+// One try at a run or a pull.
 class Attempt {
  public:
   explicit Attempt(const Job& job) : job_{job} {}
@@ -104,7 +107,8 @@ class Attempt {
         is_pull() ? "" : "the mart's \"timeout\" and ");
   }
 
-  // For an error in our own bookkeeping.  DROP EXTENSION causes one, and posts no news.
+  // For an error in our own bookkeeping.  DROP EXTENSION causes one without telling the scheduler,
+  // so have the scheduler read the schedule again.
   static JobOutcome after_trouble(const pg::Failure& failure) {
     if (failure.is_lock_conflict) return {JobResult::blocked};
     return {JobResult::put_off, GetCurrentTimestamp() + kPauseWhenStopped, true};
@@ -162,7 +166,8 @@ class Attempt {
     }
     read_item();
     outcome_.result = JobResult::done;
-    // A poll that finds nothing leaves no trace in the tables.
+    // A poll that finds nothing records no run, so the schedule does not say when the next one is
+    // due.
     if (item_.polls && item_.every)
       outcome_.not_before = GetCurrentTimestamp() + std::max(*item_.every, kLeastPollInterval);
   }
@@ -203,7 +208,7 @@ JobOutcome check_mart(TableId id) {
     const std::optional<Item> item = catalog::schedule::find({Job::Kind::run, id});
     if (!item || has_locked_table(*item, AccessShareLock)) return;
     const pg::TimeLimit limit{item->timeout};
-    // If the mart is broken, it takes a run to record that.
+    // If the check fails, the mart is broken.  Ask for a run, which will record the failure.
     if (pg::attempt([&] { has_work = run::check(catalog::marts::require(id)); })) has_work = true;
   });
   pg::forget_cancellation();

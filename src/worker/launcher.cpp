@@ -1,3 +1,5 @@
+// The launcher: the one permanent process.  It starts a scheduler for each database that has work.
+
 #include <algorithm>
 #include <boost/container/flat_set.hpp>
 #include <map>
@@ -56,7 +58,8 @@ class Launcher {
   [[noreturn]] void run() {
     for (;;) {
       if (GetCurrentTimestamp() >= next_survey_ || has_unsurveyed_news()) survey_databases();
-      // After the survey, since a wait in it may have reset the latch that a scheduler's exit set.
+      // This must follow the survey.  A wait in the survey may reset the latch that a scheduler set
+      // when it exited, and we would otherwise sleep without noticing the exit.
       forget_stopped_schedulers();
       pg::sleep_until(std::min(start_due_schedulers(), next_survey_));
     }
@@ -80,8 +83,9 @@ class Launcher {
            });
   }
 
-  // A database that is new to us gets one visit.  If it has no extension, its scheduler gives up
-  // the slot, and it has none until a commit posts news for it.
+  // Lists the databases, and gives each new one a slot, so that a scheduler visits it once.  If the
+  // extension is not installed there, that scheduler gives the slot up.  The database then has none
+  // until a commit in it posts news.
   void survey_databases() {
     next_survey_ =
         GetCurrentTimestamp() + catalog::settings::sweep_interval_seconds * USECS_PER_SEC;
@@ -144,7 +148,8 @@ class Launcher {
     if (started) schedulers_.emplace(database, handle);
 
     const shmem::LockedSlots slots;
-    // Idle workers make room first, and schedulers only if that is not enough.
+    // No process slot was free.  Ask idle workers to exit, and schedulers only if no worker is
+    // idle.
     if (!started && !slots->dismiss_idle_workers()) slots->crowded = true;
     for (auto& [listed, slot] : slots->databases) {
       if (started && listed == database && slot.scheduler_pid == 0)

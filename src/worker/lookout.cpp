@@ -18,8 +18,9 @@ Duration allowance_of(const catalog::schedule::Item& mart) {
   return 2 * mart.every.value_or(0) + catalog::settings::stale_after_seconds * kSecond;
 }
 
-// Someone else's lock on the mart, or one that keeps a run from writing its table or from reading
-// an input.  A request that is still waiting keeps the run out just as well.
+// Describes a lock that blocks the mart's run, if there is one: another process's lock on the mart,
+// or a table lock that conflicts with writing its table or reading an input.  A request that is
+// still waiting counts too, since the run would queue behind it.
 std::optional<std::string> lock_in_the_way(TableId mart, int own_worker) {
   const pg::Result locks = catalog::store::run(
       R"(
@@ -62,7 +63,8 @@ std::optional<Lookout::Delay> Lookout::own_delay(const Mart& mart) const {
     return because(*lock);
   if (mart.item.failures > 0) return because("a run that does not fail");
 
-  // A change bears the time of its write, so it is old on arrival if its transaction was long.
+  // A mark has the time of the write, not of the commit, so a long transaction's changes are old as
+  // soon as they are visible.  Do not blame the queue unless the job itself has waited too long.
   if (!is_overdue(mart, queue_.behind_since(job).value_or(looked_at_))) return std::nullopt;
   if (queue_.is_blocked(job, looked_at_)) return because("a lock that another transaction holds");
   if (seat != seats.end()) {
@@ -88,7 +90,7 @@ void Lookout::look(const std::vector<catalog::schedule::Item>& items,
       mart.oldest = static_cast<Moment>(oldest->second);
   }
 
-  // What each mart keeps the marts above it waiting for.
+  // For each mart, the delay that it causes to the marts above it.
   std::map<TableId, Delay> passed_up;
   for (const TableId id : mart::with_upstream(ids)) {
     if (!marts_.contains(id)) continue;

@@ -1,8 +1,9 @@
-// Notices marts that have fallen behind, and says why.
+// Raises a "stale" alert for each mart that has fallen behind, and says what the mart is waiting
+// for.
 //
-// A mart with every => '1 minute' is stale when its oldest pending change is older than twice that
-// minute plus late_arrival.stale_after.  The scheduler looks for itself, because the reason may
-// well be that all of its workers are stuck.
+// A mart with every => '1 minute' is stale when its oldest pending change is older than two minutes
+// plus late_arrival.stale_after.  The scheduler does this check itself instead of making it a job,
+// because the cause may well be that all of its workers are stuck.
 #pragma once
 
 #include <map>
@@ -28,7 +29,7 @@ class Lookout {
  private:
   struct Mart {
     catalog::schedule::Item item;
-    // Of its own marks.
+    // When its oldest pending change was written, not counting those that wait in marts under it.
     std::optional<Moment> oldest;
   };
 

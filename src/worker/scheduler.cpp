@@ -1,5 +1,9 @@
-// A database's scheduler.  It reads the extension's own tables and never a user's, so no lock and
-// no slow query holds it up, unless it has to stand in for a worker.
+// A database's scheduler, which keeps the queue of jobs and hands them to workers.  It reads only
+// the extension's own tables, so no lock on a user's table and no slow query can hold it up.  The
+// exception is when no worker can be started, and it does a job itself ("stands in").
+//
+// It learns of work in two ways.  A commit posts news in shared memory.  And at each "sweep", every
+// late_arrival.sweep_interval, it reads the journal, which has whatever the news may have missed.
 
 #include <algorithm>
 
@@ -25,18 +29,20 @@ namespace {
 
 // How long a scheduler waits for more work before it exits.
 constexpr Duration kLinger = 10 * kSecond;
-// Commits to a paused database post news too, and must not start a process each.
+// The least time between two schedulers of a paused database.  Commits there post news too, and
+// must not start a process each.
 constexpr Duration kRetryWhenPaused = kSecond / 2;
-// While the touched set is full every commit has the schedule read again, and so does each of many
-// set-up calls.  That may take a fifth of the scheduler's time.
+// While the touched set is full, every commit makes the scheduler read the schedule again.  So does
+// every set-up call.  These pauses limit the reading to a fifth of its time.
 constexpr Duration kLeastPauseBetweenReads = 50 * kMillisecond;
 constexpr int kPausePerTimeRead = 4;
 // Nobody tells us when a process slot becomes free.
 constexpr Duration kRetryHiring = 50 * kMillisecond;
-// When other databases are waiting, a job that has taken this long goes on without its scheduler.
+// When other databases are waiting for a process slot, the scheduler waits this long for a running
+// job.  Then it exits, and the worker goes on alone.
 constexpr Duration kLongJob = kSecond;
 
-// Says so in the log, once for each start of the server.
+// Whether the database needs ALTER EXTENSION UPDATE.  Logs that once for each start of the server.
 bool waits_for_update() {
   const std::optional<pg::Error> mismatch = catalog::installation::version_mismatch();
   if (!mismatch) return false;
@@ -79,7 +85,8 @@ class Scheduler {
  public:
   void run() {
     for (;;) {
-      // A worker posts news of the marks that it leaves before it reports back.
+      // Collect before taking the news.  A worker posts news of the marks that its run left before
+      // it reports back, so in this order we never see a finished job without its news.
       const std::vector<shmem::Seat> seats = crew_.collect();
       take_news();
       follow(seats);
@@ -167,7 +174,7 @@ class Scheduler {
       if (shmem::DatabaseSlot* slot = slots->find_or_add(MyDatabaseId))
         slot->next_sweep = next_sweep_;
     }
-    // A wait for a lock may have reset it.
+    // A wait for a lock may have reset the latch, and so lost a wake-up.
     SetLatch(MyLatch);
     return true;
   }
@@ -203,7 +210,7 @@ class Scheduler {
       next_silence_ = std::min(next_silence_, audit::alert_if_silent(source));
   }
 
-  // When other databases are waiting, each job gets one more turn.
+  // While other databases are waiting for our process slot, each job may start only once more.
   [[nodiscard]] std::optional<Job> next_job(bool runs_only = false) const {
     return queue_.next(GetCurrentTimestamp(), catalog::settings::max_runs,
                        [&](const Job& job, Moment last_started) {
@@ -212,7 +219,7 @@ class Scheduler {
                        });
   }
 
-  // Gives whether a job is left for want of a worker.
+  // Starts the jobs that are due.  Returns whether one is still waiting for a worker.
   bool start_jobs() {
     while (std::optional<Job> job = next_job()) {
       if (Crew::has_idle_worker()) {
@@ -222,8 +229,9 @@ class Scheduler {
       }
       if (crew_.hire()) return true;
 
-      // Standing in keeps us from serving the workers, so it is worth it only if none of them will
-      // be free for the job soon: there are none, or it is a run and they all have other work.
+      // No worker can be started.  While we do a job ourselves we cannot serve the workers, so do
+      // it only if none will be free for it soon: there are no workers at all, or the job is a run
+      // and all of them are busy with other kinds of job.
       const auto is_run = [](const Job& other) { return other.kind == Job::Kind::run; };
       if (std::ranges::any_of(queue_.under_way(), is_run)) return true;
       if (Crew::exists()) job = next_job(true);
@@ -238,7 +246,8 @@ class Scheduler {
     return false;
   }
 
-  // The run will see every commit whose entry is cleared here.
+  // Clears the touched set's entries for the run's tables, after queueing all their readers.  No
+  // change is lost: the run takes its snapshot later, so it sees every commit that made an entry.
   void begin(const Job& job) {
     const Moment now = GetCurrentTimestamp();
     if (job.kind == Job::Kind::run) {
@@ -257,7 +266,8 @@ class Scheduler {
     return closing_since_ ? last_start_ + kLongJob : kNever;
   }
 
-  // Tells the launcher when to start the next scheduler, if this one should go.
+  // Returns whether this scheduler should exit.  If so, it tells the launcher when to start the
+  // next.
   bool leave_if_done(bool lacks_worker) {
     const Moment now = GetCurrentTimestamp();
     if (now < leave_at() || (lacks_worker && queue_.under_way().empty())) return false;
@@ -271,8 +281,9 @@ class Scheduler {
       idle_since_ = now;
       return false;
     }
-    // A database that always has work must queue behind those that are waiting.  A job that goes on
-    // without us may need a "stale" alert.
+    // next_due is never in the past, so that a database which always has work queues behind those
+    // that are waiting.  If a job goes on without us, come back soon, since it may need a "stale"
+    // alert.
     const bool has_workers = std::ranges::any_of(slots->seats, [](const shmem::Seat& seat) {
       return seat.database == MyDatabaseId && seat.has_job();
     });
@@ -297,7 +308,8 @@ class Scheduler {
   std::optional<Moment> closing_since_;
 };
 
-// Gives false if a command wants the database clear.
+// Returns false if the database has a scheduler already, or if a command such as DROP DATABASE
+// needs it to have no connections.
 bool take_slot(Oid database) {
   const shmem::LockedSlots slots;
   shmem::DatabaseSlot* slot = slots->find_or_add(database);

@@ -16,12 +16,14 @@ extern "C" {
 #include "utils/acl.h"
 }
 
-// Nothing here has a destructor while a command runs, so errors pass straight through.
+// The ProcessUtility hook: see watch_utility_commands() in worker.hpp.  No object with a destructor
+// is alive while the command runs, so the server's errors can pass straight through the hook.
 
 namespace late_arrival::worker {
 namespace {
 
-// Long enough for the command to take its own lock on the database, should it never come back.
+// How long no process of ours connects to the database.  The end of the command normally lifts that
+// sooner.  It is long enough for the command to take its own lock on the database.
 constexpr TimestampTz kKeepClearFor = 10 * USECS_PER_SEC;
 
 ProcessUtility_hook_type next_hook = nullptr;
@@ -47,7 +49,8 @@ const char* database_wanted_clear_by(const Node* statement) {
   return model != nullptr ? defGetString(model) : nullptr;
 }
 
-// Only someone whom the command will obey may end a database's processes.
+// Returns InvalidOid unless the current role owns the database.  This runs before the server checks
+// permissions, and a role whose command will be refused must not be able to end our processes.
 Oid owned_database(const char* name) {
   const Oid database = name != nullptr ? get_database_oid(name, true) : InvalidOid;
   if (!OidIsValid(database)) return InvalidOid;
@@ -58,6 +61,8 @@ Oid owned_database(const char* name) {
 #endif
 }
 
+// Ends the database's scheduler and workers, and keeps new ones out until then.  DT_NOBEGIN lifts
+// that.
 void keep_clear(Oid database, TimestampTz until) {
   const shmem::LockedSlots slots;
   shmem::DatabaseSlot* slot = slots->find_or_add(database);
@@ -105,7 +110,7 @@ void announce_databases_changed() {
   if (slots->launcher_latch != nullptr) SetLatch(slots->launcher_latch);
 }
 
-// What to do once the transaction of a database command has ended, for better or worse.
+// Set by a command on a database, for at_transaction() to act on when it commits or aborts.
 bool database_command_ran = false;
 Oid kept_clear = InvalidOid;
 

@@ -1,4 +1,5 @@
-// A worker's life, and that of the short-lived process that tidies at a writer's request.
+// The main loop of a worker.  Also that of the short-lived process which a backend starts to have
+// the journal tidied.
 
 #include "catalog/installation.hpp"
 #include "journal/journal.hpp"
@@ -16,7 +17,8 @@ namespace {
 
 using SeatState = shmem::Seat::State;
 
-// How long a worker waits for its next job.  A chore is seldom followed by more work.
+// How long an idle worker waits for its next job before it exits.  A chore (a check or a tidy) is
+// seldom followed by more work.
 constexpr Duration kLingerAfterWork = 10 * kSecond;
 constexpr Duration kLingerAfterChore = kSecond;
 constexpr Duration kPatienceWithScheduler = kSecond;
@@ -27,8 +29,8 @@ void wake_scheduler(const shmem::LockedSlots& slots, Oid database) {
     SetLatch(slot->second.scheduler_latch);
 }
 
-// A scheduler that is doing a job itself may not look at its workers for an hour, and another
-// database could use their process slots meanwhile.
+// Whether a scheduler is there to hand out jobs.  One that is doing a long job itself does not
+// count.  Its idle workers then exit, so that other databases can use their process slots.
 bool has_scheduler_at_hand(const shmem::LockedSlots& slots) {
   const auto slot = slots->databases.find(MyDatabaseId);
   if (slot == slots->databases.end() || slot->second.scheduler_pid == 0) return false;
@@ -75,7 +77,8 @@ void serve_scheduler() {
   }
 }
 
-// If the scheduler has gone, the next one must come soon, and see to what follows from the job.
+// Frees the seat at exit.  If it still has a job, no scheduler has collected the outcome.  Then
+// have the launcher start one at once, to queue the work that follows from the job.
 void leave_seat(int /*code*/, Datum /*argument*/) {
   const shmem::LockedSlots slots;
   shmem::Seat* seat = slots->seat_of(MyProcPid);

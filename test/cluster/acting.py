@@ -94,11 +94,11 @@ class Actor:
         self.warehouse.tally.add("operations", "statements", count)
 
     def any_mart(self) -> Mart:
-        """One that may be run."""
+        """A random mart, other than those that are meant to lag behind."""
         return self.random.choice([mart for mart in self.warehouse.marts if not mart.lags])
 
     def any_day(self) -> date:
-        """Often one of a few, so that writes, holds and control totals meet."""
+        """Often one of BUSY_DAYS, so that writes, holds and control totals fall on one date."""
         days = BUSY_DAYS if self.chance(0.5) else range(DAYS)
         return FIRST_DAY + timedelta(self.random.choice(days))
 

@@ -9,7 +9,8 @@ from warehouse import PARTITIONS, SKUS, STORES
 from warehouse_marts import SIGNED
 from writers import BulkLoader, Trickler, Writer
 
-# Those that runs and tidying read or change by the addresses of their rows come up most.
+# The extension's tables for Vacuumer to rewrite. The first three are listed three times, because
+# runs and tidying find their rows by ctid, which VACUUM FULL changes.
 OWN_TABLES = (
     *("journal", "change_log", "group_bucket") * 3,
     *("held_row", "checked_total", "date_state", "restatement", "consumer", "late_batch"),
@@ -17,7 +18,7 @@ OWN_TABLES = (
 
 
 class Comparer(Writer):
-    """Among others' writes and its own, live() and a run agree with plain SQL and a rebuild."""
+    """Writes, then checks that live() and a run agree with plain SQL and with a rebuild."""
 
     steps = 15
     pause = 0.05
@@ -122,7 +123,7 @@ class Historian(Actor):
 
 
 class Administrator(Actor):
-    """Makes changes that touch many dates. They could hide a lost mark, so most rounds lack it."""
+    """Makes changes that touch many dates. They could hide a lost mark, so most rounds skip it."""
 
     period = 3
     steps = 4
@@ -152,9 +153,7 @@ class Attacher(Actor):
 
     def step(self, connection: Connection) -> None:
         # Later than any other writer's dates.
-        day = connection.execute("SELECT date '2025-01-01' + nextval('attached')::int").fetchone()[
-            0
-        ]
+        [(day,)] = connection.execute("SELECT date '2025-01-01' + nextval('attached')::int")
         self.begin(connection)
         connection.execute(f"""
             CREATE TABLE "sales_{day}" (LIKE sales);

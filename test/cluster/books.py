@@ -26,7 +26,7 @@ Rows = dict[Grain, TupleRow]
 # A revenue and a count.
 Figures = tuple[Decimal, Decimal]
 
-# Few days, so that steps meet, on both sides of the ends of weeks and months.
+# There are few days, so that steps often hit the same one. They straddle ends of weeks and months.
 DAYS = [date(2024, 1, 27) + timedelta(n) for n in (0, 1, 2, 4, 5, 8, 9, 33, 34, 36)]
 NEVER_CLOSED = date(2024, 4, 10)
 STORES = [1, 2, 3, None]
@@ -83,7 +83,7 @@ class Mart:
     digests: list[str] = field(default_factory=list)
 
     def dates(self, first: date | None = None, last: date | None = None) -> set[date]:
-        """Those of the days in a range, where None is open."""
+        """The mart's dates for the days from `first` to `last`. None leaves an end open."""
         days = (DAYS[0] + timedelta(n) for n in range((NEVER_CLOSED - DAYS[0]).days + 1))
         return {self.date_of(day) for day in days if (first or day) <= day <= (last or day)}
 
@@ -273,8 +273,9 @@ class Books:
     def decide(
         self, mart: Mart, function: str, **more: object
     ) -> tuple[Callable[[Grain], bool], Rows, list[TupleRow]] | None:
-        """Gives a test for the rows that it named, the query's rows, and the function's result.
+        """Make a random call of release, waive or carry_forward.
 
+        Gives a predicate for the rows that the call covered, the query's rows, and the result.
         Gives None if the call was meant to fail, and did.
         """
         if mart is self.weekly:
@@ -290,7 +291,7 @@ class Books:
         from_date = None if self.random.random() < 0.2 else first
         dates = mart.dates(from_date, last) & mart.final
 
-        # A pinned release takes these rows alone, if there are any.
+        # A release with expected_impact takes only these rows, if there are any.
         reviewed: set[Grain] = set()
 
         def is_chosen(grain: Grain) -> bool:
@@ -378,7 +379,8 @@ class Books:
         mart = self.random.choice(self.marts)
         first, last = self.some_range()
         to_date = self.random.choice([last, last, None])
-        # Whether a pending write counts as one to a final date is left open.
+        # It is unspecified whether a write that is pending at a reopening counts as a write to
+        # a final date, so none is left pending.
         self.check()
         self.do("SELECT late_arrival.reopen(%s, %s, 'recount', %s)", mart.name, first, to_date)
         dates = mart.dates(first, to_date)

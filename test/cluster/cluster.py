@@ -95,7 +95,7 @@ class Database:
         return replace(self, user=role)
 
     def connect(self, *, autocommit: bool = True) -> Connection:
-        """Open a connection, which the caller closes. It prepares no statement unasked."""
+        """Open a connection, which the caller closes. Automatic preparing is turned off."""
         return psycopg.connect(self.conninfo, autocommit=autocommit, prepare_threshold=None)
 
     def sql(self, query: str, params: Params | None = None) -> list[TupleRow]:
@@ -313,9 +313,9 @@ class Cluster:
         """All that the server has logged, across restarts."""
         return self._log_file.read_text(errors="replace")
 
-    def wait_for_log(self, pattern: str, *, start: int = 0, timeout: float = 30) -> None:
+    def wait_for_log(self, pattern: str, *, start: int = 0) -> None:
         """Wait for a regular expression to match `log()[start:]`."""
-        wait_until(lambda: re.search(pattern, self.log()[start:]), f"log line {pattern}", timeout)
+        wait_until(lambda: re.search(pattern, self.log()[start:]), f"log line {pattern}")
 
     def faults(self) -> list[str]:
         """The log's reports of leaks, and of crashes other than those that `crash` caused."""

@@ -14,8 +14,6 @@ import pytest
 
 from cluster import Cluster, Database
 
-SHARED_DATA = Path(__file__).resolve().parents[2].parent / "shared" / "data"
-
 
 @pytest.fixture
 def make_cluster() -> Iterator[Callable[..., Cluster]]:
@@ -65,8 +63,10 @@ def data_set() -> Callable[[str], Path]:
     """Find a public data set's directory by name, or skip the test where it is absent."""
 
     def find(name: str) -> Path:
-        if not (SHARED_DATA / name).is_dir():
-            pytest.skip(f"the data set {name} is not in ../shared/data")
-        return SHARED_DATA / name
+        if not (folder := os.environ.get("LATE_ARRIVAL_DATA")):
+            pytest.skip("LATE_ARRIVAL_DATA is not set: see docs/development.md#public-data")
+        if not (Path(folder) / name).is_dir():
+            pytest.skip(f"the data set {name} is not in {folder}")
+        return Path(folder) / name
 
     return find

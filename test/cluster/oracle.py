@@ -3,7 +3,7 @@
 Rows are compared as text. Not every type has an equality, and a run must write 1.50 where the query
 gives 1.50. It may only leave alone a row that has 1.5 there, since that is the same figure.
 
-A check of several statements needs a snapshot that lasts, or that nobody else writes.
+A check that takes several statements needs REPEATABLE READ, unless nobody else is writing.
 """
 
 import re
@@ -127,7 +127,7 @@ def _run_and_read(connection: Connection, mart: str) -> tuple[list[str], Counter
     """Reconcile. Give the runs' methods, and all else that they wrote."""
     runs = connection.execute("SELECT * FROM late_arrival.reconcile(%s)", [mart]).fetchall()
     written: Counter[str] = Counter()
-    # Like the method, the count of dates tells of the work done, and not of its result.
+    # The method and the count of dates may differ between a delta and a rebuild.
     for name, run_id, _method, _dates, *counts in runs:
         if run_id is None:
             continue
@@ -232,6 +232,15 @@ def check_copies(connection: Connection, mart: str) -> None:
           SELECT to_jsonb(m) FROM late_arrival.as_of_run(NULL::{mart}, run_id) m ORDER BY 1)
     """).fetchall()
     assert not wrong, f"as_of_run differs from the copies of {mart} after runs {wrong}"
+
+
+def count_condensed_marks(connection: Connection) -> int:
+    """How many marks tidying has made from several others, and that still have their copies."""
+    [(marks,)] = connection.execute(
+        "SELECT count(*) FROM late_arrival_internal.change_log"
+        " WHERE cardinality(originals) > 1 AND length(changes) > 0"
+    )
+    return marks
 
 
 def _by_value(rows: Iterable[str]) -> Counter[str]:

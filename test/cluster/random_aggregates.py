@@ -103,7 +103,7 @@ class AggregateQueries:
             self.features = {level}
             below = marts[-1]
             result = self._over(Result(f"TABLE {below.name}", result.grain))
-            # Running it runs those under it.
+            # Running a mart runs those below it, so it can fail if they can.
             upper = self._define(f"over_{below.name}", result)
             marts.append(replace(upper, is_fragile=below.is_fragile))
         return marts

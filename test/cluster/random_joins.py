@@ -14,7 +14,7 @@ KEYS = 14
 # Two are tracked, one is a dimension, and two are only read. Their keys differ in width.
 TABLES = {"orders": "int", "lines": "bigint", "members": "int", "rates": "smallint", "tags": "int"}
 COLUMNS = "k, j, d, v"
-# It leaves no two rows tied that differ.
+# Rows that tie in this order are equal in every column.
 ORDER = "d DESC, v, j, k"
 
 
@@ -182,7 +182,7 @@ SHAPES: dict[str, Callable[[JoinQueries], str]] = {
     ),
     "union all": lambda _: _combined("UNION ALL"),
     "set operation": lambda q: _combined(q.pick(["UNION", "EXCEPT", "EXCEPT ALL"])),
-    # No key connects these, so they try how rebuilt dates and applied rows go together.
+    # No key connects these tables, so they test runs that mix a rebuild with a delta.
     "not in": lambda _: _where("j NOT IN (SELECT k FROM {b} b WHERE v = 9)"),
     "overall average": lambda _: _where("v > (SELECT avg(v) - 2 FROM {b} b)"),
     "inequality": lambda _: (

@@ -151,14 +151,11 @@ class Round:
         self.db.wait_for(
             "SELECT count(*) FROM pg_stat_activity WHERE backend_type = 'late_arrival tidy'", 0
         )
-        [(marks,)] = self.connection.execute(
-            "SELECT count(*) FROM late_arrival_internal.change_log"
-            " WHERE cardinality(originals) > 1 AND length(changes) > 0"
-        )
+        marks = oracle.count_condensed_marks(self.connection)
         self.tally.add("condensing", "marks with copies", marks)
 
     def _run_some(self) -> None:
-        """Every third mart is seldom run, and so is owed what the others have had."""
+        """Every third mart is seldom run, so it still needs marks that the others have applied."""
         self.history.append("runs")
         for position, mart in enumerate([*self.marts, self.pacer]):
             if self.chance(0.4):

@@ -82,7 +82,7 @@ class Sources:
         return self.random.random() < probability
 
     def any(self) -> Source:
-        """Most often the first, so that its marts and its changes meet."""
+        """Most often the first, so that changes often go to a source that has marts."""
         return self.pick([self.all[0], *self.all])
 
     def creation(self) -> str:
@@ -192,7 +192,7 @@ class Sources:
         if self.chance(0.1):
             day = date.today()
         if source.type == KEY:
-            # to_date() accepts the keys that are no dates.
+            # These keys are undated to the extension, but to_date() accepts them.
             odd = ["NULL", f"{day:%Y%m}5", f"{day:%Y%m}00", f"{day:%Y}00{day:%d}"]
             return self.pick(odd) if self.chance(0.1) else f"{day:%Y%m%d}"
         if self.chance(0.1):
@@ -202,7 +202,7 @@ class Sources:
         local = f"timestamp '{day} {self.pick(TIMES)}'"
         if source.type == TIMESTAMP:
             return local
-        # An hour less reaches the first of two equal local times.
+        # When the clocks go back, subtracting an hour gives the first of two equal local times.
         return f"({local} AT TIME ZONE '{self.zone}') - interval '{self.pick([0, 0, 1])} hours'"
 
 

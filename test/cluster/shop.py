@@ -39,7 +39,7 @@ def alerts(db: Database, kind: str) -> list[tuple[str, str]]:
 
 
 def create_slow_mart(db: Database, name: str = "slow", *, timeout: str | None = None) -> None:
-    """Over a table `name`_sales of its own. A run sleeps for as many seconds as a row's amount."""
+    """Create a mart over a new table `name`_sales. A run sleeps each row's amount in seconds."""
     track_sales(db, f"{name}_sales")
     db.sql(f"""CREATE FUNCTION {name}_nap(seconds int) RETURNS int IMMUTABLE LANGUAGE plpgsql
                AS 'BEGIN PERFORM pg_sleep(seconds); RETURN seconds; END'""")
@@ -67,16 +67,16 @@ def sleepers(db: Database, name: str = "slow") -> list[int]:
 
 
 @contextmanager
-def runs_paused(db: Database, mart: str = "daily") -> Iterator[None]:
-    """Within the block, a run that has written to `mart` waits before it can commit."""
-    db.sql(f"""
+def runs_paused(db: Database) -> Iterator[None]:
+    """Within the block, a run that has written to the mart "daily" waits before it can commit."""
+    db.sql("""
         CREATE OR REPLACE FUNCTION pause() RETURNS trigger LANGUAGE plpgsql
         SET lock_timeout = 0 AS $$
         BEGIN
           PERFORM pg_advisory_xact_lock(1);
           RETURN NULL;
         END $$;
-        CREATE OR REPLACE TRIGGER pause AFTER INSERT OR UPDATE OR DELETE ON {mart}
+        CREATE OR REPLACE TRIGGER pause AFTER INSERT OR UPDATE OR DELETE ON daily
         FOR EACH ROW EXECUTE FUNCTION pause()""")
     with db.connect() as holder:
         holder.execute("SELECT pg_advisory_lock(1)")

@@ -12,12 +12,12 @@ from psycopg.errors import Diagnostic
 
 from cluster import Connection
 
-# Those that work from copies of the changed rows.
+# The shortcuts that work from copies of the changed rows.
 DELTAS = {"posted to groups", "changed rows"}
-# Those that live() can take, as it publishes nothing.
+# The shortcuts that live() can take. It publishes nothing, so it cannot take the three below.
 OF_LIVE = DELTAS | {"recomputed groups", "rows from stored groups"}
 ALL = OF_LIVE | {"compared by grain", "held by grain", "totals by grain"}
-# Those that follow joins.
+# The shortcuts that follow joins.
 OF_JOINS = {"by key", "several inputs", "dates by key"}
 
 _TAKEN = "shortcut: "

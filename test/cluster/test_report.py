@@ -144,6 +144,7 @@ def test_empty_mart(db: Database, tmp_path: Path) -> None:
         "Nothing has been released, waived, carried forward or reopened.",
         "Nothing has been restated.",
         "The mart has no dates yet.",
+        "There is no forecast for public.sales: no arrivals are on record for its recent dates.",
         "No dated writes to public.sales have been counted.",
     ]
 
@@ -195,7 +196,7 @@ def test_the_demo_s_three_marts(db_without_worker: Database, tmp_path: Path) -> 
     page = Page(db, "sales_monthly")
     assert list(page.sections) == [
         *("closes", "held", "decisions", "adjustments", "control-totals"),
-        *("restatements", "dates", "held-rows", "arrivals"),
+        *("restatements", "dates", "held-rows", "forecast", "arrivals"),
     ]
     assert page.tiles["Held"] == "-310.50 revenue, in 1 period underneath: revenue +1,250.00"
     assert page.tiles["Control totals"] == "2 of 3 match; 1 does not"
@@ -536,6 +537,43 @@ def test_shows_only_what_the_caller_may_read(cluster: Cluster, db: Database) -> 
     assert "Lag 8-14: 1 write (50%)" in page.tooltips("arrivals")
 
 
+@pytest.mark.parametrize("last_day", ["current_date", "date '2024-03-31'"])
+def test_forecast(db: Database, tmp_path: Path, last_day: str) -> None:
+    """A source that has ended is drawn as it was at its end."""
+    db.sql(f"""{SALES}
+        INSERT INTO sales
+        SELECT {last_day} - age, 'North', 250, {last_day} - age + lag
+        FROM generate_series(0, 39) age, unnest('{{0, 1, 1, 1, 2}}'::integer[]) lag
+        WHERE lag <= age;
+        CREATE VIEW staged AS SELECT sold_on AS day, amount AS net FROM sales""")
+    create_mart(db, "SELECT day, sum(net) AS revenue, avg(net) FROM staged GROUP BY 1")
+    day = db.value(f"SELECT to_char({last_day}, 'FMDD Mon YYYY')")
+    view(db, tmp_path, "m")
+
+    page = Page(db, "m")
+    assert page.charts("forecast") == [
+        f"Rows as of {day}: expected to grow by 5 in all",
+        f"amount as of {day}: expected to grow by 1,250 in all",
+    ]
+    assert page.tooltips("forecast")[-1] == f"{day}: 250 so far, 1,250 expected (1,250 to 1,250)"
+    # The last date's bar: a fifth has arrived, and the interval is at the top of what is expected.
+    bar = page.sections["forecast"].rpartition("<g>")[2]
+    box = r'class="{}" x="[\d.]+" y="([\d.]+)" width="[\d.]+" height="([\d.]+)"'
+    [(_, arrived)] = re.findall(box.format("plain"), bar)
+    [(top, to_come)] = re.findall(box.format("expected"), bar)
+    assert float(to_come) == pytest.approx(4 * float(arrived), rel=0.02)
+    assert re.search(rf'class="interval" d="M[\d.]+ {top}h', bar)
+
+
+def test_forecast_with_too_little_history(db: Database) -> None:
+    db.sql(f"{SALES} {MART} INSERT INTO sales VALUES ('2024-03-01', 'North', -5, '2024-03-01')")
+    page = Page(db)
+    assert (
+        page.charts("forecast")[1] == "amount as of 1 Mar 2024: too little history for a forecast"
+    )
+    assert page.tooltips("forecast") == ["1 Mar 2024: 1 so far", "1 Mar 2024: -5 so far"]
+
+
 def test_a_locked_or_broken_mart_still_has_a_report(db: Database) -> None:
     db.sql(f"{SALES} {MART} SELECT late_arrival.close_period('sales_daily', '2024-03-31')")
     sell(db, "2024-03-01", 25)
@@ -543,6 +581,7 @@ def test_a_locked_or_broken_mart_still_has_a_report(db: Database) -> None:
         other.execute("LOCK TABLE sales")
         locked = Page(db)
     assert "one of its tables is locked" in locked.text
+    assert "There is no forecast for public.sales: it is locked." in locked.text
     assert locked.tooltips("dates") == ["1 Mar 2024: unknown, held"]
 
     db.sql("DROP TABLE sales CASCADE")

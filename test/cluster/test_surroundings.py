@@ -56,7 +56,7 @@ def test_the_worker_runs_beside_libraries_with_executor_hooks(make_cluster, libr
 
 
 def test_a_turkish_database_matches_names_as_others_do(cluster):
-    if not cluster.postgres.sql("SELECT FROM pg_collation WHERE collprovider = 'i'"):
+    if not cluster.postgres.sql("SELECT FROM pg_collation WHERE collname = 'tr-TR-x-icu'"):
         pytest.skip("the server has no ICU")
     cluster.postgres.sql(
         "CREATE DATABASE turkish TEMPLATE template0 LOCALE_PROVIDER icu ICU_LOCALE 'tr-TR'"

@@ -9,19 +9,14 @@ import hashlib
 import os
 import re
 from datetime import date
-from pathlib import Path
 
 import pytest
 from psycopg import errors
 
 import shop
+from released import CREATE_OLD, FILL, RELEASE, ROOT, UPDATE, filled_database
 
-ROOT = Path(__file__).resolve().parents[2]
-RELEASE = ROOT / "test" / "releases" / "0.1.0"
-FILL = (RELEASE / "fill.sql").read_text()
 DUMP_HEADER = f"-- Version 0.1.0 ran fill.sql ({hashlib.sha256(FILL.encode()).hexdigest()[:16]}).\n"
-UPDATE = "ALTER EXTENSION late_arrival UPDATE"
-CREATE_OLD = "CREATE EXTENSION late_arrival VERSION '0.1.0'"
 
 OURS = "('late_arrival'::regnamespace, 'late_arrival_internal'::regnamespace)"
 # Every object of the extension, by its definition and not by OID.
@@ -106,11 +101,7 @@ def cluster(make_cluster):
 
 @pytest.fixture
 def old(released_cluster):
-    """A database that the real 0.1.0 has filled."""
-    released_cluster.create_role("analyst")
-    db = released_cluster.create_database("warehouse")
-    db.psql(FILL)
-    return db
+    return filled_database(released_cluster)
 
 
 def assert_shows_the_same(db):

@@ -101,7 +101,7 @@ class Warehouse:
         return connection
 
     def run_and_check(self, connection: Connection, mart: Mart, *, both_ways: bool = False) -> None:
-        """Needs a snapshot that lasts, or that nobody else writes."""
+        """The connection must be at REPEATABLE READ, unless nobody else is writing."""
         reconcile = oracle.reconcile_both_ways if both_ways else oracle.reconcile
         earlier = oracle.rows_of(connection, f"TABLE {mart.name}")
         methods, report = reconcile(connection, mart.name)
@@ -143,7 +143,8 @@ class Warehouse:
         assert self.db.sql("SELECT DISTINCT state, pending_dates FROM late_arrival.marts") == [
             ("ok", 0)
         ]
-        # Killed workers and prepared transactions raise these.  No run may fail of itself.
+        # Killed workers and prepared transactions raise "failing" and "stale" alerts.
+        #  No run may fail for another reason.
         assert "LOG:  could not reconcile" not in self.cluster.log()
         alerted = set(
             self.db.sql("""SELECT kind, relation::text FROM late_arrival.alerts
@@ -156,7 +157,7 @@ class Warehouse:
             EXCEPT SELECT relation, business_date FROM late_arrival.alerts""")
 
     def _has_caught_up(self) -> bool:
-        # A mart whose worker was killed again and again would rest for minutes.
+        # A mart whose worker was killed again and again would wait minutes for its retry.
         self.db.sql("""
             UPDATE late_arrival_internal.consumer SET retry_at = now()
             WHERE retry_at > now() AND last_error LIKE 'the run did not finish%'""")

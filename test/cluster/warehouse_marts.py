@@ -7,7 +7,7 @@ from dataclasses import dataclass
 class Mart:
     name: str
     query: str
-    # None leaves it to the reconcilers.
+    # With None, only the test's own calls of reconcile run the mart.
     every: str | None = "10 ms"
     grain: list[str] | None = None
     # For a mart over marts: the same figures, straight from the sources.
@@ -77,7 +77,7 @@ MARTS = (
            GROUP BY 1 ORDER BY 2 DESC NULLS LAST, 1 LIMIT 5""",
     ),
 )
-# Only a run's own caller hears of its shortcuts, so few of these are left to the worker.
+# A run reports its shortcuts only to its caller, so few of these marts are left to the worker.
 SPELLINGS = (
     Mart(
         "lifetime",
@@ -147,7 +147,7 @@ FRAGILE = Mart(
     "SELECT refunded_at::date AS day, sum(1000 / (amount + 1)) AS score FROM refunds GROUP BY 1",
     every=None,
 )
-# Tidying condenses no marks of a source while a mart of it runs, so these have one to themselves.
+# Tidying condenses no marks of a source while a mart of it runs, so these have their own source.
 CLICKS = (
     Mart("click_count", "SELECT count(*) AS n FROM clicks", every=None),
     Mart(

@@ -5,6 +5,7 @@ from datetime import date, datetime, timedelta
 import psycopg
 from psycopg import errors
 
+import oracle
 from acting import Actor
 from cluster import Connection
 from warehouse import DAYS, FIRST_DAY, PARTITIONS, SKUS, STORES
@@ -213,10 +214,7 @@ class Trickler(Actor):
             self.trickle(connection, day, 700)
             # A run with many marks to read tidies afterwards. The worker does so at any time.
             connection.execute("SELECT late_arrival.reconcile(%s)", [pacer.name])
-            [(marks,)] = connection.execute(
-                "SELECT count(*) FROM late_arrival_internal.change_log"
-                " WHERE cardinality(originals) > 1 AND length(changes) > 0"
-            )
+            marks = oracle.count_condensed_marks(connection)
             self.warehouse.tally.add("condensing", "marks with copies", marks)
             self.warehouse.run_and_check(earlier, self.random.choice(laggards))
         self.begin_comparing(connection)
