@@ -68,7 +68,7 @@ SELECT * FROM verify_audit('big', upper(:'digest') || E'\n');
 SELECT (SELECT count(*) FROM old_audit), (SELECT count(*) FROM audit WHERE mart = 'big'::regclass),
        (SELECT sum(net) FROM restatement_impact WHERE mart = 'big'::regclass) = :restated;
 
--- The evidence goes to a table of its own.
+-- The source rows behind a released change are archived too, in a second table.
 SELECT close_period('small', '2024-01-31') \gset
 UPDATE gifts SET amount = 5;
 SELECT updated FROM release('small', NULL, NULL, 'found');

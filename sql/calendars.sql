@@ -3,7 +3,7 @@
 \getenv here PG_ABS_SRCDIR
 \i :here/sql/include/cost.sql
 
--- Periods of four, four and five weeks.  They begin on 1 January, 29 January, 26 February, 1 April...
+-- Periods of four, four and five weeks, from 1 January, 29 January, 26 February, 1 April and so on.
 CREATE TABLE calendar (day date PRIMARY KEY, period_start date);
 INSERT INTO calendar
 SELECT date '2024-01-01' + i, date '2024-01-01' + i / 91 * 91 + least(i % 91 / 28, 2) * 28
@@ -19,7 +19,7 @@ INSERT INTO sales VALUES (5000, '2024-03-30', 0, 0, 5);
 SELECT business_date FROM pending WHERE mart = 'fiscal'::regclass;
 SELECT * FROM run();
 
--- A touch has no rows to go by, and has its own period rebuilt.
+-- touch() copies no rows, so the period of the touched day is rebuilt, and no other.
 SELECT touch('sales', '2024-03-01', '2024-03-01') \gset
 SELECT mart, method, is_exact FROM run();
 TABLE last_runs;
@@ -39,7 +39,8 @@ SELECT updated, held FROM reconcile('fiscal');
 SELECT business_date, impact FROM held WHERE mart = 'fiscal'::regclass;
 CALL drop_marts();
 
--- A day that the calendar lacks bears on no date, but its stored group must be right once it has it.
+-- A sale on a day that the calendar lacks changes no row of the mart.  The stored group for that
+-- day must still count it, because the day may be added to the calendar later.
 CALL make('by_days', $$
   SELECT period_start, sum(n) FROM (SELECT sold_on, count(*) AS n FROM sales GROUP BY 1) s
   JOIN calendar ON day = sold_on GROUP BY 1 $$);
@@ -76,7 +77,7 @@ SELECT * FROM run(facts => 2000);
 TABLE last_runs;
 CALL drop_marts();
 
--- By another date of the source, and by labels.
+-- Marts dated by a column other than the business date, or by a month's label or number.
 ALTER TABLE sales ADD due_on date;
 UPDATE sales SET due_on = sold_on + id % 3 * 10;
 CREATE INDEX ON sales (due_on);

@@ -16,13 +16,13 @@ SELECT FROM late_arrival.reconcile('daily');
 ALTER TABLE sales ENABLE TRIGGER ALL;
 SELECT outcome('daily');
 
--- ENABLE would leave the replica role out.
+-- A plain ENABLE TRIGGER does not fire in the replica role, but this write must still be captured.
 SET session_replication_role = replica;
 INSERT INTO sales VALUES ('2024-01-02', 1);
 RESET session_replication_role;
 SELECT outcome('daily'), counts('sales');
 
--- One trigger of one partition, and both steps between two runs.
+-- One trigger of one partition is disabled.  Then triggers go off and on again between two runs.
 ALTER TABLE part DISABLE TRIGGER late_arrival_update;
 UPDATE sales SET amount = 2;
 SELECT outcome('daily');

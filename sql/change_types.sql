@@ -62,7 +62,7 @@ SELECT count(*) FROM reconcile('above');
 SELECT * FROM above ORDER BY 1;
 CALL drop_marts();
 
--- So is a mart whose source has no dates any more.  Writes go on.
+-- A mart is also broken while its source's business date is not of a date type.  Writes go on.
 CALL make('counted', 'SELECT shop, count(*) FROM orders GROUP BY 1');
 ALTER TABLE orders ALTER day TYPE text;
 INSERT INTO orders VALUES ('2024-03-14', NULL, 'c', 1, NULL);
@@ -70,7 +70,7 @@ SELECT state, last_error FROM marts WHERE mart = 'counted'::regclass;
 ALTER TABLE orders ALTER day TYPE date USING day::date;
 SELECT mart, changed, is_exact FROM run();
 
--- And one whose column can neither take the new type nor hold it.
+-- It is broken too if one of its columns must change type, but a user's view prevents that.
 CALL make('noted', 'SELECT day, max(note) AS note, max(quantity) AS most FROM orders GROUP BY 1');
 CREATE VIEW report AS SELECT most FROM noted;
 ALTER TABLE orders ALTER quantity TYPE numeric;
@@ -84,8 +84,8 @@ ALTER TABLE orders ALTER quantity TYPE double precision;
 TABLE types;
 CALL drop_marts();
 
--- The query keeps the meaning that its author wrote, which the server's own text does not have:
--- that leaves out the cast to date, and turns "small" into a bigint.
+-- The query keeps the meaning that its author wrote.  The server's own text of it would not, since
+-- it leaves out the cast to date, and casts "small" to bigint.
 CREATE TABLE lines (day date, small integer, large bigint);
 INSERT INTO lines VALUES ('2024-03-12', 1, NULL);
 SELECT track('lines', 'day');

@@ -86,7 +86,8 @@ COMMIT;
 SELECT count(*) FROM late_arrival.preview_dates('sales', 'hesitant');
 SELECT count(*) FROM late_arrival.claim_dates('sales', 'hesitant');
 
--- The consumer of a registered table's name goes when the table loses that name.
+-- A consumer that is named after a registered model is dropped when that table is dropped or
+-- renamed.  It stays if the renaming transaction has previewed its dates, as a full refresh does.
 CREATE SCHEMA claims_blue CREATE TABLE swapped ();
 CREATE TABLE dropped ();
 CREATE TABLE renamed ();

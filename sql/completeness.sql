@@ -1,3 +1,4 @@
+-- completeness() and suggest_horizon(), on arrivals that are few enough to work out directly.
 CREATE SCHEMA completeness;
 SET search_path = completeness, late_arrival;
 SET datestyle = ISO;

@@ -24,7 +24,7 @@ ALTER TABLE refunds ATTACH PARTITION day_20 FOR VALUES FROM ('2024-03-20') TO ('
 SELECT * FROM run();
 SELECT * FROM lifetime ORDER BY buyer;
 
--- Its rows are no arrivals.
+-- Attached rows are not counted as arrivals.
 SELECT count(*) FROM arrival_stats WHERE source = 'refunds'::regclass;
 
 -- Rows that change before the run count once.
@@ -48,7 +48,8 @@ ALTER TABLE refunds ATTACH PARTITION two_days FOR VALUES FROM ('2024-03-22') TO 
 ALTER TABLE refunds ATTACH PARTITION no_day DEFAULT;
 SELECT * FROM run();
 
--- Past the cap, and above READ COMMITTED, the dates are rebuilt.
+-- The dates are rebuilt if the rows exceed max_copy_size, or are attached at an isolation level
+-- above READ COMMITTED.
 CALL load('day_24', '2024-03-24');
 INSERT INTO day_24 TABLE day_24;
 SET late_arrival.max_copy_size = '1kB';

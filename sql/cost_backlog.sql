@@ -15,7 +15,8 @@ CALL make('prompt', :'lifetime');
 CALL make('behind', :'lifetime');
 CALL make('far_behind', :'lifetime');
 
--- The marks are alike, but the first is owed to fewer marts.  A run that reads many marks tidies.
+-- All the marks are for the same date, but "behind" has already applied the first one, so it must
+-- not get that change again.  A run that reads many marks also tidies them.
 INSERT INTO sales VALUES (5000, '2024-03-01', 1, 7, 10000);
 SELECT method FROM reconcile('behind');
 CALL sell_one_by_one();

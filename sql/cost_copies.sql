@@ -32,7 +32,8 @@ SELECT * FROM run();
 SELECT * FROM copied_by('UPDATE letters SET status = 1 WHERE id = 2');
 SELECT * FROM run();
 
--- late_rows has the body where it came, changed or went, and elsewhere if the setting asks for it.
+-- late_rows keeps the long body when it is inserted, changed or deleted.  An update that leaves the
+-- body alone keeps it only if copy_unchanged_values is on.
 SET late_arrival.copy_unchanged_values = on;
 SELECT * FROM copied_by('UPDATE letters SET status = 2 WHERE id = 2');
 RESET late_arrival.copy_unchanged_values;
@@ -53,7 +54,7 @@ SELECT * FROM run();
 CALL drop_marts();
 SELECT * FROM copied_by(:'send');
 
--- Rewriting rows as they are is no arrival, and leaves nothing pending.
+-- An update that changes no value is not counted as an arrival, and leaves nothing pending.
 CALL make('daily', 'SELECT sold_on, sum(amount) FROM sales GROUP BY 1');
 CREATE VIEW noted AS
 SELECT (SELECT coalesce(sum(row_count), 0) FROM arrival_stats WHERE source = 'sales'::regclass) AS counted,
@@ -69,7 +70,8 @@ UPDATE staged SET amount = NULL WHERE id = 5;
 TABLE noted;
 SELECT * FROM run();
 
--- A statement whose copies would pass the cap has its dates rebuilt.  The next one is a delta again.
+-- If a statement's copies would exceed max_copy_size, its dates are rebuilt.  The next statement is
+-- a delta again.
 SET late_arrival.max_copy_size = '1kB';
 SELECT for_marts FROM copied_by($$
   INSERT INTO sales SELECT n, '2024-03-01', 1, 1, 1 FROM generate_series(5001, 6000) n $$);

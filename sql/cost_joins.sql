@@ -54,7 +54,7 @@ UPDATE buyers SET town = (town + 1) % 100;
 SELECT mart, is_exact FROM run();
 CALL drop_marts();
 
--- Lines whose date is on their order, two tracked tables, and a table joined to itself.
+-- Two tracked tables, in marts dated by either of them, and a table joined to itself.
 CREATE TABLE refunds (sale integer, refunded_on date, amount integer);
 CREATE INDEX ON refunds (sale);
 INSERT INTO refunds SELECT n * 4, date '2024-08-01' + n % 30, 1 FROM generate_series(0, 999) n;

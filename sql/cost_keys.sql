@@ -1,4 +1,5 @@
--- What is not linear is computed again for the keys that changed, and so is an aggregate over it.
+-- Outer joins, subqueries, windows and DISTINCT ON cannot be updated from the changed rows alone.
+-- They are computed again for the keys that changed, and so is an aggregate over them.
 \set test cost_keys
 \getenv here PG_ABS_SRCDIR
 \i :here/sql/include/cost.sql

@@ -1,4 +1,4 @@
--- Copies stand for rows that are stored or written in unusual ways.
+-- A delta is right for rows that are stored or written in unusual ways.
 \set test cost_odd_rows
 \getenv here PG_ABS_SRCDIR
 \i :here/sql/include/cost.sql
@@ -15,14 +15,15 @@ CALL make('by_stamps', 'SELECT sent_on, stamps, count(*) FROM letters GROUP BY 1
 CALL make('each_letter', 'SELECT id, pages, origin, body FROM letters', '{id}');
 CALL make('by_origin', 'SELECT (origin).x, sum(length(body)) FROM each_letter GROUP BY 1');
 
--- The removed rows had a default that was not stored in them, and bodies that are gone for good.
+-- The old rows took "stamps" from a default that was not stored in them.  Their out-of-line bodies
+-- are vacuumed away before the run.
 DELETE FROM letters WHERE id = 1;
 UPDATE letters SET pages = 0, stamps = 8 WHERE id = 2;
 UPDATE letters SET body = body || '.' WHERE id = 3;
 VACUUM FULL letters;
 SELECT * FROM run(kept => 100);
 
--- Rows move among the dates that are no day.
+-- Rows move between the dates infinity, -infinity and NULL.
 INSERT INTO letters (id, sent_on) VALUES (10, 'infinity'), (11, '-infinity'), (12, NULL);
 SELECT * FROM run(kept => 100);
 UPDATE letters SET sent_on = ('{-infinity,NULL,NULL}'::date[])[id - 9] WHERE id >= 10;

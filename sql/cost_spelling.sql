@@ -46,7 +46,7 @@ DELETE FROM refunds WHERE id = 5000;
 SELECT * FROM run(kept => 60);
 CALL drop_marts();
 
--- Here a row depends on other groups.  Those are read from the stored ones, and not from the source.
+-- Here a row depends on other groups.  The run reads those from the stored groups, not the source.
 CALL make('top_three', 'SELECT buyer, sum(amount) FROM sales GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 3');
 CALL make('ranked', $$
   SELECT sold_on, shop, rank() OVER (PARTITION BY sold_on ORDER BY sum(amount) DESC) FROM sales GROUP BY 1, 2 $$);
@@ -60,7 +60,7 @@ INSERT INTO sales VALUES (5000, '2024-07-17', 0, 7, 1000);
 SELECT * FROM run(kept => 700);
 TABLE top_three ORDER BY 2 DESC;
 
--- The fourth moves up again.
+-- Buyer 7 leaves the top three, and the buyer that it had displaced returns.
 DELETE FROM sales WHERE id = 5000;
 SELECT * FROM run(kept => 700);
 TABLE top_three ORDER BY 2 DESC;

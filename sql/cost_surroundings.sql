@@ -14,7 +14,7 @@ INSERT INTO sales VALUES (5000, '2024-03-01', 1, 7, 1);
 UPDATE shops SET phone = '556';
 SELECT * FROM run();
 
--- A placeholder on another date.  That date is rebuilt, and the first still takes a delta.
+-- A sale for an unknown shop makes a placeholder.  The run is still a delta, for both dates.
 INSERT INTO sales VALUES (5001, '2024-03-01', 1, 7, 1), (5002, '2024-04-01', 9, 7, 1);
 SELECT mart, method, changed, is_exact FROM run();
 

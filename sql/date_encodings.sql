@@ -17,7 +17,7 @@ INSERT INTO seconds VALUES (1710208800, 1);
 INSERT INTO millis VALUES (1710208800000, 1);
 INSERT INTO others VALUES (17), (NULL);
 
--- track() says what the rows look like.
+-- track() warns if the values do not look like dates in the given encoding.
 SELECT track('days', 'key') \gset
 SELECT track('seconds', 'key', date_encoding => 'epoch_millis') \gset
 SELECT track('millis', 'key', date_encoding => 'epoch_seconds') \gset
@@ -43,7 +43,7 @@ SELECT create_mart(name, query, every => NULL) FROM (VALUES
   ('by_month', $$SELECT date_trunc('month', to_timestamp(key / 1000.0))::date AS month, sum(amount)
                  FROM millis GROUP BY 1$$)) m (name, query);
 
--- The last two of each pair are the last moment of a day, and the first of the next.
+-- Each pair is the last moment of a day, and the first moment of the next.
 INSERT INTO days VALUES (2460383, 2);
 INSERT INTO seconds VALUES (1710215999, 2), (1710216000, 4);
 INSERT INTO millis VALUES (1710287999999, 2), (1710288000000, 4);

@@ -5,7 +5,8 @@ SET search_path = delta, late_arrival;
 \i :tests/sql/include/shape.sql
 RESET late_arrival.force_rebuild;
 
--- The method, the facts read, and whether the mart's text is its query's, decimals and all.
+-- Runs the mart.  Gives the method, the rows changed, the facts read, and whether the mart equals
+-- its query.  They are compared as text, so that 1.5 and 1.50 differ.
 CREATE FUNCTION apply(mart regclass)
 RETURNS TABLE (method text, changed bigint, facts_read numeric, is_exact boolean)
 LANGUAGE plpgsql AS $$
@@ -72,7 +73,8 @@ INSERT INTO sales VALUES (19, '2024-04-01', 'a', 1, 1, 0), (20, '2024-04-02', 'a
 RESET late_arrival.max_late_rows;
 SELECT * FROM apply('daily');
 
--- A date whose changes were not all copied is rebuilt, and the others are not: touched, past the cap.
+-- A date is rebuilt if some of its changes were not copied: first after touch(), then past
+-- max_copy_size.  Other dates in the same run still take a delta.
 SELECT touch('sales', '2024-04-01', '2024-04-01') \gset
 INSERT INTO sales VALUES (18, '2024-04-01', 'a', 1, 1, 0);
 SELECT * FROM apply('daily');
@@ -90,7 +92,7 @@ RESET late_arrival.force_rebuild;
 DELETE FROM sales WHERE id = 20;
 SELECT * FROM apply('daily');
 
--- Copies from before two columns swapped names are not read by the new names.
+-- Two columns swap names between a write and its run.  The mart still reads the same column.
 INSERT INTO sales VALUES (23, '2024-04-03', 'a', 7, 1, 0);
 ALTER TABLE sales RENAME id TO spare;
 ALTER TABLE sales RENAME units TO id;
@@ -100,7 +102,7 @@ ALTER TABLE sales RENAME units TO spare;
 ALTER TABLE sales RENAME id TO units;
 ALTER TABLE sales RENAME spare TO id;
 
--- Nor are those from before the columns rolled over into the same list of names.
+-- The same holds when a drop, a rename and an add leave the table with the column names it had.
 CREATE TABLE rolling (day date, old integer, cur integer);
 SELECT track('rolling', 'day') \gset
 SELECT create_mart('rolled', 'SELECT day, sum(cur) FROM rolling GROUP BY 1', every => NULL) \gset

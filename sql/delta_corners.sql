@@ -1,4 +1,4 @@
--- Queries for which the ways round a rebuild are not open, or need care.
+-- Queries for which a delta is not possible, or needs care.
 CREATE SCHEMA delta_corners;
 SET search_path = delta_corners, late_arrival;
 \getenv tests PG_ABS_SRCDIR
@@ -20,7 +20,8 @@ UPDATE orders SET day = '2024-03-02' WHERE id = 2;
 SELECT * FROM apply('by_id');
 TABLE by_id ORDER BY 1;
 
--- Equal keys that look different: the group must not keep the look of a row that went.
+-- Equal keys can print differently (1.5 and 1.500).  A group must not keep the spelling of a row
+-- that has gone.
 CREATE TABLE rates (id integer, day date, rate numeric, drift float8, code bpchar);
 INSERT INTO rates VALUES (1, '2024-03-01', 1.5, 0, 'a');
 SELECT track('rates', 'day') \gset
@@ -31,7 +32,8 @@ UPDATE rates SET rate = 1.500, drift = '-0', code = 'a ';
 SELECT method FROM reconcile() WHERE mart::text IN ('by_rate', 'by_drift', 'by_code');
 SELECT scale, shown, octet_length FROM by_rate, by_drift, by_code;
 
--- Such a group can still gain rows, or lose them all.  Rounded keys and hours have one look.
+-- Such a group still takes a delta when it gains rows, or loses them all.  So does a group whose
+-- keys have only one spelling, such as rounded numbers and hours.
 CALL make('by_hour', $$
   SELECT day, extract(hour FROM day + interval '1 hour' * (id / 10)) AS hour, rate::numeric(3, 1), count(*)
   FROM rates GROUP BY 1, 2, 3 $$);
@@ -77,7 +79,7 @@ SELECT string_agg(format('sum(rate * %s) AS times_%1$s', n), ', ') AS sums FROM 
 CALL make('wide', format('SELECT day, %s FROM rates GROUP BY 1', :'sums'));
 SELECT times_850 FROM wide;
 
--- A key fails on a row that a join keeps out.
+-- The cast in the group's key fails on rows that the join leaves out.  The run must not fail.
 CREATE TABLE kinds AS SELECT 'number' AS kind;
 CALL make('joined', $$
   SELECT day, value::integer, count(DISTINCT kind) FROM readings JOIN kinds USING (kind) GROUP BY 1, 2 $$);
@@ -86,13 +88,13 @@ SELECT * FROM apply('joined');
 INSERT INTO readings VALUES ('2024-03-01', 'number', '46');
 SELECT * FROM apply('joined');
 
--- A date fails for a group that HAVING keeps out.
+-- Likewise, the date's expression fails for a group that HAVING leaves out.
 CALL make('dated', $$
   SELECT date '2024-01-01' + value::integer AS day, count(*) FROM readings
   GROUP BY value HAVING count(kind) > 0 $$, '{day}');
 SELECT count(*), max(day) FROM dated;
 
--- A condition fails for a group that an earlier one keeps out.
+-- Likewise, the second condition divides by zero for a group that the first leaves out.
 CALL make('guarded', $$
   SELECT day, sum(amount) FROM orders GROUP BY 1 HAVING avg(amount) <> 0 AND 100 / sum(amount) > 1 $$);
 INSERT INTO orders VALUES (4, '2024-03-02', -5);

@@ -22,7 +22,7 @@ SELECT link('loans', 'rates', '{rate}') \gset
 INSERT INTO loans VALUES ('2024-03-01', 1.5), ('2024-03-01', 1.50);
 TABLE rates;
 
--- Two roles of one dimension, on a partitioned table whose partitions order their columns otherwise.
+-- Two links to one dimension, from a table that has a partition with its columns in another order.
 CREATE TABLE ports (port_key bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY, code text,
                     is_inferred boolean, since date, until date);
 CREATE TABLE trips (day date, origin text, target text, origin_key integer REFERENCES ports,

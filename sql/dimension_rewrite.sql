@@ -1,4 +1,5 @@
--- Linking a table whose facts nearly all need a key: when it is written anew, and when updated.
+-- When nearly all facts need a surrogate key, link() rewrites the table if that is safe, and
+-- otherwise runs an UPDATE.  This tests which way it takes, and that the keys are right.
 \set test dimension_rewrite
 \getenv here PG_ABS_SRCDIR
 \i :here/sql/include/dimension.sql
@@ -85,7 +86,7 @@ SELECT build($$CREATE TABLE allowed AS SELECT generate_series(2, 999) AS key;
                ALTER TABLE facts ADD FOREIGN KEY (shop_key) REFERENCES allowed$$);
 SELECT build('ALTER TABLE facts ADD UNIQUE (n, shop_key) DEFERRABLE');
 
--- Whatever follows an UPDATE of the key gets one.
+-- If a trigger, rule, generated column or foreign key depends on the key's update, UPDATE is used.
 CREATE TABLE seen (n integer);
 CREATE FUNCTION see() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN INSERT INTO seen VALUES (1); RETURN NEW; END';
 \set seen '$$SELECT count(*) FROM seen$$'
@@ -112,7 +113,8 @@ SELECT build($$CREATE FUNCTION stir() RETURNS trigger LANGUAGE plpgsql AS
                CREATE TRIGGER stir AFTER INSERT ON shops EXECUTE FUNCTION stir()$$,
              'SELECT count(*) FROM facts WHERE other_id = 0');
 
--- Partitions, whose columns may be in another order.  A key that chooses the partition moves its row.
+-- Partitions, whose columns may be in another order.  If the surrogate key is the partition key,
+-- the rows move.
 SELECT build($$CREATE TABLE facts_2 (other_key int, shop_key int, other_id int, id int, day date, n int);
                ALTER TABLE facts ATTACH PARTITION facts_2 FOR VALUES FROM ('2024-03-08') TO (MAXVALUE);
                CREATE TABLE facts_1 PARTITION OF facts FOR VALUES FROM ('2024-03-01') TO ('2024-03-08');

@@ -14,7 +14,8 @@ SELECT change(1, 5, 'north', 'old@example.com');
 SELECT change(1, 20, 'south', 'new@example.com');
 TABLE regions;
 
--- A late version splits an interval, and moves only the facts within it.  It is no arrival.
+-- A late version splits an interval, and repoints only the facts within it.  Repointing a fact is
+-- not counted as an arrival.
 CREATE TABLE addresses AS SELECT ctid AS address FROM sales;
 SELECT change(1, 15, 'west', 'between@example.com');
 SELECT history(1), * FROM regions;

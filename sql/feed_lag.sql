@@ -10,7 +10,7 @@ SET client_min_messages = warning;
 
 CREATE TABLE log (id numeric, day date, amount integer, created timestamptz, changed timestamptz,
                   gone boolean);
--- It has no modification time, and its partitions number their columns apart.
+-- The target has no modification time, and its partitions have their columns in different orders.
 CREATE TABLE sales (id numeric, day date, amount integer, created timestamptz) PARTITION BY RANGE (day);
 CREATE TABLE march (amount integer, created timestamptz, day date, id numeric);
 ALTER TABLE sales ATTACH PARTITION march FOR VALUES FROM ('2024-03-01') TO ('2024-04-01');
@@ -27,7 +27,8 @@ FROM arrival_stats ORDER BY business_date, arrival_date, class;
 INSERT INTO log SELECT id, '2024-03-12', 10, '2024-03-12 10:00Z', '2024-03-12 10:00Z'
 FROM generate_series(1, 7) id;
 SELECT * FROM pull('sales');
--- Lags of 1, 8 and 5 days; a key in another scale, 5 days; and a time that cannot be true.
+-- Keys 1, 2 and 3 change after 1, 8 and 5 days.  Key 4, written as 4.00, changes after 5 days.  Key
+-- 5 has a time in the future, so it arrives when it is written.
 INSERT INTO log VALUES
   (1, '2024-03-12', 11, '2024-03-12 10:00Z', '2024-03-13 10:00Z', false),
   (2, NULL, NULL, NULL, '2024-03-20 10:00Z', true),
@@ -61,7 +62,8 @@ SELECT updated FROM pull('till');
 SELECT business_date, class, lag FROM lags WHERE source = 'moved'::regclass;
 TABLE moved;
 
--- A date is the same day in every zone.  Of partial changes, the last that makes a difference counts.
+-- A modification time of type date is the same day in every zone.  Of several partial changes to a
+-- key, the last one that alters a value gives the lag.
 CREATE TABLE diary (shop text, id integer, day date, amount integer, changed date);
 CREATE TABLE west (shop char(4), id integer, day date, amount integer, PRIMARY KEY (shop, id));
 INSERT INTO west VALUES ('a', 1, '2024-03-12', 10), ('b', 1, '2024-03-12', 10);

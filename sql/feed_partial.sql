@@ -29,7 +29,8 @@ SELECT * FROM pull('sales');
 SELECT * FROM pull('sales');
 TABLE sales ORDER BY 1;
 
--- The origin forgets.  An empty string is a value, and a change of nothing writes nothing.
+-- The origin drops its old rows.  An empty string is a value, and a change of all NULLs writes
+-- nothing.
 TRUNCATE log;
 INSERT INTO log VALUES (1, NULL, 50, '', minute(5)), (2, NULL, NULL, NULL, minute(5)),
                        (3, 'c', NULL, NULL, minute(5)), (4, NULL, NULL, NULL, minute(5));

@@ -64,8 +64,9 @@ SELECT * FROM pull('other');
 SELECT id, note FROM copied ORDER BY 1;
 SELECT drop_feed('other') \gset
 
--- Each list is in ascending order.  Every pair of it makes a key, whose higher position comes first:
--- in the same pull as the lower one, and then in an earlier pull.
+-- Each list of positions is in ascending order.  Every pair from it becomes the two versions of one
+-- key.  The higher one is read first and must win: in one pull with the lower, and then when the
+-- lower is pulled again alone.
 CREATE FUNCTION wrong_pairs(type text, positions text[]) RETURNS bigint LANGUAGE plpgsql AS $$
 DECLARE
   wrong bigint;

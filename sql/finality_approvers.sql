@@ -24,7 +24,7 @@ CREATE FUNCTION tries() RETURNS SETOF text LANGUAGE sql AS $f$
     $$carry_forward('above', NULL, NULL, '2024-04-01', 'r')$$, $$set_approvers('above', NULL)$$,
     $$drop_mart('above', forget => true)$$]) call $f$;
 
--- Not the owner, even as a member, and not by way of create_mart.
+-- The owner may not decide, even as a member of the approving role, or by way of create_mart.
 GRANT regress_finance TO regress_etl;
 SET ROLE regress_etl;
 SELECT tries();

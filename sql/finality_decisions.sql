@@ -11,7 +11,7 @@ CREATE VIEW impacts AS SELECT business_date, grain -> 'store', impact FROM held 
 CREATE VIEW booked AS
 SELECT action, business_date, post_on, grain -> 'store', impact
 FROM adjustments a JOIN runs USING (run_id) WHERE a.mart = 'daily'::regclass ORDER BY run_id, 2, 3, 4;
--- The source less what is reported, held and waived.
+-- The source's total, less what is reported, held and waived.  It must always be 0.
 CREATE VIEW unexplained AS
 SELECT (SELECT sum(amount) FROM sales) - (SELECT sum(revenue) FROM reported(NULL::daily))
        - (SELECT coalesce(sum((impact -> 'revenue')::numeric), 0) FROM impacts)
@@ -127,7 +127,7 @@ SELECT call, outcome(call) FROM unnest(ARRAY[
   $$close_all('{daily, NULL}', '2024-03-31')$$,
   $$close_all('{daily, sales}', '2024-03-31')$$]) call;
 SELECT waive('usage', NULL, NULL, 'broken meter'), run('usage');
--- An open-ended release leaves alone a date that was only waived.  One that names the date does not.
+-- A release without dates leaves a waived date alone.  A release that names the date publishes it.
 SELECT waive('daily', NULL, NULL, 'three days');
 SELECT run_id IS NULL FROM release('daily', NULL, NULL, 'whatever is held');
 SELECT inserted FROM release('daily', '2024-03-09', '2024-03-09', 'that day');

@@ -13,7 +13,8 @@ LANGUAGE sql AS $$
   SELECT current_date - business_date, coalesce(r.reason, 'held'), source, class, old_row - 'd', new_row - 'd', row_count
   FROM changed_rows($1, NULL, NULL) c LEFT JOIN runs r USING (run_id) ORDER BY 1, run_id, 4, 5, 6, 7 $$;
 
--- Whatever their lag or class.  Not those of open dates, nor an update of a column that is not read.
+-- Rows on final dates are kept, whatever their lag or class.  Rows on open dates are not kept, and
+-- nor is an update of a column that the mart does not read.
 INSERT INTO inv VALUES (4, current_date - 1, 1, 50000), (5, current_date, 1, 9);
 UPDATE inv SET amt = 1 WHERE id = 2;
 DELETE FROM inv WHERE id = 1;
@@ -27,7 +28,8 @@ SELECT bool_and(written_by = user AND processed_at BETWEEN now() - interval '1 h
 FROM changed_rows('m', NULL, NULL);
 SELECT count(*) FROM changed_rows('m', current_date - 2, NULL);
 
--- Each decision takes the rows of its scope.  They owe nothing to late_rows.
+-- Each decision takes the rows of its scope.  They are stored apart from late_rows, which is
+-- emptied here to show that.
 DELETE FROM late_arrival_internal.late_batch;
 SELECT updated FROM release('m', NULL, NULL, 'shop 2', '{"shop": 2}');
 SELECT waive('m', current_date - 1, NULL, 'the rest of yesterday');
@@ -36,7 +38,7 @@ SELECT * FROM evidence('m');
 DELETE FROM inv WHERE id = 6;
 SELECT run('m'), (SELECT count(*) FROM evidence('m') WHERE decision = 'held');
 
--- Past the limit the large write is counted, and the small one is still kept.
+-- Past max_changed_rows, a large write is only counted, and a small one still keeps its rows.
 SET late_arrival.max_changed_rows = 5;
 INSERT INTO inv SELECT i, current_date - 10, 1, 1 FROM generate_series(100, 104) i;
 INSERT INTO inv VALUES (7, current_date - 11, 1, 70);

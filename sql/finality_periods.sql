@@ -99,7 +99,8 @@ INSERT INTO sales VALUES ('2024-02-01', 1000), ('2024-03-01', 2000);
 SELECT updated FROM release('fiscal', '2024-02-27', NULL, 'the third period only');
 SELECT business_date, impact FROM holds WHERE mart = 'fiscal'::regclass;
 
--- From days to declared periods: the running period waits while its closed days are still there.
+-- A daily mart is redefined by period.  The running period is held until a release, because the
+-- table still has rows for its closed days.
 SELECT create_mart('regrouped', by_period('sold_on'), closed_through => '2024-03-05');
 SELECT create_mart('regrouped', :'fiscal', closed_through => '2024-03-05', period => '5 weeks');
 SELECT min(period), max(period), sum(revenue) FROM regrouped;

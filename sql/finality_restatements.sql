@@ -18,18 +18,19 @@ CREATE FUNCTION restated() RETURNS text LANGUAGE sql AS $$
   SELECT string_agg(format('%s %s', m, (SELECT coalesce(sum(net), 0) FROM restatement_impact WHERE mart = m)), ', ')
   FROM unnest('{daily, fiscal, above, scaled, lifetime}'::regclass[]) m $$;
 
--- Not today's trading, nor a row within late_after of its day.
+-- Today's sales are no restatement, and nor is a row that comes within late_after of its day.
 INSERT INTO sales VALUES (current_date, 1), (current_date - 2, 1);
 SELECT restated();
 INSERT INTO sales VALUES (current_date, 1), (current_date - 2, 1);
 SELECT restated();
 SELECT count(*) FROM restatement_impact WHERE mart = 'monthly'::regclass;
--- A day later it counts, on an empty date too, but not in a period that is running.
+-- A row that comes one day later is one, even on a date that had no rows, unless its period is
+-- still running.
 INSERT INTO sales VALUES (current_date - 3, 20);
 SELECT restated();
 INSERT INTO sales VALUES (current_date - 100, 300);
 SELECT restated();
--- Backfill does not.  Nor does a write that was in time, however late the run.
+-- A backfill is no restatement.  Nor is a write that was on time, however late the run.
 SET late_arrival.backfill = on;
 INSERT INTO sales VALUES (current_date - 100, 4000);
 RESET late_arrival.backfill;

@@ -89,7 +89,8 @@ SELECT day, revenue FROM m ORDER BY 1;
 SELECT updated FROM release('m', NULL, NULL, 'fill it again');
 SELECT count(*) FROM new_audit();
 
--- While the column that dbt moves values through is there, recording waits.  No way out of that skips it.
+-- dbt changes a column's type by way of a temporary column, late_arrival_aside.  While that exists,
+-- changes to the figures are not recorded.  They must be once it goes, even if by a rename.
 ALTER TABLE m ADD late_arrival_aside integer, ALTER n TYPE bigint USING n + 1;
 ALTER TABLE m RENAME late_arrival_aside TO other;
 SELECT action, day, impact -> 'n' FROM new_audit();
@@ -97,7 +98,7 @@ ALTER TABLE m DROP other;
 SELECT updated FROM release('m', NULL, NULL, 'put it back');
 SELECT count(*) > 0 FROM new_audit(), new_alerts();
 
--- Edits between freeing the table and adopting it again.
+-- Edits made between drop_mart(keep_table => true) and the next create_mart are recorded.
 SELECT drop_mart('m', keep_table => true) \gset
 UPDATE m SET revenue = 999 WHERE day = '2024-03-12';
 INSERT INTO m (day, route, revenue) VALUES ('2024-03-13', 'web', 1);

@@ -37,8 +37,8 @@ INSERT INTO sales VALUES ('2024-01-01', 1), ('2024-01-01', 1);
 SELECT count(*) FROM reconcile('a24');
 SELECT sum(rows) FROM last_causes('a24');
 
--- Rows of different tables add up, even if one statement wrote them.  A row that comes both straight
--- from its table and through a mart does not.
+-- Rows of different tables add up, even if one statement wrote them.  A row that comes both
+-- straight from its table and through a mart counts once.
 SELECT create_mart('refunded', 'SELECT day, sum(amount) AS amount FROM refunds GROUP BY 1', every => NULL);
 SELECT create_mart('net', $$
   SELECT day, sum(amount) AS amount

@@ -54,7 +54,8 @@ SELECT count(*) FROM late_arrival.verify('daily');
 SELECT late_arrival.create_mart('daily', query, every => NULL)
 FROM late_arrival.marts WHERE mart = 'daily'::regclass;
 
--- Nor does verify when it has a difference to show.
+-- verify runs the owner's code as the owner also when it has a difference to show.  To make one,
+-- the mart is set to treat every mark as already applied.
 UPDATE late_arrival_internal.consumer SET acknowledged = '{(,)}'
 WHERE consumer_id = (SELECT table_id FROM late_arrival_internal.located_table
                      WHERE table_oid = 'daily'::regclass);

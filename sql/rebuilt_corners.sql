@@ -50,7 +50,8 @@ TABLE layered;
 CALL drop_marts();
 DROP TABLE old_bills CASCADE;
 
--- One mart is given the new table before the old is dropped.  The other follows, and so does tracking.
+-- One mart is given the new table before the old is dropped.  The other mart follows, and the new
+-- table is tracked.
 CALL make('early', 'SELECT day, sum(amount) FROM bills GROUP BY 1');
 CALL make('later', 'SELECT day, count(*) FROM bills GROUP BY 1');
 CALL rebuild('TABLE', 'bills', 'TABLE bills UNION ALL TABLE bills',
@@ -59,7 +60,8 @@ SELECT mart, changed, is_exact FROM run();
 SELECT business_date FROM sources WHERE source = 'bills'::regclass;
 CALL drop_marts();
 
--- A query that selects a whole row names the table's type, and a view may be given a list of columns.
+-- Swaps under a query that selects a whole row, which names the table's type, and under one that
+-- gives a view's columns other names.
 CREATE VIEW staged AS SELECT * FROM bills;
 CALL make('whole', 'SELECT day, count(DISTINCT r::text) FROM (SELECT day, b AS r FROM bills b) s GROUP BY 1');
 CALL make('listed', 'SELECT a, sum(c) FROM staged s (a, b, c) GROUP BY 1');
@@ -89,13 +91,13 @@ ALTER TABLE shops ALTER region TYPE text;
 TABLE states;
 CALL drop_marts();
 
--- A column that comes with the change of type must not join in.
+-- A column that is added along with a change of type must not become part of a NATURAL JOIN.
 SELECT track('bills', 'day');
 INSERT INTO bills VALUES ('2024-03-12', 1, 123456.7, 'web');
 CALL make('joined', 'SELECT day, count(*) FROM bills NATURAL JOIN shops GROUP BY 1');
 ALTER TABLE shops ALTER shop TYPE bigint, ADD day date;
 SELECT mart, changed FROM run();
--- Nor does a column that is in use go without CASCADE.
+-- A change of type does not let the same command drop a column that is in use without CASCADE.
 \set VERBOSITY terse
 ALTER TABLE bills ALTER shop TYPE bigint, DROP day;
 \set VERBOSITY default

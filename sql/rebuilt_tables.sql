@@ -36,7 +36,7 @@ UPDATE buyers SET region = 'after' WHERE buyer = 12;
 CALL rebuild('VIEW', 'placed', :'placed');
 SELECT mart, method, is_exact FROM run();
 
--- A dimension takes over at its hook.
+-- If the hook calls track_dimension, the new table takes over then, before the old is dropped.
 DELETE FROM people WHERE buyer = 9;
 \set hook :index '; SELECT track_dimension(''buyers'', ''{buyer}'', inferred => NULL)'
 CALL rebuild('TABLE', 'buyers', :'buyers', :'hook');
@@ -80,7 +80,7 @@ SELECT source, business_date FROM sources WHERE source = 'sales'::regclass;
 TABLE health;
 SELECT mart, method, changed, is_exact FROM run();
 SELECT count(*) FROM arrival_stats WHERE source = 'sales'::regclass;
--- A consumer may read any column.
+-- A consumer may read any column, so it is given every date after a swap.
 SELECT count(*) FROM claim_dates('sales', 'export');
 
 SELECT close_period('daily', '2024-01-31');
@@ -106,7 +106,7 @@ DROP TABLE old_sales CASCADE;
 SELECT mart, changed, is_exact FROM run() WHERE mart <> 'median'::regclass;
 CALL drop_marts();
 
--- Rows that are stored alike are not alike if they lack a column, and take its default.
+-- Rows with the same stored bytes still differ if they take a later column from different defaults.
 CREATE TABLE weights AS SELECT 1 AS shop;
 ALTER TABLE weights ADD weight integer DEFAULT 2;
 CALL make('weighted', 'SELECT shop, sum(weight) FROM weights GROUP BY 1');
@@ -114,7 +114,8 @@ CALL rebuild('TABLE', 'weights', 'SELECT 1 AS shop', 'ALTER TABLE weights ADD we
 SELECT mart, method, changed, is_exact FROM run();
 CALL drop_marts();
 
--- Rows in such different orders that they do not fit in memory are sorted, if that is worth it.
+-- The old and new rows are in such different orders that they cannot be matched in memory.  They
+-- are sorted if the mart's query is expensive, and otherwise the mart is rebuilt.
 RESET enable_seqscan;
 SET maintenance_work_mem = '1MB';
 \set many 'SELECT n AS buyer, md5(n::text) AS name FROM generate_series(0, 79999) n'

@@ -56,7 +56,7 @@ SELECT * FROM run('month_on_month', 40);
 SELECT business_date, impact FROM late_arrival.audit WHERE mart = 'month_on_month'::regclass
 ORDER BY 1;
 
--- Days joined to their month's total: a sale costs its date, and a refund the whole mart.
+-- Days joined to their month's total: a refund changes every day of its month, and a sale one day.
 SELECT * FROM define('against_month', $$
   SELECT s.day, sum(s.amount) AS sold, min(m.refunded) AS refunded
   FROM sales s
@@ -81,7 +81,8 @@ SELECT * FROM run('unrefunded', 3);
 SELECT * FROM ledger WHERE day = '2024-03-15' ORDER BY kind;
 SELECT * FROM unrefunded ORDER BY 1, 2;
 
--- A row on the optional side decides whether there is an undated row, so nothing is proved.
+-- A sale on the optional side of the join decides whether its region has an undated row, so a
+-- change cannot be confined to the sale's own date.
 SELECT * FROM define('optional', $$
   SELECT day, region, sum(amount) AS total FROM regions LEFT JOIN sales USING (region)
   GROUP BY 1, 2 $$);

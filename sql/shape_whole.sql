@@ -1,5 +1,5 @@
--- Queries with no proof: a rebuild costs the whole mart.  If every write needs one, create_mart
--- says why.
+-- Queries that do not show which source dates feed a mart date, so a rebuild costs the whole mart.
+-- If every write needs a rebuild, create_mart says why.
 CREATE SCHEMA shape_whole;
 SET search_path = shape_whole;
 \getenv abs_srcdir PG_ABS_SRCDIR

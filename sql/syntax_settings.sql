@@ -1,4 +1,4 @@
--- Settings that change how SQL text is read do not reach the extension's statements or a stored query.
+-- Settings that change how SQL is parsed do not reach the extension's statements or a stored query.
 \set test syntax_settings
 \getenv here PG_ABS_SRCDIR
 \i :here/sql/include/finality.sql

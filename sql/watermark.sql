@@ -17,7 +17,7 @@ SELECT late_arrival.create_mart('daily', 'SELECT day, sum(amount) AS total FROM 
 SELECT late_arrival.create_mart('again', 'SELECT day, count(*) AS n FROM sales GROUP BY 1');
 SELECT outcome('daily'), counts('sales');
 
--- A row is news once, for each mart, however often the overlap shows it.
+-- Each mart applies a row once, however often the overlap reads it again.
 INSERT INTO sales VALUES (3, '2024-03-02', 5, '2024-03-13 09:00Z', NULL);
 SELECT count(*) AS faults FROM late_arrival.verify('daily');
 SELECT outcome('daily');

@@ -53,6 +53,8 @@ permutation swap begin write drop commit run total
 # An older snapshot does not show the new table's rows.  11 times 3.
 permutation repeatable swap drop run commit run total
 
-# This one does, but not the marks of how they differ from the old table's.
-# The key has a trigger, so that adding ours would not alter the table's row in pg_class.
+# This snapshot shows the new table's rows, but not the marks that say how they differ from the old
+# table's.
+# The deferrable key gives the table a trigger first, so that adding ours does not alter the table's
+# row in pg_class.
 permutation swap add_key repeatable drop run commit run total

@@ -1,9 +1,9 @@
 # dbt has replaced both tables of a mart, which reads them through two views.  Two threads now drop
 # the old tables with CASCADE, and both drops reach those views.
 #
-# The mart has already left the old facts, so that drop does not lock the mart.  The other drop first
-# moves the mart to the new stores, and looks at the upper view on the way.  If it kept its lock on
-# that view, each drop would wait for the other.
+# The mart has already left the old tickets, so dropping them does not lock the mart.  The other
+# drop first moves the mart to the new booths, and looks at the upper view on the way.  If it kept
+# its lock on that view, each drop would wait for the other.
 
 setup
 {
