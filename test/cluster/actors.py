@@ -77,7 +77,7 @@ class Accountant(Actor):
         if self.chance(0.3):
             connection.execute("SELECT late_arrival.reopen('signed', %s, 'recount')", [day])
         else:
-            # Control totals that do not match would refuse it.
+            # Without force, a control total that does not match would stop the close.
             connection.execute(
                 "SELECT late_arrival.close_period('signed', %s, 'done', force => true)", [day]
             )
@@ -123,7 +123,11 @@ class Historian(Actor):
 
 
 class Administrator(Actor):
-    """Makes changes that touch many dates. They could hide a lost mark, so most rounds skip it."""
+    """Makes changes that touch many dates.
+
+    Recomputing those dates would also repair one whose mark was lost, and so hide the fault. Most
+    rounds therefore leave this actor out.
+    """
 
     period = 3
     steps = 4

@@ -65,7 +65,8 @@ def on_dates(rows: Mapping[Grain, K], dates: set[date]) -> dict[Grain, K]:
 @dataclass
 class Mart:
     name: str
-    # With {0} and so on for its own columns, and {daily[0]} and so on for those of "daily".
+    # The query. {0}, {1} and so on stand for the names of its own columns, and {daily[0]} and so on
+    # for those of the mart "daily".
     template: str
     # The date, the other key, the revenue, the count, and perhaps an average.
     columns: list[str]
@@ -76,7 +77,8 @@ class Mart:
     # The dates that have been final since the last check, and the rows that they must have.
     protected: set[date] = field(default_factory=set)
     table: Rows = field(default_factory=dict)
-    # Its keys have the date that a difference was booked on, or None if it was waived.
+    # The differences that were waived or carried forward. A key is the row's grain, and the date
+    # that the difference was carried to, or None if it was waived.
     booked: dict[tuple[Grain, date | None], Figures] = field(default_factory=dict)
     signed: dict[int, Rows] = field(default_factory=dict)
     archived_through: int = 0
@@ -156,7 +158,7 @@ class Books:
                 self.random.choice([self.insert, self.update, self.update, self.delete])()
             if self.random.random() < 0.15:
                 self.move_store()
-            # Otherwise the action finds the writes pending.
+            # A check reconciles. When it is skipped, the next action meets pending writes.
             if self.random.random() < 0.4:
                 self.check()
             self.random.choices(actions, [3, 6, 6, 1.5, 1, 0.7])[0]()
@@ -260,7 +262,7 @@ class Books:
         return (DAYS[0], last) if self.random.random() < 0.4 else (first, last)
 
     def shown_as_held(self, mart: Mart, is_chosen: Callable[[Grain], bool]) -> set[Grain]:
-        """The view also has rows that differ in no sum or count."""
+        """The chosen rows of the view `held`, including those whose sum and count are equal."""
         self.do("SELECT late_arrival.reconcile(%s)", mart.name)
         rows = self.do(
             "SELECT business_date, grain -> %s::text FROM late_arrival.held"
@@ -300,7 +302,7 @@ class Books:
 
         held = {grain: it for grain, it in mart.undecided(actual).items() if is_chosen(grain)}
         if from_date is None:
-            # An open end leaves out the dates that have nothing but waivers.
+            # A call without from_date passes over the dates that have only waived differences.
             dates &= {day for day, _ in held} | {day for (day, _), on in mart.booked if on}
         arguments = {"from_date": from_date, "to_date": last, "reason": "reviewed", **more}
         if keys:
@@ -536,7 +538,8 @@ class Books:
         assert added_up((grain, it) for grain, it, _ in entries) == self.moved
         self.seen["evidence of a decision"] += any(run for _, _, run in entries)
 
-        # A sale that moves between stores is one row, which a scope may decide on half of.
+        # A sale that moves between two stores is listed as one row, but a decision with a scope may
+        # cover only one of the stores. So dates with such decisions are left out here.
         whole = mart.final - self.decided_in_part
         waiting = added_up((grain, it) for grain, it, run in entries if run is None)
         assert on_dates(waiting, whole) == on_dates(mart.undecided(actual), whole)

@@ -256,7 +256,7 @@ class Cluster:
         self.start(settings)
 
     def restart_with_current_library(self) -> None:
-        """For a cluster of a released version's stage: what upgrading the package does."""
+        """Restart a released version's cluster on this tree's library, as a new package would."""
         self.stop()
         self._stage = _stage()
         self.start()

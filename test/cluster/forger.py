@@ -8,8 +8,9 @@ from cluster import Connection
 
 NOTHING = bytes(32)
 
-# The parts of a link, in order: the table, the column that names the run, and the rows' order.
-# Every column of a table is hashed, in the table's order.
+# What each link of the chain hashes, in order. An entry gives a table, its column that names the
+# run, and the order of its rows (None sorts them by their text). Every column of a table is hashed,
+# in the table's order.
 PARTS = [
     ("run", "run_id", "run_id"),
     ("restatement", "run_id", "audit_id"),
@@ -69,7 +70,7 @@ def links(connection: Connection, mart_id: int) -> dict[int, tuple[bytes, bytes,
 
 
 def rewrite_chain(connection: Connection, mart_id: int) -> None:
-    """The table's trigger must have been disabled."""
+    """Store the recomputed digests. The caller must disable the trigger on `chain` first."""
     for run_id, digests in links(connection, mart_id).items():
         connection.execute(
             "UPDATE late_arrival_internal.chain SET digest = %s, rows_digest = %s,"

@@ -22,7 +22,8 @@ ORDER = "d DESC, v, j, k"
 class Rows:
     sql: str
     features: frozenset[str] = frozenset()
-    # Whether a change to any of its tables is sure to have an anchor, wherever it is joined by k.
+    # Whether every table in it is connected by a key, so that a change to any of them can be traced
+    # to the few rows that it affects. src/delta/anchors.hpp explains how.
     follows_key: bool = True
 
 
@@ -81,7 +82,7 @@ class JoinQueries:
         self.pick = random.choice
 
     def mart(self, name: str) -> tuple[Definition, bool]:
-        """Also gives whether a change to any of its tables is sure to be taken by rows or keys."""
+        """A random mart, and the `follows_key` of the rows that it reads."""
         rows = self._rows(self.pick([1, 1, 2, 2, 3]))
         keys = self.pick([["d"], ["d", "j"], ["d", "k"], ["k"], ["j"], ["month", "j"], []])
         measures = self.pick(["", "", ", max(v) AS most", ", count(DISTINCT k) AS keys"])

@@ -30,7 +30,10 @@ class Definition:
 
 
 class Mart:
-    """Creates the mart. Shortcuts go in the tally only once their result has been checked."""
+    """A mart on the server, which the constructor creates.
+
+    A shortcut that a run took is counted in the tally only once the run's result has been checked.
+    """
 
     def __init__(self, connection: Connection, definition: Definition, tally: Tally) -> None:
         self.definition = definition
@@ -59,7 +62,7 @@ class Mart:
             oracle.check_published(connection, self.name, self.query, earlier=Counter())
 
     def run(self, connection: Connection, *, both_ways: bool = False) -> str:
-        """Gives the method."""
+        """Reconcile the mart, check its rows, and return the run's method."""
         reconcile = oracle.reconcile_both_ways if both_ways else oracle.reconcile
         with connection.transaction():
             # A run must not depend on its caller's zone.
@@ -137,7 +140,7 @@ class Mart:
 
     @contextmanager
     def _checking(self, connection: Connection) -> Iterator[None]:
-        """In the zone in which the query means what it means to the extension."""
+        """Set the mart's time zone, so that plain SQL agrees with it. Errors get its query."""
         connection.execute(f"SET TimeZone = '{self.zone}'")
         try:
             yield

@@ -75,7 +75,7 @@ class Round:
         self.connection.execute(f"VACUUM FULL {', '.join(name for (name,) in tables)}")
 
     def crash(self) -> None:
-        """With changes pending, and a run that has written everything but not committed."""
+        """Crash with changes pending, in a run that has written all but has not committed."""
         self.connection.execute("BEGIN; SELECT late_arrival.reconcile()")
         self.cluster.crash(self.connection.info.backend_pid)
         self.tally.add("operations", "crashes")
@@ -88,7 +88,7 @@ class Round:
         self._await_condensing()
 
     def condense_under_a_snapshot(self) -> None:
-        """Marts run on a snapshot that sees some of the marks which were since condensed."""
+        """Run the marts on an older snapshot, which still sees marks that have been condensed."""
         self._trickle(self.pick([20, 200]))
         with self._connect() as earlier:
             earlier.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
@@ -146,7 +146,11 @@ class Round:
         self.tally.add("operations", "statements", transactions)
 
     def _await_condensing(self) -> None:
-        """A run with many marks tidies, unless a process that a writer started is doing so."""
+        """Get the marks condensed, and count the results.
+
+        A run that reads many marks tidies afterwards, so this runs the mart "pacer". A tidying
+        process that a writer started may be doing the work instead, so this also waits for that.
+        """
         self.pacer.run(self.connection)
         self.db.wait_for(
             "SELECT count(*) FROM pg_stat_activity WHERE backend_type = 'late_arrival tidy'", 0

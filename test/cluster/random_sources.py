@@ -105,7 +105,11 @@ class Sources:
         return f"INSERT INTO {source.table} {self._columns(source)} {self._values(source, count)}"
 
     def change(self) -> list[str]:
-        """A write to few rows, so that recomputing one date does not hide that another was due."""
+        """A random write, as the statements of one transaction.
+
+        It changes few rows. With many, a run would recompute most dates anyway, and a date that the
+        extension failed to mark would go unnoticed.
+        """
         source = self.any()
         table, row = source.table, f"id = {self.random.randint(1, 30)}"
         newest = f"id = (SELECT max(id) FROM {table})"

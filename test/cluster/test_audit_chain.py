@@ -15,7 +15,7 @@ from test_turn_of_day import RECENT, SALES, PassDays, pass_days
 
 __all__ = ["pass_days"]
 
-# One statement to a transaction. Each run that matters has a reason to be found by.
+# Each entry runs in its own transaction. The tests find a run by the reason that it is given here.
 QUARTER = [
     """CREATE TABLE sales (id serial PRIMARY KEY, sold_on date, store text, amount numeric(12, 2));
        INSERT INTO sales (sold_on, store, amount) VALUES
@@ -140,7 +140,8 @@ EDITS = [
     ("DELETE FROM baseline WHERE run_id = {fill}", "fill"),
     ("DELETE FROM chain WHERE run_id = {März}", "März"),
     ("DELETE FROM chain WHERE run_id = {last}", "last"),
-    # With its link, a run is missed by the next one, or else by the count of runs.
+    # If a run is deleted together with its link in the chain, the next run's digest fails to match.
+    # The last run has no next one, so there only the stored count of runs shows the loss.
     (
         "WITH r AS (DELETE FROM run WHERE run_id = {waived})"
         " DELETE FROM chain WHERE run_id = {waived}",
@@ -187,7 +188,7 @@ def test_an_edit_to_any_column_of_the_audit_is_found(quarter: Connection) -> Non
         ("chain", "released"),
         ("chain", "last"),
     ]:
-        # The one that is left out only says when to store the next baseline.
+        # rows_to_baseline is not hashed. It only says when to store the next baseline.
         columns = quarter.execute(
             "SELECT attname, atttypid::regtype::text FROM pg_attribute"
             " WHERE attrelid = %s::regclass AND attnum > 0 AND attname <> 'rows_to_baseline'",

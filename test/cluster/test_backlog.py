@@ -100,7 +100,7 @@ def test_a_mart_that_never_runs_neither_fills_the_log_nor_slows_another(
 
 @pytest.mark.parametrize("isolation", ["READ COMMITTED", "REPEATABLE READ"])
 def test_runs_beside_a_writer_and_tidying_count_nothing_twice(db, isolation):
-    """The slow mart runs while the other has condensed their marks, and not yet committed."""
+    """The slow mart runs while the other's open transaction has condensed their shared marks."""
     marts = {"prompt": BY_BUYER, "slow": LIFETIME}
     set_up(db, **marts)
     commit_one_by_one(db, 1, 2500)
@@ -149,7 +149,8 @@ def test_condensing_beside_a_run_does_not_cost_the_next_run_its_delta(db_without
         runner.execute("SELECT late_arrival.reconcile('slow')")
         commit_one_by_one(db, 401, 600)
         assert not db.value(CONDENSED)
-        # Having read so many marks, this run tidies.  It condenses those that "slow" had before.
+        # This run reads enough marks to tidy afterwards. It condenses those that "slow" had applied
+        # before its open transaction began.
         assert run(db, "prompt") == "delta"
         assert db.value(CONDENSED)
     assert [run(db, "slow"), run(db, "idle")] == ["delta", "delta"]

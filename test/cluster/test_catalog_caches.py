@@ -19,6 +19,10 @@ FEE = "CREATE OR REPLACE FUNCTION fee(n int) RETURNS int"
 
 @contextmanager
 def committed_but_unannounced(db, command):
+    """In the block, `command` has committed, but no process has been told to refresh its caches.
+
+    test/modules/stop_after_commit.cpp stops the committing process at that moment.
+    """
     module = Path(os.environ["LATE_ARRIVAL_STAGE"]) / "stop_after_commit.so"
     with db.connect() as connection, ThreadPoolExecutor() as threads:
         pid = connection.info.backend_pid

@@ -39,7 +39,7 @@ def set_up(db: Database, tables: str, *, every: str | None = None) -> None:
 
 
 def release_february(db: Database) -> None:
-    """A date that went with its partition holds the year, until someone says that it is meant."""
+    """Removing February's partition puts the year on hold, until a release confirms the loss."""
     assert db.value("SELECT held FROM late_arrival.reconcile('yearly')") == 1
     assert db.value("SELECT total FROM yearly") == 11
     db.sql("SELECT late_arrival.release('yearly', '2024-02-01', '2024-02-29', 'not ours')")

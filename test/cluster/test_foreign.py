@@ -1,4 +1,8 @@
-"""postgres_fdw's one snapshot for a transaction, and the conditions that it will send."""
+"""Sources and feeds that are read through postgres_fdw.
+
+It reads a remote server under one snapshot for the whole local transaction, which may be older than
+a run. It also sends only some kinds of condition to that server.
+"""
 
 import re
 import time

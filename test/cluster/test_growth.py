@@ -178,7 +178,7 @@ def test_a_connection_that_has_checked_the_partitions_notices_one_that_goes_unse
         triggers = [name for (name,) in db.sql("SELECT evtname FROM pg_event_trigger")]
         db.sql("".join(f"ALTER EVENT TRIGGER {name} DISABLE;" for name in triggers))
         db.sql("DROP TABLE sales_0")
-        # A run that is rolled back has mended nothing.
+        # A run that is rolled back leaves no hold, so the next must notice the loss again.
         for end in ("ROLLBACK", "COMMIT"):
             connection.execute("BEGIN")
             for _ in range(2):

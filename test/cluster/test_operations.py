@@ -153,7 +153,7 @@ def test_the_worker_leaves_a_restored_database_alone_until_it_is_resumed(
     restored = cluster.create_database("restored", extension=False)
     copy_by_dump(db, restored, "parallel", tmp_path / "dump")
     sell(restored, 1)
-    # The worker empties the touched set on its visit.
+    # The scheduler empties the touched set, which shows that it has seen the sale.
     restored.wait_for("SELECT count(*) FROM late_arrival.touched", 0)
     assert restored.value("SELECT sum(revenue) FROM daily") == 30
     assert states(restored) == {"paused"}
@@ -170,7 +170,7 @@ def test_a_standby_answers_and_takes_over_when_promoted(
     standby = make_cluster(standby_of=cluster)
     replica = standby.database(db.name)
     with db.connect(autocommit=False) as holder:
-        # Holding the marts keeps the primary's worker from the next sale.
+        # This open transaction locks the marts, so the primary's worker cannot apply the sale.
         holder.execute("SELECT late_arrival.reconcile()")
         sell(db, 5)
         standby.wait_for_replay(cluster)

@@ -11,7 +11,6 @@ from random import Random
 
 import pytest
 
-import oracle
 import shortcuts
 from cluster import Cluster, Connection, Database
 from random_joins import FEATURES, TABLES, JoinedTables, JoinQueries
@@ -39,8 +38,8 @@ class Round:
         self.connection.execute(f"{self.tables.creation()}; SET client_min_messages = debug1")
         # Whether each writer has a transaction open, and whether that has rows without copies.
         self.open: dict[Connection, bool] = {}
-        # The marts that explain_mart says are kept by rows and keys, and those that are owed a
-        # change without copies.
+        # `by_key` has the marts for which explain_mart promises a cost of "rows" or "keys".
+        # `may_rebuild` has those with a pending change whose rows were not copied.
         self.by_key: set[Mart] = set()
         self.may_rebuild: set[Mart] = set()
         self.marts = [self._create(f"mart_{number}") for number in range(MARTS)]
@@ -84,7 +83,7 @@ class Round:
             self.open[writer] = self.random.random() < 0.05
             if self.open[writer]:
                 writer.execute("SET LOCAL late_arrival.max_copy_size = 0")
-        # The writers of a dimension take turns.
+        # Writers of one dimension wait for each other, so only the first writes to "members".
         tables = [table for table in TABLES if number == 0 or table != "members"]
         for table in self.random.sample(tables, self.random.choice([1, 1, 2, 4])):
             writer.execute(self.tables.change(table, number, WRITERS))
@@ -101,7 +100,7 @@ class Round:
             if mart.is_dated and self.random.random() < 0.3:
                 [(day,)] = self.connection.execute("SELECT date '2024-02-29'")
                 mart.close(self.connection, day)
-                # A date that is held is compared in full.
+                # From here on a run may rebuild the dates that are held, so allow it to.
                 self.by_key.discard(mart)
 
     def _run(self, mart: Mart) -> None:
@@ -118,7 +117,6 @@ def test_generated_joins_equal_their_queries(
     make_cluster: Callable[..., Cluster], capsys: pytest.CaptureFixture[str]
 ) -> None:
     db = make_cluster({"jit": "off"}, preload=False).create_database("test")
-    db.sql(oracle.TABLES)
     tally = Tally()
     for seed in range(FIRST_SEED, FIRST_SEED + ROUNDS):
         try:

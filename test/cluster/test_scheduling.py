@@ -212,7 +212,7 @@ def test_locked_marts_step_aside_and_the_views_answer(db, locked):
 
     with db.connect() as locker:
         locker.execute(f"BEGIN; LOCK {locked}")
-        # So the marts fall due only once the table is locked.
+        # The marts go on the schedule only here, so that none runs before the table is locked.
         db.sql("UPDATE late_arrival_internal.mart SET every = '0'")
         track_sales(db)
         create_mart(db)
@@ -288,7 +288,8 @@ def test_a_long_transaction_makes_no_mart_stale(make_cluster):
             UPDATE late_arrival_internal.journal SET first_written_at = now() - interval '1 hour'
             WHERE kind = 'late'""")
         paused_run(db)
-        # Tidying comes after the scheduler's look at the marts.
+        # The scheduler checks for stale marts before it tidies. So once another round of tidying is
+        # over, that check has been made.
         track_sales(db, "other")
         before = db.value(rounds)
         db.sql("INSERT INTO other VALUES ('2024-03-01', 1)")

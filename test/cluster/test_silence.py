@@ -9,7 +9,7 @@ ROUNDS = "SELECT coalesce(sum(rounds), 0) FROM late_arrival_internal.tidied"
 
 
 def wait_for_sweeps(db):
-    """Until a whole sweep has come and gone, which shows by another table's marks being tidied."""
+    """Wait until a whole sweep has run, which shows in the tidying of another table's marks."""
     if not db.value("SELECT to_regclass('other')"):
         track_sales(db, "other")
     for _ in range(2):
@@ -55,7 +55,7 @@ def test_a_date_that_turns_final_with_a_wrong_total_raises_one_alert(make_cluste
     wait_for_sweeps(db)
     assert alerts(db, "control_total") == []
 
-    # This stands for the passing of time, in that it leaves no mark and causes no run.
+    # Shortening the horizon here makes the date final as time would: without a mark or a run.
     db.sql("UPDATE late_arrival_internal.policy SET horizon = 3")
     db.wait_for("SELECT count(*) FROM late_arrival.alerts", 2)
     wait_for_sweeps(db)

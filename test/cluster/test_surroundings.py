@@ -34,8 +34,8 @@ def test_the_worker_runs_beside_libraries_with_executor_hooks(make_cluster, libr
     shop.track_sales(db)
     shop.sell(db, 48250)
     shop.create_mart(db)
-    median = "SELECT sold_on, percentile_disc(1) WITHIN GROUP (ORDER BY amount) AS revenue"
-    shop.create_mart(db, "largest", f"{median} FROM sales GROUP BY 1")
+    largest = "SELECT sold_on, percentile_disc(1) WITHIN GROUP (ORDER BY amount) AS revenue"
+    shop.create_mart(db, "largest", f"{largest} FROM sales GROUP BY 1")
     weekly = "SELECT sold_on - extract(dow FROM sold_on)::int AS week, sum(amount) AS revenue"
     shop.create_mart(db, "weekly", f"{weekly} FROM sales GROUP BY 1")
     db.sql("""

@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from random import Random
 
-import oracle
 from cluster import Cluster, Connection, Database
 from random_joins import TABLES, JoinedTables, JoinQueries
 from random_marts import Mart
@@ -57,7 +56,9 @@ def play_round(connection: Connection, seed: int, tally: Tally) -> None:
         for table in random.sample(list(TABLES), 2) if step > 0 else []:
             for change in changes_to(table):
                 connection.execute(change)
-            # Until the old table is dropped or the hook has run, nothing sees these changes.
+            # These changes go to the new table before it has triggers. The extension finds them
+            # only when it compares the two tables, at the call of track or when the old one is
+            # dropped.
             steps = changes_to(table)
             if table == "orders" and random.random() < 0.5:
                 steps += [f"SELECT late_arrival.track('{raw}.orders', 'd')", *changes_to(table)]
@@ -74,7 +75,6 @@ def play_round(connection: Connection, seed: int, tally: Tally) -> None:
 
 def test_generated_marts_follow_rebuilds(make_cluster: Callable[..., Cluster]) -> None:
     db = make_cluster({"jit": "off"}, preload=False).create_database("test")
-    db.sql(oracle.TABLES)
     tally = Tally()
     for seed in range(FIRST_SEED, FIRST_SEED + ROUNDS):
         with db.connect() as connection:
@@ -84,7 +84,8 @@ def test_generated_marts_follow_rebuilds(make_cluster: Callable[..., Cluster]) -
             except Exception as error:
                 error.add_note(f"repeat with LATE_ARRIVAL_SEED={seed} LATE_ARRIVAL_ROUNDS=1")
                 raise
-    # A table's first rebuild moves its columns, because it had a dropped one.
+    # Many of these runs must rebuild. Each table starts with a dropped column, so its first
+    # replacement has its columns in other positions, and cannot be compared with it.
     methods = tally["after rebuilt tables"]
     assert methods["delta"] + methods["mixed"] > 0.1 * methods.total(), tally
 

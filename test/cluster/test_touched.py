@@ -1,4 +1,7 @@
-"""The shared-memory set. A table's entries go when a run over it starts."""
+"""The touched set: the dates written lately, which shared memory holds for the scheduler.
+
+A table's entries are removed when a run of one of its marts starts.
+"""
 
 from contextlib import contextmanager
 
@@ -21,7 +24,7 @@ def open_shop(cluster, name):
 
 @contextmanager
 def worker_busy(db):
-    """The mart's next run has to wait for one that books a sale of 0."""
+    """Keep a run of the mart paused, on a sale of 0, so that no other run can start."""
     with runs_paused(db):
         sell(db, 0, "2023-01-01")
         paused_run(db)

@@ -99,7 +99,8 @@ def test_bounds_are_followed(db: Database, pass_days: PassDays, query: str) -> N
 def test_the_worker_follows_the_day_without_a_write(
     cluster: Cluster, db: Database, pass_days: PassDays
 ) -> None:
-    # Background workers keep the real time whatever the library says, so the mart is made earlier.
+    # libfaketime does not change the clock of background workers. So the mart is made two days in
+    # the past, with no workers, and the server then restarts in the present.
     cluster.restart({"max_worker_processes": 0})
     pass_days(-2)
     db.sql(SALES)

@@ -107,7 +107,7 @@ def old(released_cluster):
 def assert_shows_the_same(db):
     assert db.value("SELECT count(*) FROM shown") > 50
     assert db.sql("SELECT query FROM shown WHERE rows = '{}' AND query !~ 'as_of'") == []
-    # strategy_reason says what a change costs, which is less than it was.
+    # The part of strategy_reason that gives a change's cost differs from 0.1.0's, so leave it out.
     differences = """
         SELECT query, was, now
         FROM shown, unnest(rows, rows_of(query)) r (was, now), concat('"A change to .*[.]"') reason
@@ -150,7 +150,8 @@ def assert_carries_on(db, march_12=160):
             "SELECT late_arrival.apply_snapshot('prices', 'price_list', taken_at => '2024-02-01')"
         )
 
-    # The chain begins over all that the old version stored.  Of its holds, it kept only counts.
+    # The hash chain covers all that 0.1.0 stored. For a held date, 0.1.0 kept only the number of
+    # changed rows, so changed_rows cannot show the rows themselves.
     problems = "SELECT v.* FROM late_arrival.marts, late_arrival.verify_audit(mart) v"
     assert db.sql(problems) == []
     assert db.value("SELECT bool_and(length(digest) = 64) FROM late_arrival.closes")
@@ -167,7 +168,7 @@ def assert_carries_on(db, march_12=160):
     )
     assert db.value("SELECT revenue FROM daily WHERE sold_on = '2024-02-10'") == 100
 
-    # The consumer stays its role's under a new name.
+    # A consumer still belongs to its role after the role is renamed.
     db.sql("ALTER ROLE analyst RENAME TO renamed")
     claimed = db.as_user("renamed").sql("SELECT late_arrival.claim_dates('sales', 'own_model')")
     assert (date(2024, 3, 12),) in claimed

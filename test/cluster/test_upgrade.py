@@ -52,7 +52,8 @@ def test_an_upgrade_keeps_pending_dates_holds_the_audit_and_tracking(
     digest = db.value("SELECT late_arrival.audit_digest('daily')")
     assert "2024-03-01" in shop.pending(db)
 
-    # 15.20 gives every column an option that servers released before it, such as 18.6, refuse.
+    # PostgreSQL 15.20 gives every column the option pg_attver. Servers that were released before
+    # it, such as 18.6, refuse that option, so remove it.
     db.sql("UPDATE pg_attribute SET attoptions = NULL WHERE attoptions::text LIKE '%pg_attver=%'")
     new = make_cluster(stage=Path(os.environ["LATE_ARRIVAL_NEW_STAGE"]))
     new.upgrade_from(cluster)

@@ -121,7 +121,7 @@ class Warehouse:
                 if mart.every is None:
                     self.check_live(connection, mart)
                     self.run_and_check(connection, mart)
-        # The last death of a worker may have been recorded only now.
+        # The failure of a killed worker may have been recorded since the first wait.
         wait_until(self._has_caught_up, "the worker's marts", timeout=90)
 
     def check(self) -> None:
@@ -143,8 +143,8 @@ class Warehouse:
         assert self.db.sql("SELECT DISTINCT state, pending_dates FROM late_arrival.marts") == [
             ("ok", 0)
         ]
-        # Killed workers and prepared transactions raise "failing" and "stale" alerts.
-        #  No run may fail for another reason.
+        # Killed workers and prepared transactions raise "failing" and "stale" alerts. No run may
+        # fail for another reason.
         assert "LOG:  could not reconcile" not in self.cluster.log()
         alerted = set(
             self.db.sql("""SELECT kind, relation::text FROM late_arrival.alerts

@@ -141,13 +141,15 @@ SIGNED = Mart(
     every="500 ms",
     is_signed=True,
 )
-# The only query that a row can make fail: one whose amount is -1 until it is corrected.
+# The only query that a row can make fail. It divides by zero on a refund of -1, which a writer
+# inserts and corrects in one transaction, so only a delta ever sees that amount.
 FRAGILE = Mart(
     "fragile",
     "SELECT refunded_at::date AS day, sum(1000 / (amount + 1)) AS score FROM refunds GROUP BY 1",
     every=None,
 )
-# Tidying condenses no marks of a source while a mart of it runs, so these have their own source.
+# Tidying does not condense the marks that a run in progress is about to apply. The marts of "sales"
+# run all the time, so condensing is tested on a source of its own.
 CLICKS = (
     Mart("click_count", "SELECT count(*) AS n FROM clicks", every=None),
     Mart(

@@ -47,5 +47,5 @@ def project(cluster: Cluster, tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -
     project.configure()
     project.targets()
     yield project
-    # Its files are much quicker to remove before they have reached the disk.
+    # Drop the database at once: its files are much quicker to remove before they reach the disk.
     cluster.postgres.sql(f'DROP DATABASE "{db.name}" WITH (FORCE)')

@@ -1,4 +1,4 @@
-"""No way of running dbt takes a date from a touched_dates model without writing its rows."""
+"""However dbt is run, a touched_dates model never claims a date without writing its rows."""
 
 from datetime import date
 

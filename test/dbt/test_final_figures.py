@@ -59,7 +59,7 @@ def test_edits(project: Project, autocommit: bool) -> None:
     assert "renames={'revenue': 'its_new_name'}" in results["renamed"].message
     assert db.sql("SELECT FROM late_arrival.alerts WHERE kind IN ('altered', 'refilled')") == []
 
-    # Each way on that the messages give.
+    # Follow each remedy that the error messages offer.
     for name in ("renamed", "freed"):
         project.mart(name, takings, renames={"Revenue": "TAKINGS"}, **closed)
     project.mart("aged", takings, horizon=5, meta={"renames": {"revenue": "takings"}})
@@ -122,7 +122,7 @@ def test_starting_afresh(project: Project) -> None:
     db.sql("INSERT INTO sales VALUES ('2024-03-01', 1, 1); DROP TABLE shop.dropped")
 
     project.invoke("run-operation", "drop_mart", "--args", "{mart: shop.forgotten, forget: true}")
-    # A macro of the project's with the same name makes the call itself, and once.
+    # When the project's own macro of that name wraps the package's, the mart is dropped only once.
     project.write(
         "macros/drop_mart.sql",
         """{% macro drop_mart() %}

@@ -78,7 +78,7 @@ def test_config_and_changed_model(project: Project) -> None:
     db.sql("CREATE SCHEMA shop CREATE TABLE adopted (sold_on date, n integer, unused text)")
     db.sql("INSERT INTO shop.adopted VALUES ('2024-03-01', 1), ('2024-03-02', 1)")
 
-    # Partial data makes no mart, so it cannot be closed while empty.
+    # A run with --empty creates no mart, so closed_through cannot close one that has no rows.
     project.dbt("run", "--empty")
     assert db.sql("SELECT FROM late_arrival.marts") == []
 
@@ -96,7 +96,7 @@ def test_config_and_changed_model(project: Project) -> None:
     assert set(indexes) == {"btree (sold_on)", "btree (revenue)"}
     table = db.value("SELECT 'shop.daily'::regclass::oid")
 
-    # Nor does it empty one.
+    # A run with --empty leaves an existing mart's rows alone.
     project.dbt("run", "--empty", "--select", "daily")
     assert db.value("SELECT count(*) FROM shop.daily") == 2
 

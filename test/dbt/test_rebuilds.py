@@ -8,7 +8,7 @@ LAST_RUN = "SELECT coalesce(max(run_id), 0) FROM late_arrival.runs"
 
 
 def test_views_and_tables_cost_what_differs(project: Project) -> None:
-    """With four threads, and without the setting that makes them take turns."""
+    """With four threads, and without the `dispatch` setting, which makes swaps take turns."""
     db = project.db
     project.copy_package()
     project.configure(dispatch=False)
