@@ -85,7 +85,7 @@ UsableIndex index_for(const Shape& shape) {
   UsableIndex index;
   if (shape.date()) index.plain.push_back(*shape.date());
   for (const int key : shape.keys()) {
-    if (key == shape.date()) continue;
+    if (std::ranges::count(index.plain, key) > 0) continue;  // the date is there already
     const TypeCacheEntry* type =
         pg::call(lookup_type_cache, shape.columns()[key].type, TYPECACHE_HASH_EXTENDED_PROC);
     if (type->typlen > 0 && index.plain.size() + 1 < INDEX_MAX_KEYS) {
