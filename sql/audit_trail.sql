@@ -44,10 +44,8 @@ UPDATE audit SET impact = '{}'; \echo :SQLSTATE
 \set VERBOSITY sqlstate
 DELETE FROM audit;
 INSERT INTO audit (change) VALUES ('insert');
-TRUNCATE audit;
 UPDATE runs SET reason = 'other';
 DELETE FROM runs;
-TRUNCATE runs;
 SET session_replication_role = replica;
 UPDATE late_arrival_internal.restatement SET impact = '{}';
 DELETE FROM late_arrival_internal.restatement;

@@ -80,8 +80,9 @@ CALL drop_marts();
 
 -- A mart may read no tracked table at all, as a model of a dimension does.
 CALL make('homes', 'SELECT buyer, county FROM buyers JOIN towns USING (town)');
+CREATE OR REPLACE FUNCTION facts_read() RETURNS numeric RETURN rows_read(ARRAY['buyers'::regclass]);
 UPDATE towns SET county = 'renamed' WHERE town = 30;
-SELECT * FROM run();
+SELECT * FROM run(facts => 40);
 
 -- Each WITH query uses the one before it twice.  Past fifty scans they are not copied for each use.
 CREATE FUNCTION doubling(levels integer) RETURNS text

@@ -67,8 +67,10 @@ SELECT create_mart('chosen', $$
     WHERE row_number = 1 OR rank > 1) v
   GROUP BY 1 $$, every => NULL);
 TABLE chosen;
--- The chosen row moves to the end of the table, and then a new one sorts before it.
+-- The chosen row moves to the end of the table.  Computed afresh, the mart is still the same.
 UPDATE versions SET at = at WHERE price = 10;
+SELECT * FROM verify('chosen');
+-- A new row sorts before it.
 INSERT INTO versions VALUES (1, 5, 5, NULL);
 SELECT method FROM reconcile('chosen');
 TABLE chosen;

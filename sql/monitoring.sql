@@ -49,8 +49,8 @@ SELECT count(*) FROM reconcile('daily');
 SELECT count(*) FROM reconcile('daily');
 SELECT relation, message FROM own_alerts WHERE kind = 'silent';
 
--- 7 late rows on each of 60 days, and 2 more.  The mart was filled, checked three totals, was closed,
--- and holds one date; another is pending.
+-- 7 late rows on each of 60 days, and 2 more.  The mart was filled, checked three totals, was
+-- closed, and holds one date; another is pending.
 INSERT INTO sales VALUES (-1, current_date - 30, 1, now());
 SELECT held FROM reconcile('daily');
 INSERT INTO sales VALUES (-2, current_date - 31, 1, now());

@@ -1,3 +1,4 @@
+-- nowcast and backtest, on arrivals so regular that the right answers can be worked out by hand.
 CREATE SCHEMA nowcast;
 SET search_path = nowcast, late_arrival;
 SET datestyle = ISO;

@@ -67,7 +67,7 @@ CALL make('whole', 'SELECT day, count(DISTINCT r::text) FROM (SELECT day, b AS r
 CALL make('listed', 'SELECT a, sum(c) FROM staged s (a, b, c) GROUP BY 1');
 CALL rebuild('TABLE', 'bills', 'TABLE bills');
 CALL rebuild('VIEW', 'staged', 'SELECT * FROM bills');
-SELECT mart, method, is_exact FROM run() WHERE mart = 'listed'::regclass;
+SELECT mart, method, is_exact FROM run();
 TABLE states;
 CALL drop_marts();
 DROP VIEW staged;

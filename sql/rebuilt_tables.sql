@@ -103,7 +103,7 @@ ALTER TABLE sales ATTACH PARTITION early FOR VALUES FROM (MINVALUE) TO ('2024-03
 CREATE TABLE late PARTITION OF sales DEFAULT;
 INSERT INTO sales SELECT * FROM old_sales WHERE id NOT IN (30, 3000);
 DROP TABLE old_sales CASCADE;
-SELECT mart, changed, is_exact FROM run() WHERE mart <> 'median'::regclass;
+SELECT mart, changed, is_exact FROM run();
 CALL drop_marts();
 
 -- Rows with the same stored bytes still differ if they take a later column from different defaults.

@@ -83,7 +83,6 @@ UPDATE sales SET region = 'north', day = '2024-03-02' WHERE id = 1;
 SELECT so_far FROM nowcast('sales', '2024-03-05', 'amount') WHERE business_date = '2024-03-02';
 UPDATE sales SET day = '2024-03-01';
 
-
 -- Reloading row by row counts each row once too, also after a rollback.
 CALL start();
 BEGIN;

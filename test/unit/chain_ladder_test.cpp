@@ -73,9 +73,9 @@ TEST(ChainLadder, GivesNoEstimateFromTooFewDates) {
 }
 
 TEST(ChainLadder, GivesNoEstimateWhileTheOldestDateGrowsFast) {
-  for (const Estimate& date : estimate({{50, 30, 25}, {70, 90}, {10}}, 2)) {
-    EXPECT_FALSE(date.fraction);
-  }
+  const std::vector<Estimate> estimates = estimate({{50, 30, 25}, {70, 90}, {10}}, 2);
+  ASSERT_FALSE(estimates.empty());
+  for (const Estimate& date : estimates) EXPECT_FALSE(date.fraction);
 }
 
 TEST(ChainLadder, CannotScaleUpAnAgeAtWhichNothingEverCame) {

@@ -33,7 +33,7 @@ TEST(ChangeKind, TheLagDoesNotOverflow) {
 
 TEST(ChangeKind, StoredNamesRoundTrip) {
   for (const std::string_view name : kChangeKindNames) {
-    EXPECT_EQ(name_of(change_kind_named(name).value_or(ChangeKind{})), name);
+    EXPECT_EQ(name_of(change_kind_named(name).value()), name);
   }
   EXPECT_EQ(change_kind_named("recheck"), ChangeKind::recheck);
   EXPECT_EQ(change_kind_named("Late"), std::nullopt);

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cmath>
 #include <map>
 #include <random>
@@ -119,8 +120,8 @@ TEST(Nowcast, SaysNothingFromTooLittleHistory) {
   EXPECT_NEAR(expected_in(later.back()), 60, 1e-6);
 
   EXPECT_FALSE(nowcast(steady_source(30, 1, {80, 20}), {Day{500}}).back().expected);
-  for (const Accuracy& age : backtest(steady_source(4, 1, {80, 20}), {Day{99}}))
-    EXPECT_EQ(age.estimates, 0);
+  const auto ages = backtest(steady_source(4, 1, {80, 20}), {Day{99}});
+  EXPECT_EQ(std::ranges::count_if(ages, [](const Accuracy& age) { return age.estimates > 0; }), 0);
 }
 
 TEST(Nowcast, LearnsNothingFromAFirstLoadOrAMistypedYear) {
@@ -139,7 +140,9 @@ TEST(Nowcast, SeesThroughAnOutage) {
     if (arrival.arrived >= Day{60} && arrival.arrived < Day{64}) arrival.arrived = Day{64};
   }
   for (const int as_of : {63, 66}) {
-    for (const Forecast& forecast : nowcast(arrivals, {Day{as_of}}))
+    const auto forecasts = nowcast(arrivals, {Day{as_of}});
+    ASSERT_FALSE(forecasts.empty());
+    for (const Forecast& forecast : forecasts)
       EXPECT_NEAR(expected_in(forecast), 100, 1e-6) << as_of << " " << forecast.date;
   }
 }
@@ -156,7 +159,7 @@ TEST(Nowcast, DoesNotTakeHalfADayForAWholeOne) {
 }
 
 TEST(Nowcast, KeepsTheFigureWhereRevisionsGoEitherWay) {
-  std::mt19937 random{7};  // NOLINT(cert-*): a test must repeat
+  std::mt19937 random{7};
   std::vector<Arrival> arrivals;
   for (int date = 0; date < 300; ++date) {
     arrivals.push_back({Day{date}, Day{date}, 1000});
@@ -173,7 +176,9 @@ TEST(Nowcast, AFreakAmountSpoilsNoForecast) {
   arrivals.push_back({Day{65}, Day{68}, 5000});
   arrivals.push_back({Day{65}, Day{72}, -5000});
   for (const int as_of : {73, 74, 81}) {
-    for (const Forecast& forecast : nowcast(arrivals, {Day{as_of}}))
+    const auto forecasts = nowcast(arrivals, {Day{as_of}});
+    ASSERT_FALSE(forecasts.empty());
+    for (const Forecast& forecast : forecasts)
       EXPECT_NEAR(expected_in(forecast), forecast.date == Day{60} ? 1e6 + 100 : 100, 1e-6) << as_of;
   }
 }
