@@ -167,11 +167,12 @@ def test_amounts_100_times_as_large_give_100_times_the_answer(db):
     load(db, [(day, at, amount * 100) for day, at, amount in shop(90)], "cents")
     for as_of in days_from(date(2024, 1, 25), date(2024, 3, 30), 13):
         units, cents = forecast(db, "facts", as_of), forecast(db, "cents", as_of)
+        assert units
         assert [float(figure) for row in cents for figure in row[1:]] == pytest.approx(
             [float(figure * 100) for row in units for figure in row[1:]], rel=1e-10
         )
     backtest = "SELECT * FROM late_arrival.backtest(%s, 'amount')"
-    assert db.sql(backtest, ["cents"]) == db.sql(backtest, ["facts"])
+    assert db.sql(backtest, ["cents"]) == db.sql(backtest, ["facts"]) != []
 
 
 @pytest.mark.parametrize("carries_arrival", [False, True])

@@ -102,9 +102,11 @@ def test_the_worker_follows_the_day_without_a_write(
     # libfaketime does not change the clock of background workers. So the mart is made two days in
     # the past, with no workers, and the server then restarts in the present.
     cluster.restart({"max_worker_processes": 0})
+    today = db.value("SELECT current_date")
     pass_days(-2)
     db.sql(SALES)
     create(db, "recent", RECENT, "every => '0'")
+    assert db.value("SELECT %s - min(sold_on) FROM recent", [today]) > 29
     cluster.restart({"max_worker_processes": 8})
     db.wait_for("SELECT current_date - min(sold_on) FROM recent", 29)
 

@@ -205,6 +205,7 @@ def test_the_cap_trims_the_oldest_part_of_a_statement(make_cluster: Callable[...
         INSERT INTO sales SELECT '2024-03-12', 1, 1 FROM generate_series(1, 1000);
         INSERT INTO sales VALUES ('2024-03-13', 1, 1)""")
     db.wait_for("SELECT count(*) BETWEEN 800 AND 1000 FROM late_arrival.late_rows")
+    assert db.value("SELECT max(business_date) = '2024-03-13' FROM late_arrival.late_rows")
     assert db.value("SELECT method FROM late_arrival.reconcile()") == "delta"
     assert_exact(db)
 
