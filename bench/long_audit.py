@@ -61,7 +61,9 @@ def long_audit(bench: Bench) -> list[Result]:
                 {side: partial(_read_past_states, each) for side, each in sides.items()}
             )
         size = "SELECT pg_total_relation_size('late_arrival_internal.{}')"
-        share = long.value(size.format("baseline")) / long.value(size.format("restatement"))
+        audit_bytes = long.value(size.format("restatement"))
+        baseline_bytes = long.value(size.format("baseline"))
+        audit_rows = long.value("SELECT count(*) FROM late_arrival_internal.restatement")
     results = [
         Result(
             f"{what}, with {rows * RUNS:,} audit rows against {rows * 4:,}",
@@ -70,7 +72,12 @@ def long_audit(bench: Bench) -> list[Result]:
         )
         for what, seconds in races.items()
     ]
-    results[-1].figures.append(Figure("size of the baselines / that of the audit rows", share))
+    results[-1].figures.extend(
+        [
+            Figure("bytes for each audit row, with its indexes", audit_bytes / audit_rows),
+            Figure("size of the baselines / that of the audit rows", baseline_bytes / audit_bytes),
+        ]
+    )
     return results
 
 
