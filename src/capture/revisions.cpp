@@ -141,7 +141,7 @@ void Revisions::add_correction(Classifier& dates, TupleTableSlot& row) {
 }
 
 bool Revisions::has_revisions() {
-  if (!has_revisions_) has_revisions_ = journal::has_revisions(source_);
+  if (!has_revisions_) has_revisions_ = journal::may_have_revisions(source_);
   return *has_revisions_;
 }
 

@@ -84,7 +84,7 @@ class Revisions {
   std::unordered_map<journal::RevisedDays, Entry, Hash> entries_;
   // By arrival day.
   std::unordered_map<Day, Deleted> deleted_;
-  // Whether the source has any, stored or here.  Nothing until someone asks.
+  // Whether the source may have any, stored or here.  Nothing until someone asks.
   std::optional<bool> has_revisions_;
 };
 

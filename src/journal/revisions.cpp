@@ -1,21 +1,45 @@
 #include "journal/revisions.hpp"
 
 #include <map>
+#include <set>
 
 #include "catalog/locks.hpp"
 #include "catalog/store.hpp"
 #include "journal/stored_marks.hpp"
+#include "pg/table_cache.hpp"
 
 namespace late_arrival::journal {
 namespace {
 
-// Without this, reloading n rows one by one in a transaction would read n entries n times.
-std::map<std::pair<TableId, Day>, std::int64_t> known_deleted;
+// The arrival days for which this transaction has written entries, each with its deleted_rows()
+// once that is known.  Without this, reloading n rows one by one would read n entries n times.
+// Other days are not remembered, since another transaction may delete their rows at any time.
+std::map<std::pair<TableId, Day>, std::optional<std::int64_t>> known_deleted;
 
-pg::IndexScan scan_revisions() {
+pg::IndexScan scan_revisions(Snapshot snapshot = SnapshotSelf) {
   static constexpr std::array kColumns{"source_id", "arrived_on", "deleted_count"};
   return {catalog::store::relation("revision"), catalog::store::relation("revision_arrival_idx"),
-          kColumns, SnapshotSelf};
+          kColumns, snapshot};
+}
+
+bool has_revisions(TableId source, Snapshot snapshot = SnapshotSelf) {
+  return scan_revisions(snapshot).find({{0, BTEqualStrategyNumber, pg::to_value(source)}});
+}
+
+// The sources of which this backend has found no entry, not even a deleted or uncommitted one.
+//
+// A writer that finds no entry of its source invalidates the table, which empties this set in every
+// backend when it commits.  A writer that does find one need not.  That entry cannot be vacuumed
+// away before the writer has added its own, so nobody can add the source to the set in between.
+struct Unrevised {
+  mutable std::set<TableId> sources;
+};
+
+std::shared_ptr<const Unrevised> unrevised() {
+  static pg::TableCache<Unrevised> cache;
+  pg::call(AcceptInvalidationMessages);
+  return cache.get(catalog::store::relation("revision"),
+                   [](Oid) { return std::optional{Unrevised{}}; });
 }
 
 // Tidying replaces entries, and a statement that ran beside it would miss the new ones.
@@ -32,24 +56,33 @@ RevisionWriter::RevisionWriter(TableId source)
       batch_{next_id()},
       table_{catalog::store::relation("revision"),
              {"source_id", "business_date", "arrived_on", "revised_on", "row_count",
-              "deleted_count", "measures", "amounts", "batch_id", "is_folded"}} {}
+              "deleted_count", "measures", "amounts", "batch_id", "is_folded"}} {
+  unrevised()->sources.erase(source);
+  if (!has_revisions(source))
+    pg::call(CacheInvalidateRelcacheByRelid, catalog::store::relation("revision"));
+}
 
 void RevisionWriter::append(RevisedDays days, std::int64_t rows, std::int64_t deleted,
                             const std::vector<std::string>& columns,
                             const std::vector<pg::Value>& amounts) {
   table_.add(source_, days.date, days.arrived, days.revised, rows, deleted, columns,
              pg::make_array(NUMERICOID, amounts), batch_, false);
-  if (const auto known = known_deleted.find({source_, days.arrived}); known != known_deleted.end())
-    known->second += deleted;
+  if (deleted == 0) return;
+  if (std::optional<std::int64_t>& known = known_deleted[{source_, days.arrived}])
+    *known += deleted;
 }
 
-bool has_revisions(TableId source) {
-  return scan_revisions().find({{0, BTEqualStrategyNumber, pg::to_value(source)}});
+bool may_have_revisions(TableId source) {
+  const std::shared_ptr<const Unrevised> known = unrevised();
+  if (known->sources.contains(source)) return false;
+  if (has_revisions(source, SnapshotAny)) return true;
+  known->sources.insert(source);
+  return false;
 }
 
 std::int64_t deleted_rows(TableId source, Day arrived) {
-  if (const auto known = known_deleted.find({source, arrived}); known != known_deleted.end())
-    return known->second;
+  const auto known = known_deleted.find({source, arrived});
+  if (known != known_deleted.end() && known->second) return *known->second;
   pg::IndexScan entry = scan_revisions();
   std::int64_t rows = 0;
   for (const StrategyNumber side : {BTLessStrategyNumber, BTGreaterStrategyNumber}) {
@@ -58,7 +91,8 @@ std::int64_t deleted_rows(TableId source, Day arrived) {
                  {2, side, pg::to_value(std::int64_t{0})}});
     while (entry.next()) rows += entry.get<std::int64_t>(2);
   }
-  return known_deleted[{source, arrived}] = rows;
+  if (known != known_deleted.end()) known->second = rows;
+  return rows;
 }
 
 void forget_deleted_rows() { known_deleted.clear(); }

@@ -43,10 +43,13 @@ class RevisionWriter {
 };
 
 // These two are for writers.  They take no predicate locks, and so cause no serialization failures.
-bool has_revisions(TableId source);
+//
+// If this says no, the source has none.  That answer is cached, since every insert that states an
+// earlier arrival day asks.
+bool may_have_revisions(TableId source);
 // How many rows of that arrival day have been deleted and not put back.
 std::int64_t deleted_rows(TableId source, Day arrived);
-// Its answers are remembered until this is called, at the end of a transaction or on a rollback.
+// Some of its answers are remembered until this is called, at a commit or a rollback.
 void forget_deleted_rows();
 
 // For each valid entry that the calling statement sees: its number of rows, and its amount in a
