@@ -259,5 +259,7 @@ def test_a_reload_row_by_row_reads_each_revision_once(db):
           FOR n IN 0..299 LOOP INSERT INTO facts VALUES ('2024-03-01', '2024-03-01', n); END LOOP;
         END$$;
         SELECT idx_tup_fetch FROM pg_stat_xact_all_tables WHERE relname = 'revision'""")
-    assert 300 <= read <= 1000
+    # The 300 entries are added up once.  Besides, a delete reads one entry and an insert two, to
+    # see whether the source has any.  Adding them up for each insert would read over 90,000.
+    assert 300 <= read <= 4 * 300
     assert db.value("SELECT so_far FROM late_arrival.nowcast('facts', '2024-03-01')") == 300
