@@ -1,6 +1,7 @@
 // What came for one business date on one day: the input of the estimates of what is still to come.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <span>
 #include <vector>

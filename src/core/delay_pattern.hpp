@@ -8,7 +8,6 @@
 // the weekday, so for daily dates each weekday has sums of its own.
 #pragma once
 
-#include <array>
 #include <vector>
 
 #include "core/arrival_triangle.hpp"

@@ -5,8 +5,7 @@
 //
 // 1. The weight of each guess.  One whose errors were a tenth larger gets a seventh of the weight.
 // 2. For each age, how much of the remainder to keep.  Where adding nothing did best, as it does
-// for
-//    figures that are revised up as often as down, the forecast is the figure as it stands.
+//    for figures that are revised up as often as down, the forecast is the figure as it stands.
 // 3. The width of the interval: as wide as it had to be to hold the asked share of the outcomes.
 #pragma once
 

@@ -1,6 +1,5 @@
 // Reads the extension's public views for a report.  It does so as the caller and under one
-// snapshot,
-// so the page shows nothing that the views hide, and its parts agree with each other.
+// snapshot, so the page shows nothing that the views hide, and its parts agree with each other.
 #pragma once
 
 #include <array>
