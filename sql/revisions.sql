@@ -142,5 +142,38 @@ SELECT track('sales', 'day', 'changed') \gset
 SELECT untrack('reported') \gset
 TABLE stored;
 
+-- A table that is rebuilt and swapped in keeps them, if its dates are read the same way.
+CREATE PROCEDURE make_visits(people integer) LANGUAGE plpgsql AS $$BEGIN
+  CREATE TABLE visits (day date, seen date, paid date, people integer);
+  INSERT INTO visits VALUES ('2024-03-01', '2024-03-03', '2024-03-02', people);
+END$$;
+CREATE PROCEDURE revise_visits() LANGUAGE plpgsql AS $$BEGIN
+  CALL make_visits(80);
+  UPDATE visits SET seen = '2024-03-02';
+  PERFORM track('visits', 'day', 'seen');
+  UPDATE visits SET people = 100, seen = '2024-03-03';
+END$$;
+CALL revise_visits();
+ALTER TABLE visits RENAME TO first_visits;
+CALL make_visits(100);
+SELECT track('visits', 'day', 'seen') \gset
+DROP TABLE first_visits;
+SELECT * FROM story('visits', 'people');
+-- By another column, all 100 came on 2 March. The revision from 80 to 100 does not apply.
+ALTER TABLE visits RENAME TO second_visits;
+CALL make_visits(100);
+SELECT track('visits', 'day', 'paid') \gset
+SELECT * FROM story('visits', 'people');
+DROP TABLE visits, second_visits;
+
+-- The revisions of a dropped table are not applied to the next one of its name.
+CALL revise_visits();
+TABLE stored;
+DROP TABLE visits;
+TABLE stored;
+CALL make_visits(7);
+SELECT track('visits', 'day', 'seen') \gset
+SELECT * FROM story('visits', 'people');
+
 SET client_min_messages = warning;
 DROP SCHEMA revisions CASCADE;

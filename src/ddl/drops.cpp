@@ -37,6 +37,8 @@ void note_table(const pg::TableName& name, Losses& losses) {
   if (!id) return;
   for (const TableId root : capture::roots_of(*id)) losses.lost_partitions.insert(root);
   capture::Watch::remove(*id, InvalidOid);
+  // As after TRUNCATE: they would be applied to whatever rows the next table of this name has.
+  journal::forget_revisions(*id);
   losses.tables.insert(*id);
 }
 

@@ -173,6 +173,14 @@ bool is_in_place(Oid table, const catalog::SourceConfig& config) {
   return watch.is_sound() && !watch.is_outdated();
 }
 
+// Revisions are filed by business date and arrival day, so they fit only while both are read the
+// same way.  That holds for a table that is tracked again, and for one that replaces another.
+bool do_revisions_fit(TableId id, const catalog::SourceConfig& config) {
+  const std::optional<catalog::Source> before = catalog::sources::find(id);
+  return before && before->config.has_dates_of(config) &&
+         before->config.arrived_at == config.arrived_at;
+}
+
 }  // namespace
 
 void track_source(Oid table, const catalog::SourceConfig& config) {
@@ -186,6 +194,7 @@ void track_source(Oid table, const catalog::SourceConfig& config) {
   require_may_configure(table, config);
 
   const auto [id, replaced] = catalog::tables::enrol(table, inherit);
+  const bool keeps_revisions = do_revisions_fit(id, config);
   const std::optional<catalog::Source> retired =
       replaced ? retire_predecessor(id, *replaced) : std::nullopt;
   const std::optional<catalog::Source> before = catalog::sources::find(id);
@@ -205,8 +214,7 @@ void track_source(Oid table, const catalog::SourceConfig& config) {
         .hint("Call late_arrival.unlink first.");
   }
   capture::Watch{source}.install();
-  if (before && (dates_changed || before->config.arrived_at != config.arrived_at))
-    journal::forget_revisions(id);
+  if (!keeps_revisions) journal::forget_revisions(id);
   if (!before || !before->config.is_tracked()) journal::note_write(id, pg::clock_now());
   if (!replaced && (!before || !before->config.is_tracked())) catalog::trackers::forget(id);
   if (!pg::owns(GetUserId(), table) && !catalog::trackers::is_current_role(id))
