@@ -1,6 +1,7 @@
 #include "insight/outline.hpp"
 
 #include "finality/rules.hpp"
+#include "insight/views.hpp"
 #include "mart/additive.hpp"
 #include "pg/json.hpp"
 #include "pg/nodes.hpp"
@@ -93,12 +94,11 @@ std::string Outline::name_of(DayRange days) const {
 
 Outline outline_of(const catalog::Mart& mart, const std::set<Day>& dates) {
   Outline outline;
-  std::optional<pg::Error> error;
-  if (!pg::unless_locked(kPatienceOfReport, [&] {
-        error = pg::attempt([&] { outline = outline_by_plan(mart::MartPlan{mart}, dates); });
-      })) {
+  const Reading reading =
+      try_reading([&] { outline = outline_by_plan(mart::MartPlan{mart}, dates); });
+  if (reading == Reading::locked) {
     outline.why_no_totals = "one of its tables is locked, so its query cannot be read";
-  } else if (error) {
+  } else if (reading == Reading::failed) {
     outline.why_no_totals = "its query cannot run";
   }
   return outline;

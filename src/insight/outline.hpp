@@ -14,9 +14,6 @@
 
 namespace late_arrival::insight {
 
-// How many milliseconds a report waits for a locked table, as do the views that it reads.
-inline constexpr int kPatienceOfReport = 500;
-
 struct Outline {
   Measures measures;
   DatePeriods periods;

@@ -74,12 +74,11 @@ void read_outlooks(const Views& views, Oid table, const Outline& outline, Source
     columns = outline.summed_columns.at(table);
   columns.resize(std::min(columns.size(), kMostForecastColumns));
 
-  std::optional<pg::Error> error;
-  if (!pg::unless_locked(kPatienceOfReport, [&] {
-        error = pg::attempt([&] { source.outlooks = outlooks_of(views, table, columns); });
-      })) {
+  const Reading reading =
+      try_reading([&] { source.outlooks = outlooks_of(views, table, columns); });
+  if (reading == Reading::locked) {
     source.why_no_outlook = "it is locked";
-  } else if (error) {
+  } else if (reading == Reading::failed) {
     source.why_no_outlook = "it cannot be read. Call late_arrival.nowcast to see why";
   } else if (source.outlooks.empty()) {
     source.why_no_outlook = "no arrivals are on record for its recent dates";

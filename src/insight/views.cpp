@@ -11,6 +11,14 @@ Views::Views(const std::string& time_zone) : are_current_{catalog::installation:
   pg::SettingScope::set("jit", "off");
 }
 
+Reading try_reading(const std::function<void()>& read) {
+  // In milliseconds.  The views wait as long for a locked table.
+  constexpr int kPatience = 500;
+  std::optional<pg::Error> error;
+  if (!pg::unless_locked(kPatience, [&] { error = pg::attempt(read); })) return Reading::locked;
+  return error ? Reading::failed : Reading::done;
+}
+
 std::string text_in(const pg::Row& row, std::size_t column) {
   return utf8(row.optional<std::string>(column).value_or(""));
 }

@@ -3,6 +3,8 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
+#include <functional>
 #include <string>
 
 #include "insight/figures.hpp"
@@ -50,6 +52,11 @@ class Views {
   pg::SettingScope settings_;
   pg::HeldSnapshot snapshot_ = pg::HeldSnapshot::of_transaction();
 };
+
+// Reads a part of the report that the page can do without.  If a table is locked or `read` fails,
+// its work is rolled back, and the result says which.
+enum class Reading : std::uint8_t { done, locked, failed };
+Reading try_reading(const std::function<void()>& read);
 
 // A column's value in UTF-8.  NULL gives the empty string.
 std::string text_in(const pg::Row& row, std::size_t column);
