@@ -90,7 +90,8 @@ def test_a_mart_that_never_runs_neither_fills_the_log_nor_slows_another(
 
     # Tidying is due after every 32 MB of copies at the latest.
     assert most_bytes < 40 * 2**20
-    assert most_marks < 8192
+    # If nothing were tidied, the journal would end with at least a mark for each statement.
+    assert most_marks < min(8192, 40_000 / rows_at_once)
     assert db.value(copied.format("late_batch")) < 40 * 2**20
     assert run(db, "idle") == "rebuild"
     assert_exact(db, **marts)
@@ -104,6 +105,7 @@ def test_runs_beside_a_writer_and_tidying_count_nothing_twice(db, isolation):
     marts = {"prompt": BY_BUYER, "slow": LIFETIME}
     set_up(db, **marts)
     commit_one_by_one(db, 1, 2500)
+    condensed = 0
     with ThreadPoolExecutor() as threads, db.connect() as runner, db.connect() as tidier:
         for start in range(2501, 12_501, 2500):
             runner.execute(f"BEGIN ISOLATION LEVEL {isolation}; SELECT FROM sales LIMIT 1")
@@ -111,10 +113,12 @@ def test_runs_beside_a_writer_and_tidying_count_nothing_twice(db, isolation):
             writing = threads.submit(commit_one_by_one, db, start + 2200, start + 2499)
             with tidier.transaction():
                 tidier.execute("SELECT late_arrival.reconcile('prompt')")
+                condensed += tidier.execute(CONDENSED).fetchone()[0]
                 runner.execute("SELECT late_arrival.reconcile('slow'); COMMIT")
             writing.result()
             live = "SELECT * FROM late_arrival.live(NULL::slow)"
             assert oracle.difference(runner, LIFETIME, live) == []
+    assert condensed > 0
     db.sql("SELECT late_arrival.reconcile()")
     assert_exact(db, **marts)
     assert db.value("SELECT sum(row_count) FROM late_arrival.arrival_stats") == 15_000

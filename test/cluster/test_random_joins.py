@@ -7,6 +7,7 @@ LATE_ARRIVAL_SEED and LATE_ARRIVAL_ROUNDS are as for test_random_queries.py.
 import os
 from collections.abc import Callable
 from contextlib import ExitStack
+from datetime import date
 from random import Random
 
 import pytest
@@ -92,14 +93,13 @@ class Round:
 
     def _end(self, writer: Connection, ending: str) -> None:
         writer.execute(ending)
-        if self.open.pop(writer):
+        if self.open.pop(writer) and ending == "COMMIT":
             self.may_rebuild.update(self.marts)
 
     def _close_some(self) -> None:
         for mart in self.marts:
             if mart.is_dated and self.random.random() < 0.3:
-                [(day,)] = self.connection.execute("SELECT date '2024-02-29'")
-                mart.close(self.connection, day)
+                mart.close(self.connection, date(2024, 2, 29))
                 # From here on a run may rebuild the dates that are held, so allow it to.
                 self.by_key.discard(mart)
 
